@@ -1,0 +1,1 @@
+"""Private plumbing that every layer may use. It knows nothing of colour or segmentation."""

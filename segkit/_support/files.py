@@ -1,0 +1,113 @@
+"""Writing files whole or not at all."""
+
+import csv
+import json
+import math
+import os
+import uuid
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, BinaryIO
+
+from segkit.errors import SegkitError
+
+PathLike = str | os.PathLike[str]
+_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+
+
+@contextmanager
+def atomic_path(path: PathLike) -> Iterator[Path]:
+    """Yield a scratch path that takes the place of `path` once the block ends without an error."""
+    target = Path(path)
+    if target.is_dir():
+        raise SegkitError(f"cannot write {target}: it is a folder")
+    scratch = target.with_name(f".{uuid.uuid4().hex}.part")
+    try:
+        target.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            yield scratch
+            scratch.replace(target)
+        finally:
+            scratch.unlink(missing_ok=True)
+    except OSError as error:
+        if error.errno is None:
+            raise
+        cause = (
+            "a file stands where its folder should be"
+            if isinstance(error, FileExistsError)
+            else error.strerror
+        )
+        raise OSError(error.errno, f"cannot write {target}: {cause}") from error
+
+
+@contextmanager
+def atomic_file(path: PathLike) -> Iterator[BinaryIO]:
+    with atomic_path(path) as scratch, scratch.open("wb") as file:
+        yield file
+
+
+def _identity(path: PathLike) -> tuple[int, int] | None:
+    try:
+        status = Path(path).stat()
+    except OSError:
+        return None
+    return status.st_dev, status.st_ino
+
+
+def protect_inputs(outputs: Iterable[PathLike | None], inputs: Iterable[PathLike | None]) -> None:
+    """Refuse outputs that are inputs, by whatever link or spelling."""
+    taken = {_identity(path) for path in inputs if path is not None} - {None}
+    for output in outputs:
+        if output is not None and _identity(output) in taken:
+            raise SegkitError(f"{output} is an input, and would be overwritten: choose another output")
+
+
+def write_text(path: PathLike, text: str) -> None:
+    with atomic_file(path) as file:
+        file.write(text.encode("utf-8", "backslashreplace"))
+
+
+def _plain(value: Any) -> Any:
+    if hasattr(value, "tolist"):
+        value = value.tolist()
+    if isinstance(value, dict):
+        return {str(key): _plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_plain(item) for item in value]
+    if isinstance(value, float) and not math.isfinite(value):
+        return None
+    return os.fspath(value) if isinstance(value, os.PathLike) else value
+
+
+def to_json(value: Any, indent: int | None = 1) -> str:
+    """Strict JSON: arrays become lists, and NaN and infinities null."""
+    return json.dumps(_plain(value), indent=indent)
+
+
+def write_json(path: PathLike, value: Any) -> None:
+    write_text(path, to_json(value) + "\n")
+
+
+def _cell(value: Any) -> Any:
+    if isinstance(value, str) and value.lstrip(" ").startswith(_FORMULA_STARTS):
+        return "'" + value
+    return "" if isinstance(value, float) and math.isnan(value) else value
+
+
+def write_csv(path: PathLike, header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
+    """Text that a spreadsheet would run as a formula gets a leading apostrophe."""
+    with (
+        atomic_path(path) as scratch,
+        scratch.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file,
+    ):
+        writer = csv.writer(file)
+        writer.writerow(header)
+        writer.writerows(map(_cell, row) for row in rows)
+
+
+def write_records(path: PathLike, records: Sequence[dict[str, Any]], format_version: int) -> None:
+    """One CSV row per record, ending with the table's format version."""
+    header = list(dict.fromkeys(key for record in records for key in record))
+    rows = ([*(record.get(key) for key in header), format_version] for record in records)
+    write_csv(path, [*header, "format_version"], rows)

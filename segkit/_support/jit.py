@@ -1,0 +1,48 @@
+"""numba decorators with the options that all kernels share."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numba
+
+_OPTIONS = {"nogil": True, "error_model": "numpy"}
+
+
+def _cached_if_possible(decorator: Callable[..., Any], function: Callable[..., Any], **options: Any) -> Any:
+    try:
+        return decorator(cache=True, **options)(function)
+    except RuntimeError as error:
+        if "cannot cache" not in str(error):
+            raise
+        return decorator(**options)(function)
+
+
+def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Compile a function that Python calls. It releases the GIL."""
+    return _cached_if_possible(numba.njit, function, _nrt=True, no_cfunc_wrapper=True, **_OPTIONS)
+
+
+def lean_kernel(function: Callable[..., Any]) -> Callable[..., Any]:
+    """A `kernel` that allocates nothing, and so runs without reference counting."""
+    return _cached_if_possible(numba.njit, function, _nrt=False, no_cfunc_wrapper=True, **_OPTIONS)
+
+
+def _private(function: Callable[..., Any], **options: Any) -> Callable[..., Any]:
+    return numba.njit(_nrt=False, no_cpython_wrapper=True, no_cfunc_wrapper=True, **options, **_OPTIONS)(
+        function
+    )
+
+
+def subroutine(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Compile a helper that only kernels may call, and that allocates nothing."""
+    return _private(function)
+
+
+def inlined(function: Callable[..., Any]) -> Callable[..., Any]:
+    """A `subroutine` that is always inlined, so that constant arguments fold away."""
+    return _private(function, forceinline=True)
+
+
+def c_function(function: Callable[..., Any], signature: Any) -> Any:
+    """Compile a module-level function to a C entry point, whose `address` kernels can call."""
+    return _cached_if_possible(numba.cfunc, function, sig=signature, error_model="numpy")

@@ -1,0 +1,249 @@
+"""Eight-lane float32 vectors for numba kernels.
+
+These are plain LLVM vector types, so they compile on every CPU: to one AVX register, or two SSE or NEON
+ones. Arithmetic and comparisons take vectors and scalars alike. Loads and stores index a C-contiguous array
+as if it were flat and are not checked, so callers pad their arrays.
+"""
+
+import operator
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic, models, overload, register_model
+
+from segkit._support.jit import inlined
+
+LANES = 8
+Vector = Any
+
+_INT = ir.IntType(32)
+_FLOATS = ir.VectorType(ir.FloatType(), LANES)
+_INTS = ir.VectorType(_INT, LANES)
+_FUSE = ("contract",)
+
+
+class _VectorType(types.Type):
+    pass
+
+
+class _MaskType(types.Type):
+    pass
+
+
+_vector = _VectorType("segkit.float32x8")
+_mask = _MaskType("segkit.boolx8")
+
+
+@register_model(_VectorType)
+@register_model(_MaskType)
+class _Register(models.PrimitiveModel):
+    def __init__(self, manager: Any, kind: Any) -> None:
+        super().__init__(manager, kind, _FLOATS if kind == _vector else ir.VectorType(ir.IntType(1), LANES))
+
+
+def padded(count: int) -> int:
+    """The first multiple of the lane count that is at least `count`."""
+    return -(-count // LANES) * LANES
+
+
+def _shuffle(builder: Any, a: Any, b: Any, order: list[int]) -> Any:
+    return builder.shuffle_vector(a, b, ir.Constant(ir.VectorType(_INT, len(order)), order))
+
+
+def _widen(context: Any, builder: Any, value: Any, kind: Any) -> Any:
+    if kind in (_vector, _mask):
+        return value
+    scalar = context.cast(builder, value, kind, types.float32)
+    first = builder.insert_element(ir.Constant(_FLOATS, ir.Undefined), scalar, _INT(0))
+    return _shuffle(builder, first, first, [0] * LANES)
+
+
+def _on_vectors(result: Any, kinds: tuple[Any, ...], emit: Callable[..., Any]) -> Any:
+    """An intrinsic's signature and code, given `emit(builder, *vectors)`."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        pairs = zip(values, signature.args, strict=True)
+        return emit(builder, *(_widen(context, builder, *pair) for pair in pairs))
+
+    return result(*kinds), generate
+
+
+def _unary(emit: Callable[..., Any], result: Any = _vector) -> Any:
+    return intrinsic(lambda typing, a: _on_vectors(result, (a,), emit))
+
+
+def _binary(emit: Callable[..., Any], result: Any = _vector) -> Any:
+    return intrinsic(lambda typing, a, b: _on_vectors(result, (a, b), emit))
+
+
+def _define(operations: tuple[Any, ...], emit: Callable[..., Any], result: Any = _vector) -> None:
+    apply = _binary(emit, result)
+
+    def choose(a: Any, b: Any) -> Any:
+        def implementation(a: Any, b: Any) -> Any:
+            return apply(a, b)
+
+        return implementation if {a, b} & {_vector, _mask} else None
+
+    for operation in operations:
+        overload(operation, jit_options={"forceinline": True, "_nrt": False})(choose)
+
+
+_define((operator.add, operator.iadd), lambda ll, a, b: ll.fadd(a, b, flags=_FUSE))
+_define((operator.sub, operator.isub), lambda ll, a, b: ll.fsub(a, b, flags=_FUSE))
+_define((operator.mul, operator.imul), lambda ll, a, b: ll.fmul(a, b, flags=_FUSE))
+_define((operator.truediv,), lambda ll, a, b: ll.fdiv(a, b))
+_define((operator.lt,), lambda ll, a, b: ll.fcmp_ordered("<", a, b), _mask)
+_define((operator.eq,), lambda ll, a, b: ll.fcmp_ordered("==", a, b), _mask)
+_define((operator.and_,), lambda ll, a, b: ll.and_(a, b), _mask)
+
+
+def _llvm(name: str) -> Callable[..., Any]:
+    def emit(builder: Any, a: Any) -> Any:
+        kind = ir.FunctionType(_FLOATS, [_FLOATS])
+        return builder.call(cgutils.get_or_insert_function(builder.module, kind, f"llvm.{name}.v8f32"), [a])
+
+    return emit
+
+
+def _lane_sums(ll: Any, *vectors: Any) -> Any:
+    """The sum of each of up to eight vectors, side by side. It avoids x86's slow horizontal adds."""
+
+    def fold(a: Any, b: Any, low: list[int], high: list[int]) -> Any:
+        return ll.fadd(_shuffle(ll, a, b, low), _shuffle(ll, a, b, high))
+
+    def pairs(items: list[Any]) -> Any:
+        return zip(items[::2], [*items[1::2], items[-1]], strict=False)
+
+    halves = [fold(v, v, [0, 1, 2, 3], [4, 5, 6, 7]) for v in vectors]
+    twos = [fold(a, b, [0, 4, 1, 5], [2, 6, 3, 7]) for a, b in pairs(halves)]
+    fours = [fold(a, b, [0, 1, 4, 5], [2, 3, 6, 7]) for a, b in pairs(twos)]
+    return _shuffle(ll, fours[0], fours[-1], list(range(LANES)))
+
+
+splat = _unary(lambda ll, a: a)
+sqrt = _unary(_llvm("sqrt"))
+floor = _unary(_llvm("floor"))
+absolute = _unary(_llvm("fabs"))
+minimum = _binary(lambda ll, a, b: ll.select(ll.fcmp_ordered("<", a, b), a, b))
+maximum = _binary(lambda ll, a, b: ll.select(ll.fcmp_ordered(">", a, b), a, b))
+from_bits = _unary(lambda ll, a: ll.bitcast(ll.fptosi(a, _INTS), _FLOATS))
+_to_bits = _unary(lambda ll, a: ll.sitofp(ll.bitcast(a, _INTS), _FLOATS))
+_lane_sum = _unary(_lane_sums)
+
+
+@intrinsic
+def where(typing: Any, mask: Any, a: Any, b: Any) -> Any:
+    return _on_vectors(_vector, (mask, a, b), lambda ll, *values: ll.select(*values))
+
+
+@intrinsic
+def any_lane(typing: Any, mask: Any) -> Any:
+    byte = ir.IntType(LANES)
+    return _on_vectors(
+        types.boolean, (mask,), lambda ll, m: ll.icmp_unsigned("!=", ll.bitcast(m, byte), byte(0))
+    )
+
+
+@intrinsic
+def lane_numbers(typing: Any) -> Any:
+    return _on_vectors(_vector, (), lambda ll: ir.Constant(_FLOATS, [float(i) for i in range(LANES)]))
+
+
+@intrinsic
+def lane(typing: Any, vector: Any, index: Any) -> Any:
+    return types.float32(vector, types.intp), lambda context, ll, _, values: ll.extract_element(*values)
+
+
+def _address(context: Any, builder: Any, kind: Any, array: Any, index: Any) -> Any:
+    return builder.gep(context.make_array(kind)(context, builder, array).data, [index])
+
+
+def _read(builder: Any, address: Any) -> Any:
+    return builder.load(builder.bitcast(address, _FLOATS.as_pointer()), align=4)
+
+
+def _is_flat_float32(array: Any) -> bool:
+    return isinstance(array, types.Array) and array.dtype == types.float32 and array.layout == "C"
+
+
+@intrinsic
+def load(typing: Any, array: Any, index: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return _read(builder, _address(context, builder, array, *values))
+
+    return (_vector(array, types.intp), generate) if _is_flat_float32(array) else None
+
+
+@intrinsic
+def store(typing: Any, array: Any, index: Any, vector: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        address = _address(context, builder, array, *values[:2])
+        builder.store(values[2], builder.bitcast(address, _FLOATS.as_pointer()), align=4)
+        return context.get_dummy_value()
+
+    return (types.void(array, types.intp, _vector), generate) if _is_flat_float32(array) else None
+
+
+@intrinsic
+def gather_columns(typing: Any, table: Any, first_row: Any, rows: Any) -> Any:
+    """Six vectors: lane i of vector j is `table[first_row + rows[i], j]`, for a table eight columns wide.
+
+    Eight loads and a transpose are far cheaper than six hardware gathers.
+    """
+    result = types.UniTuple(_vector, 6)
+
+    def generate(context: Any, ll: Any, signature: Any, values: Any) -> Any:
+        numbers = ll.fptosi(values[2], _INTS)
+        loaded = []
+        for i in range(LANES):
+            row = ll.add(values[1], ll.sext(ll.extract_element(numbers, _INT(i)), values[1].type))
+            loaded.append(_read(ll, _address(context, ll, table, values[0], ll.mul(row, row.type(LANES)))))
+        ones = ([0, 8, 1, 9, 4, 12, 5, 13], [2, 10, 3, 11, 6, 14, 7, 15])
+        twos = ([0, 1, 8, 9, 4, 5, 12, 13], [2, 3, 10, 11, 6, 7, 14, 15])
+        fours = ([0, 1, 2, 3, 8, 9, 10, 11], [4, 5, 6, 7, 12, 13, 14, 15])
+        a = [_shuffle(ll, loaded[i], loaded[i + 1], order) for i in (0, 2, 4, 6) for order in ones]
+        b = [_shuffle(ll, a[i], a[i + 2], order) for i in (0, 1, 4, 5) for order in twos]
+        columns = [_shuffle(ll, b[i], b[i + 4], order) for order in fours for i in range(4)]
+        return context.make_tuple(ll, result, columns[:6])
+
+    return (result(table, types.intp, _vector), generate) if _is_flat_float32(table) else None
+
+
+@intrinsic
+def totals(typing: Any, a: Any, b: Any, c: Any, d: Any, e: Any, f: Any) -> Any:
+    """The sums of six vectors, in the first six lanes."""
+    return _on_vectors(_vector, (a, b, c, d, e, f), _lane_sums)
+
+
+@inlined
+def total(a: Vector) -> float:
+    return lane(_lane_sum(a), 0)
+
+
+_LOG2_E = float(np.log2(np.e))
+_MANTISSA = 2.0**23
+# from_bits(BITS_OF_ONE - x * BITS_PER_E_FOLD) is e^-x within 4% (Schraudolph, 1999).
+BITS_OF_ONE = (127 - 0.0436) * _MANTISSA
+BITS_PER_E_FOLD = _LOG2_E * _MANTISSA
+_SMALLEST_POWER = -60.0  # keeps products clear of denormals, which are slow
+
+
+@inlined
+def exp(x: Vector) -> Vector:
+    """e^x for x <= 0, to float32 precision down to 2^-60."""
+    power = maximum(x * _LOG2_E, _SMALLEST_POWER)
+    whole = floor(power + 0.5)
+    r = (power - whole) * (1 / _LOG2_E)
+    series = 1.0 + r * (1.0 + r * (1 / 2 + r * (1 / 6 + r * (1 / 24 + r * (1 / 120 + r * (1 / 720))))))
+    return series * from_bits((whole + 127.0) * _MANTISSA)
+
+
+@inlined
+def rough_log(x: Vector) -> Vector:
+    """ln x within 0.03 for x > 0: the inverse of the trick above."""
+    return (_to_bits(x) - BITS_OF_ONE) * (1 / BITS_PER_E_FOLD)

@@ -1,0 +1,25 @@
+"""The errors and the warning that segkit raises. Each message names its cause in one line."""
+
+
+class SegkitError(ValueError):
+    """Bad input of any kind."""
+
+
+class ImageError(SegkitError):
+    """An image, mask or label map that cannot be used."""
+
+
+class MetricError(SegkitError):
+    """A distance, or a file holding one, that cannot be used."""
+
+
+class DataError(SegkitError):
+    """Training pairs, ground truth, results or a merge model that cannot be used."""
+
+
+class SolverError(SegkitError):
+    """A convex problem that no solver could finish."""
+
+
+class SegkitWarning(UserWarning):
+    """The work went on, but not quite as asked."""
