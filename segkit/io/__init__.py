@@ -1,0 +1,1 @@
+"""Image and label files, and the arrays that stand for images."""

@@ -1,0 +1,26 @@
+"""Finding files in folders."""
+
+from collections.abc import Collection
+from pathlib import Path
+
+IMAGE_SUFFIXES = frozenset(
+    (".png", ".jpg", ".jpeg", ".jpe", ".jfif", ".tif", ".tiff", ".webp", ".bmp", ".gif", ".ppm", ".pgm", ".pbm", ".pnm", ".avif", ".jp2", ".tga")
+)  # fmt: skip
+
+
+def find_files(folder: Path, suffixes: Collection[str], *, recursive: bool = True) -> list[Path]:
+    """Files with these suffixes in any case, sorted, leaving out hidden files and folders.
+
+    Linked folders are followed, each only once.
+    """
+    found, waiting, seen = [], [folder], {folder.resolve()}
+    while waiting:
+        for path in sorted(waiting.pop().iterdir()):
+            if path.name.startswith((".", "__MACOSX")):
+                continue
+            if not path.is_dir():
+                found += [path] if path.suffix.lower() in suffixes else []
+            elif recursive and path.resolve() not in seen:
+                seen.add(path.resolve())
+                waiting.append(path)
+    return sorted(found)

@@ -1,0 +1,96 @@
+"""Label maps and masks on disk. Their values are identities, and are never converted as colours."""
+
+import warnings
+from pathlib import Path
+
+import numpy as np
+
+from segkit._support.files import PathLike, atomic_file
+from segkit.defaults import MAX_PIXELS
+from segkit.errors import ImageError, SegkitWarning
+from segkit.io.arrays import check_size
+from segkit.io.decoding import decode_file
+from segkit.io.raster import explaining
+from segkit.io.writing import FORMAT_VERSION, write_png
+
+LABEL_SUFFIXES = (".png", ".tif", ".tiff", ".npy")
+PNG_LABEL_LIMIT = 65_535
+
+
+def _pack_channels(values: np.ndarray) -> np.ndarray:
+    """One number per colour. Alpha matters only where it is 0, which gives label 0."""
+    has_alpha = values.shape[2] in (2, 4)
+    colours = values[..., :-1] if has_alpha else values
+    if (colours == colours[..., :1]).all():
+        labels = colours[..., 0]
+    elif values.dtype.kind == "u" and values.dtype.itemsize <= 2:
+        bits = 8 * values.dtype.itemsize
+        labels = colours.astype(np.int64) @ np.array([1 << 2 * bits, 1 << bits, 1])
+    else:
+        raise ImageError(f"colour-coded labels must be 8- or 16-bit, not {values.dtype}")
+    if has_alpha and (hidden := values[..., -1] == 0).any():
+        labels = labels.astype(np.int64)
+        return np.where(hidden, 0, np.where(labels == 0, labels.max() + 1, labels))
+    return labels
+
+
+def read_labels(
+    path: PathLike, *, upright: bool = True, frame: int | None = None, max_pixels: int = MAX_PIXELS
+) -> np.ndarray:
+    """Read an (H, W) integer label map or mask from an image or `.npy` file.
+
+    Grey values and palette indices come back as stored, and 8-bit colours as `65536 R + 256 G + B`.
+    Fully transparent pixels are 0, and opaque black then gets an unused label. Options are as for `read_image`.
+    """
+    with Path(path).open("rb") as file:
+        is_npy = file.read(6) == b"\x93NUMPY"
+    raster = None if is_npy else decode_file(path, frame, max_pixels)
+    with explaining(path):
+        if raster is None:
+            values = np.load(path, mmap_mode="r")
+            if values.ndim != 2:
+                raise ImageError(f"a label map is 2-D, but this has shape {values.shape}")
+            check_size("it", *values.shape, max_pixels=max_pixels)
+            values = np.array(values)
+        else:
+            values = raster.upright() if upright else raster.values
+            values = _pack_channels(values) if values.ndim == 3 else values
+        if values.dtype.kind == "f" and (np.abs(values) < 2**63).all() and (values == np.rint(values)).all():
+            values = values.astype(np.int64)
+        if values.dtype.kind not in "biu":
+            raise ImageError(f"labels are whole numbers, but this holds other {values.dtype} values")
+    if raster is not None and raster.is_lossy:
+        warnings.warn(
+            f"{path} is a JPEG, whose compression invents labels along edges", SegkitWarning, stacklevel=2
+        )
+    return np.ascontiguousarray(values, np.uint8 if values.dtype == bool else values.dtype.newbyteorder("="))
+
+
+def label_suffix(path: PathLike) -> str:
+    suffix = Path(path).suffix.lower()
+    if suffix not in LABEL_SUFFIXES:
+        raise ImageError(f"cannot write labels to {path}: use .png, .tif or .npy, which are lossless")
+    return suffix
+
+
+def write_labels(path: PathLike, labels: np.ndarray) -> None:
+    """Write labels without loss: as 16-bit `.png`, 32-bit `.tif` or `.npy`."""
+    suffix, labels = label_suffix(path), np.asarray(labels)
+    if labels.ndim != 2 or labels.dtype.kind not in "iu" or labels.size == 0:
+        raise ImageError(f"labels are a 2-D integer array, not {labels.dtype} of shape {labels.shape}")
+    if suffix == ".png":
+        if labels.min() < 0 or labels.max() > PNG_LABEL_LIMIT:
+            raise ImageError(
+                f"a PNG holds labels from 0 to {PNG_LABEL_LIMIT:,}, but these span {labels.min():,} to "
+                f"{labels.max():,}: use .tif or .npy"
+            )
+        write_png(path, labels.astype(np.uint16))
+        return
+    with atomic_file(path) as file:
+        if suffix == ".npy":
+            np.save(file, labels)
+        else:
+            import tifffile
+
+            note = {"segkit_format_version": FORMAT_VERSION}
+            tifffile.imwrite(file, labels, photometric="minisblack", compression="zlib", metadata=note)
