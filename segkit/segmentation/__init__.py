@@ -1,0 +1,1 @@
+"""The filter, the two ways from filtered colours to segments, and their results."""

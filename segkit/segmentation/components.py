@@ -1,0 +1,91 @@
+"""Connected components of pixels, and the union-find that merging shares."""
+
+import numpy as np
+
+from segkit._support.jit import inlined, kernel, lean_kernel
+
+# A pixel's links to the neighbours that precede it in reading order, one bit each, as (down, right).
+NEIGHBOURS = ((0, -1), (-1, 0), (-1, -1), (-1, 1))
+
+
+def neighbour_slices(
+    shape: tuple[int, ...], band: tuple[int, int], step: tuple[int, int]
+) -> tuple[tuple[slice, slice], tuple[slice, slice]]:
+    """The pixels in a band of rows that have a neighbour at `step`, and those neighbours."""
+    down, right = step
+    top, left, end = max(band[0], -down), max(0, -right), shape[1] - max(0, right)
+    return np.s_[top : band[1], left:end], np.s_[top + down : band[1] + down, left + right : end + right]
+
+
+@inlined
+def find(parents: np.ndarray, node: int) -> int:
+    while parents[node] != node:
+        parents[node] = parents[parents[node]]
+        node = parents[node]
+    return node
+
+
+@inlined
+def unite(parents: np.ndarray, a: int, b: int) -> int:
+    """Join two sets under the lower root, so that roots keep reading order."""
+    a, b = find(parents, a), find(parents, b)
+    parents[max(a, b)] = min(a, b)
+    return min(a, b)
+
+
+@lean_kernel
+def number_sets(parents: np.ndarray) -> int:
+    """Turn a forest whose parents precede their children into set numbers, from 0, in place."""
+    count = 0
+    for node in range(len(parents)):
+        if parents[node] == node:
+            parents[node] = count
+            count += 1
+        else:
+            parents[node] = parents[parents[node]]
+    return count
+
+
+@kernel
+def label_linked(links: np.ndarray, valid: np.ndarray) -> tuple[np.ndarray, int]:
+    """Components numbered 1..n in reading order, and n. Pixels outside `valid` get 0."""
+    height, width = links.shape
+    labels = np.empty((height, width), np.int32)
+    parents = np.empty(height * width + 1, np.int32)
+    parents[0] = 0
+    used = 1
+    for y in range(height):
+        for x in range(width):
+            label = 0
+            if valid[y, x]:
+                for bit in range(4):
+                    if links[y, x] >> bit & 1:
+                        other = labels[y + NEIGHBOURS[bit][0], x + NEIGHBOURS[bit][1]]
+                        if other != 0 and other != label:
+                            label = unite(parents, label, other) if label else other
+                if label == 0:
+                    label = parents[used] = used
+                    used += 1
+            labels[y, x] = label
+    count = number_sets(parents[:used])
+    for y in range(height):
+        for x in range(width):
+            labels[y, x] = parents[labels[y, x]]
+    return labels, count - 1
+
+
+def split_into_components(labels: np.ndarray, valid: np.ndarray) -> tuple[np.ndarray, int]:
+    """Give each 4-connected piece of each label a number of its own."""
+    links = np.zeros(labels.shape, np.uint8)
+    for bit, step in enumerate(NEIGHBOURS[:2]):
+        here, there = neighbour_slices(labels.shape, (0, len(labels)), step)
+        links[here] |= (labels[here] == labels[there]).view(np.uint8) << bit
+    return label_linked(links, valid)
+
+
+@lean_kernel
+def renumber(labels: np.ndarray, numbers: np.ndarray, out: np.ndarray) -> None:
+    """`out[:] = numbers[labels]`, without NumPy's 64-bit copy of the indices."""
+    for y in range(labels.shape[0]):
+        for x in range(labels.shape[1]):
+            out[y, x] = numbers[labels[y, x]]

@@ -1,0 +1,1 @@
+"""From first regions to the order in which they merge."""

@@ -1,0 +1,83 @@
+"""Merge sequences over numbered regions: making them from ranked edges, and asking when two regions join."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from segkit._support.jit import inlined, kernel
+from segkit.segmentation.components import find, number_sets, renumber, unite
+
+
+class Tree(NamedTuple):
+    """Regions 1..count of `labels`. Step i joins the segments that hold the two regions `joins[i]`."""
+
+    labels: np.ndarray
+    count: int
+    joins: np.ndarray
+    heights: np.ndarray  # ascending, strictly between 0 and 1
+
+
+@kernel
+def _join_in_order(parents: np.ndarray, pairs: np.ndarray, areas: np.ndarray, min_size: float) -> np.ndarray:
+    """Kruskal's algorithm, over the pairs that hold a segment under `min_size`. Marks those that it used."""
+    used = np.zeros(len(pairs), np.bool_)
+    for i in range(len(pairs)):
+        a, b = find(parents, pairs[i, 0]), find(parents, pairs[i, 1])
+        if a != b and min(areas[a], areas[b]) < min_size:
+            areas[unite(parents, a, b)], used[i] = areas[a] + areas[b], True
+    return used
+
+
+def spanning_tree(
+    labels: np.ndarray, areas: np.ndarray, pairs: np.ndarray, heights: np.ndarray, min_size: float
+) -> Tree:
+    """The tree of touching `pairs`, which come in merging order. Small regions first join their earliest partner.
+
+    `labels` is renumbered in place.
+    """
+    parents = np.arange(len(areas), dtype=np.int32)
+    absorbed = _join_in_order(parents, pairs, areas.astype(float), float(min_size)).any()
+    count = number_sets(parents) - 1
+    if absorbed:
+        renumber(labels, parents, labels)
+    pairs = parents[pairs]
+    used = _join_in_order(np.arange(count + 1, dtype=np.int32), pairs, np.zeros(count + 1), np.inf)
+    return Tree(labels, count, pairs[used], heights[used].clip(1e-6, 1 - 1e-6))
+
+
+@kernel
+def segment_numbers(count: int, joins: np.ndarray) -> np.ndarray:
+    """Each region's segment after these joins, in reading order."""
+    parents = np.arange(count + 1).astype(np.int32)
+    for i in range(len(joins)):
+        unite(parents, joins[i, 0], joins[i, 1])
+    number_sets(parents)
+    return parents
+
+
+@inlined
+def _root(parents: np.ndarray, node: int) -> int:
+    while parents[node] != node:
+        node = parents[node]
+    return node
+
+
+@kernel
+def joining_steps(count: int, joins: np.ndarray, first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """The step that joins each pair of regions: -1 for a region with itself, `len(joins)` for never."""
+    # Union by size without path compression keeps the history, at logarithmic depth.
+    parents, sizes, linked_at = np.arange(count + 1), np.ones(count + 1), np.full(count + 1, len(joins))
+    for step in range(len(joins)):
+        a, b = _root(parents, np.intp(joins[step, 0])), _root(parents, np.intp(joins[step, 1]))
+        if sizes[a] < sizes[b]:
+            a, b = b, a
+        parents[b], linked_at[b], sizes[a] = a, step, sizes[a] + sizes[b]
+    steps = np.empty(len(first), np.intp)
+    for i in range(len(first)):
+        a, b, step = np.intp(first[i]), np.intp(second[i]), -1
+        while a != b and step < len(joins):
+            if linked_at[a] > linked_at[b]:
+                a, b = b, a
+            a, step = parents[a], linked_at[a]
+        steps[i] = step
+    return steps
