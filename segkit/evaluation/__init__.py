@@ -1,0 +1,38 @@
+"""Scoring segmentations against human ground truth, as the BSDS benchmarks do."""
+
+from segkit.evaluation.datasets import Sample, load_dataset
+from segkit.evaluation.download import download_bsds
+from segkit.evaluation.measures import (
+    BoundaryScore,
+    bde,
+    boundary_score,
+    contour_score,
+    covering,
+    gce,
+    pri,
+    region_scores,
+    vi,
+)
+from segkit.evaluation.results import evaluate
+from segkit.evaluation.scores import Scores
+from segkit.evaluation.truth import GroundTruth
+from segkit.evaluation.truth_files import read_ground_truth
+
+__all__ = [
+    "BoundaryScore",
+    "GroundTruth",
+    "Sample",
+    "Scores",
+    "bde",
+    "boundary_score",
+    "contour_score",
+    "covering",
+    "download_bsds",
+    "evaluate",
+    "gce",
+    "load_dataset",
+    "pri",
+    "read_ground_truth",
+    "region_scores",
+    "vi",
+]

@@ -1,0 +1,207 @@
+"""Finding images and their ground truth: BSDS500, BSDS300 or a user's own folders."""
+
+import re
+import warnings
+from collections import defaultdict
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from segkit._support import checks
+from segkit._support.archive import digest
+from segkit._support.files import PathLike
+from segkit.errors import DataError, SegkitWarning
+from segkit.evaluation.truth import GroundTruth
+from segkit.evaluation.truth_files import TRUTH_SUFFIXES, read_ground_truth
+from segkit.io.folders import IMAGE_SUFFIXES, find_files
+from segkit.io.images import read_image
+
+_TRUTH_FOLDERS = (
+    "groundtruth",
+    "ground_truth",
+    "human",
+    "masks",
+    "labels",
+    "gt",
+    "segmentations",
+    "annotations",
+)
+_SEARCH_DEPTH = 4
+
+
+@dataclass(frozen=True)
+class Sample:
+    """An image file and the files of its human segmentations."""
+
+    name: str
+    image_path: Path
+    truth_paths: tuple[Path, ...]
+    upright: bool = True
+
+    def load(self) -> tuple[np.ndarray, GroundTruth]:
+        image = read_image(self.image_path, upright=self.upright)
+        truth = read_ground_truth(self.truth_paths, upright=self.upright)
+        truth.check_shape(image.shape[:2], str(self.image_path))
+        return image, truth
+
+    def _fingerprint(self) -> str:
+        return digest(
+            [self.name, self.upright, *(path.read_bytes() for path in (self.image_path, *self.truth_paths))]
+        )
+
+
+def _subfolders(folder: Path) -> dict[str, Path]:
+    try:
+        return {
+            path.name.lower(): path
+            for path in sorted(folder.iterdir())
+            if path.is_dir() and path.name[0] != "."
+        }
+    except PermissionError:
+        return {}
+
+
+def _layout(root: Path) -> tuple[Path, Path] | None:
+    """The image and ground-truth folders, if `root` holds both."""
+    inside = _subfolders(root)
+    truth = next((inside[name] for name in _TRUTH_FOLDERS if name in inside), None)
+    return (inside["images"], truth) if truth and "images" in inside else None
+
+
+def _locate(folder: Path) -> tuple[Path, Path] | None:
+    if found := _layout(folder):
+        return found
+    for parent in folder.parents[:3]:
+        if (found := _layout(parent)) and any(folder.is_relative_to(part) for part in found):
+            return found
+    level, candidates = [folder], []
+    for _ in range(_SEARCH_DEPTH):
+        level = [inner for outer in level for inner in _subfolders(outer).values()]
+        candidates += [found for inner in level if (found := _layout(inner))]
+    # BSDS500's archive also holds the benchmark's five-image example, which has no splits.
+    candidates = [found for found in candidates if "train" in _subfolders(found[0])] or candidates
+    if len(candidates) > 1:
+        raise DataError(
+            f"{folder} holds several data sets, so name one: {', '.join(str(c[0].parent) for c in candidates)}"
+        )
+    return candidates[0] if candidates else None
+
+
+def _existing_folder(path: PathLike) -> Path:
+    if not Path(path).is_dir():
+        raise DataError(
+            f"{path} is not a folder" if Path(path).exists() else f"the folder {path} does not exist"
+        )
+    return Path(path).absolute()
+
+
+def _truth_files(folder: Path, split: str | None = None) -> list[Path]:
+    inside = _subfolders(folder)
+    # BSDS300 keeps segmentations of the grey versions beside those of the colour images.
+    return find_files(inside.get((split or "").lower()) or inside.get("color") or folder, TRUTH_SUFFIXES)
+
+
+def name_prefixes(stem: str) -> list[str]:
+    """`a_b-1` gives `a_b-1`, `a_b` and `a`."""
+    return [stem, *(stem[: match.start()] for match in reversed(list(re.finditer(r"[-_. ]", stem))))]
+
+
+def match_truths(names: Collection[str], files: Iterable[Path]) -> dict[str, tuple[Path, ...]]:
+    """Ground truth for `name` is `name.ext`, `name_anything.ext` or any file in a folder `name`."""
+    files, matches = list(files), defaultdict(list)
+    for path in files:
+        # BSDS300's folders are numbered people, and may share a number with an image.
+        folder = [] if path.suffix.lower() == ".seg" else [path.parent.name]
+        if name := next((name for name in (*folder, *name_prefixes(path.stem)) if name in names), None):
+            matches[name].append(path)
+    return {name: tuple(paths) for name, paths in matches.items()}
+
+
+def find_truth_files(path: PathLike) -> list[Path]:
+    """Every ground-truth file in a folder of them, or in the data set that the folder belongs to."""
+    folder = _existing_folder(path)
+    layout = _locate(folder)
+    if layout is None or folder.is_relative_to(layout[1]):
+        return _truth_files(folder)
+    return _truth_files(layout[1], folder.name)
+
+
+def _choose_split(images: Path, named: Path, split: str | None) -> tuple[Path, str | None]:
+    splits = _subfolders(images)
+    implied = (
+        named.name.lower() if named.name.lower() in splits and named.parent.parent == images.parent else None
+    )
+    if implied and split and split.lower() != implied:
+        raise DataError(f"{named} is the {implied} split, but the {split} split was asked for")
+    split = split or implied or ("train" if "train" in splits else None)
+    if split is None:
+        return images, None
+    if split.lower() not in splits:
+        raise DataError(
+            f"{images} has no split {split!r}; it has {', '.join(splits) or 'none, so leave the split out'}"
+        )
+    return splits[split.lower()], split
+
+
+def load_dataset(
+    folder: PathLike,
+    *,
+    split: str | None = None,
+    ground_truth: PathLike | None = None,
+    limit: int | None = None,
+    upright: bool = True,
+) -> list[Sample]:
+    """The images of a data set, in order of name. Files are read by `Sample.load`.
+
+    Parameters
+    ----------
+    folder : any folder of BSDS500 or BSDS300, or one holding `images/` and `masks/`.
+    split : a subfolder of the images. The default is the one that `folder` names, else "train" if there is one.
+    ground_truth : a folder of ground truth. `folder` is then the folder of images.
+    limit : take this many images, evenly spread.
+    """
+    named = _existing_folder(folder)
+    layout = _locate(named) if ground_truth is None else (named, _existing_folder(ground_truth))
+    if layout is None:
+        raise DataError(
+            f"{folder} holds no data set: expected images/ beside groundTruth/, human/ or masks/. "
+            "For other layouts, name the images' folder and give ground_truth (--ground-truth)"
+        )
+    image_folder, split = _choose_split(layout[0], named, split)
+    images: dict[str, Path] = {}
+    for path in find_files(image_folder, IMAGE_SUFFIXES):
+        if layout[1] != image_folder and path.is_relative_to(layout[1]):
+            continue
+        if images.setdefault(path.stem, path) != path:
+            raise DataError(
+                f"{images[path.stem]} and {path} share a name, so their ground truth is ambiguous"
+            )
+    truths = match_truths(images, set(_truth_files(layout[1], split)) - set(images.values()))
+    if not truths:
+        raise DataError(f"none of the {len(images)} images in {image_folder} has ground truth in {layout[1]}")
+    if missing := sorted(images.keys() - truths.keys()):
+        warnings.warn(
+            f"{len(missing)} images have no ground truth and are left out, such as {missing[0]}",
+            SegkitWarning,
+            stacklevel=2,
+        )
+    samples = [Sample(name, images[name], tuple(sorted(truths[name])), upright) for name in sorted(truths)]
+    return samples if limit is None else spread(samples, checks.whole_number("limit", limit, 1))
+
+
+def spread(samples: list[Sample], count: int) -> list[Sample]:
+    """At most `count` samples, evenly spaced."""
+    return samples if count >= len(samples) else [samples[i * len(samples) // count] for i in range(count)]
+
+
+def as_samples(dataset: PathLike | Iterable[Sample], split: str | None = None) -> list[Sample]:
+    samples = (
+        list(dataset)
+        if isinstance(dataset, Iterable) and not isinstance(dataset, str)
+        else load_dataset(dataset, split=split)
+    )
+    if not samples:
+        raise DataError("the data set holds no images")
+    return samples

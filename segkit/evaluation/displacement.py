@@ -1,0 +1,53 @@
+"""Boundaries and distance maps for the boundary displacement error."""
+
+import numpy as np
+
+from segkit._support.jit import kernel
+
+
+def gradient_boundary(labels: np.ndarray) -> np.ndarray:
+    """Flat indices where the labels' central difference is not zero, or the frame if there are none."""
+    around = np.pad(labels, 1, mode="edge")
+    boundary = (around[2:, 1:-1] != around[:-2, 1:-1]) | (around[1:-1, 2:] != around[1:-1, :-2])
+    if not boundary.any():
+        boundary[[0, -1]] = boundary[:, [0, -1]] = True
+    return np.flatnonzero(boundary)
+
+
+@kernel
+def distance_map(points: np.ndarray, height: int, width: int) -> np.ndarray:
+    """The flat, exact Euclidean distance to the nearest point (Felzenszwalb and Huttenlocher, 2012).
+
+    SciPy's transform gives the same numbers, but alone takes most of the time allowed for a score.
+    """
+    far = height + width
+    vertical = np.full(height * width, far, np.int32)
+    for point in points:
+        vertical[point] = 0
+    rows = vertical.reshape(height, width)
+    for y in range(1, height):
+        for x in range(width):
+            rows[y, x] = min(rows[y, x], rows[y - 1, x] + 1)
+    for y in range(height - 2, -1, -1):
+        for x in range(width):
+            rows[y, x] = min(rows[y, x], rows[y + 1, x] + 1)
+
+    distances = np.empty((height, width))
+    # The lower envelope of parabolas: each one's column, its height plus column squared, and where it starts.
+    columns, lifted, starts = np.empty(width), np.empty(width), np.empty(width + 1)
+    for y in range(height):
+        top = -1
+        for x in range(width):
+            value = float(rows[y, x]) ** 2 + float(x) ** 2
+            while top >= 0 and value - lifted[top] <= 2 * starts[top] * (x - columns[top]):
+                top -= 1
+            starts[top + 1] = (value - lifted[top]) / (2 * (x - columns[top])) if top >= 0 else -1.0
+            top += 1
+            columns[top], lifted[top] = x, value
+        starts[top + 1] = np.inf
+        top = 0
+        for x in range(width):
+            while starts[top + 1] < x:
+                top += 1
+            distances[y, x] = np.sqrt(lifted[top] + x * (x - 2 * columns[top]))
+    return distances.reshape(-1)

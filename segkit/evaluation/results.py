@@ -1,0 +1,142 @@
+"""Scoring result files, segkit's or anyone's."""
+
+from collections.abc import Iterable
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from segkit._support import checks
+from segkit._support.files import PathLike
+from segkit._support.jobs import map_jobs
+from segkit.errors import DataError, ImageError
+from segkit.evaluation.datasets import find_truth_files, match_truths, name_prefixes
+from segkit.evaluation.scores import Row, Scores, even_levels, score_levels
+from segkit.evaluation.truth_files import LABEL_SUFFIXES, read_ground_truth, read_mat, read_seg
+from segkit.io.arrays import to_colours
+from segkit.io.folders import find_files
+from segkit.io.images import read_image
+from segkit.io.labels import read_labels
+from segkit.io.naming import LABELS_ENDING, OUTPUT_ENDINGS
+
+Cuts = Iterable[tuple[np.ndarray | None, np.ndarray | None]]
+
+
+def ucm2_cuts(ucm2: np.ndarray, levels: Iterable[float]) -> Cuts:
+    from scipy import ndimage
+
+    for level in levels:
+        yield ndimage.label(ucm2 <= level, np.ones((3, 3)))[0][1::2, 1::2], ucm2[2::2, 2::2] >= level
+
+
+def _read_mat_cuts(path: Path, levels: list[float]) -> tuple[list[float], Cuts]:
+    contents = read_mat(path)
+    if "ucm2" in contents:
+        ucm2 = contents["ucm2"]
+        if ucm2.ndim != 2 or ucm2.dtype.kind not in "fiu" or not 0 <= ucm2.min() <= ucm2.max() <= 1 + 1e-6:
+            raise DataError(f"{path}: ucm2 must be a 2-D array of values in 0-1")
+        return levels, ucm2_cuts(ucm2, levels)
+    if "segs" not in contents or contents["segs"].size == 0:
+        raise DataError(f"{path} holds neither segs nor ucm2")
+    segs = list(contents["segs"].flat) if contents["segs"].dtype == object else [contents["segs"]]
+    return list(range(1, len(segs) + 1)), [(labels, None) for labels in segs]
+
+
+def _read_cuts(path: Path, contours: bool, levels: list[float], upright: bool) -> tuple[list[float], Cuts]:
+    suffix = path.suffix.lower()
+    if suffix == ".mat":
+        return _read_mat_cuts(path, levels)
+    if contours:
+        if suffix in (".npy", ".seg"):
+            raise DataError(f"{path} holds labels; contour maps are images")
+        strength = to_colours(read_image(path, upright=upright)).max(axis=2) / 255
+        return levels, ((None, strength >= level) for level in levels)
+    return [1], [(read_seg(path) if suffix == ".seg" else read_labels(path, upright=upright), None)]
+
+
+def _score_file(
+    job: tuple[Path, tuple[Path, ...]], contours: bool, levels: list[float], boundaries: bool, upright: bool
+) -> tuple[list[float], list[Row]]:
+    path, truth_paths = job
+    truth = read_ground_truth(truth_paths, upright=upright)
+    levels, cuts = _read_cuts(path, contours, levels, upright)
+    try:
+        return levels, score_levels(cuts, truth, boundaries)
+    except ImageError as error:
+        raise ImageError(f"{path}: {error}") from None
+
+
+def _result_files(results: Path, contours: bool) -> list[Path]:
+    if not results.exists():
+        raise DataError(f"{results} does not exist")
+    if not results.is_dir():
+        return [results]
+    files = find_files(results, LABEL_SUFFIXES | {".mat", ".seg"})
+    # A folder written by `segkit segment` also holds overlays and other pictures.
+    wanted = OUTPUT_ENDINGS["contours"] if contours else LABELS_ENDING
+    ours = [path for path in files if path.stem.endswith(wanted)]
+    if not files:
+        raise DataError(f"{results} holds no result files (.png, .tif, .npy, .mat or .seg)")
+    return ours or files
+
+
+def _pair_up(files: list[Path], ground_truth: Path) -> dict[str, tuple[Path, tuple[Path, ...]]]:
+    if ground_truth.is_file():
+        if len(files) > 1:
+            raise DataError(f"{ground_truth} is one image's ground truth, but there are {len(files)} results")
+        return {ground_truth.stem: (files[0], (ground_truth,))}
+    truth_files = find_truth_files(ground_truth)
+    known = {name for path in truth_files for name in (*name_prefixes(path.stem), path.parent.name)}
+    named: dict[str, Path] = {}
+    for path in files:
+        # Only a trailing word is dropped: img_7 must never fall back on the ground truth of img_1.
+        options = [
+            n
+            for n in name_prefixes(path.stem)
+            if not any(map(str.isdigit, path.stem[len(n) :].replace("ucm2", "")))
+        ]
+        name = next((name for name in options if name in known), path.stem)
+        if named.setdefault(name, path) != path:
+            raise DataError(f"{named[name]} and {path} are both results for {name}: keep one in the folder")
+    # Images without a result still own their files: a_2.png is not a second opinion on a.png.
+    exact = {path.stem for path in truth_files}
+    truths = match_truths(
+        named.keys() | {stem for stem in exact if (exact & named.keys()) & set(name_prefixes(stem))},
+        truth_files,
+    )
+    if missing := sorted(named.keys() - truths.keys()):
+        raise DataError(
+            f"{ground_truth} has no ground truth for {named[missing[0]]} ({len(missing)} of {len(named)} lack it)"
+        )
+    return {name: (path, truths[name]) for name, path in sorted(named.items())}
+
+
+def evaluate(
+    results: PathLike,
+    ground_truth: PathLike,
+    *,
+    contours: bool = False,
+    levels: int = 25,
+    boundaries: bool = True,
+    upright: bool = True,
+    workers: int | None = None,
+) -> Scores:
+    """Score a result file, or a folder of them, against a ground-truth file, folder or data set.
+
+    Parameters
+    ----------
+    results : label images, `.npy` or `.seg` files, or `.mat` files holding `segs` or `ucm2`.
+    contours : image files hold contour strengths, not labels. They get boundary scores only.
+    levels : how many levels to cut `ucm2` and contour maps at.
+    boundaries : also compute boundary precision, recall and F, which take the most time.
+    """
+    if contours and not boundaries:
+        raise DataError("contour maps have boundary scores only, so these cannot be turned off")
+    grid = even_levels(checks.whole_number("levels", levels, 1, 1000)).tolist()
+    jobs = _pair_up(_result_files(Path(results), contours), Path(ground_truth))
+    work = partial(_score_file, contours=contours, levels=grid, boundaries=boundaries, upright=upright)
+    outcomes = map_jobs("Scoring", work, list(jobs.values()), workers)
+    for (path, _), (own_levels, rows) in zip(jobs.values(), outcomes, strict=True):
+        if own_levels != outcomes[0][0] or rows[0].keys() != outcomes[0][1][0].keys():
+            raise DataError(f"{path} differs from the first result in its kind or number of levels")
+    return Scores(list(jobs), outcomes[0][0], [rows for _, rows in outcomes])

@@ -1,0 +1,154 @@
+"""Scores of a set of images at a series of levels, and their ODS and OIS summaries."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from segkit.evaluation.contours import label_boundaries
+from segkit.evaluation.measures import (
+    BoundaryScore,
+    contour_score,
+    harmonic_mean,
+    precision_recall_f,
+    region_scores,
+)
+from segkit.evaluation.truth import GroundTruth
+
+Row = dict[str, float]
+LOWER_IS_BETTER = frozenset(("vi", "gce", "bde"))
+REGION_MEASURES = ("pri", "vi", "gce", "covering", "bde")
+_INTERPOLATION = np.linspace(0, 1, 100)
+
+
+def even_levels(count: int) -> np.ndarray:
+    """The BSDS benchmark's levels."""
+    return np.linspace(1 / (count + 1), 1 - 1 / (count + 1), count)
+
+
+def score_levels(
+    cuts: Iterable[tuple[np.ndarray | None, np.ndarray | None]], truth: GroundTruth, boundaries: bool
+) -> list[Row]:
+    """A row for each (labels, contours). Either may be None; contours then follow from the labels."""
+    rows: list[Row] = []
+    previous: Any = None
+    for labels, contours in cuts:
+        if previous is not None and all(map(np.array_equal, previous, (labels, contours))):
+            rows.append(rows[-1])
+            continue
+        previous = labels, contours
+        row: Row = {"pixels": truth[0].size, "people": len(truth)}
+        if labels is not None:
+            row |= region_scores(labels, truth)
+            contours = label_boundaries(labels) if contours is None and boundaries else contours
+        if boundaries:
+            row |= contour_score(contours, truth)._asdict()
+        rows.append(row)
+    return rows
+
+
+@dataclass(frozen=True)
+class Scores:
+    """`rows[i][j]` holds the scores of image `names[i]` at `levels[j]`."""
+
+    names: Sequence[str]
+    levels: Sequence[float]
+    rows: Sequence[Sequence[Row]]
+
+    @property
+    def measures(self) -> list[str]:
+        first = self.rows[0][0]
+        return [name for name in REGION_MEASURES if name in first] + (["f"] if "found" in first else [])
+
+    def values(self, column: str) -> np.ndarray:
+        """(images, levels) values of a measure, or of another column of the rows."""
+        if column in ("precision", "recall", "f"):
+            return precision_recall_f(self._counts())[("precision", "recall", "f").index(column)]
+        return np.array([[row[column] for row in image] for image in self.rows], float)
+
+    def _counts(self) -> np.ndarray:
+        return np.stack([self.values(field) for field in BoundaryScore._fields], axis=-1)
+
+    def curve(self, measure: str, weights: np.ndarray | None = None) -> np.ndarray:
+        """The set's value at each level. (..., images) `weights` count images more than once.
+
+        Besides the measures there are "precision", "recall", "size" (total pixels over total segments) and
+        "mean_size" (the mean of each image's average size).
+        """
+        weights = np.ones(len(self.names)) if weights is None else weights
+        if measure in ("precision", "recall", "f"):
+            pooled = np.tensordot(weights, self._counts(), 1)
+            return precision_recall_f(pooled)[("precision", "recall", "f").index(measure)]
+        if measure == "size":
+            return (weights @ self.values("pixels")) / (weights @ self.values("n_segments"))
+        values = (
+            self.values("pixels") / self.values("n_segments")
+            if measure == "mean_size"
+            else self.values(measure)
+        )
+        weights = weights * self._image_weights(measure)
+        return (weights @ values) / weights.sum(axis=-1, keepdims=True)
+
+    def _image_weights(self, measure: str) -> np.ndarray:
+        """Covering is pooled over people and pixels; the other measures count each image once."""
+        pooled = self.values("pixels")[:, 0] * self.values("people")[:, 0]
+        return pooled if measure == "covering" else np.ones(len(pooled))
+
+    def summary(self) -> dict[str, dict[str, float]]:
+        """For each measure: `ods` at the best single `level`, and `ois` with each image at its own best."""
+        return {
+            name: self._boundary_summary() if name == "f" else self._region_summary(name)
+            for name in self.measures
+        }
+
+    def _region_summary(self, measure: str) -> dict[str, float]:
+        sign = -1 if measure in LOWER_IS_BETTER else 1
+        curve = self.curve(measure)
+        best = int(np.argmax(sign * curve))
+        each = sign * (sign * self.values(measure)).max(axis=1)
+        ois = np.average(each, weights=self._image_weights(measure))
+        return {"ods": float(curve[best]), "level": float(self.levels[best]), "ois": float(ois)}
+
+    def _boundary_summary(self) -> dict[str, float]:
+        steps = (np.arange(max(len(self.levels) - 1, 1))[:, None] + _INTERPOLATION).ravel()
+        level, precision, recall = (
+            np.interp(steps, np.arange(len(self.levels)), series)
+            for series in (self.levels, self.curve("precision"), self.curve("recall"))
+        )
+        f = harmonic_mean(precision, recall)
+        best = int(np.argmax(f))
+        own_best = self._counts()[np.arange(len(self.names)), self.values("f").argmax(axis=1)]
+        return {
+            "ods": float(f[best]),
+            "level": float(level[best]),
+            "ois": float(precision_recall_f(own_best.sum(axis=0))[2]),
+            "precision": float(precision[best]),
+            "recall": float(recall[best]),
+        }
+
+    def _derived(self) -> list[str]:
+        return ["precision", "recall", "f"] if "f" in self.measures else []
+
+    def image_records(self) -> list[dict[str, Any]]:
+        """One record per image and level."""
+        derived = {name: self.values(name) for name in self._derived()}
+        return [
+            {
+                "image": name,
+                "level": level,
+                **row,
+                **{key: float(values[i, j]) for key, values in derived.items()},
+            }
+            for i, name in enumerate(self.names)
+            for j, (level, row) in enumerate(zip(self.levels, self.rows[i], strict=True))
+        ]
+
+    def level_records(self) -> list[dict[str, Any]]:
+        """One record per level, for the whole set."""
+        sizes = ["size", "mean_size"] if "pri" in self.measures else []
+        curves = {name: self.curve(name) for name in (*sizes, *self.measures, *self._derived())}
+        return [
+            {"level": level, **{name: float(curve[j]) for name, curve in curves.items()}}
+            for j, level in enumerate(self.levels)
+        ]

@@ -1,0 +1,142 @@
+"""A distance swept over thresholds or hierarchy levels, one image at a time."""
+
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass
+from typing import Any
+
+import numpy as np
+
+from segkit import defaults
+from segkit._support import checks
+from segkit._support.jobs import map_jobs
+from segkit.errors import SegkitError
+from segkit.evaluation.datasets import Sample, spread
+from segkit.evaluation.scores import Row, score_levels
+from segkit.metrics import Metric
+from segkit.segmentation.api import build_hierarchy, segment
+from segkit.segmentation.filtering import FilterSettings
+from segkit.segmentation.grouping import GroupSettings
+from segkit.segmentation.merge_model import MergeModel
+from segkit.segmentation.result import Segmentation
+
+_SIZE_RANGE = (2.8, 680.0)  # a little wider than 3 to 600, since the pilot is only a sample
+_PILOT_IMAGES, _PILOT_SIDE = 48, 128
+_MAX_DOUBLINGS = 16
+
+
+@dataclass(frozen=True)
+class SweepSettings:
+    """What every compared distance shares. Most are `segment`'s arguments."""
+
+    ratio: float = defaults.BANDWIDTH_RATIO  # bandwidth over threshold
+    fixed_bandwidth: float | None = None  # in units of each distance's scale; replaces the ratio
+    spatial_radius: float = defaults.SPATIAL_RADIUS
+    kernel: str = "normal"
+    variant: str = "colour"
+    exact: bool = False
+    grouping: str = "regions"
+    connectivity: int = 4
+    min_size: int | None = None
+    boundaries: bool = False  # also score boundary F
+
+    def __post_init__(self) -> None:
+        checks.positive("ratio", self.ratio)
+        bandwidth = 1.0 if self.fixed_bandwidth is None else self.fixed_bandwidth
+        FilterSettings(bandwidth, self.spatial_radius, self.kernel, self.variant)
+        GroupSettings(1.0, self.grouping, self.min_size or 0, self.connectivity)
+
+
+@dataclass(frozen=True)
+class Method:
+    """One curve of a benchmark: threshold grouping, or with a merge model, the hierarchy."""
+
+    metric: Metric
+    merge_model: MergeModel | None
+    settings: SweepSettings
+
+    def __post_init__(self) -> None:
+        default = SweepSettings()
+        for name in ("ratio", "grouping", "connectivity"):
+            if self.merge_model and getattr(self.settings, name) != getattr(default, name):
+                raise SegkitError(f"{name} applies to threshold sweeps, not to hierarchies")
+
+    def identity(self) -> dict[str, Any]:
+        """Everything that the results depend on."""
+        model = self.merge_model and self.merge_model._fingerprint()
+        settings = {
+            key: float(value) if type(value) is int else value for key, value in asdict(self.settings).items()
+        }
+        return {"metric": self.metric._fingerprint(), "merge_model": model, "settings": settings}
+
+    def cuts(self, image: np.ndarray, levels: list[float]) -> Iterator[Segmentation]:
+        settings = self.settings
+        fixed = settings.fixed_bandwidth and settings.fixed_bandwidth * self.metric.scale
+        shared = {
+            name: getattr(settings, name)
+            for name in ("spatial_radius", "kernel", "variant", "exact", "min_size")
+        }
+        if self.merge_model:
+            tree = build_hierarchy(
+                image, self.metric, merge_model=self.merge_model, bandwidth=fixed, **shared
+            )
+            return (tree.cut(level=level) for level in levels)
+        shared |= {"grouping": settings.grouping, "connectivity": settings.connectivity}
+        return (
+            segment(image, self.metric, threshold=t, bandwidth=fixed or settings.ratio * t, **shared)
+            for t in levels
+        )
+
+
+def sweep_image(job: tuple[Method, list[float], Sample]) -> list[Row]:
+    method, levels, sample = job
+    image, truth = sample.load()
+    return score_levels(
+        ((cut.labels, None) for cut in method.cuts(image, levels)), truth, method.settings.boundaries
+    )
+
+
+def pilot_crops(samples: list[Sample]) -> list[np.ndarray]:
+    """Many small crops predict a set's average size better than a few whole images."""
+    random, crops = np.random.RandomState(0), []
+    for sample in spread(samples, _PILOT_IMAGES):
+        image = sample.load()[0]
+        for _ in range(max(1, min(_PILOT_IMAGES // len(samples), image[..., 0].size // _PILOT_SIDE**2))):
+            top, left = (random.randint(max(side - _PILOT_SIDE, 0) + 1) for side in image.shape[:2])
+            crops.append(image[top : top + _PILOT_SIDE, left : left + _PILOT_SIDE].copy())
+    return crops
+
+
+def calibrate(
+    method: Method,
+    crops: list[np.ndarray],
+    steps: int,
+    sizes: tuple[float, float] = _SIZE_RANGE,
+    workers: int | None = None,
+) -> list[float]:
+    """Thresholds whose average segment sizes are spread evenly, on a log scale, over `sizes`."""
+    pixels = sum(crop[..., 0].size for crop in crops)
+
+    def size_at(threshold: float) -> float:
+        counts = map_jobs(
+            "Choosing thresholds",
+            lambda crop: next(method.cuts(crop, [threshold])).n_segments,
+            crops,
+            workers,
+        )
+        return pixels / max(sum(counts), 1)
+
+    found = {method.metric.scale: size_at(method.metric.scale)}
+    for _ in range(_MAX_DOUBLINGS):
+        low, high = min(found), max(found)
+        wanted = [low / 2] * (found[low] > sizes[0]) + [high * 2] * (
+            found[high] < min(sizes[1], pixels / len(crops))
+        )
+        found |= {threshold: size_at(threshold) for threshold in wanted}
+    thresholds, reached = np.log(sorted(found.items())).T
+    reached = np.maximum.accumulate(reached) + 1e-6 * np.arange(len(reached))
+    ends = np.clip(np.log(sizes), reached[0], reached[-1])
+    if ends[1] - ends[0] < 0.01:  # no threshold matters, as on flat images
+        chosen = np.linspace(thresholds[0] - 1, thresholds[-1] + 1, steps)
+    else:
+        chosen = np.interp(np.linspace(ends[0], ends[1], steps), reached, thresholds)
+    return sorted({float(f"{threshold:.4g}") for threshold in np.exp(chosen)})

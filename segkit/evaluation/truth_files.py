@@ -1,0 +1,102 @@
+"""Ground-truth files: BSDS500 `.mat`, BSDS300 `.seg`, and label images."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from segkit._support.files import PathLike
+from segkit.defaults import MAX_PIXELS
+from segkit.errors import DataError, SegkitError
+from segkit.evaluation.contours import label_boundaries, thin
+from segkit.evaluation.truth import GroundTruth
+from segkit.io.arrays import check_size
+from segkit.io.labels import read_labels
+
+LABEL_SUFFIXES = frozenset((".png", ".tif", ".tiff", ".npy", ".bmp", ".gif", ".pgm", ".ppm"))
+TRUTH_SUFFIXES = LABEL_SUFFIXES | {".mat", ".seg"}
+
+
+def read_mat(path: PathLike) -> dict[str, Any]:
+    from scipy.io import loadmat
+
+    with Path(path).open("rb") as file:
+        try:
+            return loadmat(file)
+        except NotImplementedError:
+            raise DataError(f"{path} is a MATLAB 7.3 file: save it with -v7") from None
+        except Exception as error:  # the parser fails in many ways
+            raise DataError(f"{path} is damaged or not a MATLAB file ({error})") from error
+
+
+def _whole_numbers(words: list[str], count: int, where: str, meaning: str) -> list[int]:
+    if len(words) != count or not all(word.isascii() and word.isdigit() and len(word) < 10 for word in words):
+        raise DataError(f"{where}: expected {meaning}, not {' '.join(words)[:60]!r}")
+    return [int(word) for word in words]
+
+
+def read_seg(path: PathLike) -> np.ndarray:
+    """A BSDS300 `.seg` file as (H, W) labels from 1."""
+    text = Path(path).read_bytes().decode("utf-8-sig", "replace")
+    numbered = (
+        (f"{path}, line {n}", line.partition("#")[0].split()) for n, line in enumerate(text.splitlines(), 1)
+    )
+    lines = ((where, words) for where, words in numbered if words)
+    size = {}
+    for where, words in lines:
+        if words == ["data"]:
+            break
+        if words[0] in ("width", "height"):
+            [size[words[0]]] = _whole_numbers(words[1:], 1, where, f"a whole {words[0]}")
+    else:
+        raise DataError(f"{path} is not a .seg file: it has no line 'data'")
+    height, width = size.get("height", 0), size.get("width", 0)
+    if not height or not width:
+        raise DataError(f"{path} does not give a width and a height above 0")
+    check_size(str(path), height, width, MAX_PIXELS)
+    labels = np.zeros((height, width), np.int32)
+    for where, words in lines:
+        segment, row, first, last = _whole_numbers(words, 4, where, "'segment row first_column last_column'")
+        if row >= height or not first <= last < width:
+            raise DataError(
+                f"{where}: row {row}, columns {first} to {last} are not in {width} x {height} pixels"
+            )
+        labels[row, first : last + 1] = segment + 1
+    if not labels.all():
+        raise DataError(
+            f"{path} is truncated: {labels.size - np.count_nonzero(labels):,} pixels have no segment"
+        )
+    return labels
+
+
+def _read_people(path: Path, upright: bool) -> list[tuple[np.ndarray, np.ndarray | None]]:
+    if path.suffix.lower() == ".seg":
+        return [(read_seg(path), None)]
+    if path.suffix.lower() != ".mat":
+        return [(read_labels(path, upright=upright), None)]
+    contents = read_mat(path)
+    try:
+        people = [person.flat[0] for person in contents["groundTruth"].flat]
+        return [
+            (each["Segmentation"], each["Boundaries"] if "Boundaries" in each.dtype.names else None)
+            for each in people
+        ]
+    except (KeyError, ValueError, IndexError, AttributeError, TypeError):
+        raise DataError(f"{path} is not BSDS ground truth: it has no groundTruth{{i}}.Segmentation") from None
+
+
+def read_ground_truth(paths: PathLike | Sequence[PathLike], *, upright: bool = True) -> GroundTruth:
+    """One image's ground truth from a `.mat`, `.seg` or label-image file, or from several."""
+    files = [
+        Path(path)
+        for path in (paths if isinstance(paths, Sequence) and not isinstance(paths, str) else [paths])
+    ]
+    people = [person for path in files for person in _read_people(path, upright)]
+    try:
+        if all(drawn is None for _, drawn in people):
+            return GroundTruth([labels for labels, _ in people])
+        boundaries = [thin(label_boundaries(labels)) if drawn is None else drawn for labels, drawn in people]
+        return GroundTruth([labels for labels, _ in people], boundaries)
+    except SegkitError as error:
+        raise DataError(f"{', '.join(map(str, files))}: {error}") from None
