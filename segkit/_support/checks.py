@@ -1,7 +1,7 @@
 """Argument checks that give the same message everywhere."""
 
 import math
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from numbers import Integral, Real
 from typing import Any
 
@@ -38,3 +38,8 @@ def positive(name: str, value: Any) -> float:
 def one_of(name: str, value: Any, choices: Collection[Any]) -> None:
     if value not in list(choices):
         raise SegkitError(f"{name} must be one of {', '.join(map(str, choices))}, not {value!r}")
+
+
+def as_list(items: Any) -> list[Any]:
+    """One name, path or object, or a sequence of them."""
+    return list(items) if isinstance(items, Sequence) and not isinstance(items, str) else [items]

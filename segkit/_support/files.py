@@ -1,6 +1,7 @@
 """Writing files whole or not at all."""
 
 import csv
+import hashlib
 import json
 import math
 import os
@@ -14,6 +15,13 @@ from segkit.errors import SegkitError
 
 PathLike = str | os.PathLike[str]
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+_unfinished: set[Path] = set()
+
+
+def remove_unfinished() -> None:
+    """For a process that is about to end without unwinding."""
+    for scratch in list(_unfinished):
+        scratch.unlink(missing_ok=True)
 
 
 @contextmanager
@@ -26,18 +34,16 @@ def atomic_path(path: PathLike) -> Iterator[Path]:
     try:
         target.parent.mkdir(parents=True, exist_ok=True)
         try:
+            _unfinished.add(scratch)
             yield scratch
             scratch.replace(target)
         finally:
             scratch.unlink(missing_ok=True)
+            _unfinished.discard(scratch)
     except OSError as error:
         if error.errno is None:
             raise
-        cause = (
-            "a file stands where its folder should be"
-            if isinstance(error, FileExistsError)
-            else error.strerror
-        )
+        cause = "a file stands where its folder should be" if isinstance(error, FileExistsError) else error.strerror
         raise OSError(error.errno, f"cannot write {target}: {cause}") from error
 
 
@@ -47,7 +53,7 @@ def atomic_file(path: PathLike) -> Iterator[BinaryIO]:
         yield file
 
 
-def _identity(path: PathLike) -> tuple[int, int] | None:
+def file_identity(path: PathLike) -> tuple[int, int] | None:
     try:
         status = Path(path).stat()
     except OSError:
@@ -55,11 +61,16 @@ def _identity(path: PathLike) -> tuple[int, int] | None:
     return status.st_dev, status.st_ino
 
 
+def file_digest(path: PathLike) -> str:
+    with Path(path).open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
 def protect_inputs(outputs: Iterable[PathLike | None], inputs: Iterable[PathLike | None]) -> None:
     """Refuse outputs that are inputs, by whatever link or spelling."""
-    taken = {_identity(path) for path in inputs if path is not None} - {None}
+    taken = {file_identity(path) for path in inputs if path is not None} - {None}
     for output in outputs:
-        if output is not None and _identity(output) in taken:
+        if output is not None and file_identity(output) in taken:
             raise SegkitError(f"{output} is an input, and would be overwritten: choose another output")
 
 

@@ -28,9 +28,7 @@ def lean_kernel(function: Callable[..., Any]) -> Callable[..., Any]:
 
 
 def _private(function: Callable[..., Any], **options: Any) -> Callable[..., Any]:
-    return numba.njit(_nrt=False, no_cpython_wrapper=True, no_cfunc_wrapper=True, **options, **_OPTIONS)(
-        function
-    )
+    return numba.njit(_nrt=False, no_cpython_wrapper=True, no_cfunc_wrapper=True, **options, **_OPTIONS)(function)
 
 
 def subroutine(function: Callable[..., Any]) -> Callable[..., Any]:

@@ -50,9 +50,7 @@ def _on_cluster(
     try:
         import distributed
     except ImportError:
-        raise SegkitError(
-            'a scheduler needs the dask extra: run pip install ".[dask]" in segkit\'s folder'
-        ) from None
+        raise SegkitError('a scheduler needs the dask extra: run pip install ".[dask]" in segkit\'s folder') from None
     try:
         client = distributed.Client(scheduler, timeout=CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:
@@ -67,14 +65,10 @@ def _on_cluster(
                 yield index, future.result()
             except distributed.KilledWorker:
                 if lost is None:
-                    raise SegkitError(
-                        "a job ended every worker that tried it; they may be out of memory"
-                    ) from None
+                    raise SegkitError("a job ended every worker that tried it; they may be out of memory") from None
                 yield index, lost(jobs[index])
             except distributed.client.FutureCancelledError:
-                raise SegkitError(
-                    f"the dask scheduler at {scheduler} was lost; run again to resume"
-                ) from None
+                raise SegkitError(f"the dask scheduler at {scheduler} was lost; run again to resume") from None
 
 
 def run_jobs(
@@ -94,9 +88,7 @@ def run_jobs(
     if not jobs:
         return
     outcomes = (
-        _on_cluster(work, jobs, scheduler, lost)
-        if scheduler
-        else _on_threads(work, jobs, min(workers, len(jobs)))
+        _on_cluster(work, jobs, scheduler, lost) if scheduler else _on_threads(work, jobs, min(workers, len(jobs)))
     )
     with closing(outcomes):
         report(stage, 0, len(jobs))

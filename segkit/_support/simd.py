@@ -13,7 +13,7 @@ import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic, models, overload, register_model
+from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
 from segkit._support.jit import inlined
 
@@ -81,16 +81,18 @@ def _binary(emit: Callable[..., Any], result: Any = _vector) -> Any:
 
 
 def _define(operations: tuple[Any, ...], emit: Callable[..., Any], result: Any = _vector) -> None:
-    apply = _binary(emit, result)
+    """Lower operators directly: an overload would compile a function for every mix of argument types."""
+    operand = _mask if operator.and_ in operations else _vector
 
-    def choose(a: Any, b: Any) -> Any:
-        def implementation(a: Any, b: Any) -> Any:
-            return apply(a, b)
+    def result_type(a: Any, b: Any) -> Any:
+        fits = all(kind == operand or isinstance(kind, types.Integer | types.Float) for kind in (a, b))
+        return result if fits and operand in (a, b) else None
 
-        return implementation if {a, b} & {_vector, _mask} else None
-
+    own = type(operand)
     for operation in operations:
-        overload(operation, jit_options={"forceinline": True, "_nrt": False})(choose)
+        type_callable(operation)(lambda context: result_type)
+        for kinds in ((own, own), (own, types.Number), (types.Number, own)):
+            lower_builtin(operation, *kinds)(_on_vectors(result, (operand, operand), emit)[1])
 
 
 _define((operator.add, operator.iadd), lambda ll, a, b: ll.fadd(a, b, flags=_FUSE))
@@ -144,9 +146,7 @@ def where(typing: Any, mask: Any, a: Any, b: Any) -> Any:
 @intrinsic
 def any_lane(typing: Any, mask: Any) -> Any:
     byte = ir.IntType(LANES)
-    return _on_vectors(
-        types.boolean, (mask,), lambda ll, m: ll.icmp_unsigned("!=", ll.bitcast(m, byte), byte(0))
-    )
+    return _on_vectors(types.boolean, (mask,), lambda ll, m: ll.icmp_unsigned("!=", ll.bitcast(m, byte), byte(0)))
 
 
 @intrinsic

@@ -24,9 +24,7 @@ def at_sizes(scores: Scores, measure: str, sizes: Sequence[float], size: str = "
     """
     weights = resampling_weights(len(scores.names))
     curves = zip(np.log(scores.curve(size, weights)), scores.curve(measure, weights), strict=True)
-    values = np.array(
-        [np.interp(np.log(sizes), x[np.argsort(x)], y[np.argsort(x)], np.nan, np.nan) for x, y in curves]
-    )
+    values = np.array([np.interp(np.log(sizes), x[np.argsort(x)], y[np.argsort(x)], np.nan, np.nan) for x, y in curves])
     values[:, np.isnan(values[0])] = np.nan
     return values
 
@@ -38,9 +36,7 @@ def interval(values: np.ndarray) -> tuple[float, float, float]:
     return float(values[0]), float(low), float(high)
 
 
-def matched_table(
-    curves: Mapping[str, Scores], sizes: Sequence[float], size: str = "size"
-) -> list[dict[str, Any]]:
+def matched_table(curves: Mapping[str, Scores], sizes: Sequence[float], size: str = "size") -> list[dict[str, Any]]:
     """Each method's value at each size, then each pair's difference (`method` minus `baseline`)."""
     records = []
     for measure in next(iter(curves.values())).measures:
@@ -50,7 +46,5 @@ def matched_table(
         for name, baseline, values in entries:
             for target, column in zip(sizes, values.T, strict=True):
                 estimate = dict(zip(("value", "low", "high"), interval(column), strict=True))
-                records.append(
-                    {"measure": measure, "size": target, "method": name, "baseline": baseline, **estimate}
-                )
+                records.append({"measure": measure, "size": target, "method": name, "baseline": baseline, **estimate})
     return records

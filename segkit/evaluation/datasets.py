@@ -47,18 +47,12 @@ class Sample:
         return image, truth
 
     def _fingerprint(self) -> str:
-        return digest(
-            [self.name, self.upright, *(path.read_bytes() for path in (self.image_path, *self.truth_paths))]
-        )
+        return digest([self.name, self.upright, *(path.read_bytes() for path in (self.image_path, *self.truth_paths))])
 
 
 def _subfolders(folder: Path) -> dict[str, Path]:
     try:
-        return {
-            path.name.lower(): path
-            for path in sorted(folder.iterdir())
-            if path.is_dir() and path.name[0] != "."
-        }
+        return {path.name.lower(): path for path in sorted(folder.iterdir()) if path.is_dir() and path.name[0] != "."}
     except PermissionError:
         return {}
 
@@ -91,9 +85,7 @@ def _locate(folder: Path) -> tuple[Path, Path] | None:
 
 def _existing_folder(path: PathLike) -> Path:
     if not Path(path).is_dir():
-        raise DataError(
-            f"{path} is not a folder" if Path(path).exists() else f"the folder {path} does not exist"
-        )
+        raise DataError(f"{path} is not a folder" if Path(path).exists() else f"the folder {path} does not exist")
     return Path(path).absolute()
 
 
@@ -130,9 +122,7 @@ def find_truth_files(path: PathLike) -> list[Path]:
 
 def _choose_split(images: Path, named: Path, split: str | None) -> tuple[Path, str | None]:
     splits = _subfolders(images)
-    implied = (
-        named.name.lower() if named.name.lower() in splits and named.parent.parent == images.parent else None
-    )
+    implied = named.name.lower() if named.name.lower() in splits and named.parent.parent == images.parent else None
     if implied and split and split.lower() != implied:
         raise DataError(f"{named} is the {implied} split, but the {split} split was asked for")
     split = split or implied or ("train" if "train" in splits else None)
@@ -175,9 +165,7 @@ def load_dataset(
         if layout[1] != image_folder and path.is_relative_to(layout[1]):
             continue
         if images.setdefault(path.stem, path) != path:
-            raise DataError(
-                f"{images[path.stem]} and {path} share a name, so their ground truth is ambiguous"
-            )
+            raise DataError(f"{images[path.stem]} and {path} share a name, so their ground truth is ambiguous")
     truths = match_truths(images, set(_truth_files(layout[1], split)) - set(images.values()))
     if not truths:
         raise DataError(f"none of the {len(images)} images in {image_folder} has ground truth in {layout[1]}")

@@ -84,12 +84,7 @@ def _fetch(source: Source, scratch: Path, expected: Contents) -> Path:
     with tarfile.open(archive) as tar:
         for member in tar:
             parts = Path(member.name).parts
-            if (
-                member.isfile()
-                and "BSDS500" in parts
-                and ".." not in parts
-                and (file := tar.extractfile(member))
-            ):
+            if member.isfile() and "BSDS500" in parts and ".." not in parts and (file := tar.extractfile(member)):
                 target = unpacked.joinpath(*parts[parts.index("BSDS500") + 1 :])
                 target.parent.mkdir(parents=True, exist_ok=True)
                 with target.open("wb") as output:
@@ -106,9 +101,7 @@ def fetch(folder: Path, sources: Sequence[Source], expected: Contents) -> Path:
         try:
             _verify(target, expected)
         except SegkitError as error:
-            raise DataError(
-                f"{target} exists but is not a whole copy ({error}): move it away first"
-            ) from None
+            raise DataError(f"{target} exists but is not a whole copy ({error}): move it away first") from None
         return target
     folder.mkdir(parents=True, exist_ok=True)
     failures = []

@@ -71,7 +71,5 @@ def overlaps(labels: np.ndarray, truths: list[np.ndarray]) -> list[Overlaps]:
         segment, region, count = overlap_cells(order, areas, truth.ravel(), int(truth.max()) + 1).T.astype(
             np.intp, order="C"
         )
-        tables.append(
-            Overlaps(segment, region, count.astype(float), areas.astype(float), np.bincount(region, count))
-        )
+        tables.append(Overlaps(segment, region, count.astype(float), areas.astype(float), np.bincount(region, count)))
     return tables

@@ -15,9 +15,7 @@ def offsets_within(radius: float) -> np.ndarray:
     """(n, 2) whole-pixel steps no longer than `radius`, nearest first."""
     steps = np.mgrid[-int(radius) : int(radius) + 1, -int(radius) : int(radius) + 1].reshape(2, -1).T
     lengths = np.hypot(*steps.T)
-    return np.ascontiguousarray(
-        steps[np.argsort(lengths, kind="stable")][: np.count_nonzero(lengths <= radius)]
-    )
+    return np.ascontiguousarray(steps[np.argsort(lengths, kind="stable")][: np.count_nonzero(lengths <= radius)])
 
 
 @kernel
@@ -128,9 +126,7 @@ def _cheapest_columns(
     return row_of
 
 
-def matched_pixels(
-    drawn: np.ndarray, found_index: np.ndarray, n_found: int, offsets: np.ndarray
-) -> np.ndarray:
+def matched_pixels(drawn: np.ndarray, found_index: np.ndarray, n_found: int, offsets: np.ndarray) -> np.ndarray:
     """Which found pixels are matched to one of the (n, 2) drawn ones.
 
     `found_index` numbers the found pixels, and is -1 elsewhere.

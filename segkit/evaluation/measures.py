@@ -26,9 +26,7 @@ def _checked(labels: Any, truths: Any) -> tuple[np.ndarray, GroundTruth]:
 
 def _rand_index(table: Overlaps) -> float:
     n = table.count.sum()
-    disagreements = (
-        (table.segment_areas**2).sum() + (table.region_areas**2).sum() - 2 * (table.count**2).sum()
-    )
+    disagreements = (table.segment_areas**2).sum() + (table.region_areas**2).sum() - 2 * (table.count**2).sum()
     return 1 - disagreements / (n * (n - 1)) if n > 1 else 1.0
 
 
@@ -92,9 +90,7 @@ def bde(labels: Any, truths: Any) -> float:
     labels, truths = _checked(labels, truths)
     points = gradient_boundary(labels)
     distances = distance_map(points, *labels.shape)
-    both_ways = [
-        distances[drawn].mean() + to_drawn[points].mean() for drawn, to_drawn in truths._displacement_maps
-    ]
+    both_ways = [distances[drawn].mean() + to_drawn[points].mean() for drawn, to_drawn in truths._displacement_maps]
     return float(np.mean(both_ways) / 2)
 
 
@@ -144,9 +140,7 @@ def contour_score(contours: Any, truths: Any) -> BoundaryScore:
     found_index = np.full(contours.shape, -1)
     found_index.flat[found] = np.arange(len(found))
     offsets = offsets_within(MATCH_RADIUS * np.hypot(*contours.shape))
-    matched = np.array(
-        [matched_pixels(drawn, found_index, len(found), offsets) for drawn in truths._drawn_pixels]
-    )
+    matched = np.array([matched_pixels(drawn, found_index, len(found), offsets) for drawn in truths._drawn_pixels])
     n_drawn = sum(map(len, truths._drawn_pixels))
     return BoundaryScore(int(matched.sum()), n_drawn, int(matched.any(axis=0).sum()), len(found))
 

@@ -17,7 +17,7 @@ from segkit.io.arrays import to_colours
 from segkit.io.folders import find_files
 from segkit.io.images import read_image
 from segkit.io.labels import read_labels
-from segkit.io.naming import LABELS_ENDING, OUTPUT_ENDINGS
+from segkit.io.naming import OUTPUT_ENDINGS
 
 Cuts = Iterable[tuple[np.ndarray | None, np.ndarray | None]]
 
@@ -73,7 +73,7 @@ def _result_files(results: Path, contours: bool) -> list[Path]:
         return [results]
     files = find_files(results, LABEL_SUFFIXES | {".mat", ".seg"})
     # A folder written by `segkit segment` also holds overlays and other pictures.
-    wanted = OUTPUT_ENDINGS["contours"] if contours else LABELS_ENDING
+    wanted = OUTPUT_ENDINGS["contours" if contours else "labels"]
     ours = [path for path in files if path.stem.endswith(wanted)]
     if not files:
         raise DataError(f"{results} holds no result files (.png, .tif, .npy, .mat or .seg)")
@@ -91,9 +91,7 @@ def _pair_up(files: list[Path], ground_truth: Path) -> dict[str, tuple[Path, tup
     for path in files:
         # Only a trailing word is dropped: img_7 must never fall back on the ground truth of img_1.
         options = [
-            n
-            for n in name_prefixes(path.stem)
-            if not any(map(str.isdigit, path.stem[len(n) :].replace("ucm2", "")))
+            n for n in name_prefixes(path.stem) if not any(map(str.isdigit, path.stem[len(n) :].replace("ucm2", "")))
         ]
         name = next((name for name in options if name in known), path.stem)
         if named.setdefault(name, path) != path:
@@ -116,7 +114,7 @@ def evaluate(
     ground_truth: PathLike,
     *,
     contours: bool = False,
-    levels: int = 25,
+    steps: int = 25,
     boundaries: bool = True,
     upright: bool = True,
     workers: int | None = None,
@@ -127,12 +125,12 @@ def evaluate(
     ----------
     results : label images, `.npy` or `.seg` files, or `.mat` files holding `segs` or `ucm2`.
     contours : image files hold contour strengths, not labels. They get boundary scores only.
-    levels : how many levels to cut `ucm2` and contour maps at.
+    steps : how many levels to cut `ucm2` and contour maps at.
     boundaries : also compute boundary precision, recall and F, which take the most time.
     """
     if contours and not boundaries:
         raise DataError("contour maps have boundary scores only, so these cannot be turned off")
-    grid = even_levels(checks.whole_number("levels", levels, 1, 1000)).tolist()
+    grid = even_levels(checks.whole_number("steps", steps, 1, 1000)).tolist()
     jobs = _pair_up(_result_files(Path(results), contours), Path(ground_truth))
     work = partial(_score_file, contours=contours, levels=grid, boundaries=boundaries, upright=upright)
     outcomes = map_jobs("Scoring", work, list(jobs.values()), workers)

@@ -82,11 +82,7 @@ class Scores:
             return precision_recall_f(pooled)[("precision", "recall", "f").index(measure)]
         if measure == "size":
             return (weights @ self.values("pixels")) / (weights @ self.values("n_segments"))
-        values = (
-            self.values("pixels") / self.values("n_segments")
-            if measure == "mean_size"
-            else self.values(measure)
-        )
+        values = self.values("pixels") / self.values("n_segments") if measure == "mean_size" else self.values(measure)
         weights = weights * self._image_weights(measure)
         return (weights @ values) / weights.sum(axis=-1, keepdims=True)
 
@@ -97,10 +93,7 @@ class Scores:
 
     def summary(self) -> dict[str, dict[str, float]]:
         """For each measure: `ods` at the best single `level`, and `ois` with each image at its own best."""
-        return {
-            name: self._boundary_summary() if name == "f" else self._region_summary(name)
-            for name in self.measures
-        }
+        return {name: self._boundary_summary() if name == "f" else self._region_summary(name) for name in self.measures}
 
     def _region_summary(self, measure: str) -> dict[str, float]:
         sign = -1 if measure in LOWER_IS_BETTER else 1

@@ -63,36 +63,28 @@ class Method:
     def identity(self) -> dict[str, Any]:
         """Everything that the results depend on."""
         model = self.merge_model and self.merge_model._fingerprint()
-        settings = {
-            key: float(value) if type(value) is int else value for key, value in asdict(self.settings).items()
-        }
+        settings = {key: float(value) if type(value) is int else value for key, value in asdict(self.settings).items()}
         return {"metric": self.metric._fingerprint(), "merge_model": model, "settings": settings}
 
     def cuts(self, image: np.ndarray, levels: list[float]) -> Iterator[Segmentation]:
         settings = self.settings
         fixed = settings.fixed_bandwidth and settings.fixed_bandwidth * self.metric.scale
         shared = {
-            name: getattr(settings, name)
-            for name in ("spatial_radius", "kernel", "variant", "exact", "min_size")
+            name: getattr(settings, name) for name in ("spatial_radius", "kernel", "variant", "exact", "min_size")
         }
         if self.merge_model:
-            tree = build_hierarchy(
-                image, self.metric, merge_model=self.merge_model, bandwidth=fixed, **shared
-            )
+            tree = build_hierarchy(image, self.metric, merge_model=self.merge_model, bandwidth=fixed, **shared)
             return (tree.cut(level=level) for level in levels)
         shared |= {"grouping": settings.grouping, "connectivity": settings.connectivity}
         return (
-            segment(image, self.metric, threshold=t, bandwidth=fixed or settings.ratio * t, **shared)
-            for t in levels
+            segment(image, self.metric, threshold=t, bandwidth=fixed or settings.ratio * t, **shared) for t in levels
         )
 
 
 def sweep_image(job: tuple[Method, list[float], Sample]) -> list[Row]:
     method, levels, sample = job
     image, truth = sample.load()
-    return score_levels(
-        ((cut.labels, None) for cut in method.cuts(image, levels)), truth, method.settings.boundaries
-    )
+    return score_levels(((cut.labels, None) for cut in method.cuts(image, levels)), truth, method.settings.boundaries)
 
 
 def pilot_crops(samples: list[Sample]) -> list[np.ndarray]:
@@ -128,9 +120,7 @@ def calibrate(
     found = {method.metric.scale: size_at(method.metric.scale)}
     for _ in range(_MAX_DOUBLINGS):
         low, high = min(found), max(found)
-        wanted = [low / 2] * (found[low] > sizes[0]) + [high * 2] * (
-            found[high] < min(sizes[1], pixels / len(crops))
-        )
+        wanted = [low / 2] * (found[low] > sizes[0]) + [high * 2] * (found[high] < min(sizes[1], pixels / len(crops)))
         found |= {threshold: size_at(threshold) for threshold in wanted}
     thresholds, reached = np.log(sorted(found.items())).T
     reached = np.maximum.accumulate(reached) + 1e-6 * np.arange(len(reached))

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from segkit._support import checks
 from segkit._support.files import PathLike
 from segkit.defaults import MAX_PIXELS
 from segkit.errors import DataError, SegkitError
@@ -39,9 +40,7 @@ def _whole_numbers(words: list[str], count: int, where: str, meaning: str) -> li
 def read_seg(path: PathLike) -> np.ndarray:
     """A BSDS300 `.seg` file as (H, W) labels from 1."""
     text = Path(path).read_bytes().decode("utf-8-sig", "replace")
-    numbered = (
-        (f"{path}, line {n}", line.partition("#")[0].split()) for n, line in enumerate(text.splitlines(), 1)
-    )
+    numbered = ((f"{path}, line {n}", line.partition("#")[0].split()) for n, line in enumerate(text.splitlines(), 1))
     lines = ((where, words) for where, words in numbered if words)
     size = {}
     for where, words in lines:
@@ -59,14 +58,10 @@ def read_seg(path: PathLike) -> np.ndarray:
     for where, words in lines:
         segment, row, first, last = _whole_numbers(words, 4, where, "'segment row first_column last_column'")
         if row >= height or not first <= last < width:
-            raise DataError(
-                f"{where}: row {row}, columns {first} to {last} are not in {width} x {height} pixels"
-            )
+            raise DataError(f"{where}: row {row}, columns {first} to {last} are not in {width} x {height} pixels")
         labels[row, first : last + 1] = segment + 1
     if not labels.all():
-        raise DataError(
-            f"{path} is truncated: {labels.size - np.count_nonzero(labels):,} pixels have no segment"
-        )
+        raise DataError(f"{path} is truncated: {labels.size - np.count_nonzero(labels):,} pixels have no segment")
     return labels
 
 
@@ -79,8 +74,7 @@ def _read_people(path: Path, upright: bool) -> list[tuple[np.ndarray, np.ndarray
     try:
         people = [person.flat[0] for person in contents["groundTruth"].flat]
         return [
-            (each["Segmentation"], each["Boundaries"] if "Boundaries" in each.dtype.names else None)
-            for each in people
+            (each["Segmentation"], each["Boundaries"] if "Boundaries" in each.dtype.names else None) for each in people
         ]
     except (KeyError, ValueError, IndexError, AttributeError, TypeError):
         raise DataError(f"{path} is not BSDS ground truth: it has no groundTruth{{i}}.Segmentation") from None
@@ -88,10 +82,7 @@ def _read_people(path: Path, upright: bool) -> list[tuple[np.ndarray, np.ndarray
 
 def read_ground_truth(paths: PathLike | Sequence[PathLike], *, upright: bool = True) -> GroundTruth:
     """One image's ground truth from a `.mat`, `.seg` or label-image file, or from several."""
-    files = [
-        Path(path)
-        for path in (paths if isinstance(paths, Sequence) and not isinstance(paths, str) else [paths])
-    ]
+    files = [Path(path) for path in checks.as_list(paths)]
     people = [person for path in files for person in _read_people(path, upright)]
     try:
         if all(drawn is None for _, drawn in people):

@@ -31,14 +31,10 @@ def _check_shape(shape: tuple[int, ...]) -> None:
 def _floats_to_uint16(values: np.ndarray) -> np.ndarray:
     low, high = float(values.min()), float(values.max())
     if not np.isfinite([low, high]).all():
-        raise ImageError(
-            "the image holds NaN or infinity: replace those pixels, and leave them out with a mask"
-        )
+        raise ImageError("the image holds NaN or infinity: replace those pixels, and leave them out with a mask")
     if low < -_OVERSHOOT or high > 1 + _OVERSHOOT:
         advice = "divide by 255 or convert to uint8" if low >= 0 and 2 < high <= 255 else "rescale or clip it"
-        raise ImageError(
-            f"a float image must lie in 0-1, but this one spans {low:.4g} to {high:.4g}: {advice}"
-        )
+        raise ImageError(f"a float image must lie in 0-1, but this one spans {low:.4g} to {high:.4g}: {advice}")
     result = np.empty(values.shape, np.uint16)
     rows = max(1, 2**20 * len(values) // values.size)
     for top in range(0, len(values), rows):
@@ -112,17 +108,11 @@ def to_colours(image: Any) -> np.ndarray:
 
 def valid_pixels(pixels: np.ndarray, mask: Any) -> np.ndarray:
     """Where the image is not fully transparent and `mask` is not zero."""
-    valid = (
-        np.ascontiguousarray(pixels[..., 3] > 0) if pixels.shape[2] == 4 else np.ones(pixels.shape[:2], bool)
-    )
+    valid = np.ascontiguousarray(pixels[..., 3] > 0) if pixels.shape[2] == 4 else np.ones(pixels.shape[:2], bool)
     if mask is not None:
         mask = np.asarray(mask)
         if mask.shape != valid.shape:
-            turned = (
-                " (one of them may have been turned by its EXIF tag)"
-                if mask.shape == valid.shape[::-1]
-                else ""
-            )
+            turned = " (one of them may have been turned by its EXIF tag)" if mask.shape == valid.shape[::-1] else ""
             raise ImageError(f"the mask's shape {mask.shape} is not the image's {valid.shape}{turned}")
         if mask.dtype.kind not in "biuf" or not np.isfinite(mask).all():
             raise ImageError("the mask must hold booleans or finite numbers")

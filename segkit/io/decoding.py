@@ -40,9 +40,7 @@ def _open_with_pillow(file: BinaryIO) -> Any:
                 Image.init()
                 return Image.open(file, formats=[name for name in _PILLOW_FORMATS if name in Image.OPEN])
         except UnidentifiedImageError:
-            raise ImageError(
-                "it is not an image in a known format (PNG, JPEG, TIFF, WebP, BMP, PPM, GIF)"
-            ) from None
+            raise ImageError("it is not an image in a known format (PNG, JPEG, TIFF, WebP, BMP, PPM, GIF)") from None
         finally:
             Image.MAX_IMAGE_PIXELS = previous
 
@@ -110,9 +108,7 @@ def _decode_tiff(file: BinaryIO, frame: int | None, max_pixels: int) -> Raster:
             raise ImageError(f"its colour model is {model}: convert it to RGB")
         alpha = page.extrasamples[0] if page.extrasamples else 0
         if page.imagedepth > 1 or page.samplesperpixel > inks + 1:
-            raise ImageError(
-                f"it is a stack of shape {page.shape}, not a grey or colour image: save one plane"
-            )
+            raise ImageError(f"it is a stack of shape {page.shape}, not a grey or colour image: save one plane")
         ends = (offset + size for offset, size in zip(page.dataoffsets, page.databytecounts, strict=True))
         if max(ends) > tiff.filehandle.size:
             raise ImageError("it is truncated")
@@ -138,9 +134,7 @@ def _apply_tiff_conventions(raster: Raster, page: Any, model: str, premultiplied
     if model == "MINISWHITE":
         values[..., 0] = ~values[..., 0] if values.dtype == bool else white - values[..., 0]
     if premultiplied:
-        straight = np.minimum(
-            values[..., :-1] * (white / np.maximum(values[..., -1:], 1e-9, dtype=float)), white
-        )
+        straight = np.minimum(values[..., :-1] * (white / np.maximum(values[..., -1:], 1e-9, dtype=float)), white)
         values[..., :-1] = straight if values.dtype.kind == "f" else np.rint(straight)
 
 

@@ -1,5 +1,6 @@
 """Label maps and masks on disk. Their values are identities, and are never converted as colours."""
 
+import json
 import warnings
 from pathlib import Path
 
@@ -10,8 +11,9 @@ from segkit.defaults import MAX_PIXELS
 from segkit.errors import ImageError, SegkitWarning
 from segkit.io.arrays import check_size
 from segkit.io.decoding import decode_file
+from segkit.io.notes import make_note
 from segkit.io.raster import explaining
-from segkit.io.writing import FORMAT_VERSION, write_png
+from segkit.io.writing import write_png
 
 LABEL_SUFFIXES = (".png", ".tif", ".tiff", ".npy")
 PNG_LABEL_LIMIT = 65_535
@@ -60,9 +62,7 @@ def read_labels(
         if values.dtype.kind not in "biu":
             raise ImageError(f"labels are whole numbers, but this holds other {values.dtype} values")
     if raster is not None and raster.is_lossy:
-        warnings.warn(
-            f"{path} is a JPEG, whose compression invents labels along edges", SegkitWarning, stacklevel=2
-        )
+        warnings.warn(f"{path} is a JPEG, whose compression invents labels along edges", SegkitWarning, stacklevel=2)
     return np.ascontiguousarray(values, np.uint8 if values.dtype == bool else values.dtype.newbyteorder("="))
 
 
@@ -73,8 +73,8 @@ def label_suffix(path: PathLike) -> str:
     return suffix
 
 
-def write_labels(path: PathLike, labels: np.ndarray) -> None:
-    """Write labels without loss: as 16-bit `.png`, 32-bit `.tif` or `.npy`."""
+def write_labels(path: PathLike, labels: np.ndarray, *, note: dict[str, str] | None = None) -> None:
+    """Write labels without loss: as 16-bit `.png`, `.tif` or `.npy`. PNG and TIFF files also keep `note`."""
     suffix, labels = label_suffix(path), np.asarray(labels)
     if labels.ndim != 2 or labels.dtype.kind not in "iu" or labels.size == 0:
         raise ImageError(f"labels are a 2-D integer array, not {labels.dtype} of shape {labels.shape}")
@@ -84,7 +84,7 @@ def write_labels(path: PathLike, labels: np.ndarray) -> None:
                 f"a PNG holds labels from 0 to {PNG_LABEL_LIMIT:,}, but these span {labels.min():,} to "
                 f"{labels.max():,}: use .tif or .npy"
             )
-        write_png(path, labels.astype(np.uint16))
+        write_png(path, labels.astype(np.uint16), note)
         return
     with atomic_file(path) as file:
         if suffix == ".npy":
@@ -92,5 +92,7 @@ def write_labels(path: PathLike, labels: np.ndarray) -> None:
         else:
             import tifffile
 
-            note = {"segkit_format_version": FORMAT_VERSION}
-            tifffile.imwrite(file, labels, photometric="minisblack", compression="zlib", metadata=note)
+            description = json.dumps(make_note(note))
+            tifffile.imwrite(
+                file, labels, photometric="minisblack", compression="zlib", description=description, metadata=None
+            )

@@ -1,4 +1,11 @@
 """How the files made from an image are named: `<stem><ending>.<suffix>`."""
 
-LABELS_ENDING = "_labels"
-OUTPUT_ENDINGS = {kind: f"_{kind}" for kind in ("labels", "overlay", "means", "regions", "contours", "ucm2")}
+OUTPUT_SUFFIXES = {
+    "labels": ".png",
+    "overlay": ".png",
+    "means": ".png",
+    "regions": ".csv",
+    "contours": ".png",
+    "ucm2": ".mat",
+}
+OUTPUT_ENDINGS = {kind: f"_{kind}" for kind in OUTPUT_SUFFIXES}

@@ -71,9 +71,7 @@ def raster_from_pillow(image: Any) -> Raster:
     if image.mode == "LAB":
         raise ImageError("it is stored as L*a*b*: convert it to RGB")
     if image.mode not in _PLAIN_MODES:
-        image = image.convert(
-            "LA" if image.mode == "La" else "RGBA" if image.has_transparency_data else "RGB"
-        )
+        image = image.convert("LA" if image.mode == "La" else "RGBA" if image.has_transparency_data else "RGB")
     values, palette = np.array(image), None
     if image.mode == "1":
         values = values.view(np.uint8) != 0  # Pillow's true is the byte 255
@@ -83,6 +81,4 @@ def raster_from_pillow(image: Any) -> Raster:
         palette = np.array(swatch.convert("RGBA" if image.has_transparency_data else "RGB"))[0]
     elif "transparency" in image.info and image.mode in ("L", "RGB", "I;16"):
         values = with_colour_key(values, image.info["transparency"])
-    return Raster(
-        values, palette, is_cmyk=image.mode == "CMYK", is_lossy=image.format in ("JPEG", "MPO"), **details
-    )
+    return Raster(values, palette, is_cmyk=image.mode == "CMYK", is_lossy=image.format in ("JPEG", "MPO"), **details)

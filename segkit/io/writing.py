@@ -8,22 +8,22 @@ from PIL import Image, PngImagePlugin
 
 from segkit._support.files import PathLike, atomic_file
 from segkit.errors import ImageError
+from segkit.io.notes import make_note
 
-FORMAT_VERSION = 1
 
-
-def png_bytes(pixels: np.ndarray, compression: int = 2) -> bytes:
+def png_bytes(pixels: np.ndarray, note: dict[str, str] | None = None) -> bytes:
     """Encode 8-bit grey, RGB or RGBA, or 16-bit grey."""
-    note = PngImagePlugin.PngInfo()
-    note.add_text("segkit_format_version", str(FORMAT_VERSION))
+    text = PngImagePlugin.PngInfo()
+    for key, value in make_note(note).items():
+        text.add_text(key, value)
     buffer = io.BytesIO()
-    Image.fromarray(pixels).save(buffer, "PNG", pnginfo=note, compress_level=compression)
+    Image.fromarray(pixels).save(buffer, "PNG", pnginfo=text, compress_level=2)
     return buffer.getvalue()
 
 
-def write_png(path: PathLike, pixels: np.ndarray) -> None:
+def write_png(path: PathLike, pixels: np.ndarray, note: dict[str, str] | None = None) -> None:
     if Path(path).suffix.lower() != ".png":
         raise ImageError(f"cannot write {path}: this picture is a PNG, so its name must end in .png")
-    encoded = png_bytes(pixels)
+    encoded = png_bytes(pixels, note)
     with atomic_file(path) as file:
         file.write(encoded)

@@ -48,9 +48,7 @@ def _matrices(name: str, values: ArrayLike, *count: int) -> np.ndarray:
         if np.abs(matrix - matrix.T).max() > tolerance:
             raise MetricError(f"{which} is not symmetric")
         if (lowest := np.linalg.eigvalsh(matrix)[0]) < -tolerance:
-            raise MetricError(
-                f"{which} is indefinite (eigenvalue {lowest:.3g}): it must be positive semi-definite"
-            )
+            raise MetricError(f"{which} is indefinite (eigenvalue {lowest:.3g}): it must be positive semi-definite")
     return matrices
 
 

@@ -18,9 +18,7 @@ from segkit.metrics.learned import C2LM, LocalMetric, Mahalanobis
 MetricLike = Metric | PathLike | PairFunction
 
 _FORMULAS: dict[str, type[Metric]] = {formula.kind: formula for formula in (RGB, Luv, Lab, CIEDE2000)}
-_KINDS: dict[str, type[Metric]] = _FORMULAS | {
-    model.kind: model for model in (Mahalanobis, LocalMetric, C2LM)
-}
+_KINDS: dict[str, type[Metric]] = _FORMULAS | {model.kind: model for model in (Mahalanobis, LocalMetric, C2LM)}
 # A bare name may move to a better model. The files behind pinned names never change.
 _LATEST = {"local": "local-v1", "c2lm": "c2lm-v1", "bsds": "bsds-v1"}
 _SHIPPED = Path(__file__).parent / "shipped"
@@ -41,17 +39,13 @@ def load_metric(metric: MetricLike) -> Metric:
     if callable(metric):
         return _numba_metric(metric) if is_jitted(metric) else FunctionMetric(metric)
     if not isinstance(metric, str | os.PathLike):
-        raise MetricError(
-            f"a metric is a name, a path, a distance or a function, not {type(metric).__name__}"
-        )
+        raise MetricError(f"a metric is a name, a path, a distance or a function, not {type(metric).__name__}")
     if isinstance(metric, str) and metric in _FORMULAS:
         return _FORMULAS[metric]()
     if isinstance(metric, str) and metric in metric_names():
         return _read(_SHIPPED / f"{_LATEST.get(metric, metric)}.npz", metric)
     if not Path(metric).exists():
-        raise MetricError(
-            f"no metric {os.fspath(metric)!r}: it is no file, and none of {', '.join(metric_names())}"
-        )
+        raise MetricError(f"no metric {os.fspath(metric)!r}: it is no file, and none of {', '.join(metric_names())}")
     return _read(metric, Path(metric).stem)
 
 

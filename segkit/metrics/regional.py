@@ -169,9 +169,7 @@ def regional_form(centres: np.ndarray, matrices: np.ndarray, weights: np.ndarray
     fitted = matrices[by_pair.argmax(axis=1)] if is_exact else fit_quadratic_forms(matrices, by_pair)
     table = upper_entries(fitted) * _MULTIPLICITY
     packed = (
-        _pack(centres, table, None)
-        if is_exact
-        else _pack(centres, upper_entries(matrices) * _MULTIPLICITY, by_pair)
+        _pack(centres, table, None) if is_exact else _pack(centres, upper_entries(matrices) * _MULTIPLICITY, by_pair)
     )
     return RegionalForm(
         RGB,

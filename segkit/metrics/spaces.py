@@ -71,9 +71,7 @@ def luv_to_rgb(luv: np.ndarray) -> np.ndarray:
     divisor = 13 * np.maximum(luv[0], 1e-4)
     u, v = luv[1] / divisor + _WHITE_U, np.maximum(luv[2] / divisor + _WHITE_V, 1e-4)
     y = _expand((luv[0] + 16) / 116)
-    return encode_srgb(
-        _mix(_XYZ_TO_RGB, np.stack([y * 9 * u / (4 * v), y, y * (12 - 3 * u - 20 * v) / (4 * v)]))
-    )
+    return encode_srgb(_mix(_XYZ_TO_RGB, np.stack([y * 9 * u / (4 * v), y, y * (12 - 3 * u - 20 * v) / (4 * v)])))
 
 
 def _unchanged(colours: np.ndarray) -> np.ndarray:

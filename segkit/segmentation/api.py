@@ -32,6 +32,38 @@ def _refuse(reason: str, **options: Any) -> None:
         raise SegkitError(f"{' and '.join(given)} {reason}")
 
 
+def check_options(
+    *,
+    threshold: float | None = None,
+    n_segments: int | None = None,
+    level: float | None = None,
+    bandwidth: float | None = None,
+    min_size: int | None = None,
+    merge_model: MergeModelLike | None = None,
+    detail: float | None = None,
+    grouping: str | None = None,
+    connectivity: int | None = None,
+    **filtering: Any,
+) -> None:
+    """Check what needs no image, so that a batch fails once and not for every file."""
+    if sum(mode is not None for mode in (threshold, n_segments, level)) > 1:
+        _refuse("exclude each other: give only one", threshold=threshold, n_segments=n_segments, level=level)
+    check_cut(level, n_segments)
+    if threshold is None:
+        _refuse("can only be used with a threshold", grouping=grouping, connectivity=connectivity)
+    else:
+        _refuse("cannot be used with a threshold, only with the hierarchy", merge_model=merge_model, detail=detail)
+    _group_settings(
+        1.0 if threshold is None else threshold, grouping=grouping, min_size=min_size, connectivity=connectivity
+    )
+    FilterSettings(1.0 if bandwidth is None else bandwidth, **filtering)
+    checks.number("detail", 1.0 if detail is None else detail, 0.1, 100)
+
+
+def _group_settings(threshold: float, **options: Any) -> GroupSettings:
+    return GroupSettings(threshold, **{name: value for name, value in options.items() if value is not None})
+
+
 def mean_shift_filter(
     image: Any,
     metric: MetricLike = defaults.METRIC,
@@ -85,11 +117,10 @@ def build_hierarchy(
     model = load_merge_model(defaults.MERGE_MODEL if merge_model is None else merge_model)
     bandwidth = FIRST_BANDWIDTH * metric.scale if bandwidth is None else bandwidth
     settings = FilterSettings(bandwidth, spatial_radius, kernel, variant, exact)
-    min_size = None if min_size is None else checks.whole_number("min_size", min_size, 0)
-    detail = 1.0 if detail is None else checks.number("detail", detail, 0.1, 100)
+    check_options(min_size=min_size, detail=detail)
     pixels, valid = _own_pixels(image, mask, max_pixels)
     with thread_limit(threads):
-        return hierarchy_of(pixels, valid, metric, model, settings, min_size, detail)
+        return hierarchy_of(pixels, valid, metric, model, settings, min_size, detail or 1.0)
 
 
 def segment(
@@ -139,11 +170,11 @@ def segment(
     threads : the default is one per core. The result is the same for any number.
     max_pixels : refuse larger images.
     """
-    if sum(mode is not None for mode in (threshold, n_segments, level)) > 1:
-        _refuse("exclude each other: give only one", threshold=threshold, n_segments=n_segments, level=level)
+    grouped: dict[str, Any] = {"grouping": grouping, "min_size": min_size, "connectivity": connectivity}
+    check_options(
+        threshold=threshold, n_segments=n_segments, level=level, merge_model=merge_model, detail=detail, **grouped
+    )
     if threshold is None:
-        _refuse("can only be used with a threshold", grouping=grouping, connectivity=connectivity)
-        check_cut(level, n_segments)
         tree = build_hierarchy(
             image, metric, bandwidth=bandwidth, spatial_radius=spatial_radius, min_size=min_size, mask=mask,
             merge_model=merge_model, detail=detail, kernel=kernel, variant=variant, exact=exact,
@@ -151,11 +182,6 @@ def segment(
         )  # fmt: skip
         return tree.cut(level=level, n_segments=n_segments)
 
-    _refuse(
-        "cannot be used with a threshold, only with the hierarchy", merge_model=merge_model, detail=detail
-    )
-    given: dict[str, Any] = {"grouping": grouping, "min_size": min_size, "connectivity": connectivity}
-    grouped = GroupSettings(threshold, **{name: value for name, value in given.items() if value is not None})
     bandwidth = defaults.BANDWIDTH_RATIO * threshold if bandwidth is None else bandwidth
     settings = FilterSettings(bandwidth, spatial_radius, kernel, variant, exact)
     form = load_metric(metric)._form
@@ -163,4 +189,4 @@ def segment(
     with thread_limit(threads), form.ruler() as ruler:
         colours = working_colours(pixels, form.space)
         filter_in_place(colours, valid, form, ruler, settings)
-        return Segmentation(*group(colours, valid, ruler, grouped), pixels)
+        return Segmentation(*group(colours, valid, ruler, _group_settings(threshold, **grouped)), pixels)

@@ -64,9 +64,7 @@ def learned_merges(scene: Scene, edges: np.ndarray, networks: list[Network], cos
     )
 
 
-def tree_from(
-    labels: np.ndarray, areas: np.ndarray, pairs: np.ndarray, merges: Merges, min_size: int = 0
-) -> Tree:
+def tree_from(labels: np.ndarray, areas: np.ndarray, pairs: np.ndarray, merges: Merges, min_size: int = 0) -> Tree:
     order = np.argsort(merges.step_of_edge, kind="stable")
     return spanning_tree(labels, areas, pairs[order], merges.heights[merges.step_of_edge[order]], min_size)
 
@@ -108,7 +106,5 @@ def hierarchy_of(
         tree = _merge_regions(small, small_valid, first, model, cost, (min_size or 0) if is_whole else 0)
         report("Merging", 1, 1)
         if not is_whole:
-            tree = rescaling.enlarge(
-                tree, first[0], pixels, valid, form.space, ruler, metric.scale, min_size or 0
-            )
+            tree = rescaling.enlarge(tree, first[0], pixels, valid, form.space, ruler, metric.scale, min_size or 0)
     return Hierarchy(tree, pixels, model.level)

@@ -66,9 +66,7 @@ def _weighting(form: Form, settings: FilterSettings) -> Weighting:
         profile = windows.NORMAL if settings.exact else windows.ROUGH_NORMAL
     radius, stride = float(settings.spatial_radius), 2 if settings.is_sparse else 1
     span = math.ceil(2 * radius / stride)
-    return Weighting(
-        method, profile, radius, stride, stride, span, span, inverse_bandwidth, gain, centres, table
-    )
+    return Weighting(method, profile, radius, stride, stride, span, span, inverse_bandwidth, gain, centres, table)
 
 
 def filter_in_place(
@@ -97,9 +95,7 @@ def filter_in_place(
     def shift(lattice: Lattice, weighting: Weighting, band: tuple[int, int]) -> int:
         run = np.zeros((windows.RUN_ROWS, run_length + LANES), np.float32)
         scratch = new_batch(run_length * pairs_per_pixel), run, np.empty(run_length, np.uintp)
-        return shift_kernel.shift_rows(
-            colours, offsets, moving, samples, lattice, weighting, ruler, band, *scratch
-        )
+        return shift_kernel.shift_rows(colours, offsets, moving, samples, lattice, weighting, ruler, band, *scratch)
 
     bands = row_bands(height, width, 560_000 // max(window, 56))
     schedule = _SPARSE_PASSES[:passes] if settings.is_sparse else ((1, 0, 0),) * passes

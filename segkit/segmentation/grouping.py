@@ -42,9 +42,7 @@ def _link_pixels(colours: np.ndarray, ruler: Ruler, threshold: float, connectivi
     return links
 
 
-def group(
-    colours: np.ndarray, valid: np.ndarray, ruler: Ruler, settings: GroupSettings
-) -> tuple[np.ndarray, int]:
+def group(colours: np.ndarray, valid: np.ndarray, ruler: Ruler, settings: GroupSettings) -> tuple[np.ndarray, int]:
     """Labels 1..n in reading order, and n."""
     by_regions, threshold = settings.grouping == "regions", float(settings.threshold)
     connectivity = int(settings.connectivity)

@@ -5,7 +5,8 @@ import numpy as np
 from segkit._support import checks
 from segkit._support.files import PathLike, atomic_file
 from segkit.errors import SegkitError
-from segkit.io.writing import FORMAT_VERSION, write_png
+from segkit.io.notes import FORMAT_VERSION
+from segkit.io.writing import write_png
 from segkit.segmentation.components import renumber
 from segkit.segmentation.result import Segmentation
 from segkit.segmentation.tree import Tree, joining_steps, segment_numbers
@@ -47,9 +48,7 @@ class Hierarchy:
         check_cut(level, n_segments)
         tree = self._tree
         if n_segments is None:
-            steps = int(
-                np.searchsorted(tree.heights, self.default_level if level is None else level, "right")
-            )
+            steps = int(np.searchsorted(tree.heights, self.default_level if level is None else level, "right"))
         else:
             steps = min(max(tree.count - int(n_segments), 0), len(tree.joins))
         labels = np.empty_like(tree.labels)
@@ -80,9 +79,7 @@ class Hierarchy:
         down = self._levels_between(around[:-1], around[1:])
         ucm2 = np.zeros((2 * len(around) - 3, 2 * around.shape[1] - 3))
         ucm2[1::2, ::2], ucm2[::2, 1::2] = across[1:-1], down[:, 1:-1]
-        ucm2[::2, ::2] = np.maximum(
-            np.maximum(across[:-1], across[1:]), np.maximum(down[:, :-1], down[:, 1:])
-        )
+        ucm2[::2, ::2] = np.maximum(np.maximum(across[:-1], across[1:]), np.maximum(down[:, :-1], down[:, 1:]))
         return ucm2
 
     def save_contour_map(self, path: PathLike) -> None:

@@ -27,9 +27,7 @@ def _checked_network(name: str, layers: Sequence[np.ndarray], inputs: int, outpu
     checked = []
     for depth, layer in enumerate(layers):
         fits = layer.ndim == 2 and layer.shape[0] == inputs + 1 and layer.dtype.kind == "f"
-        if not fits or not (
-            layer.shape[1] == outputs if depth == 2 else layer.shape[1] > 0 == layer.shape[1] % BLOCK
-        ):
+        if not fits or not (layer.shape[1] == outputs if depth == 2 else layer.shape[1] > 0 == layer.shape[1] % BLOCK):
             raise DataError(f"layer {depth + 1} of the {name} network has the wrong shape or type")
         if not (np.abs(layer) < 1e15).all():
             raise DataError(f"the {name} network holds non-finite or huge values")
@@ -47,9 +45,7 @@ class MergeModel:
     info : provenance and scores, saved with the model.
     """
 
-    def __init__(
-        self, level: float, info: dict[str, Any], _networks: Sequence[Sequence[np.ndarray]] = ()
-    ) -> None:
+    def __init__(self, level: float, info: dict[str, Any], _networks: Sequence[Sequence[np.ndarray]] = ()) -> None:
         self.name = "trained" if _networks else "plain"
         self.level, self.info = checks.number("level", level, 0, 1), info
         self._boundary = _checked_network("boundary", _networks[0], PIECE_FEATURES, 2) if _networks else None
@@ -57,11 +53,7 @@ class MergeModel:
 
     def _arrays(self) -> dict[str, np.ndarray]:
         networks = [self._boundary, *self._mergers] if self._boundary else []
-        return {
-            f"network{i}_layer{j}": layer
-            for i, network in enumerate(networks)
-            for j, layer in enumerate(network)
-        }
+        return {f"network{i}_layer{j}": layer for i, network in enumerate(networks) for j, layer in enumerate(network)}
 
     def _fingerprint(self) -> str:
         return digest(self._arrays().values())

@@ -31,9 +31,7 @@ def working_shape(shape: tuple[int, ...], pixels: float) -> tuple[int, int]:
 def shrink(pixels: np.ndarray, valid: np.ndarray, shape: tuple[int, int]) -> tuple[np.ndarray, np.ndarray]:
     image = Image.fromarray(eight_bit(pixels))
     if valid.all():
-        return np.array(image.resize(shape[::-1], Image.Resampling.LANCZOS, reducing_gap=4)), np.ones(
-            shape, bool
-        )
+        return np.array(image.resize(shape[::-1], Image.Resampling.LANCZOS, reducing_gap=4)), np.ones(shape, bool)
     # Pillow weights by alpha, so hidden colours stay out.
     image.putalpha(Image.fromarray(valid.view(np.uint8) * np.uint8(255)))
     small = np.array(image.resize(shape[::-1], Image.Resampling.HAMMING))

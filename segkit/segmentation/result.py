@@ -38,9 +38,7 @@ def _region_sums(labels: np.ndarray, count: int, pixels: np.ndarray) -> tuple[np
 
 def eight_bit(pixels: np.ndarray) -> np.ndarray:
     """A copy as uint8."""
-    return (
-        pixels.copy() if pixels.dtype == np.uint8 else (pixels // 257 + (pixels % 257 > 128)).astype(np.uint8)
-    )
+    return pixels.copy() if pixels.dtype == np.uint8 else (pixels // 257 + (pixels % 257 > 128)).astype(np.uint8)
 
 
 def draw_boundaries(picture: np.ndarray, labels: np.ndarray) -> np.ndarray:
@@ -113,8 +111,9 @@ class Segmentation:
         height, width = self.labels.shape
         return f"<Segmentation of {width} x {height} pixels into {self.n_segments} segments>"
 
+    def _preview(self, longest_side: int) -> "Segmentation":
+        step = math.ceil(max(self.labels.shape) / longest_side)
+        return Segmentation(self.labels[::step, ::step], self.n_segments, self._pixels[::step, ::step])
+
     def _repr_png_(self) -> bytes:
-        step = math.ceil(max(self.labels.shape) / 1200)
-        return png_bytes(
-            Segmentation(self.labels[::step, ::step], self.n_segments, self._pixels[::step, ::step]).overlay()
-        )
+        return png_bytes(self._preview(1200).overlay())

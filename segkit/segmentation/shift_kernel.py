@@ -109,9 +109,7 @@ def _step(run: np.ndarray, count: int, weighting: Weighting, ruler: Ruler, batch
     for at in range(0, count, LANES):
         sums = simd.gather_columns(run, windows.SUMS * width // LANES + at, simd.lane_numbers())
         # A pixel that the lattice skips still counts itself, or fine detail would dissolve.
-        weight = sums[5] + load(run, windows.SKIPPED * width + at) * (
-            1 / (weighting.stride * weighting.row_stride)
-        )
+        weight = sums[5] + load(run, windows.SKIPPED * width + at) * (1 / (weighting.stride * weighting.row_stride))
         share = where((splat(1e-30) < weight) & (load(run, MOVING * width + at) == 1.0), 1.0 / weight, 0.0)
         for channel in range(3):
             before = load(run, (COLOUR + channel) * width + at)
@@ -124,9 +122,7 @@ def _step(run: np.ndarray, count: int, weighting: Weighting, ruler: Ruler, batch
         store(run, Y * width + at, load(run, Y * width + at) + dy)
         store(run, windows.STEP * width + at, (dx * dx + dy * dy) * (1 / weighting.radius**2))
     # A step is far too short to leave its region, except by chance.
-    by_own_form = (
-        weighting.method in (windows.OWN_OR_GLOBAL, windows.TABLE) and weighting.profile == ROUGH_NORMAL
-    )
+    by_own_form = weighting.method in (windows.OWN_OR_GLOBAL, windows.TABLE) and weighting.profile == ROUGH_NORMAL
     if not by_own_form:
         measure(ruler, batch, count)
     for at in range(0, count, LANES):
@@ -184,12 +180,14 @@ def shift_rows(
             elif not euclidean:
                 windows.look_up_windows(weighting, samples, origin, run, active, batch)
             # Constant arguments give the common cases loops of their own, free of branches.
-            if profile != ROUGH_NORMAL or span > LANES:
+            # The casts keep numba from compiling a version for each literal first.
+            rough, lanes = np.intp(ROUGH_NORMAL), np.intp(LANES)
+            if profile != rough or span > lanes:
                 sum_windows(euclidean, profile, span, weighting, samples, origin, run, active, batch)
             elif euclidean:
-                sum_windows(True, ROUGH_NORMAL, LANES, weighting, samples, origin, run, active, batch)
+                sum_windows(np.bool_(True), rough, lanes, weighting, samples, origin, run, active, batch)
             else:
-                sum_windows(False, ROUGH_NORMAL, LANES, weighting, samples, origin, run, active, batch)
+                sum_windows(np.bool_(False), rough, lanes, weighting, samples, origin, run, active, batch)
             _step(run, count, weighting, ruler, batch)
 
             _copy(run[MOVING], flags, count)

@@ -57,17 +57,13 @@ def _add_texture(stack: np.ndarray) -> None:
             bend = row[left, 0] + row[right, 0] + above[x, 0] + below[x, 0] - f32(4) * row[x, 0]
             row[x, CURVATURE] = np.sqrt(abs(bend))
             chroma = abs(row[right, 1] - row[left, 1]) + abs(below[x, 1] - above[x, 1])
-            row[x, CHROMA_EDGE] = np.sqrt(
-                chroma + abs(row[right, 2] - row[left, 2]) + abs(below[x, 2] - above[x, 2])
-            )
+            row[x, CHROMA_EDGE] = np.sqrt(chroma + abs(row[right, 2] - row[left, 2]) + abs(below[x, 2] - above[x, 2]))
 
 
 @inlined
 def _smooth(values: np.ndarray, start: int, step: int, centre: int, size: int) -> Vector:
     """The binomial 1 3 3 1 mean around `centre + 1/2`, with the ends repeated."""
-    outer = load(values, start + max(centre - 1, 0) * step) + load(
-        values, start + min(centre + 2, size - 1) * step
-    )
+    outer = load(values, start + max(centre - 1, 0) * step) + load(values, start + min(centre + 2, size - 1) * step)
     inner = load(values, start + centre * step) + load(values, start + min(centre + 1, size - 1) * step)
     return 0.125 * outer + 0.375 * inner
 

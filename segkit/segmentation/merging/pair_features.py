@@ -92,8 +92,6 @@ def describe_pair(
         rest = max(regions[region, s.PERIMETER] - length, f32(0))
         out[at + 3 + i] = length / (length + rest + regions[region, s.FRAME])
         # How strong the region's other borders are tells whether this one stands out.
-        out[at + 5 + i] = abs(regions[region, s.RIM_STRENGTH] - edge[s.STRENGTH]) / (rest + f32(1)) + f32(
-            0.01
-        )
+        out[at + 5 + i] = abs(regions[region, s.RIM_STRENGTH] - edge[s.STRENGTH]) / (rest + f32(1)) + f32(0.01)
     out[at + 7] = (spread + f32(1e-5)) / (length * zoom) ** 2
     store(out, at, simd.rough_log(load(out, at)))

@@ -23,9 +23,7 @@ def _steer(values: Vector, ny: float, nx: float) -> Vector:
     """Measure the texture's direction from the piece's normal."""
     cosine, sine, lanes = nx * nx - ny * ny, f32(2) * nx * ny, simd.lane_numbers()
     c, s = lane(values, COSINE), lane(values, SINE)
-    return where(
-        lanes == COSINE, c * cosine + s * sine, where(lanes == SINE, abs(s * cosine - c * sine), values)
-    )
+    return where(lanes == COSINE, c * cosine + s * sine, where(lanes == SINE, abs(s * cosine - c * sine), values))
 
 
 @subroutine
@@ -43,9 +41,9 @@ def _probe(
     values = interpolate(stack, level, y, x)
     if spacing:
         dy, dx = nx * spacing, -ny * spacing
-        values = (
-            values + interpolate(stack, level, y + dy, x + dx) + interpolate(stack, level, y - dy, x - dx)
-        ) * (1 / 3)
+        values = (values + interpolate(stack, level, y + dy, x + dx) + interpolate(stack, level, y - dy, x - dx)) * (
+            1 / 3
+        )
     store(out, at, _steer(values, ny, nx))
 
 
@@ -62,7 +60,7 @@ def _both_sides(
     row: np.ndarray,
 ) -> tuple[Vector, Vector]:
     """The end of `row`, which is written last, serves as scratch space."""
-    at = PIECE_FEATURES - 2 * LANES
+    at = len(row) - 2 * LANES
     _probe(stack, level, y + ny * f32(across), x + nx * f32(across), ny, nx, f32(spacing), row, at)
     _probe(stack, level, y - ny * f32(across), x - nx * f32(across), ny, nx, f32(spacing), row, at + LANES)
     return simd.load(row, at), simd.load(row, at + LANES)
@@ -73,7 +71,7 @@ def describe_pieces(channels: Channels, pieces: np.ndarray, features: np.ndarray
     for i in range(len(pieces)):
         y, x, ny, nx, row = pieces[i, Y], pieces[i, X], pieces[i, NORMAL_Y], pieces[i, NORMAL_X], features[i]
         # The lighter side comes first, so that the regions' numbering does not matter.
-        a, b = _both_sides(channels.fine[1], 1, y, x, ny, nx, 3.0, 0.0, row)
+        a, b = _both_sides(channels.fine[1], np.intp(1), y, x, ny, nx, 3.0, 0.0, row)
         if lane(a, 0) < lane(b, 0):
             ny, nx = -ny, -nx
         row[GIVEN - 2], row[GIVEN - 1] = ny, abs(nx)
@@ -96,5 +94,5 @@ def describe_pieces(channels: Channels, pieces: np.ndarray, features: np.ndarray
             store(row, at, weaker)
             store(row, at + LANES, stronger)
             at += 2 * LANES
-        _probe(channels.fine[0], 0, y, x, ny, nx, f32(2), row, at)
-        _probe(channels.coarse[0], 1, y, x, ny, nx, f32(4), row, at + LANES)
+        _probe(channels.fine[0], np.intp(0), y, x, ny, nx, f32(2), row, at)
+        _probe(channels.coarse[0], np.intp(1), y, x, ny, nx, f32(4), row, at + LANES)

@@ -38,9 +38,7 @@ def _texture_bin(values: Vector) -> int:
 
 
 @kernel
-def _add_pixels(
-    rows: np.ndarray, labels: np.ndarray, channels: Channels, low: np.ndarray, gain: np.ndarray
-) -> None:
+def _add_pixels(rows: np.ndarray, labels: np.ndarray, channels: Channels, low: np.ndarray, gain: np.ndarray) -> None:
     height, width = labels.shape
     fine, coarse = channels.fine[0], channels.coarse[0]
     for y in range(height):

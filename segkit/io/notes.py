@@ -1,0 +1,33 @@
+"""The note that marks a PNG or TIFF file as segkit's own."""
+
+import json
+import struct
+from pathlib import Path
+
+FORMAT_VERSION = 1
+_KEY = b"segkit_format_version"
+_HEAD_BYTES = 2048
+
+
+def make_note(extra: dict[str, str] | None = None) -> dict[str, str]:
+    return {_KEY.decode(): str(FORMAT_VERSION), **(extra or {})}
+
+
+def read_note(path: Path) -> dict[str, str]:
+    """Empty for a file that is missing or not ours. Only the file's start is read."""
+    try:
+        with path.open("rb") as file:
+            head = file.read(_HEAD_BYTES)
+        if _KEY not in head:
+            return {}
+        if not head.startswith(b"\x89PNG"):
+            return json.JSONDecoder().raw_decode(head[head.index(b"{" + b'"' + _KEY) :].decode("latin-1"))[0]
+        note, at = {}, 8
+        while (chunk := struct.unpack_from(">I4s", head, at))[1] != b"IDAT":
+            if chunk[1] == b"tEXt":
+                key, _, value = head[at + 8 : at + 8 + chunk[0]].decode("latin-1").partition("\0")
+                note[key] = value
+            at += 12 + chunk[0]
+        return note
+    except (OSError, ValueError, struct.error):
+        return {}

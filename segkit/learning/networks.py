@@ -1,0 +1,70 @@
+"""Fitting the merge model's small networks, with Adam on a cross-entropy."""
+
+from collections.abc import Sequence
+from itertools import pairwise
+
+import numpy as np
+from scipy.special import expit
+
+from segkit._support.progress import report
+from segkit.segmentation.merging.network import Network
+
+_BATCH = 1024
+_PEAK_RATE = 4e-3
+_LEAST_STEPS = 400
+
+
+def _gradients(layers: list[np.ndarray], inputs: np.ndarray, targets: np.ndarray) -> list[np.ndarray]:
+    outputs = [inputs]
+    for layer in layers:
+        values = outputs[-1] @ layer[:-1] + layer[-1]
+        outputs.append(values if layer is layers[-1] else np.maximum(values, 0))
+    error = (expit(outputs.pop()) - targets) / len(inputs)
+    gradients = []
+    for layer in reversed(layers):
+        below = outputs.pop()
+        gradients.append(np.vstack([below.T @ error, error.sum(axis=0)]))
+        if outputs:
+            error = (error @ layer[:-1].T) * (below > 0)
+    return gradients[::-1]
+
+
+def fit_network(
+    stage: str,
+    features: np.ndarray,
+    targets: np.ndarray,
+    hidden: Sequence[int],
+    *,
+    epochs: float,
+    decay: float,
+    random: np.random.Generator,
+) -> Network:
+    """Fit (n, outputs) target probabilities. The features' standardisation is folded into the first layer."""
+    sample = features[:: max(1, len(features) // 50_000)].astype(np.float32)
+    mean, gain = sample.mean(axis=0), 1 / np.maximum(sample.std(axis=0), np.float32(1e-2))
+    sizes = [features.shape[1], *hidden, targets.shape[1]]
+    layers = [
+        np.vstack([random.normal(0, n**-0.5, (n, m)), np.zeros(m)]).astype(np.float32) for n, m in pairwise(sizes)
+    ]
+    momenta, energies = ([np.zeros_like(layer) for layer in layers] for _ in range(2))
+    steps = max(_LEAST_STEPS, int(epochs * len(features) / _BATCH))
+    for step in range(steps):
+        if step % 50 == 0:
+            report(stage, step, steps)
+        rows = random.integers(len(features), size=_BATCH)
+        inputs = features[rows].astype(np.float32, copy=False)
+        inputs -= mean
+        inputs *= gain
+        rate = _PEAK_RATE * min((step + 1) / 100, 1) * (1 - step / steps)
+        gradients = _gradients(layers, inputs, targets[rows])
+        for layer, gradient, momentum, energy in zip(layers, gradients, momenta, energies, strict=True):
+            momentum += 0.1 * (gradient - momentum)
+            energy += 0.01 * (gradient * gradient + 1e-16 - energy)
+            layer[:-1] *= 1 - rate * decay
+            layer -= rate * momentum / np.sqrt(energy / (1 - 0.99 ** (step + 1)))
+            if step % 100 == 0:  # dead units decay towards denormals, which are slow
+                layer[np.abs(layer) < 1e-9] = momentum[np.abs(momentum) < 1e-20] = 0
+    report(stage, steps, steps)
+    layers[0][:-1] *= gain[:, None]
+    layers[0][-1] -= mean @ layers[0][:-1]
+    return Network(*layers)
