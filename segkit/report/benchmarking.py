@@ -1,0 +1,67 @@
+"""Running a benchmark and writing all of its files."""
+
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any
+
+from segkit._support import checks
+from segkit._support.files import PathLike, write_text
+from segkit.errors import SegkitError
+from segkit.evaluation.datasets import Sample, as_samples
+from segkit.evaluation.runs import Benchmark, run_benchmark
+from segkit.evaluation.sweeps import Method, SweepSettings
+from segkit.metrics.loading import MetricLike, load_metric
+from segkit.report.benchmark_page import benchmark_page
+from segkit.report.curves import draw_curves
+from segkit.segmentation.merge_model import MergeModelLike, load_merge_model
+
+_THRESHOLD_STEPS, _HIERARCHY_STEPS = 12, 25
+
+
+def benchmark(
+    dataset: PathLike | Iterable[Sample],
+    metrics: MetricLike | Sequence[MetricLike] = ("rgb", "luv"),
+    *,
+    split: str | None = None,
+    output: PathLike | None = None,
+    merge_models: MergeModelLike | Sequence[MergeModelLike] = (),
+    steps: int | None = None,
+    levels: Sequence[float] | None = None,
+    scheduler: str | None = None,
+    workers: int | None = None,
+    **settings: Any,
+) -> Benchmark:
+    """Score distances on a data set over a sweep of thresholds, or of hierarchy levels.
+
+    Parameters
+    ----------
+    dataset : a data set's folder, or samples from `segkit.evaluation.load_dataset`.
+    output : a folder for the tables, figures and report. A run into the same folder resumes.
+    merge_models : sweep each distance's hierarchy under each of these, in place of thresholds.
+    steps : how many thresholds (12) or levels (25). Thresholds are chosen to span sizes of about 3 to 600.
+    levels : these thresholds or levels instead.
+    scheduler : the address of a dask scheduler whose workers see the same files.
+    **settings : shared by all distances. `spatial_radius`, `kernel`, `variant`, `exact`, `grouping`,
+        `connectivity` and `min_size` are as in `segment`. `ratio` is bandwidth over threshold, `fixed_bandwidth`
+        replaces it (in units of each distance's scale), and `boundaries=True` adds boundary F.
+    """
+    shared, models = SweepSettings(**settings), [load_merge_model(model) for model in checks.as_list(merge_models)]
+    distances = [load_metric(metric) for metric in checks.as_list(metrics)]
+    methods = [Method(metric, model, shared) for model in models or [None] for metric in distances]
+    if not methods or (levels is not None and not len(levels)):
+        raise SegkitError("a benchmark needs at least one metric and one level")
+    steps = (_HIERARCHY_STEPS if models else _THRESHOLD_STEPS) if steps is None else steps
+    checks.whole_number("steps", steps, 2, 1000)
+    samples, folder = as_samples(dataset, split), None if output is None else Path(output)
+    store = folder and folder / "parts"
+    if store:
+        store.mkdir(parents=True, exist_ok=True)  # an unwritable folder should fail before the work
+    result = run_benchmark(samples, methods, steps, levels=levels, store=store, scheduler=scheduler, workers=workers)
+    if folder:
+        result._write_tables(folder)
+        others = [name for name in next(iter(result.scores.values())).measures if name not in ("bde", "pri")]
+        for suffix in ("png", "svg"):
+            draw_curves(result.scores, folder / f"curves.{suffix}")
+            draw_curves(result.scores, folder / f"other_measures.{suffix}", measures=others)
+        write_text(folder / "report.html", benchmark_page(result))
+    return result

@@ -1,0 +1,48 @@
+"""What the self-contained HTML pages share."""
+
+import base64
+import html
+import io
+from importlib.resources import files
+
+import numpy as np
+from PIL import Image
+
+from segkit._version import __version__
+
+FORMAT_VERSION = 1
+
+
+def asset(name: str) -> str:
+    return files("segkit.report").joinpath(name).read_text("utf-8")
+
+
+def data_url(kind: str, content: bytes) -> str:
+    return f"data:{kind};base64,{base64.b64encode(content).decode()}"
+
+
+def jpeg_url(picture: np.ndarray, longest_side: int) -> str:
+    image, buffer = Image.fromarray(picture), io.BytesIO()
+    image.thumbnail((longest_side, longest_side), Image.Resampling.LANCZOS)
+    image.save(buffer, "JPEG", quality=88, subsampling=0)
+    return data_url("image/jpeg", buffer.getvalue())
+
+
+def page(title: str, body: str) -> str:
+    return f"""<!doctype html>
+<html lang="en">
+<head>
+<meta charset="utf-8">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<meta name="generator" content="segkit {__version__}">
+<meta name="segkit-format-version" content="{FORMAT_VERSION}">
+<link rel="icon" href="data:,">
+<title>{html.escape(title)}</title>
+<style>{asset("page.css")}</style>
+</head>
+<body>
+<h1>{html.escape(title)}</h1>
+{body}
+</body>
+</html>
+"""
