@@ -1,0 +1,59 @@
+"""`segkit benchmark`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from segkit import defaults
+from segkit.cli import options as o
+from segkit.cli.console import print_json, print_table, say, working
+
+
+def benchmark(
+    dataset: o.Dataset,
+    split: o.Split = None,
+    metric: o.Metrics = None,
+    merge_model: o.MergeModels = None,
+    output: o.OutputFolder = Path("benchmark"),
+    steps: Annotated[int | None, typer.Option(help="How many thresholds (default 12) or levels (default 25).")] = None,
+    boundaries: Annotated[bool, typer.Option(help="Score boundary precision, recall and F.")] = False,
+    limit: o.Limit = None,
+    ground_truth: o.GroundTruth = None,
+    json: o.Json = False,
+    workers: o.Workers = None,
+    scheduler: o.Scheduler = None,
+    ratio: Annotated[
+        float, typer.Option(help="Bandwidth over threshold.", rich_help_panel="Tuning")
+    ] = defaults.BANDWIDTH_RATIO,
+    fixed_bandwidth: Annotated[
+        float | None, typer.Option(help="One bandwidth, in units of each distance's scale.", rich_help_panel="Tuning")
+    ] = None,
+    spatial_radius: o.SpatialRadius = defaults.SPATIAL_RADIUS,
+    min_size: o.MinSize = None,
+    grouping: o.Grouping = None,
+    connectivity: o.Connectivity = None,
+    kernel: o.Kernel = "normal",
+    variant: o.Variant = "colour",
+    exact: o.Exact = False,
+    upright: o.Upright = True,
+) -> None:
+    """Compare distances on a data set: curves against segment size, tables and a report. Resumes if stopped."""
+    from segkit.evaluation import load_dataset
+    from segkit.report import benchmarking
+    from segkit.report.tables import best_table, matched_rows
+
+    samples = load_dataset(dataset, split=split, ground_truth=ground_truth, limit=limit, upright=upright)
+    settings = o.given(metrics=metric, merge_models=merge_model, steps=steps, boundaries=boundaries, ratio=ratio)
+    settings |= o.given(fixed_bandwidth=fixed_bandwidth, spatial_radius=spatial_radius, min_size=min_size, exact=exact)
+    settings |= o.given(grouping=grouping, connectivity=connectivity, kernel=kernel, variant=variant)
+    with working():
+        result = benchmarking.benchmark(samples, output=output, scheduler=scheduler, workers=workers, **settings)
+    if json:
+        print_json(result.summary())
+    else:
+        print_table(best_table(result))
+        for measure in ("covering",) if result.is_hierarchy else ("pri", "bde"):
+            print_table(matched_rows(result, measure, intervals=False))
+    resumed = f" {result.reused} of {len(samples) * len(result.scores)} jobs were already done." * bool(result.reused)
+    say(f"Open {output / 'report.html'}; the tables and figures are beside it.{resumed}")

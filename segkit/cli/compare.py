@@ -1,0 +1,48 @@
+"""`segkit compare`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from segkit.cli import options as o
+from segkit.cli.console import working
+from segkit.errors import DataError
+
+
+def compare(
+    images: Annotated[list[Path], typer.Argument(metavar="IMAGE...", help="Images of a data set; each gets a row.")],
+    metric: o.Metrics = None,
+    match: Annotated[
+        str,
+        typer.Option(
+            help="hierarchy: cut at the person's count. threshold: search until as many segments have over 150 pixels."
+        ),
+    ] = "hierarchy",
+    person: Annotated[int, typer.Option(help="Whose segmentation to match, from 1.")] = 1,
+    ground_truth: o.GroundTruth = None,
+    output: o.OutputFile = Path("comparison.png"),
+    upright: o.Upright = True,
+) -> None:
+    """Draw images beside a person's segmentation and each distance's, at matched segment counts."""
+    from segkit._support.files import protect_inputs
+    from segkit.evaluation import Sample, load_dataset
+    from segkit.report import draw_comparison
+
+    samples = []
+    for image in images:
+        image.stat()
+        if ground_truth and ground_truth.is_file() and len(images) == 1:
+            samples.append(Sample(image.stem, image, (ground_truth,), upright))
+            continue
+        known = {
+            each.name: each
+            for each in load_dataset(image.absolute().parent, ground_truth=ground_truth, upright=upright)
+        }
+        if image.stem not in known:
+            raise DataError(f"found no ground truth for {image}: name its folder with --ground-truth")
+        samples.append(known[image.stem])
+    protect_inputs([output], [*images, *(path for sample in samples for path in sample.truth_paths)])
+    with working():
+        draw_comparison(samples, metric or ["rgb", "luv", "local"], output, match=match, person=person)
+    print(f"Wrote {output}")

@@ -1,0 +1,63 @@
+"""What commands print. Results go to standard output, and all else to standard error."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from segkit.report.tables import Table
+
+
+def say(message: str) -> None:
+    print(message, file=sys.stderr, flush=True)
+
+
+def error_line(error: BaseException) -> str:
+    if isinstance(error, MemoryError):
+        return "out of memory"
+    if isinstance(error, OSError) and error.strerror:
+        return f"{error.filename}: {error.strerror}" if error.filename else error.strerror
+    return " ".join(str(error).splitlines())
+
+
+def print_json(value: Any) -> None:
+    from segkit._support.files import to_json
+
+    print(to_json(value))
+
+
+def print_table(table: "Table") -> None:
+    """Aligned columns that are never cut short, so that digits can be copied."""
+    widths = [max(map(len, column)) for column in zip(table.header, *table.rows, strict=True)]
+    print(table.title)
+    for first, *rest in (table.header, *table.rows):
+        print(
+            " ", first.ljust(widths[0]), *(text.rjust(width + 1) for text, width in zip(rest, widths[1:], strict=True))
+        )
+    print()
+
+
+@contextmanager
+def working(*, hierarchy: bool = False) -> Iterator[None]:
+    """Show progress, and say so if kernels have to be compiled. A second core helps with the hierarchy's."""
+    from numba.core import event
+
+    from segkit.cli.precompile import start_precompiling
+    from segkit.report.progress_bars import show_progress
+
+    class Announcer(event.Listener):
+        said = False
+
+        def on_start(self, _: Any) -> None:
+            if not self.said:
+                self.said = True
+                say("Compiling for this machine, which takes up to half a minute; later runs reuse the result.")
+                if hierarchy:
+                    start_precompiling(cleanup)
+
+        def on_end(self, _: Any) -> None:
+            pass
+
+    with ExitStack() as cleanup, event.install_listener("numba:compile", Announcer()), show_progress():
+        yield

@@ -1,0 +1,66 @@
+"""`segkit describe`."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from segkit.cli import options as o
+from segkit.cli.console import print_json, say
+
+
+def describe(
+    metric: o.MetricArgument,
+    pairs: Annotated[Path | None, typer.Option(help="Also score it on this pair file.")] = None,
+    ellipsoids: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Draw its unit ellipsoids in the RGB cube.")
+    ] = None,
+    contours: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Draw its contour lines around --colour.")
+    ] = None,
+    beside: Annotated[
+        list[str] | None, typer.Option(metavar="NAME|FILE", help="Another distance for the contour figure.")
+    ] = None,
+    colour: Annotated[tuple[float, float, float], typer.Option(metavar="R G B", help="The centre of the contours.")] = (
+        128,
+        128,
+        128,
+    ),
+    plane: Annotated[str, typer.Option(help="The contours' plane: RG, RB or GB.")] = "RG",
+    radius: Annotated[float, typer.Option(help="The distance at which ellipsoids are drawn.")] = 1.0,
+    json: o.Json = False,
+) -> None:
+    """Describe a distance: its kind, K, scale, provenance and scores, and pictures of it."""
+    from segkit import report
+    from segkit._support.files import protect_inputs
+    from segkit.metrics import load_metric
+
+    protect_inputs([ellipsoids, contours], [metric, pairs, *(beside or ())])
+    distance = load_metric(metric)
+    facts: dict[str, Any] = {"name": distance.name, "kind": distance.kind, "scale": distance.scale}
+    if hasattr(distance, "centres") or hasattr(distance, "matrix"):
+        facts["k"] = len(getattr(distance, "centres", [None]))
+    facts |= {key: value for key, value in distance.info.items() if key not in facts}
+    if pairs:
+        from segkit.learning import errors
+
+        facts["scores_on_given_pairs"] = errors(distance, pairs)
+    if ellipsoids:
+        report.draw_ellipsoids(distance, ellipsoids, radius=radius)
+        say(f"Wrote {ellipsoids}")
+    if contours:
+        report.draw_contours([distance, *(beside or ())], contours, colour=colour, plane=plane)
+        say(f"Wrote {contours}")
+    if json:
+        print_json({"format_version": 1, **facts})
+    for key, value in () if json else facts.items():
+        print(f"{key.replace('_', ' '):22} {_text(value)}")
+
+
+def _text(value: Any) -> str:
+    if isinstance(value, dict):
+        return ", ".join(f"{key} {_text(item)}" for key, item in value.items())
+    if isinstance(value, list):
+        items = list(map(_text, value))
+        return f"{items[0]} (all {len(items)})" if len(items) > 1 == len(set(items)) else ", ".join(items) or "none"
+    return f"{value:.4g}" if isinstance(value, float) else str(value)

@@ -1,0 +1,54 @@
+"""`segkit evaluate`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from segkit.cli import options as o
+from segkit.cli.console import print_json, print_table, working
+
+
+def evaluate(
+    results: Annotated[
+        Path, typer.Argument(help="A result or a folder of them: label images, .npy, or .mat with segs or ucm2.")
+    ],
+    ground_truth: Annotated[Path, typer.Argument(help="A ground-truth file, a folder of them, or a data set.")],
+    contours: Annotated[
+        bool, typer.Option("--contours", help="The images hold contour strengths, not labels.")
+    ] = False,
+    steps: Annotated[int, typer.Option(help="How many levels to cut ucm2 and contour maps at.")] = 25,
+    boundaries: Annotated[bool, typer.Option(help="Score boundary precision, recall and F.")] = True,
+    output: Annotated[
+        Path | None, typer.Option("--output", "-o", metavar="FILE", help="A CSV file for the per-image rows.")
+    ] = None,
+    json: o.Json = False,
+    workers: o.Workers = None,
+    upright: o.Upright = True,
+) -> None:
+    """Score results, segkit's or anyone's, against human segmentations."""
+    from segkit import evaluation
+    from segkit._support.files import write_records
+    from segkit.errors import SegkitError
+    from segkit.evaluation.runs import FORMAT_VERSION, versions
+    from segkit.report.tables import scores_table
+
+    if output and output.suffix.lower() != ".csv":  # no input is a CSV file, so none can be overwritten
+        raise SegkitError(f"cannot write {output}: the rows' file name must end in .csv")
+    with working():
+        scores = evaluation.evaluate(
+            results,
+            ground_truth,
+            contours=contours,
+            steps=steps,
+            boundaries=boundaries,
+            upright=upright,
+            workers=workers,
+        )
+    if output:
+        write_records(output, scores.image_records(), FORMAT_VERSION)
+    if json:
+        tables = {"summary": scores.summary(), "levels": scores.level_records(), "images": scores.image_records()}
+        print_json({"format_version": FORMAT_VERSION, "versions": versions(), **tables})
+    else:
+        print_table(scores_table(scores))

@@ -1,0 +1,39 @@
+"""`segkit explore`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from segkit import defaults
+from segkit.cli import options as o
+from segkit.cli.console import working
+
+
+def explore(
+    image: Annotated[Path, typer.Argument(help="An image file.")],
+    metric: o.Metrics = None,
+    output: Annotated[
+        Path | None, typer.Option("--output", "-o", metavar="FILE", help="The page; by default <stem>.html.")
+    ] = None,
+    bandwidth: o.Bandwidth = None,
+    spatial_radius: o.SpatialRadius = defaults.SPATIAL_RADIUS,
+    min_size: o.MinSize = None,
+    merge_model: o.MergeModel = None,
+    detail: o.Detail = None,
+    mask: o.Mask = None,
+    upright: o.Upright = True,
+    frame: o.Frame = None,
+    max_pixels: o.MaxPixels = defaults.MAX_PIXELS,
+) -> None:
+    """Write a self-contained page for browsing cuts, comparing distances and saving masks."""
+    from segkit.report import explorer
+
+    output = output or Path(f"{image.stem}.html")
+    options = o.given(bandwidth=bandwidth, min_size=min_size, merge_model=merge_model, detail=detail, mask=mask)
+    if spatial_radius != defaults.SPATIAL_RADIUS:
+        options["spatial_radius"] = spatial_radius
+    with working(hierarchy=True):
+        metrics = metric or [defaults.METRIC, "rgb", "c2lm"]
+        explorer.explore(image, output, metrics, upright=upright, frame=frame, max_pixels=max_pixels, **options)
+    print(f"Open {output} in a browser.")

@@ -1,0 +1,84 @@
+"""Options that mean the same in every command."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+from segkit import defaults
+from segkit.errors import SegkitError
+
+_METRIC = "rgb, luv, lab, ciede2000, local, c2lm, bsds or a .npz file"
+_MERGE_MODEL = "learned, plain (distance and size alone) or a .npz file"
+
+
+def _tuning(*flags: str, help: str) -> Any:
+    return Option(*flags, help=help, rich_help_panel="Tuning")
+
+
+def _reading(*flags: str, help: str) -> Any:
+    return Option(*flags, help=help, rich_help_panel="Reading")
+
+
+Metric = Annotated[str, Option("--metric", metavar="NAME|FILE", help=f"The colour distance: {_METRIC}.")]
+Metrics = Annotated[
+    list[str] | None, Option("--metric", metavar="NAME|FILE", help=f"A colour distance: {_METRIC}. Repeat for more.")
+]
+MetricArgument = Annotated[str, Argument(help=f"{_METRIC}.")]
+MergeModel = Annotated[str | None, _tuning("--merge-model", help=f"The hierarchy's merge cost: {_MERGE_MODEL}.")]
+MergeModels = Annotated[
+    list[str] | None,
+    Option("--merge-model", help=f"Sweep hierarchy levels under this cost: {_MERGE_MODEL}. Repeat for more."),
+]
+Bandwidth = Annotated[float | None, _tuning(help="The filter's colour bandwidth, in the metric's units.")]
+SpatialRadius = Annotated[float, _tuning(help="The filter's radius in pixels.")]
+MinSize = Annotated[int | None, _tuning(help="The fewest pixels in a segment.")]
+Detail = Annotated[float | None, _tuning(help="Analyse a large image at this many times 481 x 321 along each side.")]
+Kernel = Annotated[str, _tuning(help=" or ".join(defaults.KERNELS) + ".")]
+Variant = Annotated[str, _tuning(help="colour mean shift, or classic (Comaniciu-Meer).")]
+Exact = Annotated[bool, _tuning("--exact", help="Filter without shortcuts, at several times the cost.")]
+Grouping = Annotated[
+    str | None, _tuning(help="With a threshold, compare the means of regions (the default) or pixels.")
+]
+Connectivity = Annotated[int | None, _tuning(help="With a threshold, 4 (the default) or 8.")]
+
+Mask = Annotated[Path | None, _reading(help="A label image; where it is 0, pixels are left out.")]
+Upright = Annotated[bool, _reading("--upright/--no-upright", help="Turn images and masks by their EXIF orientation.")]
+Frame = Annotated[int | None, _reading(help="The frame of an animation or stack, from 0.")]
+MaxPixels = Annotated[int, _reading(help="Refuse larger images.")]
+
+Dataset = Annotated[Path, Argument(help="A folder of BSDS500 or BSDS300, or one holding images/ and masks/.")]
+Split = Annotated[str | None, Option(help="The data set's split. The default is train, if there is one.")]
+GroundTruth = Annotated[Path | None, Option(help="A folder of ground truth, when it is not beside the images.")]
+Limit = Annotated[int | None, Option(help="Use this many images, evenly spread.")]
+
+OutputFile = Annotated[Path, Option("--output", "-o", metavar="FILE", help="The file to write.")]
+OutputFolder = Annotated[Path, Option("--output", "-o", metavar="DIR", help="The folder to write to.")]
+Json = Annotated[bool, Option("--json", help="Print the results, and nothing else, as JSON.")]
+Workers = Annotated[int | None, Option(help="How many images to work on at once.")]
+Scheduler = Annotated[
+    str | None, Option(metavar="ADDRESS", help="Run on this dask scheduler, whose workers see the same files.")
+]
+Seed = Annotated[int, Option(help="The seed of all random choices.")]
+
+PairFile = Annotated[Path, Argument(help="A CSV file with the columns r1,g1,b1,r2,g2,b2,delta_e.")]
+Lambda = Annotated[
+    str | None,
+    Option("--lambda", metavar="NUMBER|cv", help="The matrices' regulariser (default 1), or cv to cross-validate."),
+]
+Lambda1 = Annotated[str | None, Option(metavar="NUMBER|cv", help="C2LM's preference for nearby models (default 1e-6).")]
+Lambda2 = Annotated[str | None, Option(metavar="NUMBER|cv", help="C2LM's smoothness across regions (default 1e-4).")]
+
+
+def given(**options: Any) -> dict[str, Any]:
+    """The options that were set, so that the library's defaults hold for the rest."""
+    return {name: value for name, value in options.items() if value is not None}
+
+
+def regularisers(**options: str | None) -> dict[str, Any]:
+    try:
+        return {name: "cv" if text.lower() == "cv" else float(text) for name, text in given(**options).items()}
+    except ValueError:
+        raise SegkitError(
+            f"a regulariser is a number or cv, not one of {', '.join(given(**options).values())}"
+        ) from None

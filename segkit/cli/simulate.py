@@ -1,0 +1,29 @@
+"""`segkit simulate`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from segkit.cli import options as o
+
+
+def simulate(
+    output: o.OutputFile = Path("pairs.csv"),
+    pairs: Annotated[int, typer.Option(help="How many captures.")] = 41_800,
+    cameras: Annotated[list[Path] | None, typer.Option(help="A file or folder of more camera sensitivities.")] = None,
+    reflectances: Annotated[list[Path] | None, typer.Option(help="A file of more reflectances.")] = None,
+    harshness: Annotated[float, typer.Option(help="Scales every random disturbance.")] = 1.0,
+    seed: o.Seed = 0,
+) -> None:
+    """Simulate photographs of colour pairs with known differences, to train on."""
+    from segkit import learning
+    from segkit._support.files import protect_inputs
+
+    cameras, reflectances = cameras or [], reflectances or []
+    protect_inputs([output], [*cameras, *reflectances, *(path for folder in cameras for path in folder.rglob("*"))])
+    simulated = learning.simulate(pairs, cameras=cameras, reflectances=reflectances, harshness=harshness, seed=seed)
+    simulated.save(output)
+    baseline = learning.errors("ciede2000", simulated)
+    print(f"Wrote {len(simulated):,} simulated pairs to {output}.")
+    print(f"ΔE00 of their RGB values has mean error {baseline['mean_error']:.2f} and STRESS {baseline['stress']:.1f}.")

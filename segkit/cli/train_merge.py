@@ -1,0 +1,46 @@
+"""`segkit train-merge`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from segkit.cli import options as o
+from segkit.cli.console import working
+
+
+def train_merge(
+    dataset: o.Dataset,
+    split: o.Split = None,
+    validation_split: Annotated[
+        str | None, typer.Option(help="The split on which to choose the default level.")
+    ] = None,
+    metric: o.Metrics = None,
+    output: o.OutputFile = Path("merge.npz"),
+    views: Annotated[
+        int | None, typer.Option(help="Mirrored, resized and re-toned versions of each image (default 4).")
+    ] = None,
+    members: Annotated[int | None, typer.Option(help="How many hierarchies the model averages (default 4).")] = None,
+    ground_truth: o.GroundTruth = None,
+    limit: o.Limit = None,
+    seed: o.Seed = 0,
+    note: Annotated[str | None, typer.Option(help="Provenance or terms, kept in the file.")] = None,
+) -> None:
+    """Learn the hierarchy's merge cost from segmented images."""
+    from segkit._support.files import protect_inputs
+    from segkit.evaluation import load_dataset
+    from segkit.learning import train_merge_model
+
+    samples = load_dataset(dataset, split=split, ground_truth=ground_truth, limit=limit)
+    validation = load_dataset(dataset, split=validation_split, ground_truth=ground_truth) if validation_split else None
+    files = [path for each in samples + (validation or []) for path in (each.image_path, *each.truth_paths)]
+    protect_inputs([output], [*files, *(metric or ())])
+    with working():
+        model = train_merge_model(
+            samples, validation=validation, seed=seed, **o.given(metrics=metric, views=views, members=members)
+        )
+    model.info |= o.given(data=dataset.resolve().name, split=split, note=note)
+    model.save(output)
+    print(
+        f"Wrote {output}. Level {model.level:g} has covering {model.info['covering']:.3f} on {model.info['level_chosen_on']}."
+    )
