@@ -31,6 +31,4 @@ def published_metric(data: Path) -> LocalMetric:
 
 def save(name: str, results: dict[str, Any]) -> None:
     machine = {"threads": thread_count(), "architecture": platform.machine()}
-    write_json(
-        RESULTS / f"{name}.json", {"format_version": 1, "versions": versions(), "machine": machine, **results}
-    )
+    write_json(RESULTS / f"{name}.json", {"format_version": 1, "versions": versions(), "machine": machine, **results})

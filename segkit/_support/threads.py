@@ -73,7 +73,7 @@ def thread_map(work: Callable[[Item], Result], items: Iterable[Item]) -> list[Re
     return results
 
 
-def row_bands(height: int, width: int, pixels: int = 20_000) -> list[tuple[int, int]]:
+def row_bands(shape: tuple[int, ...], pixels: int = 20_000) -> list[tuple[int, int]]:
     """Row ranges of about `pixels` each. They ignore the thread count, so results do too."""
-    rows = max(1, pixels // width)
+    height, rows = shape[0], max(1, pixels // shape[1])
     return [(top, min(top + rows, height)) for top in range(0, height, rows)]

@@ -141,7 +141,7 @@ def _plan(
         outputs = {kind: place(folder / f"{stem}{OUTPUT_ENDINGS[kind]}{OUTPUT_SUFFIXES[kind]}") for kind in kinds}
         outputs |= {"labels": place(labels)} if labels else {}
         taken = next((target for target in outputs.values() if file_identity(target) in inputs), None)
-        clash = taken and f"{taken} is an input, and would be overwritten: choose another output"
+        clash = f"{taken} is an input, and would be overwritten: choose another output" if taken else None
         if len({target.absolute() for target in outputs.values()}) < len(outputs):
             clash = f"{labels} is also the name of another output"
         tiff_is_input = "labels" in outputs and file_identity(outputs["labels"].with_suffix(".tif")) in inputs
@@ -154,5 +154,6 @@ def _announce(record: dict[str, Any], json: bool) -> None:
         say(f"error: {record['error']}")
         return
     count, skipped = record["n_segments"], " (already done)" * (record["status"] == "skipped")
-    line = f"{record['image']}: {count:,} segment{'s' * (count != 1)}{skipped} -> {', '.join(map(str, record['outputs'].values()))}"
+    outputs = ", ".join(map(str, record["outputs"].values()))
+    line = f"{record['image']}: {count:,} segment{'s' * (count != 1)}{skipped} -> {outputs}"
     (say if json else print)(line + (f" ({record['note']})" if "note" in record else ""))

@@ -56,7 +56,7 @@ def _segment_and_write(job: Job) -> dict[str, Any]:
     if job.skip_existing and (earlier := _finished_earlier(job, key)):
         return earlier
     image = read_image(job.image, **job.reading)
-    mask = job.mask and read_labels(job.mask, **{**job.reading, "frame": None})
+    mask = job.mask and read_labels(job.mask, upright=job.reading["upright"], max_pixels=job.reading["max_pixels"])
     options = {**job.options, "mask": mask, "max_pixels": job.reading["max_pixels"]}
     outputs, record = dict(job.outputs), dict[str, Any]()
     try:

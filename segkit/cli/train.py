@@ -46,10 +46,11 @@ def train(
             samples = load_dataset(data, split=split, ground_truth=ground_truth, limit=limit)
             protect_inputs([output], [path for each in samples for path in (each.image_path, *each.truth_paths)])
             pairs = learning.sample_segment_pairs(samples, seed=seed)
-            metric = learning.train_from_similarity(*pairs, k=1 if model == "global" else k, seed=seed, **lambdas)
+            k = 1 if model == "global" else k
+            metric = learning.train_from_similarity(*pairs, k=1 if search else k, seed=seed, **lambdas)
             metric.info["images"] = len(samples)
             if search:
-                metric = learning.search_on_pri(metric, samples, rounds=search, seed=seed)
+                metric = learning.search_on_pri(metric, samples, k=k, rounds=search, seed=seed)
         elif unused := o.given(search=search, split=split, ground_truth=ground_truth, limit=limit):
             raise SegkitError(
                 f"--{next(iter(unused)).replace('_', '-')} needs a folder of images, and {data} is not one"
@@ -62,6 +63,4 @@ def train(
     metric.save(output)
     print(f"Wrote {output}. Its typical distance is {metric.scale:.3g}; try --threshold {2 * metric.scale:.2g}.")
     if scores := metric.info.get("training_scores"):
-        print(
-            f"On the {metric.info['pairs']:,} training pairs: mean error {scores['mean_error']:.3f}, STRESS {scores['stress']:.1f}."
-        )
+        print(f"On the training pairs: mean error {scores['mean_error']:.3f}, STRESS {scores['stress']:.1f}.")

@@ -41,6 +41,5 @@ def train_merge(
         )
     model.info |= o.given(data=dataset.resolve().name, split=split, note=note)
     model.save(output)
-    print(
-        f"Wrote {output}. Level {model.level:g} has covering {model.info['covering']:.3f} on {model.info['level_chosen_on']}."
-    )
+    covering, images = model.info["covering"], model.info["level_chosen_on"]
+    print(f"Wrote {output}. Level {model.level:g} has covering {covering:.3f} on {images}.")

@@ -15,7 +15,7 @@ def _deletion_tables() -> np.ndarray:
     """Guo and Hall's two rules, by neighbourhood: bit i is the i-th neighbour anticlockwise from east."""
     x = [(np.arange(256) >> i % 8 & 1).astype(bool) for i in range(9)]
     crossings = sum(~x[i] & (x[i + 1] | x[i + 2]) for i in (0, 2, 4, 6))
-    weight = np.minimum(*(sum(x[i] | x[i + 1] for i in range(first, 8, 2)) for first in (0, 1)))
+    weight = np.min([sum(x[i] | x[i + 1] for i in range(first, 8, 2)) for first in (0, 1)], axis=0)
     removable = (crossings == 1) & (weight >= 2) & (weight <= 3)
     return np.stack([removable & ~((x[i + 1] | x[i + 2] | ~x[(i + 7) % 8]) & x[i]) for i in (0, 4)])
 

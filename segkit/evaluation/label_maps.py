@@ -26,7 +26,7 @@ class Overlaps(NamedTuple):
 
     segment: np.ndarray
     region: np.ndarray
-    count: np.ndarray
+    shared: np.ndarray
     segment_areas: np.ndarray
     region_areas: np.ndarray
 

@@ -25,26 +25,26 @@ def _checked(labels: Any, truths: Any) -> tuple[np.ndarray, GroundTruth]:
 
 
 def _rand_index(table: Overlaps) -> float:
-    n = table.count.sum()
-    disagreements = (table.segment_areas**2).sum() + (table.region_areas**2).sum() - 2 * (table.count**2).sum()
+    n = table.shared.sum()
+    disagreements = (table.segment_areas**2).sum() + (table.region_areas**2).sum() - 2 * (table.shared**2).sum()
     return 1 - disagreements / (n * (n - 1)) if n > 1 else 1.0
 
 
 def _variation_of_information(table: Overlaps) -> float:
     margins = table.segment_areas[table.segment] * table.region_areas[table.region]
-    return (table.count * np.log2(margins / table.count**2)).sum() / table.count.sum()
+    return (table.shared * np.log2(margins / table.shared**2)).sum() / table.shared.sum()
 
 
 def _consistency_error(table: Overlaps) -> float:
     margins = table.segment_areas[table.segment], table.region_areas[table.region]
-    return 1 - max((table.count**2 / margin).sum() for margin in margins) / table.count.sum()
+    return 1 - max((table.shared**2 / margin).sum() for margin in margins) / table.shared.sum()
 
 
 def _covering(table: Overlaps) -> float:
-    union = table.segment_areas[table.segment] + table.region_areas[table.region] - table.count
+    union = table.segment_areas[table.segment] + table.region_areas[table.region] - table.shared
     best = np.zeros(len(table.region_areas))
-    np.maximum.at(best, table.region, table.count / union)
-    return (best * table.region_areas).sum() / table.count.sum()
+    np.maximum.at(best, table.region, table.shared / union)
+    return (best * table.region_areas).sum() / table.shared.sum()
 
 
 _FROM_TABLE: dict[str, Callable[[Overlaps], float]] = {

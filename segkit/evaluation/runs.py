@@ -147,7 +147,7 @@ def run_benchmark(
     named = dict(zip(unique_names([_method_name(method) for method in methods]), methods, strict=True))
     done, prints = _Store(store), [sample._fingerprint() for sample in samples]
     crops = cache(lambda: pilot_crops(samples))
-    grids, keys, jobs = {}, {}, {}
+    grids, keys, jobs = {}, {}, dict[str, tuple[Method, list[float], Sample]]()
     for name, method in named.items():
         identity = [versions(), method.identity()]
         if levels is not None or method.merge_model:

@@ -32,12 +32,13 @@ def score_levels(
 ) -> list[Row]:
     """A row for each (labels, contours). Either may be None; contours then follow from the labels."""
     rows: list[Row] = []
-    previous: Any = None
+    previous: tuple[Any, ...] = ()
     for labels, contours in cuts:
-        if previous is not None and all(map(np.array_equal, previous, (labels, contours))):
+        current: tuple[Any, ...] = labels, contours
+        if previous and all(map(np.array_equal, previous, current)):
             rows.append(rows[-1])
             continue
-        previous = labels, contours
+        previous = current
         row: Row = {"pixels": truth[0].size, "people": len(truth)}
         if labels is not None:
             row |= region_scores(labels, truth)

@@ -17,7 +17,7 @@ def _is_one_map(truths: Any) -> bool:
         return truths.ndim != 3 and truths.dtype != object
     if not isinstance(truths, Sequence):
         return True
-    return len(truths) > 0 and np.ndim(getattr(truths[0], "labels", truths[0])) < 2
+    return len(truths) > 0 and not hasattr(truths[0], "labels") and np.ndim(truths[0]) < 2
 
 
 class GroundTruth(Sequence[np.ndarray]):

@@ -4,7 +4,8 @@ from collections.abc import Collection
 from pathlib import Path
 
 IMAGE_SUFFIXES = frozenset(
-    (".png", ".jpg", ".jpeg", ".jpe", ".jfif", ".tif", ".tiff", ".webp", ".bmp", ".gif", ".ppm", ".pgm", ".pbm", ".pnm", ".avif", ".jp2", ".tga")
+    (".png", ".jpg", ".jpeg", ".jpe", ".jfif", ".tif", ".tiff", ".webp", ".bmp", ".gif",
+     ".ppm", ".pgm", ".pbm", ".pnm", ".avif", ".jp2", ".tga")
 )  # fmt: skip
 
 

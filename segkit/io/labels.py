@@ -52,7 +52,7 @@ def read_labels(
             values = np.load(path, mmap_mode="r")
             if values.ndim != 2:
                 raise ImageError(f"a label map is 2-D, but this has shape {values.shape}")
-            check_size("it", *values.shape, max_pixels=max_pixels)
+            check_size("it", values.shape[0], values.shape[1], max_pixels)
             values = np.array(values)
         else:
             values = raster.upright() if upright else raster.values

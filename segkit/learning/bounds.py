@@ -55,7 +55,7 @@ def _local_bounds(
 ) -> dict[str, Any]:
     centres = metric.centres if isinstance(metric, LocalMetric) else np.zeros((1, 3))
     k = len(centres)
-    if np.shape(metric.info.get("lambdas")) != (k + 1,):
+    if np.shape(metric.info.get("lambdas", [])) != (k + 1,):
         raise MetricError("the bounds need the λ of each region, which only metrics trained on pairs record")
     # Dividing colours by the diagonal multiplies M by its square, and so divides λ by its fourth power.
     lambdas = np.array(metric.info["lambdas"]) / CUBE_DIAGONAL**4

@@ -48,7 +48,7 @@ def fit_matrix(differences: np.ndarray, delta_e: np.ndarray, lam: float) -> np.n
 def inner_folds(pairs: Pairs, seed: int) -> list[np.ndarray]:
     """Test masks for choosing a regulariser. Repeated captures of one pair of patches stay together."""
     groups = np.arange(len(pairs))
-    if pairs.patch1 is not None:
+    if pairs.patch1 is not None and pairs.patch2 is not None:
         by_patch = np.unique(np.column_stack([pairs.patch1, pairs.patch2]), axis=0, return_inverse=True)[1].ravel()
         groups = by_patch if by_patch.max() >= INNER_FOLDS else groups
     if len(pairs) < INNER_FOLDS:

@@ -69,7 +69,7 @@ def make_example(sample: Sample, view: int, metric: Metric, seed: list[int]) -> 
     for table in overlaps(first[1], maps):
         drawn = np.unique(table.region, return_inverse=True)[1]
         shares.append(np.zeros((len(scene.regions), drawn.max() + 1), np.float32))
-        shares[-1][table.segment, drawn] = table.count
+        shares[-1][table.segment, drawn] = table.shared
     pieces = scene.borders.pieces
     at = pieces[:, borders.Y].astype(int) * valid.shape[1] + pieces[:, borders.X].astype(int)
     near = [distance_map(np.flatnonzero(label_boundaries(labels)), *valid.shape)[at] < _NEAR for labels in maps]

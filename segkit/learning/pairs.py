@@ -1,5 +1,6 @@
 """Pairs of colours with a reference difference."""
 
+import re
 from dataclasses import dataclass, fields
 from typing import Any
 
@@ -14,6 +15,12 @@ COLUMNS = ("r1", "g1", "b1", "r2", "g2", "b2", "delta_e")
 ID_COLUMNS = ("camera", "patch1", "patch2")
 MAX_DIFFERENCE = 1e6
 FORMAT_VERSION = 1
+
+
+def _names(ids: Any) -> np.ndarray:
+    """One spelling per name, or folds would take patch 7.0 for another than patch 7."""
+    names, places = np.unique(np.array(ids, str), return_inverse=True)
+    return np.array([re.sub(r"^([0-9]+)[.,]0$", r"\1", " ".join(name.split())) for name in names], str)[places]
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,7 +52,7 @@ class Pairs:
         if (self.patch1 is None) != (self.patch2 is None):
             raise DataError("patch1 and patch2 go together: give both or neither")
         values = {"a": a, "b": b, "delta_e": delta_e}
-        values |= {name: np.array(ids, str) for name in ID_COLUMNS if (ids := getattr(self, name)) is not None}
+        values |= {name: _names(ids) for name in ID_COLUMNS if (ids := getattr(self, name)) is not None}
         for name, array in values.items():
             if name in ID_COLUMNS and array.shape != delta_e.shape:
                 raise DataError(f"{name} must have shape {delta_e.shape}, not {array.shape}")

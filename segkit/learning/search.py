@@ -3,97 +3,94 @@
 from collections.abc import Iterable
 
 import numpy as np
-from scipy.linalg import expm
 
 from segkit._support import checks
 from segkit._support.files import PathLike
 from segkit._support.jobs import map_jobs
 from segkit._support.progress import track
 from segkit.errors import MetricError
-from segkit.evaluation.datasets import Sample, as_samples
-from segkit.evaluation.measures import pri
-from segkit.evaluation.sweeps import Method, SweepSettings, calibrate, pilot_crops
+from segkit.evaluation.datasets import Sample, as_samples, spread
+from segkit.evaluation.sweeps import Method, SweepSettings, calibrate, pilot_crops, sweep_image
+from segkit.learning.regions import find_centres
+from segkit.learning.similarity import sample_segment_pairs
 from segkit.metrics import LocalMetric, Mahalanobis
-from segkit.metrics.regional import from_upper_entries, nearest_semidefinite
-from segkit.segmentation.api import segment
+from segkit.metrics.regional import nearest_semidefinite
 
-# Rows: lightness, red-green and yellow-blue.
-_AXES = np.array([[1, 1, 1], [1, -1, 0], [1, 1, -2]]) / np.sqrt([[3], [2], [6]])
-_SHAPE_PARAMETERS, _LOCAL_PARAMETERS = 5, 8
-_SPREAD, _RATE = 0.25, 4.0
-_IMAGES_PER_ROUND, _MEMORY = 64, 3
+Learned = Mahalanobis | LocalMetric
+# Each is the logarithm of a gain. The last applies to a single matrix too.
+_PARAMETERS = ("across_regions", "light_regions", "vivid_regions", "chroma")
+_FIRST_STEP, _MOST_STEPS = 0.5, 3
+_IMAGES = 100
+_PRI_PER_LOG_SIZE = 0.09  # about the slope of the curves; it only corrects a small miss of the size
+_GREY = np.full((3, 3), 1 / 3)  # projects a colour onto the grey axis
 
 
-def _reshape(metric: Mahalanobis | LocalMetric, theta: np.ndarray) -> Mahalanobis | LocalMetric:
-    """Stretch colour differences by exp(S), where S is a shared shape plus terms in each region's colour."""
-    shape = from_upper_entries(np.array([0, *theta[:2], *theta[2:5] / 3]))
+def _reshape(metric: Learned, gains: dict[str, float]) -> Learned:
+    stretch = _GREY + np.exp(gains["chroma"]) * (np.eye(3) - _GREY)
 
-    def stretched(matrix: np.ndarray, logarithm: np.ndarray) -> np.ndarray:
-        stretch = _AXES.T @ expm(logarithm) @ _AXES
-        return nearest_semidefinite(stretch.T @ matrix @ stretch)
+    def stretched(matrices: np.ndarray, logarithms: np.ndarray | float) -> np.ndarray:
+        return nearest_semidefinite(stretch @ matrices @ stretch * np.exp(2 * logarithms))
 
     if isinstance(metric, Mahalanobis):
-        return Mahalanobis(stretched(metric.matrix, shape), info=metric.info)
-    light, red, yellow = (metric.centres @ _AXES.T - [190, 0, 0]).T / [[160], [40], [50]]
-    vivid = np.hypot(red, yellow) - 0.6
-    sizes, chroma = theta[5:10] @ [light, light**2 - 0.4, vivid, red, yellow], theta[10:12] @ [light, vivid]
-    matrices = [
-        stretched(matrix, shape + np.diag([size, size + extra, size + extra]))
-        for matrix, size, extra in zip(metric.matrices, sizes, chroma, strict=True)
-    ]
+        return Mahalanobis(stretched(metric.matrix, 0), info=metric.info)
+    light = (metric.centres.mean(axis=1) - 110) / 90
+    vivid = np.linalg.norm(metric.centres - metric.centres @ _GREY, axis=1) / 45 - 0.6
+    sizes = gains["light_regions"] * light + gains["vivid_regions"] * vivid
+    matrices = stretched(metric.matrices, sizes[:, None, None])
     return LocalMetric(
-        metric.centres, matrices, stretched(metric.global_matrix, shape + theta[12] * np.eye(3)), info=metric.info
+        metric.centres, matrices, stretched(metric.global_matrix, gains["across_regions"]), info=metric.info
     )
 
 
 def search_on_pri(
-    metric: Mahalanobis | LocalMetric,
+    metric: Learned,
     dataset: PathLike | Iterable[Sample],
     *,
-    rounds: int = 20,
+    k: int = 1,
+    rounds: int = 1,
     size: float = 250,
     seed: int = 0,
-) -> Mahalanobis | LocalMetric:
+) -> Learned:
     """Reshape a global or local metric to raise the PRI of threshold segmentations of average `size`.
 
-    This is an evolution strategy. Each round segments 64 images twice, under opposite random changes to
-    the metric, and moves towards the changes that won. The segment count is held steady.
+    This is a pattern search, on up to 100 of the images, over four gains: of the global matrix, of light
+    and of vivid regions, and of chroma. Each round halves the step. Large steps matter, since PRI is rough
+    and has no useful gradient.
+
+    With `k` above 1, a global metric is first copied to that many colour regions. On BSDS this is a better
+    start than a matrix learned for each region.
     """
     if not isinstance(metric, Mahalanobis | LocalMetric):
         raise MetricError("only a global or a local metric can be searched")
-    checks.whole_number("rounds", rounds, 1)
+    checks.whole_number("rounds", rounds, 1, 10)
     checks.number("size", size, 2)
-    samples, random = as_samples(dataset), np.random.default_rng(checks.whole_number("seed", seed, 0))
-    theta = np.zeros(_SHAPE_PARAMETERS + _LOCAL_PARAMETERS * isinstance(metric, LocalMetric))
-    thresholds = calibrate(Method(metric, None, SweepSettings()), pilot_crops(samples), 3, (size / 1.5, size * 1.5))
-    threshold = float(np.median(thresholds))
+    samples = as_samples(dataset)
+    if k != 1 and isinstance(metric, Mahalanobis):
+        centres = find_centres(np.vstack(sample_segment_pairs(samples, seed=seed)[:2]), k, seed, [])
+        metric = LocalMetric(centres, [metric.matrix] * len(centres), metric.matrix, info=metric.info)
+    samples = spread(samples, _IMAGES)
+    crops = pilot_crops(samples)
 
-    def trial(job: tuple[Sample, np.ndarray]) -> list[tuple[float, float]]:
-        """PRI and relative segment count under a change and its opposite. The change ends with the threshold's."""
-        (image, truth), outcomes = job[0].load(), []
-        for change in (_SPREAD * job[1], -_SPREAD * job[1]):
-            result = segment(image, _reshape(metric, theta + change[:-1]), threshold=threshold * np.exp(change[-1]))
-            outcomes.append((pri(result, truth), result.n_segments * size / result.labels.size))
-        return outcomes
+    def score(gains: dict[str, float]) -> float:
+        method = Method(_reshape(metric, gains), None, SweepSettings())
+        threshold = float(np.median(calibrate(method, crops, 3, (size / 1.5, size * 1.5))))
+        rows = [row for [row] in map_jobs("Trial", sweep_image, [(method, [threshold], sample) for sample in samples])]
+        pri, pixels, segments = (np.mean([row[key] for row in rows]) for key in ("pri", "pixels", "n_segments"))
+        return float(pri + _PRI_PER_LOG_SIZE * np.log(pixels / segments / size))
 
-    path, differences, all_changes = [], [], []
-    for _ in track("Searching", range(rounds)):
-        changes = random.normal(size=(_IMAGES_PER_ROUND, len(theta) + 1))
-        chosen = np.resize(random.permutation(len(samples)), _IMAGES_PER_ROUND)
-        jobs = [(samples[i], change) for i, change in zip(chosen, changes, strict=True)]
-        outcomes = np.array(map_jobs("Trials", trial, jobs))
-        density = outcomes[..., 1].mean()
-        differences.append((outcomes[:, 0] - outcomes[:, 1]) / (2 * _SPREAD))
-        all_changes.append(changes)
-        # Slopes of PRI and of the count along each parameter, over the last rounds.
-        slopes = np.linalg.lstsq(np.vstack(all_changes[-_MEMORY:]), np.vstack(differences[-_MEMORY:]))[0]
-        # A change counts only for what it gains over the threshold change that gives the same count.
-        by_threshold = -slopes[:-1, 1] / min(slopes[-1, 1], -0.1 * density)
-        step = _RATE * (slopes[:-1, 0] + by_threshold * slopes[-1, 0]) * min(len(differences) / _MEMORY, 1)
-        theta += step
-        threshold *= np.exp(np.clip(by_threshold @ step + 0.3 * np.log(density), -0.5, 0.5))
-        path.append(theta.copy())
-    best = np.mean(path[len(path) * 3 // 4 :], axis=0)
+    best = dict.fromkeys(_PARAMETERS, 0.0)
+    start = best_score = score(best)
+    names = _PARAMETERS if isinstance(metric, LocalMetric) else _PARAMETERS[-1:]
+    for name, step in track("Searching", [(name, _FIRST_STEP / 2**lap) for lap in range(rounds) for name in names]):
+        before = best
+        for signed in (-step, step):
+            for _ in range(_MOST_STEPS):
+                trial = best | {name: best[name] + signed}
+                if (trial_score := score(trial)) <= best_score:
+                    break
+                best, best_score = trial, trial_score
+            if best is not before:
+                break
     found = _reshape(metric, best)
-    found.info["search"] = {"rounds": rounds, "size": size, "seed": seed, "parameters": best.round(3).tolist()}
+    found.info["search"] = {"size": size, "pri_before": round(start, 4), "pri_after": round(best_score, 4), **best}
     return found

@@ -82,7 +82,7 @@ def _read_table(path: Path) -> tuple[np.ndarray, np.ndarray]:
 
 def read_cameras(paths: Iterable[PathLike]) -> dict[str, np.ndarray]:
     """Red, green and blue sensitivities by name, from files or folders of them."""
-    cameras = {}
+    cameras: dict[str, np.ndarray] = {}
     for given in map(Path, paths):
         files = find_files(given, (".json", ".csv")) if given.is_dir() else [given]
         if not files:

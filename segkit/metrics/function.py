@@ -35,7 +35,7 @@ class ArrayForm(Form):
 
         def measure(_: int, address: int, width: int, count: int) -> None:
             memory = (ctypes.c_float * (BATCH_ROWS * width)).from_address(address)
-            batch = np.frombuffer(memory, np.float32).reshape(BATCH_ROWS, width)[:, :count]
+            batch = np.ctypeslib.as_array(memory).reshape(BATCH_ROWS, width)[:, :count]
             try:
                 if not errors:
                     checkpoint()

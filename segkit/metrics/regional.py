@@ -122,7 +122,7 @@ def _pack(centres: np.ndarray, coefficients: np.ndarray, weights: np.ndarray | N
     parts = [head, np.pad(coefficients, ((0, 0), (0, 2))).ravel()]
     head[:3] = len(centres), len(head) // LANES, sum(map(len, parts))
     if weights is not None:
-        used = [np.argsort(-row, kind="stable")[: padded(np.count_nonzero(row))] for row in weights]
+        used = [np.argsort(-row, kind="stable")[: padded(int(np.count_nonzero(row)))] for row in weights]
         parts.append(np.cumsum([0, *(padded(len(models)) for models in used)]))
         head[3] = sum(map(len, parts))
         for row, models in zip(weights, used, strict=True):

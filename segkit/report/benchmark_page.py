@@ -23,7 +23,8 @@ def _table(table: Table) -> str:
 
 
 def _picture(picture: np.ndarray, caption: str) -> str:
-    return f'<figure><img src="{jpeg_url(picture, _SIDE)}" alt="{escape(caption)}"><figcaption>{escape(caption)}</figcaption></figure>'
+    source, caption = jpeg_url(picture, _SIDE), escape(caption)
+    return f'<figure><img src="{source}" alt="{caption}"><figcaption>{caption}</figcaption></figure>'
 
 
 def _outlined(result: Segmentation) -> np.ndarray:
@@ -35,7 +36,9 @@ def _examples(benchmark: Benchmark, name: str) -> str:
     level = scores.summary()[measure]["level"]
     values = scores.values(measure)[:, list(scores.levels).index(level)]
     order = np.argsort(-values, kind="stable").tolist()
-    chosen = dict.fromkeys(order[-_EXAMPLES:], "Worst") | dict.fromkeys(order[:min(_EXAMPLES, (len(order) + 1) // 2)], "Best")
+    chosen = dict.fromkeys(order[-_EXAMPLES:], "Worst") | dict.fromkeys(
+        order[: min(_EXAMPLES, (len(order) + 1) // 2)], "Best"
+    )
 
     def row(index: int) -> str:
         sample = benchmark.samples[index]

@@ -47,7 +47,8 @@ def benchmark(
     """
     shared, models = SweepSettings(**settings), [load_merge_model(model) for model in checks.as_list(merge_models)]
     distances = [load_metric(metric) for metric in checks.as_list(metrics)]
-    methods = [Method(metric, model, shared) for model in models or [None] for metric in distances]
+    methods = [Method(metric, model, shared) for model in models for metric in distances]
+    methods = methods or [Method(metric, None, shared) for metric in distances]
     if not methods or (levels is not None and not len(levels)):
         raise SegkitError("a benchmark needs at least one metric and one level")
     steps = (_HIERARCHY_STEPS if models else _THRESHOLD_STEPS) if steps is None else steps

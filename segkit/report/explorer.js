@@ -124,9 +124,11 @@ class Panel {
       }
     }
     for (const [at, step] of view === "means" ? [] : this.borders) {
-      const grey = 255 * (1 - (this.tree.levels[step] ?? 1));
-      if (view === "contours") pixels.fill(step >= this.steps ? grey : (grey + 510) / 3, 4 * at, 4 * at + 3);
-      else if (step >= this.steps) pixels.set([255, 235, 0], 4 * at);
+      const inCut = step >= this.steps;
+      if (view === "boundaries" && inCut) pixels.set([255, 235, 0], 4 * at);
+      if (view !== "contours") continue;
+      const darkness = (this.tree.levels[step] ?? 1) / (inCut ? 1 : 2);
+      for (let i = 4 * at; i < 4 * at + 3; i++) pixels[i] *= 1 - darkness;
     }
     this.canvas.getContext("2d").putImageData(picture, 0, 0);
     const area = this.tree.areas.reduce((sum, each, i) => sum + each * selected[i + 1], 0);

@@ -5,6 +5,7 @@ from itertools import product
 from typing import Any
 
 import numpy as np
+from matplotlib.ticker import MaxNLocator
 
 from segkit._support import checks
 from segkit._support.files import PathLike
@@ -14,6 +15,7 @@ from segkit.report.figures import new_figure, plain, save_figure
 
 _GRID = (42.5, 127.5, 212.5)
 _LONGEST_AXIS = 40.0  # in RGB units, so that neighbours never overlap; a singular matrix is cut off here
+_REACH = 40  # of the contour plots, in RGB units; learned distances are trained on close pairs
 _CHANNELS = ("R", "G", "B")
 
 
@@ -45,14 +47,19 @@ def draw_contours(
         raise SegkitError("contours need at least one metric, and a colour of three values")
     centre = np.array([checks.number("each of the colour's values", value, 0, 255) for value in colour])
     across, up = (_CHANNELS.index(letter) for letter in plane)
-    x, y = (np.linspace(max(centre[i] - 70, 0), min(centre[i] + 70, 255), 351) for i in (across, up))
+    x, y = (np.linspace(max(centre[i] - _REACH, 0), min(centre[i] + _REACH, 255), 351) for i in (across, up))
     colours = np.tile(centre, (len(y), len(x), 1))
     colours[..., across], colours[..., up] = np.meshgrid(x, y)
+    distances = [load_metric(metric) for metric in metrics]
+    # Distances in like units share their levels, so that their lines can be compared.
+    scales = [metric.scale for metric in distances]
+    shared = MaxNLocator(10).tick_values(0, distances[0](centre, colours).max() or 1)[1:]
+    levels = shared if max(scales) < 2 * min(scales) else 10
     figure = new_figure(4.6 * len(metrics), 4.8)
-    for axes, metric in zip(figure.subplots(1, len(metrics), squeeze=False)[0], map(load_metric, metrics), strict=True):
+    for axes, metric in zip(figure.subplots(1, len(metrics), squeeze=False)[0], distances, strict=True):
         axes.imshow(colours / 255, origin="lower", extent=(x[0], x[-1], y[0], y[-1]))
         lines = axes.contour(
-            x, y, metric(centre, colours), 10, colors="black" if centre.mean() > 90 else "white", linewidths=0.8
+            x, y, metric(centre, colours), levels, colors="black" if centre.mean() > 90 else "white", linewidths=0.8
         )
         axes.clabel(lines, fontsize=7)
         axes.plot(centre[across], centre[up], "w+")

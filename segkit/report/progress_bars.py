@@ -19,7 +19,7 @@ def _log_lines() -> Listener:
     def listen(stage: str, done: int, total: int) -> None:
         nonlocal due
         stages[stage] = f"{stage} {done}/{total}"
-        if time.monotonic() >= due:
+        if done < total and time.monotonic() >= due:
             due = time.monotonic() + _LINE_SECONDS
             print(", ".join(list(stages.values())), file=sys.stderr, flush=True)
         if done >= total:

@@ -46,7 +46,7 @@ def best_table(benchmark: Benchmark) -> Table:
 
 def matched_rows(benchmark: Benchmark, measure: str, *, intervals: bool = True) -> Table:
     """Values at matched sizes, and each method's difference from the first."""
-    first, rows, sizes = next(iter(benchmark.scores)), dict[str, list[str]](), {}
+    first, rows, sizes = next(iter(benchmark.scores)), dict[str, list[str]](), dict[str, None]()
     digits = 2 if measure == "bde" else 3
     for record in benchmark.matched:
         if record["measure"] == measure and record["baseline"] in ("", first):

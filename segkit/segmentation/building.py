@@ -55,7 +55,8 @@ def learned_merges(scene: Scene, edges: np.ndarray, networks: list[Network], cos
         merges = agglomerate(scene.regions, pairs, edges, cost._replace(kind=LEARNED, network=network))
         return merges.heights[merges.step_of_edge]
 
-    strengths = np.mean(thread_map(heights, networks), axis=0) * lengths
+    strengths = np.mean(thread_map(heights, networks), axis=0)
+    strengths = np.maximum(strengths, scene.clean_steps(cost.ruler, cost.scale)) * lengths
     return agglomerate(
         scene.regions[:, :BASIC_COLUMNS],
         pairs,

@@ -23,7 +23,10 @@ PASSES = 10
 _SPARSE_FROM_RADIUS = 5  # smaller windows have too few pixels to skip any
 # Each pass samples every second column, on a lattice that shifts so that all pixels are read. Early passes
 # only need the rough direction, and take every fourth row. Entries are (row stride, top, left).
-_SPARSE_PASSES = ((4, 0, 0), (4, 2, 1), (4, 1, 0), (4, 3, 1), (4, 2, 0), (4, 0, 1), (2, 1, 0), (2, 0, 1), (2, 0, 0), (2, 1, 1))  # fmt: skip
+_SPARSE_PASSES = (
+    (4, 0, 0), (4, 2, 1), (4, 1, 0), (4, 3, 1), (4, 2, 0), (4, 0, 1),
+    (2, 1, 0), (2, 0, 1), (2, 0, 0), (2, 1, 1),
+)  # fmt: skip
 _RUN = 256
 _BATCH = 4096
 
@@ -97,7 +100,7 @@ def filter_in_place(
         scratch = new_batch(run_length * pairs_per_pixel), run, np.empty(run_length, np.uintp)
         return shift_kernel.shift_rows(colours, offsets, moving, samples, lattice, weighting, ruler, band, *scratch)
 
-    bands = row_bands(height, width, 560_000 // max(window, 56))
+    bands = row_bands(valid.shape, 560_000 // max(window, 56))
     schedule = _SPARSE_PASSES[:passes] if settings.is_sparse else ((1, 0, 0),) * passes
     for row_stride, top, left in track("Filtering", schedule):
         lattice = Lattice(top, left, border)

@@ -38,7 +38,7 @@ def _link_pixels(colours: np.ndarray, ruler: Ruler, threshold: float, connectivi
             close = measure_planes(ruler, colours[:, *here], colours[:, *there]) < np.float64(threshold)
             links[here] |= close.view(np.uint8) << bit
 
-    thread_map(link, row_bands(*links.shape))
+    thread_map(link, row_bands(links.shape))
     return links
 
 

@@ -32,7 +32,7 @@ class Hierarchy:
 
     def __init__(self, tree: Tree, pixels: np.ndarray, default_level: float) -> None:
         self._tree, self._pixels = tree, pixels
-        self.n_regions = int(tree.count)
+        self.n_regions = int(tree.n_regions)
         self.default_level = default_level
 
     @property
@@ -50,16 +50,16 @@ class Hierarchy:
         if n_segments is None:
             steps = int(np.searchsorted(tree.heights, self.default_level if level is None else level, "right"))
         else:
-            steps = min(max(tree.count - int(n_segments), 0), len(tree.joins))
+            steps = min(max(tree.n_regions - int(n_segments), 0), len(tree.joins))
         labels = np.empty_like(tree.labels)
-        renumber(tree.labels, segment_numbers(tree.count, tree.joins[:steps]), labels)
-        return Segmentation(labels, tree.count - steps, self._pixels)
+        renumber(tree.labels, segment_numbers(tree.n_regions, tree.joins[:steps]), labels)
+        return Segmentation(labels, tree.n_regions - steps, self._pixels)
 
     def _levels_between(self, first: np.ndarray, second: np.ndarray) -> np.ndarray:
         tree, differ = self._tree, first != second
         levels = np.zeros(first.shape)
         levels[differ] = np.append(tree.heights, 1.0)[
-            joining_steps(tree.count, tree.joins, first[differ], second[differ])
+            joining_steps(tree.n_regions, tree.joins, first[differ], second[differ])
         ]
         return levels
 

@@ -100,7 +100,7 @@ def load_merge_model(model: MergeModelLike) -> MergeModel:
         if count == 1:
             raise DataError("it has no merge network")
         networks = [[arrays[f"network{i}_layer{j}"] for j in range(3)] for i in range(count)]
-        loaded = MergeModel(arrays["level"][()], dict(info), networks)
+        loaded = MergeModel(arrays["level"].tolist(), dict(info), networks)
     except KeyError as error:
         raise DataError(f"{model} is damaged: it lacks {error.args[0]}") from None
     except SegkitError as error:

@@ -143,25 +143,25 @@ def enlarge(
 ) -> Tree:
     """The tree of a small copy, with its filtered `colours`, carried over to the full-size `pixels`."""
     found, details = _candidates(tree.labels, colours)
-    labels = np.empty(valid.shape, np.int32)
+    labels: np.ndarray = np.empty(valid.shape, np.int32)
 
     def assign(band: tuple[int, int]) -> None:
         batch, full = new_batch(_CANDIDATES * labels.shape[1]), band_colours(pixels[slice(*band)], space)
         _assign(found, details, full, band[0], _LEAST_NOISE * scale, ruler, batch, labels)
 
     report("Refining boundaries", 0, 2)
-    thread_map(assign, row_bands(*valid.shape, 60_000))
+    thread_map(assign, row_bands(valid.shape, 60_000))
     report("Refining boundaries", 1, 2)
     pieces, count = split_into_components(labels, valid)
     areas, origins = _survey(pieces, count, labels)
     # Each region lives on as its largest piece. Crumbs, and regions worn down to slivers, join a neighbour.
     by_size = np.argsort(areas[1:], kind="stable") + 1
-    largest = np.zeros(tree.count + 1, np.intp)
+    largest = np.zeros(tree.n_regions + 1, np.intp)
     largest[origins[by_size]] = by_size
     is_crumb = np.ones(count + 1, bool)
     is_crumb[largest[1:]] = areas[largest[1:]] < 2 * labels.size / tree.labels.size
     pairs = touching_pairs(pieces, count, 4)
-    steps = joining_steps(tree.count, tree.joins, origins[pairs[:, 0]], origins[pairs[:, 1]])
+    steps = joining_steps(tree.n_regions, tree.joins, origins[pairs[:, 0]], origins[pairs[:, 1]])
     order = np.argsort(steps, kind="stable")
     heights = np.concatenate([[0], tree.heights, [1]])[steps[order] + 1]
     tree = spanning_tree(pieces, np.where(is_crumb, 0, areas), pairs[order], heights, max(min_size, 1))

@@ -103,7 +103,7 @@ class Segmentation:
         palette = np.zeros((len(table["label"]) + 1, 3), np.uint8)
         palette[1:] = np.rint(np.column_stack([table["red"], table["green"], table["blue"]]))
         picture = np.empty((*self.labels.shape, 3), np.uint8)
-        for top, bottom in row_bands(*self.labels.shape):
+        for top, bottom in row_bands(self.labels.shape):
             picture[top:bottom] = palette[self.labels[top:bottom]]
         return picture
 

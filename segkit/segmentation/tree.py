@@ -9,10 +9,10 @@ from segkit.segmentation.components import find, number_sets, renumber, unite
 
 
 class Tree(NamedTuple):
-    """Regions 1..count of `labels`. Step i joins the segments that hold the two regions `joins[i]`."""
+    """Regions 1..n_regions of `labels`. Step i joins the segments that hold the two regions `joins[i]`."""
 
     labels: np.ndarray
-    count: int
+    n_regions: int
     joins: np.ndarray
     heights: np.ndarray  # ascending, strictly between 0 and 1
 

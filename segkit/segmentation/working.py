@@ -18,7 +18,7 @@ def working_colours(pixels: np.ndarray, space: Space) -> np.ndarray:
     def convert(band: tuple[int, int]) -> None:
         colours[:, slice(*band)] = band_colours(pixels[slice(*band)], space)
 
-    thread_map(convert, row_bands(*pixels.shape[:2], 40_000))
+    thread_map(convert, row_bands(pixels.shape[:2], 40_000))
     return colours
 
 
@@ -29,5 +29,5 @@ def float_image(colours: np.ndarray, space: Space) -> np.ndarray:
     def convert(band: tuple[int, int]) -> None:
         image[slice(*band)] = np.moveaxis(space.to_rgb(colours[:, slice(*band)]), 0, 2).clip(0, 255) / 255
 
-    thread_map(convert, row_bands(*colours.shape[1:]))
+    thread_map(convert, row_bands(colours.shape[1:]))
     return image

@@ -217,11 +217,11 @@ def _agglomerate(
         count = _merge(graph, edge, kept, gone, changed)
         if has_profiles:
             make_profile(graph.regions[kept], zoom, graph.profiles[kept])
-        if cost.kind != MEAN_STRENGTH or has_profiles:
-            if graph.regions[kept, AREA] > _REPRICE_GROWTH * priced_area[kept]:
-                priced_area[kept], count, half = graph.regions[kept, AREA], 0, _next_live(graph, kept, -1)
-                while half >= 0:
-                    changed[count], count, half = half >> 1, count + 1, _next_live(graph, kept, half)
+        regions_matter = cost.kind != MEAN_STRENGTH or has_profiles
+        if regions_matter and graph.regions[kept, AREA] > _REPRICE_GROWTH * priced_area[kept]:
+            priced_area[kept], count, half = graph.regions[kept, AREA], 0, _next_live(graph, kept, -1)
+            while half >= 0:
+                changed[count], count, half = half >> 1, count + 1, _next_live(graph, kept, half)
 
 
 def new_trace(capacity: int, random: np.random.Generator | None = None) -> Trace:

@@ -4,7 +4,7 @@ The channels are luma, red-green, yellow-blue, gradient strength, the gradient's
 sine, curvature, and chroma gradient. They give the merge cost what no colour distance can: texture and context.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -12,7 +12,7 @@ from segkit._support.jit import inlined, kernel
 from segkit._support.simd import LANES, Vector, load, store
 
 ENERGY, COSINE, SINE, CURVATURE, CHROMA_EDGE = range(3, 8)
-f32 = np.float32
+f32: Any = np.float32
 
 
 class Channels(NamedTuple):

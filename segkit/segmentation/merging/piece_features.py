@@ -9,7 +9,10 @@ from segkit.segmentation.merging.borders import NORMAL_X, NORMAL_Y, X, Y
 from segkit.segmentation.merging.channels import COSINE, SINE, Channels, interpolate
 
 # Probes on both sides of a piece: (coarse pyramid?, level, distance across, spacing of three taps along).
-_ACROSS = ((0, 0, 1.0, 1.5), (0, 0, 2.5, 2.5), (0, 1, 4.0, 3.5), (0, 2, 8.0, 6.0), (0, 3, 16.0, 0.0), (0, 4, 36.0, 0.0), (1, 2, 6.0, 5.0), (1, 3, 16.0, 0.0))  # fmt: skip
+_ACROSS = (
+    (0, 0, 1.0, 1.5), (0, 0, 2.5, 2.5), (0, 1, 4.0, 3.5), (0, 2, 8.0, 6.0), (0, 3, 16.0, 0.0), (0, 4, 36.0, 0.0),
+    (1, 2, 6.0, 5.0), (1, 3, 16.0, 0.0),
+)  # fmt: skip
 # Probes of whether the contrast goes on beyond both ends: (level, distance across, distance along).
 _BEYOND = ((1, 3.0, 9.0), (2, 7.0, 22.0))
 GIVEN = 2 * LANES  # the first features are filled in by the caller

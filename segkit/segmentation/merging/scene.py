@@ -1,6 +1,10 @@
 """An image's first regions, with all that the learned cost needs to know of them."""
 
+import operator
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -12,11 +16,13 @@ from segkit.segmentation.merging.borders import Borders, find_borders
 from segkit.segmentation.merging.channels import image_channels
 from segkit.segmentation.merging.network import Network, activations, forward
 from segkit.segmentation.merging.piece_features import PIECE_FEATURES, describe_pieces
-from segkit.segmentation.merging.statistics import AREA, add_rims, piece_rows, region_rows
+from segkit.segmentation.merging.statistics import AREA, MEANS, SQUARES, add_rims, piece_rows, region_rows
 from segkit.segmentation.region_graph import region_means
 
 TRAINED_PIXELS = 481 * 321
 _PIECES_PER_TASK = 1024
+_SCALE_IN_LUMA = 0.027  # a distance's scale, as a step in luma from 0 to 1
+_CLEAN_SPREADS, _LEAST_SPREAD, _LARGE_SHARE = 3.0, 0.005, 0.003
 
 
 def zoom_for(pixels: int) -> float:
@@ -48,6 +54,21 @@ class Scene:
         add_rims(self.regions, self.borders.pairs, edges)
         return edges
 
+    def clean_steps(self, ruler: Ruler, scale: float) -> np.ndarray:
+        """A least level for each edge between two large, flat regions of plainly different colour.
+
+        Drawings are full of these, but photographs too poor in them for a network to learn the case.
+        """
+        areas = np.maximum(self.regions[:, AREA, None], 1)
+        means, squares = (self.regions[:, at : at + 3] / areas for at in (MEANS, SQUARES))
+        spreads = np.sqrt(np.maximum(squares - means**2, 0).sum(axis=1))
+        colours, pairs = (self.regions[:, :AREA] / areas).T, self.borders.pairs.T
+        contrast = measure_planes(ruler, colours[:, pairs[0]], colours[:, pairs[1]]) * (_SCALE_IN_LUMA / scale)
+        is_large = areas[pairs, 0].min(axis=0) >= _LARGE_SHARE * self.shape[0] * self.shape[1]
+        return is_large * (
+            1 - _CLEAN_SPREADS * (spreads[pairs].sum(axis=0) + _LEAST_SPREAD) / np.maximum(contrast, 1e-9)
+        )
+
 
 def _given_features(
     out: np.ndarray, borders: Borders, means: np.ndarray, ruler: Ruler, scale: float, shape: tuple[int, ...]
@@ -77,13 +98,12 @@ def describe_scene(
     scale: float,
 ) -> Scene | None:
     """None if no two regions touch."""
-    channels, (borders, means) = thread_map(
-        lambda task: task(),
-        [
-            lambda: image_channels(pixels, valid),
-            lambda: (find_borders(labels, colours), region_means(labels, count, colours)),
-        ],
-    )
+    tasks: list[Callable[[], Any]] = [
+        lambda: image_channels(pixels, valid),
+        lambda: find_borders(labels, colours),
+        lambda: region_means(labels, count, colours),
+    ]
+    channels, borders, means = thread_map(operator.call, tasks)
     if not len(borders.pairs):
         return None
     features = np.empty((len(borders.pieces), PIECE_FEATURES), np.float32)
@@ -91,11 +111,9 @@ def describe_scene(
     whole = channels.fine[3].reshape(-1, LANES)
     features[:, 9:14] = *whole.mean(axis=0)[[3, 6, 7]], whole[:, 0].std(), whole[:, 1:3].std(axis=0).sum()
 
-    def describe(part: slice | None) -> np.ndarray | None:
-        if part is None:
-            return region_rows(labels, means, channels)
-        return describe_pieces(channels, borders.pieces[part], features[part])
-
-    regions = thread_map(describe, [None, *_chunks(len(features))])[0]
-    assert regions is not None
+    tasks = [partial(region_rows, labels, means, channels)]
+    tasks += [
+        partial(describe_pieces, channels, borders.pieces[part], features[part]) for part in _chunks(len(features))
+    ]
+    regions = thread_map(operator.call, tasks)[0]
     return Scene(labels.shape, regions, borders, features)

@@ -1,0 +1,68 @@
+import json
+import os
+from pathlib import Path
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+from hypothesis import settings
+from PIL import Image
+from skimage import data
+
+import segkit
+from segkit.cli.main import run
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=150, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def reference_data():
+    folder = os.environ.get("SEGKIT_TEST_DATA")
+    if not folder:
+        pytest.skip("SEGKIT_TEST_DATA does not name the reference data (see data/README.md)")
+    return Path(folder).resolve()
+
+
+@pytest.fixture(scope="session")
+def published(reference_data):
+    return json.loads((reference_data / "reference/perrot-published-metrics.json").read_text())
+
+
+@pytest.fixture(scope="session")
+def photo():
+    image = np.array(Image.fromarray(data.coffee()).resize((150, 100), Image.Resampling.LANCZOS))
+    image.flags.writeable = False
+    return image
+
+
+@pytest.fixture
+def cli(capsys, tmp_path, monkeypatch):
+    """Runs a command line in this process, from an empty folder."""
+    monkeypatch.chdir(tmp_path)
+
+    def call(*arguments):
+        capsys.readouterr()
+        status = run([str(argument) for argument in arguments])
+        out, err = capsys.readouterr()
+        errors = [line for line in err.splitlines() if line.startswith("error: ")]
+        return SimpleNamespace(status=status, out=out, err=err, errors=errors)
+
+    return call
+
+
+@pytest.fixture(scope="session")
+def own_dataset(tmp_path_factory):
+    """Six synthetic images of coloured cells under uneven light, in images/ and masks/."""
+    root, random = tmp_path_factory.mktemp("cells"), np.random.default_rng(0)
+    (root / "images").mkdir()
+    y, x = np.mgrid[:72, :96]
+    for index in range(6):
+        seeds = random.uniform(0, (72, 96), (5, 2))
+        labels = np.hypot(y[..., None] - seeds[:, 0], x[..., None] - seeds[:, 1]).argmin(axis=2)
+        tints = random.normal(0, 28, (5, 3))
+        colours = 128 + (tints - tints.mean(axis=1, keepdims=True))[labels]
+        colours += 35 * np.sin(x / 3 + y / 5 + index)[..., None] + random.normal(0, 3, colours.shape)
+        Image.fromarray(colours.clip(0, 255).astype(np.uint8)).save(root / f"images/cells{index}.png")
+        segkit.write_labels(root / f"masks/cells{index}.png", labels)
+    return root

@@ -1,0 +1,60 @@
+"""Checks and examples that several test files use."""
+
+import numba
+import numpy as np
+from skimage.measure import label
+
+from segkit.metrics import C2LM, LocalMetric, Mahalanobis, load_metric
+
+
+def assert_well_formed(result, connectivity=4):
+    """Labels 1..n in reading order, each one connected."""
+    labels = result.labels
+    assert labels.dtype == np.int32
+    np.testing.assert_array_equal(label(labels, connectivity=connectivity // 4), labels)
+    assert labels.max() == result.n_segments
+
+
+def same_partition(a, b):
+    pairs = len(np.unique(np.stack([np.ravel(a), np.ravel(b)]), axis=1).T)
+    return pairs == len(np.unique(a)) == len(np.unique(b))
+
+
+def random_matrices(count, seed=0):
+    roots = np.random.default_rng(seed).normal(0, 0.04, (count, 3, 3)) + 0.15 * np.eye(3)
+    return roots @ roots.swapaxes(1, 2)
+
+
+CENTRES = np.array([[60.3, 30.1, 10.7], [150.2, 70.9, 30.4], [200.6, 130.3, 80.2], [235.1, 210.8, 190.5]])
+
+
+def random_c2lm(k=4):
+    random = np.random.default_rng(1)
+    weights = random.dirichlet(np.ones(k), (k, k))
+    centres = CENTRES if k == 4 else random.uniform(0, 255, (k, 3))
+    return C2LM(centres, random_matrices(k), (weights + weights.swapaxes(0, 1)) / 2)
+
+
+def city_block(a, b):
+    return np.abs(a - b).sum(axis=1)
+
+
+@numba.njit
+def compiled_city_block(a, b):
+    return abs(a[0] - b[0]) + abs(a[1] - b[1]) + abs(a[2] - b[2])
+
+
+def every_form():
+    matrices = random_matrices(5)
+    return {
+        **{name: load_metric(name) for name in ("rgb", "luv", "lab", "ciede2000")},
+        "global": Mahalanobis(matrices[0]),
+        "singular": Mahalanobis(np.outer([0.1, 0.2, -0.05], [0.1, 0.2, -0.05])),
+        "local": LocalMetric(CENTRES, matrices[:4], matrices[4]),
+        "c2lm": random_c2lm(),
+        "numpy": load_metric(city_block),
+        "numba": load_metric(compiled_city_block),
+    }
+
+
+FORMS = every_form()

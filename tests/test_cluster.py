@@ -1,0 +1,97 @@
+import json
+import subprocess
+import sys
+import threading
+import time
+
+import numpy as np
+import pytest
+from PIL import Image
+
+import segkit
+
+distributed = pytest.importorskip("distributed", reason="the dask extra is not installed")
+
+
+@pytest.fixture(scope="module")
+def cluster(tmp_path_factory):
+    """A scheduler on loopback, and a way to have two worker processes, neither of which restarts."""
+    folder, workers = tmp_path_factory.mktemp("workers"), {}
+    with (
+        distributed.LocalCluster(
+            n_workers=0,
+            host="127.0.0.1",
+            processes=True,
+            dashboard_address=None,
+            scheduler_kwargs={"dashboard_address": "127.0.0.1:0"},
+        ) as local,
+        distributed.Client(local, set_as_default=False) as client,
+    ):
+
+        def two_workers():
+            while sum(process.poll() is None for process in workers.values()) < 2:
+                name = f"worker{len(workers)}"
+                options = [
+                    "--host=127.0.0.1",
+                    "--dashboard-address=127.0.0.1:0",
+                    "--no-dashboard",
+                    "--no-nanny",
+                    "--nthreads=1",
+                    f"--name={name}",
+                ]
+                command = [sys.executable, "-m", "distributed.cli.dask_worker", local.scheduler_address, *options]
+                workers[name] = subprocess.Popen(command, cwd=folder, stderr=subprocess.DEVNULL)
+            client.wait_for_workers(2, timeout=60)
+            return local, workers
+
+        try:
+            yield two_workers
+        finally:
+            for process in workers.values():
+                process.kill()
+                process.wait()
+
+
+@pytest.fixture
+def failing_cluster(cluster):
+    """The scheduler's address. One worker is killed while it holds jobs, once some job has finished."""
+    (local, workers), killed, ended = cluster(), [], threading.Event()
+    scheduler = local.scheduler
+    finished_before = sum(prefix.state_counts["memory"] for prefix in scheduler.task_prefixes.values())
+
+    def kill_one():
+        while not killed and not ended.is_set():
+            finished = sum(prefix.state_counts["memory"] for prefix in list(scheduler.task_prefixes.values()))
+            busy = [worker.name for worker in list(scheduler.workers.values()) if worker.processing]
+            if finished > finished_before and busy:
+                workers[busy[0]].kill()
+                killed.append(workers[busy[0]].wait())
+            time.sleep(0.001)
+
+    killer = threading.Thread(target=kill_one)
+    killer.start()
+    yield local.scheduler_address
+    ended.set()
+    killer.join()
+    assert killed, "no worker was killed mid-run"
+
+
+def test_segment_survives_a_killed_worker(cli, failing_cluster, photo, tmp_path):
+    for index in range(12):
+        Image.fromarray(np.tile(np.roll(photo, 9 * index, axis=1), (2, 2, 1))).save(f"{index}.png")
+    remote = cli("segment", "*.png", "--metric", "c2lm", "-o", "remote", "--json", "--scheduler", failing_cluster)
+    assert json.loads(remote.out)["done"] == 12
+    assert cli("segment", "*.png", "--metric", "c2lm", "-o", "local").status == 0
+    here, there = (
+        {path.name: path.read_bytes() for path in (tmp_path / name).glob("*.png")} for name in ("local", "remote")
+    )
+    assert len(here) == 24
+    assert here == there
+
+
+def test_benchmark_survives_a_killed_worker(failing_cluster, own_dataset):
+    remote, local = (
+        segkit.benchmark(own_dataset, ["luv", "local"], levels=[2, 4, 8, 16], scheduler=s)
+        for s in (failing_cluster, None)
+    )
+    assert remote.scores == local.scores

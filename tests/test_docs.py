@@ -1,0 +1,70 @@
+"""Runs the manual. Python and `sh` blocks run in order, page by page; `bash` blocks need a network or hours."""
+
+import doctest
+import importlib
+import re
+import runpy
+import shlex
+import shutil
+from pathlib import Path
+
+import pytest
+from PIL import Image
+
+import segkit
+from segkit.cli.main import app
+
+ROOT = Path(__file__).parent.parent
+PAGES = sorted([ROOT / "README.md", *ROOT.glob("docs/*.md"), *ROOT.glob("[dem]*/*.md")])
+BLOCK = re.compile(r"^```(python|sh)\n(.*?)^```", re.DOTALL | re.MULTILINE)
+
+pytestmark = pytest.mark.filterwarnings("ignore::segkit.SegkitWarning")
+
+
+def page_name(page):
+    return str(page.relative_to(ROOT))
+
+
+@pytest.mark.parametrize(
+    "page", sorted({page for page in PAGES if BLOCK.search(page.read_text("utf-8"))}), ids=page_name
+)
+def test_snippets(page, cli, photo, own_dataset):
+    Image.fromarray(photo).save("photo.jpg")
+    shutil.copytree(own_dataset, "my-data")
+    names = {}
+    for language, code in BLOCK.findall(page.read_text("utf-8")):
+        if language == "python":
+            exec(compile(code, str(page), "exec"), names)
+            continue
+        for words in (shlex.split(line, comments=True) for line in code.replace("\\\n", " ").splitlines()):
+            assert words[0] == "segkit"
+            run = cli(*words[1:])
+            assert run.status == 0, (words, run.err)
+
+
+@pytest.mark.parametrize("example", sorted(ROOT.glob("examples/*.py")), ids=page_name)
+def test_examples(example, cli, capsys):
+    runpy.run_path(str(example), run_name="__main__")
+    assert "segments" in capsys.readouterr().out
+
+
+def test_doctests():
+    modules = ("metrics.euclidean", "metrics.ciede2000", "metrics.learned", "evaluation.measures", "learning.criteria")
+    for name in modules:
+        failed, tried = doctest.testmod(importlib.import_module(f"segkit.{name}"))
+        assert tried > failed == 0
+
+
+def test_links_lead_somewhere():
+    links = [(page, link) for page in PAGES for link in re.findall(r"\]\((?!http)([^)#]+)", page.read_text("utf-8"))]
+    assert links
+    assert not [(page.name, link) for page, link in links if not (page.parent / link).exists()]
+
+
+def test_the_api_page_lists_every_public_name():
+    text = (ROOT / "docs/api.md").read_text("utf-8")
+    for module in (segkit, segkit.metrics, segkit.evaluation, segkit.learning, segkit.report):
+        assert all(getattr(module, name) is not None for name in module.__all__)
+        assert not [name for name in module.__all__ if not re.search(rf"`(segkit\.)?{name}\b", text)]
+    commands = [command.callback.__name__.replace("_", "-") for command in app.registered_commands]
+    assert not [name for name in commands if f"`{name}`" not in text]

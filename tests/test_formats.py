@@ -1,0 +1,61 @@
+"""Files written by each released format version must keep opening. Never regenerate them."""
+
+import csv
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+from skimage import data
+
+import segkit
+from segkit.io.notes import read_note
+
+V1 = Path(__file__).parent / "formats/v1"
+LABELS = [[1, 1, 2, 2], [3, 3, 2, 2]]
+
+
+@pytest.mark.parametrize(
+    ("name", "expected"), [("rgb", [10, 20]), ("global", [20, 40]), ("local", [10, 60]), ("c2lm", [10, 35])]
+)
+def test_metrics(name, expected):
+    metric = segkit.load_metric(V1 / f"{name}.npz")
+    assert metric([[0, 0, 0], [40, 0, 0]], [[10, 0, 0], [60, 0, 0]]).tolist() == expected
+    assert (metric.kind, metric.info) == (name, {"note": "version 1"})
+
+
+@pytest.mark.parametrize("name", ["labels.png", "labels.tif"])
+def test_labels(name):
+    assert segkit.read_labels(V1 / name).tolist() == LABELS
+    assert read_note(V1 / name)["segkit_format_version"] == "1"
+
+
+def test_ucm2():
+    assert segkit.evaluation.evaluate(V1 / "ucm2.mat", V1 / "labels.png").summary()["pri"]["ods"] == 1
+
+
+def test_pairs():
+    pairs = segkit.learning.read_pairs(V1 / "pairs.csv")
+    assert (pairs.b.tolist(), pairs.delta_e.tolist(), pairs.camera.tolist()) == ([[4, 5, 6.5]], [1.25], ["=one"])
+
+
+def test_tables_keep_their_columns(cli, own_dataset, photo):
+    assert cli("benchmark", own_dataset, "--metric", "luv", "--steps", 2, "--limit", 1, "-o", ".").status == 0
+    segkit.segment(photo).save_regions("regions.csv")
+    for name in ("regions.csv", "rows.csv", "summary.csv", "matched.csv"):
+        old, new = (next(csv.DictReader(path.read_text().splitlines())) for path in (V1 / name, Path(name)))
+        assert old.keys() <= new.keys()
+        assert old["format_version"] == "1"
+    old, new = (json.loads(path.read_text()) for path in (V1 / "summary.json", Path("summary.json")))
+    assert old.keys() <= new.keys()
+    assert old["methods"]["luv"].keys() <= new["methods"]["luv"].keys()
+
+
+def test_pinned_models_never_change():
+    metrics = {name: segkit.load_metric(name)._fingerprint() for name in ("local-v1", "c2lm-v1", "bsds-v1")}
+    assert metrics == PINNED
+    # The shipped file is the version 1 merge model. Its levels also pin the features that it reads.
+    model = segkit.load_merge_model("learned-v1")
+    assert (model._fingerprint(), model.level) == ("1ceb4f755f57693f5b5d", 0.34)
+    levels = segkit.build_hierarchy(data.chelsea(), "rgb", merge_model=model).levels
+    assert np.percentile(levels, [50, 75, 90, 97]) == pytest.approx([0.012, 0.039, 0.111, 0.269], rel=0.1)
