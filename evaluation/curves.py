@@ -1,4 +1,4 @@
-"""BDE and PRI against segment size, on train beside the paper's curves, and on val for the BSDS-trained distance."""
+"""BDE and PRI against segment size, on train beside the paper's curves, and on val for the shipped distances."""
 
 import csv
 import shutil
@@ -31,7 +31,7 @@ def global_matrix_share(metric, samples):
 def main() -> None:
     data = arguments(__doc__).parse_args().data
     published = published_metric(data)
-    compared = {"train": ["luv", "rgb", published, "ciede2000", "local", "c2lm"], "val": ["luv", "bsds"]}
+    compared = {"train": ["luv", "rgb", published, "ciede2000"], "val": ["luv", "bsds", "local", "c2lm"]}
     with (data / "reference/perrot-figures.csv").open() as file:
         points = list(csv.DictReader(file))
     for split, metrics in compared.items():

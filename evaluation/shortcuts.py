@@ -26,7 +26,7 @@ def fitted_form_error(samples):
 
 def main() -> None:
     parser = arguments(__doc__)
-    parser.add_argument("--images", type=int, default=100)
+    parser.add_argument("--images", type=int, default=67)
     options = parser.parse_args()
     samples = segkit.evaluation.load_dataset(options.data / "BSDS500", split="train", limit=options.images)
     crops, changes = pilot_crops(samples), {}

@@ -46,6 +46,7 @@ def test_grey_and_bool(photo):
         (np.zeros((3, 8, 9), np.uint8), "channels-first"),
         (np.zeros((0, 5, 3), np.uint8), "empty"),
         (np.zeros((2, 5, 5, 3), np.uint8), "shape"),
+        (np.zeros((5_000_000, 1), np.uint8), "no side"),
         (np.full((5, 5), 300), "uint16"),
         (np.zeros((5, 5), complex), "complex"),
         (np.ma.masked_equal(np.eye(3), 0), "masked"),

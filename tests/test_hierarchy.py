@@ -104,6 +104,14 @@ def test_large_images_follow_full_size_edges():
     np.testing.assert_array_equal(segkit.segment(image, n_segments=2).labels, disc + 1)
 
 
+def test_a_thin_mask_does_not_cost_a_large_image_its_regions():
+    halves = np.kron([[0], [1]], np.ones((500, 1500), int))
+    mask = np.ones(halves.shape, bool)
+    mask[:, 1000] = False
+    result = segkit.segment(np.uint8([[200, 40, 40], [40, 40, 200]])[halves], mask=mask)
+    assert result.regions()["area"].tolist() == [500_000, 249_500, 500_000, 249_500]
+
+
 def test_detail_finds_what_the_small_copy_loses():
     image = np.full((1200, 1600, 3), 200, np.uint8)
     image[600:607, 800:807] = (160, 0, 0)

@@ -73,11 +73,13 @@ def _result_files(results: Path, contours: bool) -> list[Path]:
         return [results]
     files = find_files(results, LABEL_SUFFIXES | {".mat", ".seg"})
     # A folder written by `segkit segment` also holds overlays and other pictures.
-    wanted = OUTPUT_ENDINGS["contours" if contours else "labels"]
-    ours = [path for path in files if path.stem.endswith(wanted)]
+    has_labels = any(path.stem.endswith(OUTPUT_ENDINGS["labels"]) for path in files)
+    wanted = "contours" if contours else "labels" if has_labels else "ucm2"
+    others = tuple(ending for kind, ending in OUTPUT_ENDINGS.items() if kind != wanted)
+    files = [path for path in files if not path.stem.endswith(others)]
     if not files:
-        raise DataError(f"{results} holds no result files (.png, .tif, .npy, .mat or .seg)")
-    return ours or files
+        raise DataError(f"{results} holds no {'contour maps' if contours else 'label images, .npy or .mat results'}")
+    return files
 
 
 def _pair_up(files: list[Path], ground_truth: Path) -> dict[str, tuple[Path, tuple[Path, ...]]]:

@@ -7,6 +7,7 @@ import numpy as np
 from segkit.defaults import MAX_PIXELS
 from segkit.errors import ImageError
 
+_LONGEST_SIDE = 4_000_000  # the filter holds row numbers in float32
 _OVERSHOOT = 1e-3  # resampling and colour conversion leave floats a hair outside 0-1
 
 
@@ -16,6 +17,8 @@ def check_size(what: str, height: int, width: int, max_pixels: int) -> None:
             f"{what} has {width:,} x {height:,} pixels, over the limit of {max_pixels:,}: "
             "raise it with max_pixels (--max-pixels)"
         )
+    if max(height, width) > _LONGEST_SIDE:
+        raise ImageError(f"{what} has {width:,} x {height:,} pixels, but no side may exceed {_LONGEST_SIDE:,}")
 
 
 def _check_shape(shape: tuple[int, ...]) -> None:

@@ -17,6 +17,7 @@ from segkit.segmentation.working import band_colours
 _CANDIDATES = 4
 _SLACK = 1.5  # images up to this many times the working size are analysed whole
 _REACH = 0.6  # the spread of a region's claim on nearby pixels, in small pixels
+_CRUMB, _SLIVER = 60, 2  # areas, in small pixels
 _LEAST_NOISE = 0.5  # in units of the distance's scale
 
 
@@ -154,12 +155,13 @@ def enlarge(
     report("Refining boundaries", 1, 2)
     pieces, count = split_into_components(labels, valid)
     areas, origins = _survey(pieces, count, labels)
-    # Each region lives on as its largest piece. Crumbs, and regions worn down to slivers, join a neighbour.
+    # Crumbs that broke off a region, and regions worn down to slivers, join a neighbour.
     by_size = np.argsort(areas[1:], kind="stable") + 1
     largest = np.zeros(tree.n_regions + 1, np.intp)
     largest[origins[by_size]] = by_size
-    is_crumb = np.ones(count + 1, bool)
-    is_crumb[largest[1:]] = areas[largest[1:]] < 2 * labels.size / tree.labels.size
+    least = np.full(count + 1, _CRUMB)
+    least[largest[1:]] = _SLIVER
+    is_crumb = areas < least * labels.size / tree.labels.size
     pairs = touching_pairs(pieces, count, 4)
     steps = joining_steps(tree.n_regions, tree.joins, origins[pairs[:, 0]], origins[pairs[:, 1]])
     order = np.argsort(steps, kind="stable")
