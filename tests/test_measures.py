@@ -10,7 +10,7 @@ from skimage import metrics, morphology
 import segkit
 from segkit import evaluation
 from segkit.evaluation.contours import thin
-from segkit.evaluation.displacement import distance_map
+from segkit.evaluation.displacement import distance_map, distances_at
 from segkit.evaluation.matching import matched_pixels, offsets_within
 
 
@@ -93,9 +93,9 @@ def test_thinning_and_distances_match_the_libraries(seed):
     image = random.random(random.integers(1, 40, 2)) < (0.01, 0.4, 0.8)[seed % 3]
     image.flat[random.integers(image.size)] = True
     np.testing.assert_array_equal(thin(image), morphology.thin(image))
-    np.testing.assert_allclose(
-        distance_map(np.flatnonzero(image), *image.shape), ndimage.distance_transform_edt(~image).ravel()
-    )
+    expected = ndimage.distance_transform_edt(~image).ravel()
+    np.testing.assert_allclose(distance_map(np.flatnonzero(image), *image.shape), expected)
+    np.testing.assert_allclose(distances_at(np.flatnonzero(image), np.arange(image.size), *image.shape), expected)
 
 
 @pytest.mark.parametrize("seed", range(25))

@@ -2,7 +2,8 @@
 
 import sys
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
+from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -38,6 +39,18 @@ def print_table(table: "Table") -> None:
     print()
 
 
+def _load_numba_without_blas() -> None:
+    """numba imports all of scipy.linalg to look for BLAS. No kernel uses it, and it is a fifth of a short run."""
+    blas = "scipy.linalg.cython_blas"
+    if blas not in sys.modules:
+        sys.modules[blas] = None  # type: ignore[assignment]
+        try:
+            with suppress(ImportError):
+                import_module("numba.np.arraymath")
+        finally:
+            del sys.modules[blas]
+
+
 @contextmanager
 def working(*, hierarchy: bool = False) -> Iterator[None]:
     """Show progress, and say so if kernels have to be compiled. A second core helps with the hierarchy's."""
@@ -45,6 +58,8 @@ def working(*, hierarchy: bool = False) -> Iterator[None]:
 
     from segkit.cli.precompile import start_precompiling
     from segkit.report.progress_bars import show_progress
+
+    _load_numba_without_blas()
 
     class Announcer(event.Listener):
         said = False

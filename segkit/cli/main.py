@@ -1,5 +1,6 @@
 """The `segkit` command: its subcommands, and one line for each error."""
 
+import gc
 import logging
 import sys
 import warnings
@@ -88,7 +89,9 @@ def main() -> None:
         if hasattr(stream, "reconfigure"):
             stream.reconfigure(errors="backslashreplace")
     end_promptly_on_signals()
+    gc.set_threshold(50_000)  # imports make many lasting objects, and collecting among them is wasted
     status = run(sys.argv[1:])
     if status == INTERRUPTED:
         say("interrupted")
+    gc.freeze()  # spares the interpreter a last search through them
     sys.exit(status)

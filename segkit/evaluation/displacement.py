@@ -15,11 +15,8 @@ def gradient_boundary(labels: np.ndarray) -> np.ndarray:
 
 
 @kernel
-def distance_map(points: np.ndarray, height: int, width: int) -> np.ndarray:
-    """The flat, exact Euclidean distance to the nearest point (Felzenszwalb and Huttenlocher, 2012).
-
-    SciPy's transform gives the same numbers, but alone takes most of the time allowed for a score.
-    """
+def _column_distances(points: np.ndarray, height: int, width: int) -> np.ndarray:
+    """How far each pixel is from the nearest point in its own column."""
     far = height + width
     vertical = np.full(height * width, far, np.int32)
     for point in points:
@@ -31,7 +28,31 @@ def distance_map(points: np.ndarray, height: int, width: int) -> np.ndarray:
     for y in range(height - 2, -1, -1):
         for x in range(width):
             rows[y, x] = min(rows[y, x], rows[y + 1, x] + 1)
+    return rows
 
+
+@kernel
+def distances_at(points: np.ndarray, queries: np.ndarray, height: int, width: int) -> np.ndarray:
+    """`distance_map(points)[queries]`, by searching outwards along each query's row."""
+    rows, distances = _column_distances(points, height, width), np.empty(len(queries))
+    for i in range(len(queries)):
+        row, x = rows[queries[i] // width], queries[i] % width
+        best, step = np.int64(row[x]) ** 2, 1
+        while step * step < best and step < width:
+            # Repeating the end columns at a greater distance does no harm.
+            nearest = np.int64(min(row[max(x - step, 0)], row[min(x + step, width - 1)]))
+            best, step = min(best, nearest * nearest + step * step), step + 1
+        distances[i] = np.sqrt(best)
+    return distances
+
+
+@kernel
+def distance_map(points: np.ndarray, height: int, width: int) -> np.ndarray:
+    """The flat, exact Euclidean distance to the nearest point (Felzenszwalb and Huttenlocher, 2012).
+
+    SciPy's transform gives the same numbers, several times more slowly.
+    """
+    rows = _column_distances(points, height, width)
     distances = np.empty((height, width))
     # The lower envelope of parabolas: each one's column, its height plus column squared, and where it starts.
     columns, lifted, starts = np.empty(width), np.empty(width), np.empty(width + 1)

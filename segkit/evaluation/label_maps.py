@@ -32,44 +32,46 @@ class Overlaps(NamedTuple):
 
 
 @kernel
-def pixels_by_label(labels: np.ndarray, areas: np.ndarray) -> np.ndarray:
-    """Flat pixel indices in order of label: a counting sort."""
-    cursors = np.zeros(len(areas), np.int64)
-    for label in range(1, len(areas)):
-        cursors[label] = cursors[label - 1] + areas[label - 1]
-    order = np.empty(len(labels), np.int32)
-    for pixel in range(len(labels)):
-        order[cursors[labels[pixel]]] = pixel
-        cursors[labels[pixel]] += 1
+def _order_by_label(labels: np.ndarray, counts: np.ndarray) -> np.ndarray:
+    """A counting sort."""
+    cursors = np.zeros(len(counts), np.int64)
+    for label in range(1, len(counts)):
+        cursors[label] = cursors[label - 1] + counts[label - 1]
+    order = np.empty(len(labels), np.intp)
+    for i in range(len(labels)):
+        order[cursors[labels[i]]] = i
+        cursors[labels[i]] += 1
     return order
 
 
 @kernel
-def overlap_cells(order: np.ndarray, areas: np.ndarray, truth: np.ndarray, n_regions: int) -> np.ndarray:
-    """(n, 3) rows of segment, region and shared pixels."""
-    cells = np.empty((len(order), 3), np.int32)
+def _add_up_cells(segments: np.ndarray, regions: np.ndarray, lengths: np.ndarray, n_regions: int) -> np.ndarray:
+    """(3, cells): segment, region and shared pixels, from runs that are sorted by segment."""
+    cells = np.zeros((3, len(segments)), np.intp)
     cell_of = np.full(n_regions, -1, np.int64)
-    used = start = 0
-    for segment in range(len(areas)):
-        first_cell = used
-        for pixel in order[start : start + areas[segment]]:
-            region = truth[pixel]
-            if cell_of[region] < first_cell:
-                cell_of[region] = used
-                cells[used, 0], cells[used, 1], cells[used, 2] = segment, region, 0
-                used += 1
-            cells[cell_of[region], 2] += 1
-        start += areas[segment]
-    return cells[:used]
+    used = 0
+    for run in range(len(segments)):
+        cell = cell_of[regions[run]]
+        if cell < 0 or cells[0, cell] != segments[run]:
+            cell = cell_of[regions[run]] = used
+            cells[0, cell], cells[1, cell] = segments[run], regions[run]
+            used += 1
+        cells[2, cell] += lengths[run]
+    return cells[:, :used]
 
 
 def overlaps(labels: np.ndarray, truths: list[np.ndarray]) -> list[Overlaps]:
-    areas = np.bincount(labels.ravel())
-    order = pixels_by_label(labels.ravel(), areas)
-    tables = []
-    for truth in truths:
-        segment, region, count = overlap_cells(order, areas, truth.ravel(), int(truth.max()) + 1).T.astype(
-            np.intp, order="C"
-        )
-        tables.append(Overlaps(segment, region, count.astype(float), areas.astype(float), np.bincount(region, count)))
+    """One table per truth. The work is done on runs of pixels along which no map changes."""
+    flat, *drawn = (each.ravel() for each in (labels, *truths))
+    changes = np.append(True, flat[1:] != flat[:-1])
+    for truth in drawn:
+        changes[1:] |= truth[1:] != truth[:-1]
+    starts = np.flatnonzero(changes)
+    order = _order_by_label(flat[starts], np.bincount(flat[starts]))
+    starts, lengths = starts[order], np.diff(starts, append=len(flat))[order]
+    segments = flat[starts]
+    areas, tables = np.bincount(segments, lengths), []
+    for regions in (truth[starts] for truth in drawn):
+        segment, region, shared = _add_up_cells(segments, regions, lengths, int(regions.max()) + 1)
+        tables.append(Overlaps(segment, region, shared.astype(float), areas, np.bincount(region, shared)))
     return tables

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from segkit.evaluation.contours import label_boundaries, thin
-from segkit.evaluation.displacement import distance_map, gradient_boundary
+from segkit.evaluation.displacement import distances_at, gradient_boundary
 from segkit.evaluation.label_maps import Overlaps, as_label_map, overlaps
 from segkit.evaluation.matching import matched_pixels, offsets_within
 from segkit.evaluation.truth import GroundTruth, as_ground_truth
@@ -89,8 +89,12 @@ def bde(labels: Any, truths: Any) -> float:
     """Boundary displacement error in pixels, as in Wright and Yang's toolbox. Best is 0."""
     labels, truths = _checked(labels, truths)
     points = gradient_boundary(labels)
-    distances = distance_map(points, *labels.shape)
-    both_ways = [distances[drawn].mean() + to_drawn[points].mean() for drawn, to_drawn in truths._displacement_maps]
+    drawn, to_drawn = zip(*truths._displacement_maps, strict=True)
+    from_drawn = np.split(
+        distances_at(points, np.concatenate(drawn), *labels.shape),
+        np.cumsum([len(each) for each in drawn[:-1]], dtype=int),
+    )
+    both_ways = [back.mean() + forth[points].mean() for back, forth in zip(from_drawn, to_drawn, strict=True)]
     return float(np.mean(both_ways) / 2)
 
 

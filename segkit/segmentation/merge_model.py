@@ -19,7 +19,7 @@ from segkit.segmentation.merging.piece_features import PIECE_FEATURES
 MERGE_FORMAT = ArchiveFormat("segkit-merge-model", 1, DataError)
 _SHIPPED = Path(__file__).parent / "shipped"
 _LATEST = {"learned": "learned-v1"}
-_PLAIN_LEVEL = 0.5
+_PLAIN_LEVEL = 0.42  # the best covering on BSDS val
 
 
 def _checked_network(name: str, layers: Sequence[np.ndarray], inputs: int, outputs: int) -> Network:
