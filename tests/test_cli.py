@@ -133,7 +133,11 @@ def test_a_failed_write_keeps_the_old_file(tmp_path):
 def test_progress_and_ctrl_c(save, photo):
     save("large.png", np.tile(photo, (10, 10, 1)))
     slow = ["--metric", "ciede2000", "--threshold", "5", "--spatial-radius", "14"]
-    with subprocess.Popen([*SEGKIT, "segment", "large.png", *slow], stderr=subprocess.PIPE, text=True) as process:
+    # A test run in the background would hand down an ignored SIGINT.
+    previous = signal.signal(signal.SIGINT, signal.default_int_handler)
+    process = subprocess.Popen([*SEGKIT, "segment", "large.png", *slow], stderr=subprocess.PIPE, text=True)
+    signal.signal(signal.SIGINT, previous)
+    with process:
         assert any("Filtering" in line for line in process.stderr)
         time.sleep(0.1)
         process.send_signal(signal.SIGINT)
