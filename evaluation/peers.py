@@ -12,6 +12,7 @@ from segkit.evaluation.scores import Scores, score_levels
 COLOUR_THRESHOLDS = (6, 9, 12, 15, 18, 22, 27, 34)
 EDGE_THRESHOLDS = (2, 3, 4, 5, 6, 7.5, 9, 11)
 FELZENSZWALB = [(scale, min_size) for min_size in (300, 1500) for scale in (100, 200, 400, 800)]
+FELZENSZWALB += [(400, 4000), (800, 4000), (1600, 1500), (400, 10_000)]
 
 
 def merged(labels, lab, by_colour):
