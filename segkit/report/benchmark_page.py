@@ -18,7 +18,9 @@ _EXAMPLES, _PEOPLE, _SIDE = 2, 3, 360
 
 def _table(table: Table) -> str:
     head = "".join(f"<th>{escape(text)}</th>" for text in table.header)
-    rows = "".join("<tr>" + "".join(f"<td>{escape(text)}</td>" for text in row) + "</tr>" for row in table.rows)
+    # An interval may move below its value, but never splits.
+    cells = ([escape(text).replace(", ", ",&nbsp;") for text in row] for row in table.rows)
+    rows = "".join("<tr>" + "".join(f"<td>{text}</td>" for text in row) + "</tr>" for row in cells)
     return f'<div class="scroll"><table><caption>{escape(table.title)}</caption><tr>{head}</tr>{rows}</table></div>'
 
 
