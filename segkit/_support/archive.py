@@ -25,7 +25,7 @@ def digest(parts: Iterable[Any]) -> str:
         if isinstance(part, np.ndarray):
             hasher.update(f"{part.dtype}{part.shape}".encode() + part.tobytes())
         else:
-            hasher.update(part if isinstance(part, bytes) else to_json(part).encode())
+            hasher.update(to_json(part).encode())
     return hasher.hexdigest()[:20]
 
 

@@ -11,7 +11,7 @@ import numpy as np
 
 from segkit._support import checks
 from segkit._support.archive import digest
-from segkit._support.files import PathLike
+from segkit._support.files import PathLike, file_digest
 from segkit.errors import DataError, SegkitWarning
 from segkit.evaluation.truth import GroundTruth
 from segkit.evaluation.truth_files import TRUTH_SUFFIXES, read_ground_truth
@@ -47,7 +47,7 @@ class Sample:
         return image, truth
 
     def _fingerprint(self) -> str:
-        return digest([self.name, self.upright, *(path.read_bytes() for path in (self.image_path, *self.truth_paths))])
+        return digest([self.name, self.upright, *map(file_digest, (self.image_path, *self.truth_paths))])
 
 
 def _subfolders(folder: Path) -> dict[str, Path]:

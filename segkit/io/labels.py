@@ -15,7 +15,7 @@ from segkit.io.notes import make_note
 from segkit.io.raster import explaining
 from segkit.io.writing import write_png
 
-LABEL_SUFFIXES = (".png", ".tif", ".tiff", ".npy")
+_WRITABLE_SUFFIXES = (".png", ".tif", ".tiff", ".npy")
 PNG_LABEL_LIMIT = 65_535
 
 
@@ -68,7 +68,7 @@ def read_labels(
 
 def label_suffix(path: PathLike) -> str:
     suffix = Path(path).suffix.lower()
-    if suffix not in LABEL_SUFFIXES:
+    if suffix not in _WRITABLE_SUFFIXES:
         raise ImageError(f"cannot write labels to {path}: use .png, .tif or .npy, which are lossless")
     return suffix
 

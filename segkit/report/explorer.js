@@ -241,7 +241,7 @@ async function start() {
   countBox.addEventListener("input", () => countBox.value && setCount(countBox.valueAsNumber, { typing: true }));
   countBox.addEventListener("change", () => setCount(count));
   document.querySelector("fieldset").addEventListener("change", () => panels.forEach((panel) => panel.draw()));
-  setCount(data.panels[0].start);
+  setCount(data.start);
   document.body.dataset.ready = "true";
 }
 

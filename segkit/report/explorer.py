@@ -37,14 +37,12 @@ def _packed_runs(labels: np.ndarray) -> str:
 
 def _command(image: Any, options: dict[str, Any]) -> str | None:
     """The command line for these arguments, if all of them can be typed."""
-    words = ["segkit", "segment"]
-    for name, value in {"": image, **options}.items():
-        if not isinstance(value, str | os.PathLike | int | float | None):
-            return None
+    if not all(isinstance(value, str | os.PathLike | int | float | None) for value in (image, *options.values())):
+        return None
+    words = ["segkit", "segment", f"./{image}" if str(image).startswith("-") else str(image)]
+    for name, value in options.items():
         flag = "--" + name.replace("_", "-")
-        if name == "":
-            words.append(f"./{value}" if str(value).startswith("-") else str(value))
-        elif name == "upright":
+        if name == "upright":
             words += [] if value else ["--no-upright"]
         elif value is True:
             words.append(flag)
@@ -99,8 +97,9 @@ def explore(
     panels: list[dict[str, Any]] = []
     for metric, distance in track("Distances", list(zip(metrics, distances, strict=True))):
         tree = build_hierarchy(pixels, distance, max_pixels=max_pixels, **options)
-        start = tree.cut().n_segments if not panels else panels[0]["start"]
-        panels.append(_panel(distance.name, tree, _command(image, {"metric": metric, **typed})) | {"start": start})
+        if not panels:
+            start = tree.cut().n_segments
+        panels.append(_panel(distance.name, tree, _command(image, {"metric": metric, **typed})))
     height, width = tree._tree.labels.shape
     data = {
         "stem": Path(image).stem if is_file else "image",
@@ -108,6 +107,7 @@ def explore(
         "height": height,
         "photo": jpeg_url(eight_bit(tree._pixels), _DISPLAY_SIDE),
         "noCommand": _PYTHON_ONLY,
+        "start": start,
         "panels": panels,
     }
     # With no "<" left, no name can end the script element.
