@@ -78,8 +78,8 @@ def merging_job(data):
     metric, model, image, rows = segkit.load_metric("luv"), segkit.load_merge_model("learned"), landscapes(data)[0], []
     for pixels in (np.tile(image, (2, 1, 1)), np.tile(image, (5, 4, 1))):
         valid = np.ones(pixels.shape[:2], bool)
-        with metric._form.ruler() as ruler:
-            first = first_regions(pixels, valid, metric._form, ruler, FilterSettings(metric.scale))
+        with metric.form.ruler() as ruler:
+            first = first_regions(pixels, valid, metric.form, ruler, FilterSettings(metric.scale))
             scene = describe_scene(pixels, valid, *first, ruler, metric.scale)
             job = (scene, scene.judge_edges(model._boundary), model._mergers, Cost(WARD, ruler, metric.scale, 1.0))
             rows.append(

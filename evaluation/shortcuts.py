@@ -18,7 +18,7 @@ def fitted_form_error(samples):
         colours = segkit.to_colours(sample.load()[0])
         a, b = colours[:-3:5, :-3:5].reshape(-1, 3), colours[3::5, 3::5].reshape(-1, 3)
         a, b = a[(a != b).any(axis=1)], b[(a != b).any(axis=1)]
-        forms = metric._form.table[metric.regions(a), metric.regions(b)] / [1, 1, 1, 2, 2, 2]
+        forms = metric.form.table[metric.regions(a), metric.regions(b)] / [1, 1, 1, 2, 2, 2]
         errors.append(np.abs(np.sqrt((monomials(a - b) * forms).sum(axis=1)) / metric(a, b) - 1))
     errors = np.concatenate(errors)
     return {"mean": errors.mean(), "99th percentile": np.percentile(errors, 99), "largest": errors.max()}

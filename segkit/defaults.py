@@ -1,10 +1,36 @@
-"""Defaults and choices that the command line shows without importing the code behind them."""
+"""Each option's default and choices, declared once. The command line shows them without importing any kernel."""
 
+# Segmenting
 METRIC = "luv"
 MERGE_MODEL = "learned"
 SPATIAL_RADIUS = 7
 BANDWIDTH_RATIO = 1.0  # bandwidth over threshold
-KERNELS = ("normal", "epanechnikov")
-VARIANTS = ("colour", "classic")
-GROUPINGS = ("regions", "pixels")
+KERNEL, KERNELS = "normal", ("normal", "epanechnikov")
+VARIANT, VARIANTS = "colour", ("colour", "classic")
+EXACT = False
+GROUPING, GROUPINGS = "regions", ("regions", "pixels")
+CONNECTIVITY, CONNECTIVITIES = 4, (4, 8)
+DETAIL = 1.0
 MAX_PIXELS = 200_000_000
+
+# Scoring
+THRESHOLD_STEPS = 12
+LEVEL_STEPS = 25
+MATCH, MATCHES = "hierarchy", ("hierarchy", "threshold")
+PERSON = 1
+
+# Learning
+SEED = 0
+LEARNER = "local"
+COLOUR_REGIONS = 20  # the papers' K
+LAMBDA, LAMBDA1, LAMBDA2 = 1.0, 1e-6, 1e-4
+VIEWS = 4
+MEMBERS = 4
+SIMULATED_PAIRS = 41_800
+HARSHNESS = 1.0
+BOUND_FAILURE = 0.05  # the chance that a generalisation bound does not hold
+
+# Drawing distances
+ELLIPSOID_RADIUS = 1.0
+CONTOUR_COLOUR = (128, 128, 128)
+CONTOUR_PLANE = "RG"

@@ -8,7 +8,7 @@ import segkit
 
 def difference(image, metric, radius=3.5, mask=None, exact=True, **options):
     """How far each filtered pixel is from the plain version's, in bandwidths."""
-    bandwidth, space = 2.03 * metric.scale, metric._form.space
+    bandwidth, space = 2.03 * metric.scale, metric.form.space
     colours = space.from_rgb(image.T.astype(float)).T
     passes = plain_numpy.EXACT if exact else plain_numpy.SPARSE
     distance = plain_numpy.working_distance(metric)

@@ -52,7 +52,7 @@ def test_tables_keep_their_columns(cli, own_dataset, photo):
 
 
 def test_pinned_models_never_change():
-    metrics = {name: segkit.load_metric(name)._fingerprint() for name in ("local-v1", "c2lm-v1", "bsds-v1")}
+    metrics = {name: segkit.load_metric(name).fingerprint() for name in ("local-v1", "c2lm-v1", "bsds-v1")}
     assert metrics == {
         "local-v1": "374d058823db4009b5b1",
         "c2lm-v1": "3353ffc067ac77915fd9",
@@ -60,6 +60,6 @@ def test_pinned_models_never_change():
     }
     # The shipped file is the version 1 merge model. Its levels also pin the features that it reads.
     model = segkit.load_merge_model("learned-v1")
-    assert (model._fingerprint(), model.level) == ("1ceb4f755f57693f5b5d", 0.34)
+    assert (model.fingerprint(), model.level) == ("1ceb4f755f57693f5b5d", 0.34)
     levels = segkit.build_hierarchy(data.chelsea(), "rgb", merge_model=model).levels
     assert np.percentile(levels, [50, 75, 90, 97]) == pytest.approx([0.012, 0.039, 0.111, 0.269], rel=0.1)

@@ -175,7 +175,7 @@ def test_simulate_train_describe(cli, tmp_path, model):
     assert cli("simulate", "--pairs", 1500, "-o", "pairs.csv").status == 0
     for name in ("a.npz", "b.npz"):
         assert cli("train", "pairs.csv", "--model", model, "-k", 3, "-o", name).status == 0
-    assert segkit.load_metric("a.npz")._fingerprint() == segkit.load_metric("b.npz")._fingerprint()
+    assert segkit.load_metric("a.npz").fingerprint() == segkit.load_metric("b.npz").fingerprint()
     facts = json.loads(
         cli("describe", "a.npz", "--json", "--pairs", "pairs.csv", "--contours", "c.svg", "--beside", "c2lm").out
     )

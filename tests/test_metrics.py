@@ -43,7 +43,7 @@ def test_sharmas_pairs(reference_data):
     # At exactly opposite hues the formula jumps, and float32 may land on either side.
     continuous = np.abs(first[:, 1:] + second[:, 1:]).sum(axis=1) > 0
     np.testing.assert_allclose(
-        compiled(load_metric("ciede2000")._form, first, second)[continuous], expected[continuous], atol=2e-4
+        compiled(load_metric("ciede2000").form, first, second)[continuous], expected[continuous], atol=2e-4
     )
 
 
@@ -56,8 +56,8 @@ def test_spaces_invert(space):
 @pytest.mark.parametrize("metric", [*FORMS.values(), random_c2lm(19)], ids=[*FORMS, "c2lm of 19"])
 def test_compiled_form_is_the_same_distance(metric):
     for b in (NEAR, FAR):
-        working = (metric._form.space.from_rgb(colours.T).T for colours in (A, b))
-        np.testing.assert_allclose(compiled(metric._form, *working), metric(A, b), rtol=1e-4, atol=0.01)
+        working = (metric.form.space.from_rgb(colours.T).T for colours in (A, b))
+        np.testing.assert_allclose(compiled(metric.form, *working), metric(A, b), rtol=1e-4, atol=0.01)
 
 
 @pytest.mark.parametrize("name", FORMS)

@@ -33,7 +33,7 @@ def test_grouping_is_the_plain_algorithm(photo, name, grouping, plain, connectiv
     result = segkit.segment(
         image, metric, threshold=threshold, spatial_radius=1, grouping=grouping, connectivity=connectivity
     )
-    colours = metric._form.space.from_rgb(segkit.to_colours(image).T).T
+    colours = metric.form.space.from_rgb(segkit.to_colours(image).T).T
     assert 1 < result.n_segments < 80
     assert same_partition(result.labels, plain(colours, plain_numpy.working_distance(metric), threshold, connectivity))
     assert_well_formed(result, connectivity)

@@ -16,7 +16,12 @@ def benchmark(
     metric: o.Metrics = None,
     merge_model: o.MergeModels = None,
     output: o.OutputFolder = Path("benchmark"),
-    steps: Annotated[int | None, typer.Option(help="How many thresholds (default 12) or levels (default 25).")] = None,
+    steps: Annotated[
+        int | None,
+        typer.Option(
+            help=f"How many thresholds (default {defaults.THRESHOLD_STEPS}) or levels (default {defaults.LEVEL_STEPS})."
+        ),
+    ] = None,
     boundaries: Annotated[bool, typer.Option(help="Score boundary precision, recall and F.")] = False,
     limit: o.Limit = None,
     ground_truth: o.GroundTruth = None,
@@ -33,9 +38,9 @@ def benchmark(
     min_size: o.MinSize = None,
     grouping: o.Grouping = None,
     connectivity: o.Connectivity = None,
-    kernel: o.Kernel = "normal",
-    variant: o.Variant = "colour",
-    exact: o.Exact = False,
+    kernel: o.Kernel = defaults.KERNEL,
+    variant: o.Variant = defaults.VARIANT,
+    exact: o.Exact = defaults.EXACT,
     upright: o.Upright = True,
 ) -> None:
     """Compare distances on a data set: curves against segment size, tables and a report. Resumes if stopped."""

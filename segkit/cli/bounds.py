@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from segkit import defaults
 from segkit.cli import options as o
 from segkit.cli.console import print_json, print_table
 
@@ -13,7 +14,7 @@ def bounds(
     metric: o.MetricArgument,
     train: Annotated[Path, typer.Argument(help="The pairs that it was trained on.")],
     test: Annotated[Path, typer.Argument(help="Pairs that it has not seen.")],
-    delta: Annotated[float, typer.Option(help="The chance that a bound fails.")] = 0.05,
+    delta: Annotated[float, typer.Option(help="The chance that a bound fails.")] = defaults.BOUND_FAILURE,
     json: o.Json = False,
 ) -> None:
     """Show the papers' generalisation bounds for a trained distance, beside the measured gap."""

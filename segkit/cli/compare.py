@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from segkit import defaults
 from segkit.cli import options as o
 from segkit.cli.console import working
 from segkit.errors import DataError
@@ -18,8 +19,8 @@ def compare(
         typer.Option(
             help="hierarchy: cut at the person's count. threshold: search until as many segments have over 150 pixels."
         ),
-    ] = "hierarchy",
-    person: Annotated[int, typer.Option(help="Whose segmentation to match, from 1.")] = 1,
+    ] = defaults.MATCH,
+    person: Annotated[int, typer.Option(help="Whose segmentation to match, from 1.")] = defaults.PERSON,
     ground_truth: o.GroundTruth = None,
     output: o.OutputFile = Path("comparison.png"),
     upright: o.Upright = True,

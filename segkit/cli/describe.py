@@ -5,6 +5,7 @@ from typing import Annotated, Any
 
 import typer
 
+from segkit import defaults
 from segkit.cli import options as o
 from segkit.cli.console import print_json, say
 
@@ -21,13 +22,13 @@ def describe(
     beside: Annotated[
         list[str] | None, typer.Option(metavar="NAME|FILE", help="Another distance for the contour figure.")
     ] = None,
-    colour: Annotated[tuple[float, float, float], typer.Option(metavar="R G B", help="The centre of the contours.")] = (
-        128,
-        128,
-        128,
-    ),
-    plane: Annotated[str, typer.Option(help="The contours' plane: RG, RB or GB.")] = "RG",
-    radius: Annotated[float, typer.Option(help="The distance at which ellipsoids are drawn.")] = 1.0,
+    colour: Annotated[
+        tuple[float, float, float], typer.Option(metavar="R G B", help="The centre of the contours.")
+    ] = defaults.CONTOUR_COLOUR,
+    plane: Annotated[str, typer.Option(help="The contours' plane: RG, RB or GB.")] = defaults.CONTOUR_PLANE,
+    radius: Annotated[
+        float, typer.Option(help="The distance at which ellipsoids are drawn.")
+    ] = defaults.ELLIPSOID_RADIUS,
     json: o.Json = False,
 ) -> None:
     """Describe a distance: its kind, K, scale, provenance and scores, and pictures of it."""

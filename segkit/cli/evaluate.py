@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from segkit import defaults
 from segkit.cli import options as o
 from segkit.cli.console import print_json, print_table, working
 
@@ -17,7 +18,7 @@ def evaluate(
     contours: Annotated[
         bool, typer.Option("--contours", help="The images hold contour strengths, not labels.")
     ] = False,
-    steps: Annotated[int, typer.Option(help="How many levels to cut ucm2 and contour maps at.")] = 25,
+    steps: Annotated[int, typer.Option(help="How many levels to cut ucm2 and contour maps at.")] = defaults.LEVEL_STEPS,
     boundaries: Annotated[bool, typer.Option(help="Score boundary precision, recall and F.")] = True,
     output: Annotated[
         Path | None, typer.Option("--output", "-o", metavar="FILE", help="A CSV file for the per-image rows.")

@@ -64,10 +64,18 @@ Seed = Annotated[int, Option(help="The seed of all random choices.")]
 PairFile = Annotated[Path, Argument(help="A CSV file with the columns r1,g1,b1,r2,g2,b2,delta_e.")]
 Lambda = Annotated[
     str | None,
-    Option("--lambda", metavar="NUMBER|cv", help="The matrices' regulariser (default 1), or cv to cross-validate."),
+    Option(
+        "--lambda",
+        metavar="NUMBER|cv",
+        help=f"The matrices' regulariser (default {defaults.LAMBDA:g}), or cv to cross-validate.",
+    ),
 ]
-Lambda1 = Annotated[str | None, Option(metavar="NUMBER|cv", help="C2LM's preference for nearby models (default 1e-6).")]
-Lambda2 = Annotated[str | None, Option(metavar="NUMBER|cv", help="C2LM's smoothness across regions (default 1e-4).")]
+Lambda1 = Annotated[
+    str | None, Option(metavar="NUMBER|cv", help=f"C2LM's preference for nearby models (default {defaults.LAMBDA1:g}).")
+]
+Lambda2 = Annotated[
+    str | None, Option(metavar="NUMBER|cv", help=f"C2LM's smoothness across regions (default {defaults.LAMBDA2:g}).")
+]
 
 
 def given(**options: Any) -> dict[str, Any]:

@@ -37,7 +37,7 @@ def _precompile() -> None:
         np.zeros((3, 2, 2), np.float32),
         basic_rows(np.ones((3, 4))),
     )
-    form = RGB()._form
+    form = RGB().form
     with form.ruler() as ruler:
         tree = tree_from(
             labels, regions[:, AREA], pairs, agglomerate(regions, pairs, np.zeros((1, 2)), Cost(WARD, ruler, 1.0, 1.0))

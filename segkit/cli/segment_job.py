@@ -31,7 +31,7 @@ class Job:
 
     def key(self) -> str:
         """A hash of all that the outputs depend on."""
-        options = {name: getattr(value, "_fingerprint", lambda v=value: v)() for name, value in self.options.items()}
+        options = {name: getattr(value, "fingerprint", lambda v=value: v)() for name, value in self.options.items()}
         files = (file_digest(path) for path in (self.image, self.mask) if path)
         return digest([__version__, self.reading, options, sorted(self.outputs), *files])
 

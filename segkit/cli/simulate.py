@@ -5,16 +5,17 @@ from typing import Annotated
 
 import typer
 
+from segkit import defaults
 from segkit.cli import options as o
 
 
 def simulate(
     output: o.OutputFile = Path("pairs.csv"),
-    pairs: Annotated[int, typer.Option(help="How many captures.")] = 41_800,
+    pairs: Annotated[int, typer.Option(help="How many captures.")] = defaults.SIMULATED_PAIRS,
     cameras: Annotated[list[Path] | None, typer.Option(help="A file or folder of more camera sensitivities.")] = None,
     reflectances: Annotated[list[Path] | None, typer.Option(help="A file of more reflectances.")] = None,
-    harshness: Annotated[float, typer.Option(help="Scales every random disturbance.")] = 1.0,
-    seed: o.Seed = 0,
+    harshness: Annotated[float, typer.Option(help="Scales every random disturbance.")] = defaults.HARSHNESS,
+    seed: o.Seed = defaults.SEED,
 ) -> None:
     """Simulate photographs of colour pairs with known differences, to train on."""
     from segkit import learning

@@ -5,6 +5,7 @@ from typing import Annotated, Any
 
 import typer
 
+from segkit import defaults
 from segkit._support import checks
 from segkit.cli import options as o
 from segkit.cli.console import working
@@ -13,13 +14,13 @@ from segkit.errors import SegkitError
 
 def train(
     data: Annotated[Path, typer.Argument(help="A CSV file of pairs, or a data set of images and masks.")],
-    model: Annotated[str, typer.Option(help="global, local or c2lm.")] = "local",
-    k: Annotated[int, typer.Option("-k", help="The number of colour regions.")] = 20,
+    model: Annotated[str, typer.Option(help="global, local or c2lm.")] = defaults.LEARNER,
+    k: Annotated[int, typer.Option("-k", help="The number of colour regions.")] = defaults.COLOUR_REGIONS,
     output: o.OutputFile = Path("learned.npz"),
     lam: o.Lambda = None,
     lambda1: o.Lambda1 = None,
     lambda2: o.Lambda2 = None,
-    seed: o.Seed = 0,
+    seed: o.Seed = defaults.SEED,
     search: Annotated[
         int | None, typer.Option(metavar="ROUNDS", help="With images: then search directly on PRI.")
     ] = None,

@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from segkit import defaults
 from segkit.cli import options as o
 from segkit.cli.console import working
 
@@ -18,12 +19,15 @@ def train_merge(
     metric: o.Metrics = None,
     output: o.OutputFile = Path("merge.npz"),
     views: Annotated[
-        int | None, typer.Option(help="Mirrored, resized and re-toned versions of each image (default 4).")
+        int | None,
+        typer.Option(help=f"Mirrored, resized and re-toned versions of each image (default {defaults.VIEWS})."),
     ] = None,
-    members: Annotated[int | None, typer.Option(help="How many hierarchies the model averages (default 4).")] = None,
+    members: Annotated[
+        int | None, typer.Option(help=f"How many hierarchies the model averages (default {defaults.MEMBERS}).")
+    ] = None,
     ground_truth: o.GroundTruth = None,
     limit: o.Limit = None,
-    seed: o.Seed = 0,
+    seed: o.Seed = defaults.SEED,
     note: Annotated[str | None, typer.Option(help="Provenance or terms, kept in the file.")] = None,
 ) -> None:
     """Learn the hierarchy's merge cost from segmented images."""

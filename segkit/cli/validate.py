@@ -6,6 +6,7 @@ from typing import Annotated
 
 import typer
 
+from segkit import defaults
 from segkit.cli import options as o
 from segkit.cli.console import print_json, print_table, say, working
 
@@ -25,7 +26,7 @@ def validate(
     lam: o.Lambda = None,
     lambda1: o.Lambda1 = None,
     lambda2: o.Lambda2 = None,
-    seed: o.Seed = 0,
+    seed: o.Seed = defaults.SEED,
     json: o.Json = False,
 ) -> None:
     """Cross-validate ΔE00 and the global, local and C2LM learners, with tests, bounds and curves against K."""

@@ -46,7 +46,7 @@ class Sample:
         truth.check_shape(image.shape[:2], str(self.image_path))
         return image, truth
 
-    def _fingerprint(self) -> str:
+    def fingerprint(self) -> str:
         return digest([self.name, self.upright, *map(file_digest, (self.image_path, *self.truth_paths))])
 
 

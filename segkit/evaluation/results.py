@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
+from segkit import defaults
 from segkit._support import checks
 from segkit._support.files import PathLike
 from segkit._support.jobs import map_jobs
@@ -116,7 +117,7 @@ def evaluate(
     ground_truth: PathLike,
     *,
     contours: bool = False,
-    steps: int = 25,
+    steps: int = defaults.LEVEL_STEPS,
     boundaries: bool = True,
     upright: bool = True,
     workers: int | None = None,

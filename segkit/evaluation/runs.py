@@ -59,11 +59,11 @@ class Benchmark:
     scores: dict[str, Scores]
     samples: list[Sample]
     reused: int
-    _methods: dict[str, Method]
+    methods: dict[str, Method]
 
     @property
     def is_hierarchy(self) -> bool:
-        return next(iter(self._methods.values())).merge_model is not None
+        return next(iter(self.methods.values())).merge_model is not None
 
     @cached_property
     def matched(self) -> list[dict[str, Any]]:
@@ -72,7 +72,7 @@ class Benchmark:
 
     @property
     def settings(self) -> dict[str, Any]:
-        shared = asdict(next(iter(self._methods.values())).settings)
+        shared = asdict(next(iter(self.methods.values())).settings)
         folder = self.samples[0].image_path.parent.name
         return {
             "mode": "hierarchy" if self.is_hierarchy else "threshold",
@@ -92,7 +92,7 @@ class Benchmark:
                 "best": self.scores[name].summary(),
                 "curve": self.scores[name].level_records(),
             }
-            for name, method in self._methods.items()
+            for name, method in self.methods.items()
         }
         return {
             "format": "segkit-benchmark",
@@ -104,7 +104,7 @@ class Benchmark:
             "images": [sample.name for sample in self.samples],
         }
 
-    def _write_tables(self, folder: Path) -> None:
+    def write_tables(self, folder: Path) -> None:
         each = self.scores.items()
         tables = {
             "rows": [{"method": name, **row} for name, scores in each for row in scores.image_records()],
@@ -145,7 +145,7 @@ def run_benchmark(
 ) -> Benchmark:
     """Sweep every method over every sample, at `levels` or else at `steps` levels that suit the method."""
     named = dict(zip(unique_names([_method_name(method) for method in methods]), methods, strict=True))
-    done, prints = _Store(store), [sample._fingerprint() for sample in samples]
+    done, prints = _Store(store), [sample.fingerprint() for sample in samples]
     crops = cache(lambda: pilot_crops(samples))
     grids, keys, jobs = {}, {}, dict[str, tuple[Method, list[float], Sample]]()
     for name, method in named.items():

@@ -31,11 +31,11 @@ class SweepSettings:
     ratio: float = defaults.BANDWIDTH_RATIO  # bandwidth over threshold
     fixed_bandwidth: float | None = None  # in units of each distance's scale; replaces the ratio
     spatial_radius: float = defaults.SPATIAL_RADIUS
-    kernel: str = "normal"
-    variant: str = "colour"
-    exact: bool = False
-    grouping: str = "regions"
-    connectivity: int = 4
+    kernel: str = defaults.KERNEL
+    variant: str = defaults.VARIANT
+    exact: bool = defaults.EXACT
+    grouping: str = defaults.GROUPING
+    connectivity: int = defaults.CONNECTIVITY
     min_size: int | None = None
     boundaries: bool = False  # also score boundary F
 
@@ -62,9 +62,9 @@ class Method:
 
     def identity(self) -> dict[str, Any]:
         """Everything that the results depend on."""
-        model = self.merge_model and self.merge_model._fingerprint()
+        model = self.merge_model and self.merge_model.fingerprint()
         settings = {key: float(value) if type(value) is int else value for key, value in asdict(self.settings).items()}
-        return {"metric": self.metric._fingerprint(), "merge_model": model, "settings": settings}
+        return {"metric": self.metric.fingerprint(), "merge_model": model, "settings": settings}
 
     def cuts(self, image: np.ndarray, levels: list[float]) -> Iterator[Segmentation]:
         settings = self.settings

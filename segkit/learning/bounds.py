@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from segkit import defaults
 from segkit._support import checks
 from segkit._support.files import PathLike
 from segkit.errors import MetricError
@@ -105,7 +106,7 @@ def _c2lm_bound(metric: C2LM, both: tuple[Pairs, Pairs], largest: float, delta: 
 
 
 def generalisation_bounds(
-    metric: MetricLike, train: Pairs | PathLike, test: Pairs | PathLike, *, delta: float = 0.05
+    metric: MetricLike, train: Pairs | PathLike, test: Pairs | PathLike, *, delta: float = defaults.BOUND_FAILURE
 ) -> dict[str, Any]:
     """The measured `gap` between test and training loss, and the `bound` that holds with probability 1 - delta.
 

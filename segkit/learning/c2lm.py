@@ -10,6 +10,7 @@ from scipy import sparse
 from scipy.sparse import csgraph
 from scipy.spatial.distance import cdist
 
+from segkit import defaults
 from segkit._support import checks
 from segkit._support.files import PathLike
 from segkit._support.progress import report, track
@@ -25,7 +26,6 @@ from segkit.metrics.base import as_colours
 from segkit.metrics.learned import model_distances
 
 MAX_K = 32  # the problem has K³/2 coupled variables
-LAMBDA1, LAMBDA2 = 1e-6, 1e-4
 _GRID = (0.01, 1.0, 100.0)  # multiples of the defaults that cross-validation tries
 _NEGLIGIBLE = 1e-5
 LocalModel = Callable[[np.ndarray, np.ndarray], np.ndarray]
@@ -89,8 +89,8 @@ def learn_weights(
     b: ArrayLike,
     targets: ArrayLike,
     *,
-    lam1: float = LAMBDA1,
-    lam2: float = LAMBDA2,
+    lam1: float = defaults.LAMBDA1,
+    lam2: float = defaults.LAMBDA2,
 ) -> np.ndarray:
     """(K, K, K) weights with which `Σ_z weights[i, j, z] models[z](a, b)` matches `targets`.
 
@@ -120,7 +120,7 @@ def _choose_lambdas(
 ) -> tuple[float, ...]:
     grids = [
         [default * m for m in _GRID] if lam == "cv" else [float(lam)]
-        for lam, default in ((lam1, LAMBDA1), (lam2, LAMBDA2))
+        for lam, default in ((lam1, defaults.LAMBDA1), (lam2, defaults.LAMBDA2))
     ]
     losses = dict.fromkeys(product(*grids), 0.0)
     if len(losses) > 1:
@@ -137,11 +137,11 @@ def _choose_lambdas(
 def train_c2lm(
     pairs: Pairs | PathLike,
     *,
-    k: int = 20,
-    lam: Regulariser = 1.0,
-    lam1: Regulariser = LAMBDA1,
-    lam2: Regulariser = LAMBDA2,
-    seed: int = 0,
+    k: int = defaults.COLOUR_REGIONS,
+    lam: Regulariser = defaults.LAMBDA,
+    lam1: Regulariser = defaults.LAMBDA1,
+    lam2: Regulariser = defaults.LAMBDA2,
+    seed: int = defaults.SEED,
     local: LocalMetric | None = None,
 ) -> C2LM:
     """Learn a local metric with `k` and `lam`, or take `local`, and then the weights that combine its matrices.

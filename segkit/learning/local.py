@@ -5,6 +5,7 @@ from typing import Any, Literal
 
 import numpy as np
 
+from segkit import defaults
 from segkit._support import checks
 from segkit._support.files import PathLike
 from segkit._version import __version__
@@ -70,7 +71,13 @@ def _choose_lambda(pairs: Pairs, seed: int) -> float:
     return min(LAMBDAS, key=held_out_loss)
 
 
-def train_local(pairs: Pairs | PathLike, *, k: int = 20, lam: Regulariser = 1.0, seed: int = 0) -> LocalMetric:
+def train_local(
+    pairs: Pairs | PathLike,
+    *,
+    k: int = defaults.COLOUR_REGIONS,
+    lam: Regulariser = defaults.LAMBDA,
+    seed: int = defaults.SEED,
+) -> LocalMetric:
     """Learn K local matrices and a global one.
 
     `lam` is the paper's λ, for RGB in 0-255; "cv" chooses one per region by cross-validation. Regions that
@@ -97,7 +104,7 @@ def train_local(pairs: Pairs | PathLike, *, k: int = 20, lam: Regulariser = 1.0,
     info: dict[str, Any] = {
         "segkit": __version__,
         "pairs": len(pairs),
-        "pairs_hash": pairs._fingerprint(),
+        "pairs_hash": pairs.fingerprint(),
         "seed": seed,
     }
     info |= {"lambdas": lambdas, "pairs_per_region": counts, "notes": notes}
@@ -106,7 +113,9 @@ def train_local(pairs: Pairs | PathLike, *, k: int = 20, lam: Regulariser = 1.0,
     return metric
 
 
-def train_global(pairs: Pairs | PathLike, *, lam: Regulariser = 1.0, seed: int = 0) -> Mahalanobis:
+def train_global(
+    pairs: Pairs | PathLike, *, lam: Regulariser = defaults.LAMBDA, seed: int = defaults.SEED
+) -> Mahalanobis:
     """Learn one matrix: `train_local` with K = 1."""
     local = train_local(pairs, k=1, lam=lam, seed=seed)
     return Mahalanobis(local.global_matrix, info=local.info)

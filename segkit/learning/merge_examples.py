@@ -60,8 +60,8 @@ def _view(sample: Sample, view: int, random: np.random.Generator) -> tuple[np.nd
 
 def make_example(sample: Sample, view: int, metric: Metric, seed: list[int]) -> Example | None:
     pixels, valid, maps = _view(sample, view, np.random.default_rng(seed))
-    with metric._form.ruler() as ruler:
-        first = first_regions(pixels, valid, metric._form, ruler, FilterSettings(FIRST_BANDWIDTH * metric.scale))
+    with metric.form.ruler() as ruler:
+        first = first_regions(pixels, valid, metric.form, ruler, FilterSettings(FIRST_BANDWIDTH * metric.scale))
         scene = describe_scene(pixels, valid, *first, ruler, metric.scale)
     if scene is None:
         return None
@@ -83,7 +83,7 @@ def merge_pairs(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Features and targets of the pairs met while `network` merges; without one, the weakest border merges first."""
     scene, trace = example.scene, new_trace(4 * len(edges) + 16, np.random.default_rng(seed))
-    with example.metric._form.ruler() as ruler:
+    with example.metric.form.ruler() as ruler:
         cost = Cost(MEAN_STRENGTH, ruler, example.metric.scale, zoom_for(scene.shape[0] * scene.shape[1]))
         cost = cost._replace(kind=LEARNED, network=network) if network else cost
         merges = agglomerate(scene.regions, scene.borders.pairs, edges, cost, trace)

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
+from segkit import defaults
 from segkit._support import checks
 from segkit._support.files import PathLike
 from segkit._support.jobs import map_jobs
@@ -55,9 +56,9 @@ def train_merge_model(
     *,
     validation: PathLike | Iterable[Sample] | None = None,
     metrics: Sequence[MetricLike] = ("luv", "lab", "rgb"),
-    views: int = 4,
-    members: int = 4,
-    seed: int = 0,
+    views: int = defaults.VIEWS,
+    members: int = defaults.MEMBERS,
+    seed: int = defaults.SEED,
 ) -> MergeModel:
     """Fit the hierarchy's merge cost to segmented images. It holds about 10 MB per view of an image.
 

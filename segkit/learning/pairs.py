@@ -66,7 +66,7 @@ class Pairs:
         subset: list[Any] = [None if column is None else column[rows] for column in columns]
         return Pairs(*subset)
 
-    def _fingerprint(self) -> str:
+    def fingerprint(self) -> str:
         return digest([self.a, self.b, self.delta_e])
 
     def save(self, path: PathLike) -> None:

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
+from segkit import defaults
 from segkit._support import checks
 from segkit._support.files import PathLike
 from segkit._support.jobs import map_jobs
@@ -49,7 +50,7 @@ def search_on_pri(
     k: int = 1,
     rounds: int = 1,
     size: float = 250,
-    seed: int = 0,
+    seed: int = defaults.SEED,
 ) -> Learned:
     """Reshape a global or local metric to raise the PRI of threshold segmentations of average `size`.
 

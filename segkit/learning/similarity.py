@@ -5,6 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 from numpy.typing import ArrayLike
 
+from segkit import defaults
 from segkit._support import checks
 from segkit._support.files import PathLike
 from segkit._support.jobs import map_jobs
@@ -40,7 +41,13 @@ def _fit_matrix(differences: np.ndarray, similar: np.ndarray, lam: float) -> np.
 
 
 def train_from_similarity(
-    a: ArrayLike, b: ArrayLike, similar: ArrayLike, *, k: int = 1, lam: float = 1.0, seed: int = 0
+    a: ArrayLike,
+    b: ArrayLike,
+    similar: ArrayLike,
+    *,
+    k: int = 1,
+    lam: float = defaults.LAMBDA,
+    seed: int = defaults.SEED,
 ) -> Mahalanobis | LocalMetric:
     """Learn a distance that is small for `similar` pairs of (n, 3) colours, and averages 1 for the others.
 
@@ -87,7 +94,7 @@ def _draw_pairs(sample: Sample, count: int, seed: list[int]) -> np.ndarray:
 
 
 def sample_segment_pairs(
-    dataset: PathLike | Iterable[Sample], *, n_pairs: int = 40_000, seed: int = 0
+    dataset: PathLike | Iterable[Sample], *, n_pairs: int = 40_000, seed: int = defaults.SEED
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Nearby colours `a`, `b`, and whether they are `similar`: in one segment for every person, or else in
     different ones for most."""

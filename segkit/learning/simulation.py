@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from segkit import defaults
 from segkit._support import checks
 from segkit._support.files import PathLike
 from segkit.learning import spectra
@@ -54,12 +55,12 @@ def _develop(raw: np.ndarray, matrix: np.ndarray, harshness: float, random: np.r
 
 
 def simulate(
-    n_pairs: int = 41_800,
+    n_pairs: int = defaults.SIMULATED_PAIRS,
     *,
     cameras: Sequence[PathLike] = (),
     reflectances: Sequence[PathLike] = (),
-    harshness: float = 1.0,
-    seed: int = 0,
+    harshness: float = defaults.HARSHNESS,
+    seed: int = defaults.SEED,
 ) -> Pairs:
     """Simulated captures of patch pairs with ΔE*ab < 5. The reference is their ΔE00 under D65.
 

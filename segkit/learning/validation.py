@@ -8,12 +8,13 @@ from typing import Any
 
 import numpy as np
 
+from segkit import defaults
 from segkit._support import checks
 from segkit._support.files import PathLike
 from segkit._support.progress import track
 from segkit.errors import DataError, SegkitWarning
 from segkit.learning.bounds import generalisation_bounds
-from segkit.learning.c2lm import LAMBDA1, LAMBDA2, MAX_K, train_c2lm
+from segkit.learning.c2lm import MAX_K, train_c2lm
 from segkit.learning.criteria import border_jump, mean_error, significance, stress
 from segkit.learning.local import Regulariser, train_global, train_local
 from segkit.learning.pair_files import as_pairs
@@ -23,7 +24,9 @@ from segkit.metrics import C2LM, CIEDE2000, LocalMetric, Metric
 DEFAULT_FOLDS = {"patch": 6, "camera": 4, "pair": 6}
 
 
-def make_folds(pairs: Pairs, by: str = "patch", *, n_folds: int | None = None, seed: int = 0) -> list[np.ndarray]:
+def make_folds(
+    pairs: Pairs, by: str = "patch", *, n_folds: int | None = None, seed: int = defaults.SEED
+) -> list[np.ndarray]:
     """Boolean test masks, from folds of patches, cameras or single pairs.
 
     Any pair that touches a held-out patch is a test pair, so a pair can be tested in two folds.
@@ -63,13 +66,13 @@ def cross_validate(
     pairs: Pairs | PathLike,
     *,
     by: str = "patch",
-    ks: Sequence[int] = (20,),
+    ks: Sequence[int] = (defaults.COLOUR_REGIONS,),
     c2lm_ks: Sequence[int] | None = None,
-    lam: Regulariser = 1.0,
-    lam1: Regulariser = LAMBDA1,
-    lam2: Regulariser = LAMBDA2,
+    lam: Regulariser = defaults.LAMBDA,
+    lam1: Regulariser = defaults.LAMBDA1,
+    lam2: Regulariser = defaults.LAMBDA2,
     n_folds: int | None = None,
-    seed: int = 0,
+    seed: int = defaults.SEED,
 ) -> Validation:
     """Compare ΔE00 on the pairs' own colours, one matrix, and the local metric and C2LM at each K.
 

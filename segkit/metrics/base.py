@@ -85,18 +85,18 @@ class Metric(ABC):
     def _make_form(self) -> Form: ...
 
     @cached_property
-    def _form(self) -> Form:
+    def form(self) -> Form:
         return self._make_form()
 
     def _arrays(self) -> dict[str, np.ndarray]:
         """The constructor's arguments, by name."""
         return {}
 
-    def _fingerprint(self) -> str:
+    def fingerprint(self) -> str:
         return digest([self.kind, *self._arrays().values()])
 
     def __getstate__(self) -> dict[str, Any]:
-        return {key: value for key, value in vars(self).items() if key != "_form"}
+        return {key: value for key, value in vars(self).items() if key != "form"}
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__} {self.name!r}>"

@@ -152,7 +152,7 @@ class FunctionMetric(Metric):
             return NumbaForm(spaces.RGB, _entry_point(self._function), self._distances)
         return ArrayForm(spaces.RGB, self._distances)
 
-    def _fingerprint(self) -> str:
+    def fingerprint(self) -> str:
         near, other = probe_pairs()
         far = np.random.RandomState(1).uniform(1, 255, near.shape)
         return digest([self.kind, self(near, other), self(near, far), self(far, far.clip(6, 250))])

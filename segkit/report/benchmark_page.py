@@ -30,7 +30,7 @@ def _picture(picture: np.ndarray, caption: str) -> str:
 
 
 def _outlined(result: Segmentation) -> np.ndarray:
-    return result._preview(2 * _SIDE).overlay()
+    return result.preview(2 * _SIDE).overlay()
 
 
 def _examples(benchmark: Benchmark, name: str) -> str:
@@ -45,7 +45,7 @@ def _examples(benchmark: Benchmark, name: str) -> str:
     def row(index: int) -> str:
         sample = benchmark.samples[index]
         image, truth = sample.load()
-        result = next(benchmark._methods[name].cuts(image, [level]))
+        result = next(benchmark.methods[name].cuts(image, [level]))
         caption = f"{chosen[index]}: {sample.name}, {MEASURE_NAMES[measure]} {values[index]:.3f}"
         pictures = [
             _picture(_outlined(result), caption),

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
+from segkit import defaults
 from segkit._support import checks
 from segkit._support.files import PathLike, write_text
 from segkit.errors import SegkitError
@@ -14,8 +15,6 @@ from segkit.metrics.loading import MetricLike, load_metric
 from segkit.report.benchmark_page import benchmark_page
 from segkit.report.curves import draw_curves
 from segkit.segmentation.merge_model import MergeModelLike, load_merge_model
-
-_THRESHOLD_STEPS, _HIERARCHY_STEPS = 12, 25
 
 
 def benchmark(
@@ -51,7 +50,7 @@ def benchmark(
     methods = methods or [Method(metric, None, shared) for metric in distances]
     if not methods or (levels is not None and not len(levels)):
         raise SegkitError("a benchmark needs at least one metric and one level")
-    steps = (_HIERARCHY_STEPS if models else _THRESHOLD_STEPS) if steps is None else steps
+    steps = (defaults.LEVEL_STEPS if models else defaults.THRESHOLD_STEPS) if steps is None else steps
     checks.whole_number("steps", steps, 2, 1000)
     samples, folder = as_samples(dataset, split), None if output is None else Path(output)
     store = folder and folder / "parts"
@@ -59,7 +58,7 @@ def benchmark(
         store.mkdir(parents=True, exist_ok=True)  # an unwritable folder should fail before the work
     result = run_benchmark(samples, methods, steps, levels=levels, store=store, scheduler=scheduler, workers=workers)
     if folder:
-        result._write_tables(folder)
+        result.write_tables(folder)
         others = [name for name in next(iter(result.scores.values())).measures if name not in ("bde", "pri")]
         for suffix in ("png", "svg"):
             draw_curves(result.scores, folder / f"curves.{suffix}")

@@ -5,6 +5,7 @@ from functools import partial
 
 import numpy as np
 
+from segkit import defaults
 from segkit._support import checks
 from segkit._support.files import PathLike
 from segkit._support.jobs import map_jobs
@@ -53,8 +54,8 @@ def draw_comparison(
     metrics: Sequence[MetricLike],
     path: PathLike,
     *,
-    match: str = "hierarchy",
-    person: int = 1,
+    match: str = defaults.MATCH,
+    person: int = defaults.PERSON,
 ) -> None:
     """One row per sample, each distance with as many segments as the `person` (from 1) drew.
 
@@ -62,7 +63,7 @@ def draw_comparison(
     which that many segments have over 150 pixels.
     """
     figure_format(path)
-    checks.one_of("match", match, ("hierarchy", "threshold"))
+    checks.one_of("match", match, defaults.MATCHES)
     checks.whole_number("the number of images", len(samples), 1, 50)
     rows = map_jobs(
         "Comparing", partial(_panels, metrics=[load_metric(m) for m in metrics], match=match, person=person), samples

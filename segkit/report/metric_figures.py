@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from matplotlib.ticker import MaxNLocator
 
+from segkit import defaults
 from segkit._support import checks
 from segkit._support.files import PathLike
 from segkit.errors import SegkitError
@@ -19,7 +20,7 @@ _REACH = 40  # of the contour plots, in RGB units; learned distances are trained
 _CHANNELS = ("R", "G", "B")
 
 
-def draw_ellipsoids(metric: MetricLike, path: PathLike, *, radius: float = 1.0) -> None:
+def draw_ellipsoids(metric: MetricLike, path: PathLike, *, radius: float = defaults.ELLIPSOID_RADIUS) -> None:
     """The colours at distance `radius` from 27 points of the RGB cube: Figure 3a of Perrot et al."""
     metric, radius = load_metric(metric), checks.positive("radius", radius)
     turn, tilt = np.meshgrid(np.linspace(0, 2 * np.pi, 33), np.linspace(0, np.pi, 17))
@@ -39,7 +40,11 @@ def draw_ellipsoids(metric: MetricLike, path: PathLike, *, radius: float = 1.0) 
 
 
 def draw_contours(
-    metrics: Sequence[MetricLike], path: PathLike, *, colour: Sequence[float] = (128, 128, 128), plane: str = "RG"
+    metrics: Sequence[MetricLike],
+    path: PathLike,
+    *,
+    colour: Sequence[float] = defaults.CONTOUR_COLOUR,
+    plane: str = defaults.CONTOUR_PLANE,
 ) -> None:
     """Contour lines of each distance around `colour`, in one plane of the RGB cube, as on the C2LM poster."""
     checks.one_of("plane", plane, ("RG", "RB", "GB"))

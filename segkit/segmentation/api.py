@@ -71,9 +71,9 @@ def mean_shift_filter(
     bandwidth: float | None = None,
     spatial_radius: float = defaults.SPATIAL_RADIUS,
     mask: Any = None,
-    kernel: str = "normal",
-    variant: str = "colour",
-    exact: bool = False,
+    kernel: str = defaults.KERNEL,
+    variant: str = defaults.VARIANT,
+    exact: bool = defaults.EXACT,
     threads: int | None = None,
     max_pixels: int = defaults.MAX_PIXELS,
 ) -> np.ndarray:
@@ -89,7 +89,7 @@ def mean_shift_filter(
     bandwidth = _FILTER_BANDWIDTH * metric.scale if bandwidth is None else bandwidth
     settings = FilterSettings(bandwidth, spatial_radius, kernel, variant, exact)
     pixels, valid = _own_pixels(image, mask, max_pixels)
-    form = metric._form
+    form = metric.form
     with thread_limit(threads), form.ruler() as ruler:
         colours = working_colours(pixels, form.space)
         filter_in_place(colours, valid, form, ruler, settings)
@@ -106,9 +106,9 @@ def build_hierarchy(
     mask: Any = None,
     merge_model: MergeModelLike | None = None,
     detail: float | None = None,
-    kernel: str = "normal",
-    variant: str = "colour",
-    exact: bool = False,
+    kernel: str = defaults.KERNEL,
+    variant: str = defaults.VARIANT,
+    exact: bool = defaults.EXACT,
     threads: int | None = None,
     max_pixels: int = defaults.MAX_PIXELS,
 ) -> Hierarchy:
@@ -138,9 +138,9 @@ def segment(
     detail: float | None = None,
     grouping: str | None = None,
     connectivity: int | None = None,
-    kernel: str = "normal",
-    variant: str = "colour",
-    exact: bool = False,
+    kernel: str = defaults.KERNEL,
+    variant: str = defaults.VARIANT,
+    exact: bool = defaults.EXACT,
     threads: int | None = None,
     max_pixels: int = defaults.MAX_PIXELS,
 ) -> Segmentation:
@@ -184,7 +184,7 @@ def segment(
 
     bandwidth = defaults.BANDWIDTH_RATIO * threshold if bandwidth is None else bandwidth
     settings = FilterSettings(bandwidth, spatial_radius, kernel, variant, exact)
-    form = load_metric(metric)._form
+    form = load_metric(metric).form
     pixels, valid = _own_pixels(image, mask, max_pixels)
     with thread_limit(threads), form.ruler() as ruler:
         colours = working_colours(pixels, form.space)

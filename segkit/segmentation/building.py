@@ -97,7 +97,7 @@ def hierarchy_of(
     min_size: int | None,
     detail: float,
 ) -> Hierarchy:
-    shape, form = rescaling.working_shape(valid.shape, TRAINED_PIXELS * detail**2), metric._form
+    shape, form = rescaling.working_shape(valid.shape, TRAINED_PIXELS * detail**2), metric.form
     is_whole = shape == valid.shape
     small, small_valid = (pixels, valid) if is_whole else rescaling.shrink(pixels, valid, shape)
     with form.ruler() as ruler:

@@ -6,11 +6,11 @@ from functools import partial
 
 import numpy as np
 
+from segkit import defaults
 from segkit._support import checks
 from segkit._support.progress import track
 from segkit._support.simd import LANES, padded
 from segkit._support.threads import row_bands, thread_map
-from segkit.defaults import KERNELS, SPATIAL_RADIUS, VARIANTS
 from segkit.metrics.forms import EuclideanForm, Form
 from segkit.metrics.native import Ruler, new_batch
 from segkit.metrics.regional import RegionalForm
@@ -34,16 +34,16 @@ _BATCH = 4096
 @dataclass(frozen=True)
 class FilterSettings:
     bandwidth: float
-    spatial_radius: float = SPATIAL_RADIUS
-    kernel: str = "normal"
-    variant: str = "colour"
-    exact: bool = False
+    spatial_radius: float = defaults.SPATIAL_RADIUS
+    kernel: str = defaults.KERNEL
+    variant: str = defaults.VARIANT
+    exact: bool = defaults.EXACT
 
     def __post_init__(self) -> None:
         checks.positive("bandwidth", self.bandwidth)
         checks.number("spatial_radius", self.spatial_radius, 1, MAX_RADIUS)
-        checks.one_of("kernel", self.kernel, KERNELS)
-        checks.one_of("variant", self.variant, VARIANTS)
+        checks.one_of("kernel", self.kernel, defaults.KERNELS)
+        checks.one_of("variant", self.variant, defaults.VARIANTS)
 
     @property
     def is_sparse(self) -> bool:

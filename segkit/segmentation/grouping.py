@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from segkit import defaults
 from segkit._support import checks
 from segkit._support.progress import report
 from segkit._support.threads import row_bands, thread_map
-from segkit.defaults import GROUPINGS
 from segkit.metrics.native import Ruler, measure_planes
 from segkit.segmentation.components import NEIGHBOURS, label_linked, neighbour_slices
 from segkit.segmentation.region_graph import RegionGraph, region_means
@@ -18,15 +18,15 @@ SEED_SHARE = 1 / 4  # grouping by regions starts from pixels linked under this s
 @dataclass(frozen=True)
 class GroupSettings:
     threshold: float
-    grouping: str = "regions"
+    grouping: str = defaults.GROUPING
     min_size: int = 0
-    connectivity: int = 4
+    connectivity: int = defaults.CONNECTIVITY
 
     def __post_init__(self) -> None:
         checks.positive("threshold", self.threshold)
-        checks.one_of("grouping", self.grouping, GROUPINGS)
+        checks.one_of("grouping", self.grouping, defaults.GROUPINGS)
         checks.whole_number("min_size", self.min_size, 0)
-        checks.one_of("connectivity", self.connectivity, (4, 8))
+        checks.one_of("connectivity", self.connectivity, defaults.CONNECTIVITIES)
 
 
 def _link_pixels(colours: np.ndarray, ruler: Ruler, threshold: float, connectivity: int) -> np.ndarray:

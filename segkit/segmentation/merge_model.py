@@ -55,7 +55,7 @@ class MergeModel:
         networks = [self._boundary, *self._mergers] if self._boundary else []
         return {f"network{i}_layer{j}": layer for i, network in enumerate(networks) for j, layer in enumerate(network)}
 
-    def _fingerprint(self) -> str:
+    def fingerprint(self) -> str:
         return digest(self._arrays().values())
 
     def save(self, path: PathLike) -> None:

@@ -131,7 +131,7 @@ def _join(
 class RegionGraph:
     """Joins the regions of a label map. `finish` writes the outcome into that map."""
 
-    def __init__(self, labels: np.ndarray, means: np.ndarray, ruler: Ruler, connectivity: int = 4) -> None:
+    def __init__(self, labels: np.ndarray, means: np.ndarray, ruler: Ruler, connectivity: int) -> None:
         self._labels, self._means, self._ruler = labels, means, ruler
         self._pairs = touching_pairs(labels, len(means) - 1, connectivity)
         self._parents = np.arange(len(means), dtype=np.int32)

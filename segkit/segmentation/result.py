@@ -111,9 +111,9 @@ class Segmentation:
         height, width = self.labels.shape
         return f"<Segmentation of {width} x {height} pixels into {self.n_segments} segments>"
 
-    def _preview(self, longest_side: int) -> "Segmentation":
+    def preview(self, longest_side: int) -> "Segmentation":
         step = math.ceil(max(self.labels.shape) / longest_side)
         return Segmentation(self.labels[::step, ::step], self.n_segments, self._pixels[::step, ::step])
 
     def _repr_png_(self) -> bytes:
-        return png_bytes(self._preview(1200).overlay())
+        return png_bytes(self.preview(1200).overlay())
