@@ -71,9 +71,10 @@ def photo_job(data):
 
 
 def merging_job(data):
+    from segkit.segmentation.merging.scene import describe_scene
+
     from segkit.segmentation.building import FilterSettings, first_regions, learned_merges
     from segkit.segmentation.merging.agglomeration import WARD, Cost
-    from segkit.segmentation.merging.scene import describe_scene
 
     metric, model, image, rows = segkit.load_metric("luv"), segkit.load_merge_model("learned"), landscapes(data)[0], []
     for pixels in (np.tile(image, (2, 1, 1)), np.tile(image, (5, 4, 1))):

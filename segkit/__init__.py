@@ -1,8 +1,8 @@
 """Colour mean-shift segmentation with any colour distance."""
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
+from segkit._support.lazy import lazy_names
 from segkit._version import __version__
 from segkit.errors import DataError, ImageError, MetricError, SegkitError, SegkitWarning, SolverError
 
@@ -16,28 +16,27 @@ if TYPE_CHECKING:
     from segkit.report.explorer import explore
     from segkit.report.progress_bars import show_progress
     from segkit.segmentation.api import build_hierarchy, mean_shift_filter, segment
-    from segkit.segmentation.hierarchy import Hierarchy
-    from segkit.segmentation.merge_model import MergeModel, load_merge_model
+    from segkit.segmentation.hierarchy import Hierarchy, RegionGraph, load_hierarchy
+    from segkit.segmentation.merging.loading import load_merge_model
+    from segkit.segmentation.merging.model import MergeModel
     from segkit.segmentation.result import Segmentation
 
 # Imported on first use, so that the command line starts without numba, cvxpy or matplotlib.
 _HOMES = {
-    "Hierarchy": "segmentation.hierarchy",
-    "MergeModel": "segmentation.merge_model",
-    "Segmentation": "segmentation.result",
-    "benchmark": "report.benchmarking",
-    "build_hierarchy": "segmentation.api",
-    "explore": "report.explorer",
-    "load_merge_model": "segmentation.merge_model",
-    "load_metric": "metrics",
-    "mean_shift_filter": "segmentation.api",
-    "read_image": "io.images",
-    "read_labels": "io.labels",
-    "segment": "segmentation.api",
-    "show_progress": "report.progress_bars",
-    "to_colours": "io.arrays",
-    "write_labels": "io.labels",
+    "io.arrays": ["to_colours"],
+    "io.images": ["read_image"],
+    "io.labels": ["read_labels", "write_labels"],
+    "metrics": ["load_metric"],
+    "report.benchmarking": ["benchmark"],
+    "report.explorer": ["explore"],
+    "report.progress_bars": ["show_progress"],
+    "segmentation.api": ["build_hierarchy", "mean_shift_filter", "segment"],
+    "segmentation.hierarchy": ["Hierarchy", "RegionGraph", "load_hierarchy"],
+    "segmentation.merging.loading": ["load_merge_model"],
+    "segmentation.merging.model": ["MergeModel"],
+    "segmentation.result": ["Segmentation"],
 }
+__getattr__ = lazy_names(__name__, _HOMES, ["evaluation", "learning", "metrics", "report"])
 
 __all__ = [
     "DataError",
@@ -45,6 +44,7 @@ __all__ = [
     "ImageError",
     "MergeModel",
     "MetricError",
+    "RegionGraph",
     "SegkitError",
     "SegkitWarning",
     "Segmentation",
@@ -55,6 +55,7 @@ __all__ = [
     "evaluation",
     "explore",
     "learning",
+    "load_hierarchy",
     "load_merge_model",
     "load_metric",
     "mean_shift_filter",
@@ -67,14 +68,6 @@ __all__ = [
     "to_colours",
     "write_labels",
 ]
-
-
-def __getattr__(name: str) -> Any:
-    if name in _HOMES:
-        return getattr(import_module(f"segkit.{_HOMES[name]}"), name)
-    if name in __all__:
-        return import_module(f"segkit.{name}")
-    raise AttributeError(f"module 'segkit' has no attribute {name!r}")
 
 
 def __dir__() -> list[str]:

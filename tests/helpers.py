@@ -1,5 +1,7 @@
 """Checks and examples that several test files use."""
 
+from collections import Counter
+
 import numba
 import numpy as np
 from skimage.measure import label
@@ -18,6 +20,13 @@ def assert_well_formed(result, connectivity=4):
 def same_partition(a, b):
     pairs = len(np.unique(np.stack([np.ravel(a), np.ravel(b)]), axis=1).T)
     return pairs == len(np.unique(a)) == len(np.unique(b))
+
+
+def shared_sides(labels):
+    """How many pixel sides each pair of regions shares, in order of pair."""
+    sides = [(labels[1:], labels[:-1]), (labels[:, 1:], labels[:, :-1])]
+    pairs = (sorted(pair) for here, there in sides for pair in zip(here.flat, there.flat, strict=True))
+    return dict(sorted(Counter((a, b) for a, b in pairs if 0 < a < b).items()))
 
 
 def random_matrices(count, seed=0):

@@ -1,4 +1,5 @@
 import ast
+from graphlib import TopologicalSorter
 from pathlib import Path
 
 import pytest
@@ -35,3 +36,41 @@ def test_imports_follow_the_data(layer):
 def test_the_segmenter_knows_forms_and_not_distances():
     classes = set(segkit.metrics.__all__) - {"Metric", "load_metric"}
     assert not classes & {name.rpartition(".")[2] for name in imported_names("segmentation")}
+
+
+def modules():
+    for path in sorted(PACKAGE.rglob("*.py")):
+        name = ".".join(path.relative_to(PACKAGE.parent).with_suffix("").parts).removesuffix(".__init__")
+        tree = ast.parse(path.read_text("utf-8"))
+        tree.body = [node for node in tree.body if not ast.unparse(node).startswith("if TYPE_CHECKING")]
+        yield name, list(ast.walk(tree))
+
+
+def test_no_imports_run_in_a_circle():
+    """Imports inside functions count too."""
+    nodes = dict(modules())
+    needs = {name: set() for name in nodes}
+    for name, found in nodes.items():
+        for node in found:
+            if isinstance(node, ast.ImportFrom):
+                inner = (f"{node.module}.{each.name}" for each in node.names)
+                needs[name] |= {each if each in nodes else node.module for each in inner} & nodes.keys()
+    assert "segkit.segmentation.building" in needs["segkit.segmentation.api"]
+    TopologicalSorter(needs).prepare()  # raises on a circle, and names it
+
+
+def test_private_names_stay_in_their_file():
+    public_despite_underscore = {"_asdict", "_fields", "_replace", "_repr_png_"}  # of NamedTuple and IPython
+    trespasses = []
+    for name, nodes in modules():
+        own = {node.name for node in nodes if isinstance(node, ast.FunctionDef)}
+        own |= {node.attr for node in nodes if isinstance(node, ast.Attribute) and isinstance(node.ctx, ast.Store)}
+        for node in nodes:
+            if isinstance(node, ast.ImportFrom):
+                used = [each.name for each in node.names]
+            elif isinstance(node, ast.Attribute) and ast.unparse(node.value) not in ("self", "os"):
+                used = {node.attr} - own - public_despite_underscore
+            else:
+                continue
+            trespasses += [(name, each) for each in used if each.startswith("_") and not each.startswith("__")]
+    assert trespasses == []

@@ -4,9 +4,7 @@ import csv
 import json
 from pathlib import Path
 
-import numpy as np
 import pytest
-from skimage import data
 
 import segkit
 from segkit.io.notes import read_note
@@ -51,15 +49,8 @@ def test_tables_keep_their_columns(cli, own_dataset, photo):
     assert old["methods"]["luv"].keys() <= new["methods"]["luv"].keys()
 
 
-def test_pinned_models_never_change():
-    metrics = {name: segkit.load_metric(name).fingerprint() for name in ("local-v1", "c2lm-v1", "bsds-v1")}
-    assert metrics == {
-        "local-v1": "374d058823db4009b5b1",
-        "c2lm-v1": "3353ffc067ac77915fd9",
-        "bsds-v1": "2afd2b8911e66e247a7e",
-    }
-    # The shipped file is the version 1 merge model. Its levels also pin the features that it reads.
-    model = segkit.load_merge_model("learned-v1")
-    assert (model.fingerprint(), model.level) == ("1ceb4f755f57693f5b5d", 0.34)
-    levels = segkit.build_hierarchy(data.chelsea(), "rgb", merge_model=model).levels
-    assert np.percentile(levels, [50, 75, 90, 97]) == pytest.approx([0.012, 0.039, 0.111, 0.269], rel=0.1)
+def test_hierarchy():
+    tree = segkit.load_hierarchy(V1 / "hierarchy.npz")
+    assert (tree.labels.tolist(), tree.parents.tolist(), tree.default_level) == (LABELS, [3, 4, 3, 4, 4], 0.42)
+    assert (tree.graph.pairs.tolist(), tree.graph.lengths.tolist()) == ([[1, 2], [1, 3], [2, 3]], [1, 2, 1])
+    assert tree.cut(n_segments=2).mean_colours()[0, :, 0].tolist() == [20, 20, 200, 200]

@@ -29,7 +29,8 @@ def test_cuts_are_exact_nested_and_connected(tree):
 
 
 def test_the_ends_of_the_range(tree):
-    assert tree.cut(level=0).n_segments == tree.cut(n_segments=10**9).n_segments == tree.n_regions
+    with pytest.warns(segkit.SegkitWarning, match=f"starts from {tree.n_regions} regions.* lower the bandwidth"):
+        assert tree.cut(level=0).n_segments == tree.cut(n_segments=10**9).n_segments == tree.n_regions
     assert tree.cut(level=1).n_segments == 1
     assert len(tree.levels) == tree.n_regions - 1
     assert (np.diff(tree.levels) >= 0).all()
@@ -51,11 +52,17 @@ def test_segment_is_a_cut(photo):
         np.testing.assert_array_equal(segkit.segment(photo, "lab", **cut).labels, tree.cut(**cut).labels)
 
 
+def test_the_warnings_remedy_gives_more_regions(photo):
+    assert segkit.build_hierarchy(photo).n_regions < 2000
+    assert segkit.segment(photo, n_segments=2000, bandwidth=1, min_size=1).n_segments == 2000
+
+
 def test_islands_never_merge(photo):
     mask = np.ones(photo.shape[:2], bool)
     mask[:, 70] = False
     tree = segkit.build_hierarchy(photo, mask=mask)
-    assert tree.cut(level=1).n_segments == tree.cut(n_segments=1).n_segments == 2
+    with pytest.warns(segkit.SegkitWarning, match="the mask leaves 2 islands"):
+        assert tree.cut(level=1).n_segments == tree.cut(n_segments=1).n_segments == 2
 
 
 @pytest.mark.parametrize("name", ["rgb", "c2lm", "numpy"])

@@ -15,8 +15,6 @@ from numpy.lib import format as npy
 from segkit._support.files import PathLike, atomic_file, to_json
 from segkit.errors import SegkitError
 
-MAX_BYTES = 256 * 2**20
-
 
 def digest(parts: Iterable[Any]) -> str:
     """A short hash of arrays and JSON values."""
@@ -34,6 +32,8 @@ class ArchiveFormat:
     name: str
     version: int
     error: type[SegkitError]
+    max_bytes: int = 256 * 2**20
+    least_item_size: int = 8  # a model's numbers become float64, however they were stored
 
     def write(self, path: PathLike, arrays: dict[str, Any], info: dict[str, Any]) -> None:
         header: dict[str, Any] = {
@@ -41,6 +41,7 @@ class ArchiveFormat:
             "format_version": self.version,
             "info": to_json(info, None),
         }
+        self._check_size(path, sum(np.asarray(array).nbytes for array in arrays.values()))
         with atomic_file(path) as file:
             np.savez_compressed(file, **header, **arrays)
 
@@ -64,6 +65,12 @@ class ArchiveFormat:
             raise self.error(f"{path} is damaged: its info is not a JSON object")
         return arrays, info
 
+    def _check_size(self, path: PathLike, size: int) -> None:
+        if size > self.max_bytes:
+            raise self.error(
+                f"{path} is too large: it has {size >> 20:,} MB of arrays, and the limit is {self.max_bytes >> 20:,} MB"
+            )
+
     def _read_arrays(self, path: PathLike) -> dict[str, np.ndarray]:
         with Path(path).open("rb") as file:
             if file.read(2) != b"PK":
@@ -71,12 +78,7 @@ class ArchiveFormat:
             try:
                 with zipfile.ZipFile(file) as archive:
                     names = [name for name in archive.namelist() if name.endswith(".npy")]
-                    claimed = sum(self._claimed_bytes(path, archive, name) for name in names)
-                    if claimed > MAX_BYTES:
-                        raise self.error(
-                            f"{path} is too large: it claims {claimed >> 20:,} MB of arrays, "
-                            f"and the limit is {MAX_BYTES >> 20} MB"
-                        )
+                    self._check_size(path, sum(self._claimed_bytes(path, archive, name) for name in names))
                     return {name[:-4]: npy.read_array(archive.open(name)) for name in names}
             except SegkitError:
                 raise
@@ -89,4 +91,4 @@ class ArchiveFormat:
             shape, _, dtype = (npy.read_array_header_1_0 if old else npy.read_array_header_2_0)(member)
         if dtype.hasobject:
             raise self.error(f"{path} is not a {self.name} file: it holds pickled objects")
-        return abs(math.prod(shape)) * max(dtype.itemsize, 8)
+        return abs(math.prod(shape)) * max(dtype.itemsize, self.least_item_size)

@@ -9,6 +9,7 @@ from contextlib import ExitStack, suppress
 
 import numpy as np
 
+from segkit import defaults
 from segkit._support.threads import thread_count
 
 
@@ -26,24 +27,17 @@ def start_precompiling(cleanup: ExitStack) -> None:
 def _precompile() -> None:
     from segkit.metrics import RGB
     from segkit.segmentation import rescaling
-    from segkit.segmentation.building import tree_from
+    from segkit.segmentation.building import tree_of_regions
+    from segkit.segmentation.first_regions import FirstRegions
     from segkit.segmentation.hierarchy import Hierarchy
-    from segkit.segmentation.merging.agglomeration import WARD, Cost, agglomerate
-    from segkit.segmentation.merging.statistics import AREA, basic_rows
+    from segkit.segmentation.merging.loading import load_merge_model
 
-    labels, pairs = np.array([[1, 1], [2, 2]], np.int32), np.array([[1, 2]], np.int32)
-    pixels, colours, regions = (
-        np.zeros((2, 2, 3), np.uint8),
-        np.zeros((3, 2, 2), np.float32),
-        basic_rows(np.ones((3, 4))),
-    )
-    form = RGB().form
-    with form.ruler() as ruler:
-        tree = tree_from(
-            labels, regions[:, AREA], pairs, agglomerate(regions, pairs, np.zeros((1, 2)), Cost(WARD, ruler, 1.0, 1.0))
-        )
-        Hierarchy(tree, pixels, 0.5).cut()
-        rescaling.enlarge(tree, colours, pixels, labels > 0, form.space, ruler, 1.0, 0)
+    labels = np.array([[1, 1], [2, 2]], np.int32)
+    pixels, colours = np.zeros((2, 2, 3), np.uint8), np.zeros((3, 2, 2), np.float32)
+    regions = FirstRegions(pixels, labels > 0, RGB(), colours, labels, 2)
+    tree = tree_of_regions(regions, load_merge_model(defaults.MERGE_MODEL))
+    Hierarchy(tree, pixels, 0.5).cut()
+    rescaling.enlarge(tree, regions, pixels, regions.valid, 0)
 
 
 if __name__ == "__main__":

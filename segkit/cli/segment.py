@@ -66,7 +66,7 @@ def segment(
     from segkit.cli.segment_job import lost_job, run_job
     from segkit.metrics import load_metric
     from segkit.segmentation.api import check_options
-    from segkit.segmentation.merge_model import load_merge_model
+    from segkit.segmentation.merging.loading import load_merge_model
 
     options = o.given(threshold=threshold, n_segments=segments, level=level, bandwidth=bandwidth, min_size=min_size)
     options |= o.given(spatial_radius=spatial_radius, kernel=kernel, variant=variant, exact=exact, detail=detail)

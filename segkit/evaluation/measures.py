@@ -89,7 +89,7 @@ def bde(labels: Any, truths: Any) -> float:
     """Boundary displacement error in pixels, as in Wright and Yang's toolbox. Best is 0."""
     labels, truths = _checked(labels, truths)
     points = gradient_boundary(labels)
-    drawn, to_drawn = zip(*truths._displacement_maps, strict=True)
+    drawn, to_drawn = zip(*truths.displacement_maps, strict=True)
     from_drawn = np.split(
         distances_at(points, np.concatenate(drawn), *labels.shape),
         np.cumsum([len(each) for each in drawn[:-1]], dtype=int),
@@ -144,8 +144,8 @@ def contour_score(contours: Any, truths: Any) -> BoundaryScore:
     found_index = np.full(contours.shape, -1)
     found_index.flat[found] = np.arange(len(found))
     offsets = offsets_within(MATCH_RADIUS * np.hypot(*contours.shape))
-    matched = np.array([matched_pixels(drawn, found_index, len(found), offsets) for drawn in truths._drawn_pixels])
-    n_drawn = sum(map(len, truths._drawn_pixels))
+    matched = np.array([matched_pixels(drawn, found_index, len(found), offsets) for drawn in truths.drawn_pixels])
+    n_drawn = sum(map(len, truths.drawn_pixels))
     return BoundaryScore(int(matched.sum()), n_drawn, int(matched.any(axis=0).sum()), len(found))
 
 

@@ -16,7 +16,7 @@ from segkit.metrics import Metric
 from segkit.segmentation.api import build_hierarchy, segment
 from segkit.segmentation.filtering import FilterSettings
 from segkit.segmentation.grouping import GroupSettings
-from segkit.segmentation.merge_model import MergeModel
+from segkit.segmentation.merging.model import MergeModel
 from segkit.segmentation.result import Segmentation
 
 _SIZE_RANGE = (2.8, 680.0)  # a little wider than 3 to 600, since the pilot is only a sample

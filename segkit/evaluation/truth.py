@@ -48,12 +48,12 @@ class GroundTruth(Sequence[np.ndarray]):
             raise ImageError(f"{what} has shape {shape} but the ground truth has shape {self.shape}{turned}")
 
     @cached_property
-    def _displacement_maps(self) -> list[tuple[np.ndarray, np.ndarray]]:
+    def displacement_maps(self) -> list[tuple[np.ndarray, np.ndarray]]:
         """Each person's boundary pixels, and every pixel's distance to them."""
         return [(points, distance_map(points, *self.shape)) for points in map(gradient_boundary, self._maps)]
 
     @cached_property
-    def _drawn_pixels(self) -> list[np.ndarray]:
+    def drawn_pixels(self) -> list[np.ndarray]:
         boundaries = self._boundaries or [thin(label_boundaries(labels)) for labels in self._maps]
         return [np.ascontiguousarray(np.argwhere(boundary)) for boundary in boundaries]
 

@@ -1,6 +1,6 @@
 """Training examples for the merge model: varied views of segmented images, and what people made of them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from PIL import Image
@@ -12,12 +12,12 @@ from segkit.evaluation.label_maps import overlaps
 from segkit.io.arrays import valid_pixels
 from segkit.metrics import Metric
 from segkit.segmentation import rescaling
-from segkit.segmentation.building import FIRST_BANDWIDTH, first_regions
 from segkit.segmentation.filtering import FilterSettings
-from segkit.segmentation.merging import borders
-from segkit.segmentation.merging.agglomeration import LEARNED, MEAN_STRENGTH, Cost, agglomerate, new_trace
+from segkit.segmentation.first_regions import FIRST_BANDWIDTH, WORKING_PIXELS, fine_regions
+from segkit.segmentation.merging.learned_v1 import borders
+from segkit.segmentation.merging.learned_v1.merging import merge_by_network, new_trace
+from segkit.segmentation.merging.learned_v1.scene import Scene, describe_scene
 from segkit.segmentation.merging.network import Network
-from segkit.segmentation.merging.scene import TRAINED_PIXELS, Scene, describe_scene, zoom_for
 
 _SIZES = (1.0, 0.8, 1.0, 0.65, 0.9, 1.15)
 _NEAR = 2.5  # pixels from a drawn boundary
@@ -26,7 +26,6 @@ _NEAR = 2.5  # pixels from a drawn boundary
 @dataclass
 class Example:
     scene: Scene
-    metric: Metric
     shares: list[np.ndarray]  # per person, (first regions, drawn regions) pixel counts
     piece_targets: np.ndarray
 
@@ -43,7 +42,7 @@ def _view(sample: Sample, view: int, random: np.random.Generator) -> tuple[np.nd
     pixels, valid, maps = np.ascontiguousarray(image[..., :3]), valid_pixels(image, None), list(truth)
     height, width = (
         max(1, round(side * _SIZES[view % len(_SIZES)]))
-        for side in rescaling.working_shape(valid.shape, TRAINED_PIXELS)
+        for side in rescaling.working_shape(valid.shape, WORKING_PIXELS)
     )
     if (height, width) != valid.shape:
         pixels, valid = rescaling.shrink(pixels, valid, (height, width))
@@ -60,13 +59,12 @@ def _view(sample: Sample, view: int, random: np.random.Generator) -> tuple[np.nd
 
 def make_example(sample: Sample, view: int, metric: Metric, seed: list[int]) -> Example | None:
     pixels, valid, maps = _view(sample, view, np.random.default_rng(seed))
-    with metric.form.ruler() as ruler:
-        first = first_regions(pixels, valid, metric.form, ruler, FilterSettings(FIRST_BANDWIDTH * metric.scale))
-        scene = describe_scene(pixels, valid, *first, ruler, metric.scale)
+    regions = fine_regions(pixels, valid, metric, FilterSettings(FIRST_BANDWIDTH * metric.scale))
+    scene = describe_scene(regions)
     if scene is None:
         return None
     shares = []
-    for table in overlaps(first[1], maps):
+    for table in overlaps(regions.labels, maps):
         drawn = np.unique(table.region, return_inverse=True)[1]
         shares.append(np.zeros((len(scene.regions), drawn.max() + 1), np.float32))
         shares[-1][table.segment, drawn] = table.shared
@@ -74,8 +72,8 @@ def make_example(sample: Sample, view: int, metric: Metric, seed: list[int]) -> 
     at = pieces[:, borders.Y].astype(int) * valid.shape[1] + pieces[:, borders.X].astype(int)
     near = [distance_map(np.flatnonzero(label_boundaries(labels)), *valid.shape)[at] < _NEAR for labels in maps]
     separated = separation(shares, scene.borders.pairs)[scene.borders.edge_of_piece]
-    scene.features = scene.features.astype(np.float16)
-    return Example(scene, metric, shares, np.column_stack([separated, np.mean(near, axis=0)]).astype(np.float32))
+    scene = replace(scene, features=scene.features.astype(np.float16))
+    return Example(scene, shares, np.column_stack([separated, np.mean(near, axis=0)]).astype(np.float32))
 
 
 def merge_pairs(
@@ -83,14 +81,11 @@ def merge_pairs(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Features and targets of the pairs met while `network` merges; without one, the weakest border merges first."""
     scene, trace = example.scene, new_trace(4 * len(edges) + 16, np.random.default_rng(seed))
-    with example.metric.form.ruler() as ruler:
-        cost = Cost(MEAN_STRENGTH, ruler, example.metric.scale, zoom_for(scene.shape[0] * scene.shape[1]))
-        cost = cost._replace(kind=LEARNED, network=network) if network else cost
-        merges = agglomerate(scene.regions, scene.borders.pairs, edges, cost, trace)
+    merges = merge_by_network(scene, edges, network, trace)
     first = len(scene.regions)
     counts = np.pad(np.hstack(example.shares), ((0, len(merges.nodes)), (0, 0)))
     for node, (a, b) in enumerate(merges.nodes.tolist(), first):
         np.add(counts[a], counts[b], out=counts[node])
     shares = np.hsplit(counts, np.cumsum([table.shape[1] for table in example.shares])[:-1])
-    kept = trace.counts[0]
-    return trace.features[:kept].copy(), separation(shares, trace.nodes[:kept])[:, None].astype(np.float32)
+    kept = trace.kept
+    return trace.features[kept].copy(), separation(shares, trace.nodes[kept])[:, None].astype(np.float32)

@@ -1,6 +1,7 @@
 """Training a merge model from images and ground truth."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -16,7 +17,8 @@ from segkit.evaluation.sweeps import Method, SweepSettings
 from segkit.learning.merge_examples import Example, make_example, merge_pairs
 from segkit.learning.networks import fit_network
 from segkit.metrics.loading import MetricLike, load_metric
-from segkit.segmentation.merge_model import MergeModel
+from segkit.segmentation.merging.learned_v1.model import LearnedV1
+from segkit.segmentation.merging.model import MergeModel
 from segkit.segmentation.merging.network import Network
 
 _BOUNDARY_HIDDEN, _MERGE_HIDDEN = (64, 32), (32, 32)
@@ -27,7 +29,7 @@ def _fit_boundary(examples: list[Example], random: np.random.Generator) -> Netwo
     features = np.concatenate([example.scene.features for example in examples])
     ends = np.cumsum([len(example.piece_targets) for example in examples])
     for example, rows in zip(examples, np.split(features, ends[:-1]), strict=True):
-        example.scene.features = rows  # views, so that the largest array is held once
+        example.scene = replace(example.scene, features=rows)  # views, so that the largest array is held once
     targets = np.concatenate([example.piece_targets for example in examples])
     return fit_network("Boundary network", features, targets, _BOUNDARY_HIDDEN, epochs=2, decay=0.1, random=random)
 
@@ -85,7 +87,7 @@ def train_merge_model(
     if not examples:
         raise DataError("no image has two regions to merge")
     boundary = _fit_boundary(examples, np.random.default_rng(seed))
-    model = MergeModel(0.5, {}, [boundary, *_fit_mergers(examples, boundary, members, seed)])
+    model = LearnedV1(0.5, {}, boundary, _fit_mergers(examples, boundary, members, seed))
     [scores] = run_benchmark(chosen_on, [Method(distances[0], model, SweepSettings())], _LEVEL_STEPS).scores.values()
     best = scores.summary()["covering"]
     model.level = round(best["level"], 6)

@@ -14,7 +14,7 @@ from segkit.evaluation.sweeps import Method, SweepSettings
 from segkit.metrics.loading import MetricLike, load_metric
 from segkit.report.benchmark_page import benchmark_page
 from segkit.report.curves import draw_curves
-from segkit.segmentation.merge_model import MergeModelLike, load_merge_model
+from segkit.segmentation.merging.loading import MergeModelLike, load_merge_model
 
 
 def benchmark(

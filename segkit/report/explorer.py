@@ -58,8 +58,8 @@ def _panel(name: str, tree: Hierarchy, command: str | None) -> dict[str, Any]:
         "name": name,
         "command": command,
         "regions": tree.n_regions,
-        "runs": _packed_runs(tree._tree.labels),
-        "joins": tree._tree.joins.ravel(),
+        "runs": _packed_runs(tree.labels),
+        "joins": tree.joins.ravel(),
         "levels": tree.levels.round(4),
         "areas": regions["area"],
         "colourSums": sums.round(2).ravel(),
@@ -100,12 +100,12 @@ def explore(
         if not panels:
             start = tree.cut().n_segments
         panels.append(_panel(distance.name, tree, _command(image, {"metric": metric, **typed})))
-    height, width = tree._tree.labels.shape
+    height, width = tree.labels.shape
     data = {
         "stem": Path(image).stem if is_file else "image",
         "width": width,
         "height": height,
-        "photo": jpeg_url(eight_bit(tree._pixels), _DISPLAY_SIDE),
+        "photo": jpeg_url(eight_bit(tree.image), _DISPLAY_SIDE),
         "noCommand": _PYTHON_ONLY,
         "start": start,
         "panels": panels,

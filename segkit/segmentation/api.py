@@ -7,16 +7,17 @@ import numpy as np
 from segkit import defaults
 from segkit._support import checks
 from segkit._support.threads import thread_limit
-from segkit.errors import SegkitError
+from segkit.errors import ImageError, SegkitError
 from segkit.io.arrays import as_image, valid_pixels
 from segkit.metrics.loading import MetricLike, load_metric
-from segkit.segmentation.building import FIRST_BANDWIDTH, hierarchy_of
-from segkit.segmentation.filtering import FilterSettings, filter_in_place
-from segkit.segmentation.grouping import GroupSettings, group
+from segkit.segmentation.building import tree_of_image, tree_of_regions
+from segkit.segmentation.filtering import FilterSettings, filtered_colours
+from segkit.segmentation.first_regions import FIRST_BANDWIDTH, filter_and_group, given_regions
+from segkit.segmentation.grouping import GroupSettings
 from segkit.segmentation.hierarchy import Hierarchy, check_cut
-from segkit.segmentation.merge_model import MergeModelLike, load_merge_model
+from segkit.segmentation.merging.loading import MergeModelLike, load_merge_model
 from segkit.segmentation.result import Segmentation
-from segkit.segmentation.working import float_image, working_colours
+from segkit.segmentation.working import float_image
 
 _FILTER_BANDWIDTH = 2.0  # in units of the distance's scale: near the best PRI on BSDS
 
@@ -25,6 +26,19 @@ def _own_pixels(image: Any, mask: Any, max_pixels: int) -> tuple[np.ndarray, np.
     """A copy of the colours, since results outlive the call, and the pixels to segment."""
     pixels = as_image(image, checks.whole_number("max_pixels", max_pixels, 1))
     return np.array(pixels[..., :3], order="C"), valid_pixels(pixels, mask)
+
+
+def _region_labels(regions: Any, valid: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """A user's labels, and the pixels to segment. A `Segmentation`'s masked-out pixels stay out."""
+    labels = np.asarray(getattr(regions, "labels", regions))
+    if labels.shape != valid.shape:
+        raise ImageError(f"the regions' shape {labels.shape} is not the image's {valid.shape}")
+    is_whole = labels.dtype.kind == "f" and np.isfinite(labels).all() and (labels == np.rint(labels)).all()
+    if labels.dtype.kind not in "biu" and not is_whole:
+        raise ImageError(f"the regions must be labelled by whole numbers, but these are other {labels.dtype} values")
+    if isinstance(regions, Segmentation | Hierarchy):
+        valid = valid & (labels != 0)
+    return labels, valid
 
 
 def _refuse(reason: str, **options: Any) -> None:
@@ -43,6 +57,7 @@ def check_options(
     detail: float | None = None,
     grouping: str | None = None,
     connectivity: int | None = None,
+    regions: Any = None,
     **filtering: Any,
 ) -> None:
     """Check what needs no image, so that a batch fails once and not for every file."""
@@ -52,12 +67,15 @@ def check_options(
     if threshold is None:
         _refuse("can only be used with a threshold", grouping=grouping, connectivity=connectivity)
     else:
-        _refuse("cannot be used with a threshold, only with the hierarchy", merge_model=merge_model, detail=detail)
+        only_hierarchy = {"merge_model": merge_model, "detail": detail, "regions": regions}
+        _refuse("cannot be used with a threshold, only with the hierarchy", **only_hierarchy)
+    if regions is not None:
+        _refuse("cannot be used with regions, which are always merged at full size", detail=detail)
     _group_settings(
         1.0 if threshold is None else threshold, grouping=grouping, min_size=min_size, connectivity=connectivity
     )
     FilterSettings(1.0 if bandwidth is None else bandwidth, **filtering)
-    checks.number("detail", 1.0 if detail is None else detail, 0.1, 100)
+    checks.number("detail", defaults.DETAIL if detail is None else detail, 0.1, 100)
 
 
 def _group_settings(threshold: float, **options: Any) -> GroupSettings:
@@ -79,21 +97,26 @@ def mean_shift_filter(
 ) -> np.ndarray:
     """Smooth an image by mean shift, keeping its edges.
 
-    The arguments are those of `segment`; `bandwidth` defaults to twice `metric.scale`.
+    Parameters
+    ----------
+    bandwidth : colours this far apart, in the metric's units, get mixed. The default is twice `metric.scale`.
+    image, metric, spatial_radius, mask, kernel, variant, exact, threads, max_pixels : as for `segment`.
 
     Returns
     -------
     (H, W, 3) float32 sRGB in 0-1. Masked-out pixels keep their colours.
+
+    Examples
+    --------
+    >>> segkit.mean_shift_filter(skimage.data.coffee(), bandwidth=8).shape
+    (400, 600, 3)
     """
     metric = load_metric(metric)
     bandwidth = _FILTER_BANDWIDTH * metric.scale if bandwidth is None else bandwidth
     settings = FilterSettings(bandwidth, spatial_radius, kernel, variant, exact)
     pixels, valid = _own_pixels(image, mask, max_pixels)
-    form = metric.form
-    with thread_limit(threads), form.ruler() as ruler:
-        colours = working_colours(pixels, form.space)
-        filter_in_place(colours, valid, form, ruler, settings)
-        return float_image(colours, form.space)
+    with thread_limit(threads):
+        return float_image(filtered_colours(pixels, valid, metric.form, settings), metric.form.space)
 
 
 def build_hierarchy(
@@ -106,21 +129,47 @@ def build_hierarchy(
     mask: Any = None,
     merge_model: MergeModelLike | None = None,
     detail: float | None = None,
+    regions: Any = None,
     kernel: str = defaults.KERNEL,
     variant: str = defaults.VARIANT,
     exact: bool = defaults.EXACT,
     threads: int | None = None,
     max_pixels: int = defaults.MAX_PIXELS,
 ) -> Hierarchy:
-    """Merge mean-shift regions into a tree that can be cut at any level. The arguments are those of `segment`."""
+    """Divide an image into small regions, and merge those into a tree that can be cut at any level.
+
+    Parameters
+    ----------
+    regions : (H, W) whole numbers, or a `Segmentation`: your own regions to start from. Each connected piece of each
+        value is a region, 0 included; use `mask` to leave pixels out. They are merged at full size.
+    image, metric, and the rest : as for `segment`.
+
+    Returns
+    -------
+    A `Hierarchy`.
+
+    Examples
+    --------
+    >>> image = skimage.data.coffee()
+    >>> segkit.build_hierarchy(image).cut(n_segments=12)
+    <Segmentation of 600 x 400 pixels into 12 segments>
+    >>> squares = np.arange(24).reshape(4, 6).repeat(100, axis=0).repeat(100, axis=1)
+    >>> segkit.build_hierarchy(image, regions=squares)
+    <Hierarchy of 600 x 400 pixels over 24 regions>
+    """
     metric = load_metric(metric)
     model = load_merge_model(defaults.MERGE_MODEL if merge_model is None else merge_model)
     bandwidth = FIRST_BANDWIDTH * metric.scale if bandwidth is None else bandwidth
     settings = FilterSettings(bandwidth, spatial_radius, kernel, variant, exact)
-    check_options(min_size=min_size, detail=detail)
+    check_options(min_size=min_size, detail=detail, regions=regions)
     pixels, valid = _own_pixels(image, mask, max_pixels)
     with thread_limit(threads):
-        return hierarchy_of(pixels, valid, metric, model, settings, min_size, detail or 1.0)
+        if regions is None:
+            tree = tree_of_image(pixels, valid, metric, model, settings, min_size, detail or defaults.DETAIL)
+        else:
+            labels, valid = _region_labels(regions, valid)
+            tree = tree_of_regions(given_regions(pixels, valid, metric, settings, labels), model, min_size or 0)
+    return Hierarchy(tree, pixels, model.level)
 
 
 def segment(
@@ -136,6 +185,7 @@ def segment(
     mask: Any = None,
     merge_model: MergeModelLike | None = None,
     detail: float | None = None,
+    regions: Any = None,
     grouping: str | None = None,
     connectivity: int | None = None,
     kernel: str = defaults.KERNEL,
@@ -154,7 +204,7 @@ def segment(
     image : (H, W) or (H, W, channels) array of uint8, uint16 or floats in 0-1, or a Pillow image.
     metric : a name, a `.npz` path, a distance, or a function of two (n, 3) colour arrays in 0-255.
     threshold : join neighbours closer than this, in the metric's units.
-    n_segments : cut the hierarchy into exactly this many segments, if it has that many regions.
+    n_segments : cut the hierarchy into exactly this many segments. If it has fewer regions, there is a warning.
     level : cut the hierarchy here, from 0 (finest) to 1 (one segment). The default is the merge model's.
     bandwidth : the filter's colour bandwidth in the metric's units. It follows `threshold` or `metric.scale`.
     spatial_radius : the filter's radius in pixels, up to 100.
@@ -162,6 +212,7 @@ def segment(
     mask : (H, W), true where pixels are to be segmented. The rest, and transparent pixels, get label 0.
     merge_model : hierarchy only. "learned", "plain" (distance and size alone), a path or a `MergeModel`.
     detail : hierarchy only. Large images are analysed at about `detail` times 481 x 321 along each side.
+    regions : hierarchy only. Your own regions to start from, as `build_hierarchy` describes.
     grouping : threshold only. Compare the means of "regions" (the default), or neighbouring "pixels".
     connectivity : threshold only. 4 (the default) or 8.
     kernel : "normal" or "epanechnikov".
@@ -169,24 +220,33 @@ def segment(
     exact : use every pixel of each window and exact weights, at several times the cost.
     threads : the default is one per core. The result is the same for any number.
     max_pixels : refuse larger images.
+
+    Returns
+    -------
+    A `Segmentation`.
+
+    Examples
+    --------
+    >>> result = segkit.segment(skimage.data.coffee(), n_segments=10)
+    >>> result.labels.shape, result.n_segments
+    ((400, 600), 10)
+    >>> segkit.segment(np.uint8([[10, 12, 200, 203]]), "lab", threshold=5).labels.tolist()
+    [[1, 1, 2, 2]]
     """
     grouped: dict[str, Any] = {"grouping": grouping, "min_size": min_size, "connectivity": connectivity}
-    check_options(
-        threshold=threshold, n_segments=n_segments, level=level, merge_model=merge_model, detail=detail, **grouped
-    )
+    merged: dict[str, Any] = {"merge_model": merge_model, "detail": detail, "regions": regions}
+    check_options(threshold=threshold, n_segments=n_segments, level=level, **merged, **grouped)
     if threshold is None:
         tree = build_hierarchy(
             image, metric, bandwidth=bandwidth, spatial_radius=spatial_radius, min_size=min_size, mask=mask,
-            merge_model=merge_model, detail=detail, kernel=kernel, variant=variant, exact=exact,
-            threads=threads, max_pixels=max_pixels,
+            kernel=kernel, variant=variant, exact=exact, threads=threads, max_pixels=max_pixels, **merged,
         )  # fmt: skip
         return tree.cut(level=level, n_segments=n_segments)
 
     bandwidth = defaults.BANDWIDTH_RATIO * threshold if bandwidth is None else bandwidth
     settings = FilterSettings(bandwidth, spatial_radius, kernel, variant, exact)
-    form = load_metric(metric).form
+    metric = load_metric(metric)
     pixels, valid = _own_pixels(image, mask, max_pixels)
-    with thread_limit(threads), form.ruler() as ruler:
-        colours = working_colours(pixels, form.space)
-        filter_in_place(colours, valid, form, ruler, settings)
-        return Segmentation(*group(colours, valid, ruler, _group_settings(threshold, **grouped)), pixels)
+    with thread_limit(threads):
+        found = filter_and_group(pixels, valid, metric, settings, _group_settings(threshold, **grouped))
+    return Segmentation(found.labels, found.count, pixels)

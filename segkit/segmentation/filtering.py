@@ -17,6 +17,7 @@ from segkit.metrics.regional import RegionalForm
 from segkit.segmentation import shift_kernel, windows
 from segkit.segmentation.shift_kernel import Lattice
 from segkit.segmentation.windows import Weighting
+from segkit.segmentation.working import working_colours
 
 MAX_RADIUS = 100
 PASSES = 10
@@ -72,13 +73,13 @@ def _weighting(form: Form, settings: FilterSettings) -> Weighting:
     return Weighting(method, profile, radius, stride, stride, span, span, inverse_bandwidth, gain, centres, table)
 
 
-def filter_in_place(
+def _filter_in_place(
     colours: np.ndarray,
     valid: np.ndarray,
     form: Form,
     ruler: Ruler,
     settings: FilterSettings,
-    passes: int = PASSES,
+    passes: int,
 ) -> None:
     """Mean-shift (3, H, W) float32 working colours. Pixels outside `valid` neither move nor count."""
     height, width = valid.shape
@@ -107,3 +108,13 @@ def filter_in_place(
         weighting = densest._replace(row_stride=row_stride, rows=math.ceil(2 * densest.radius / row_stride))
         shift_kernel.take_samples(source, valid, lattice, weighting, absent, samples)
         thread_map(partial(shift, lattice, weighting), bands)
+
+
+def filtered_colours(
+    pixels: np.ndarray, valid: np.ndarray, form: Form, settings: FilterSettings, passes: int = PASSES
+) -> np.ndarray:
+    """An image's (3, H, W) working colours after mean shift."""
+    colours = working_colours(pixels, form.space)
+    with form.ruler() as ruler:
+        _filter_in_place(colours, valid, form, ruler, settings, passes)
+    return colours

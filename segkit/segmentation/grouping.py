@@ -9,8 +9,9 @@ from segkit._support import checks
 from segkit._support.progress import report
 from segkit._support.threads import row_bands, thread_map
 from segkit.metrics.native import Ruler, measure_planes
+from segkit.segmentation.adjacency import region_means
 from segkit.segmentation.components import NEIGHBOURS, label_linked, neighbour_slices
-from segkit.segmentation.region_graph import RegionGraph, region_means
+from segkit.segmentation.joining import Joiner
 
 SEED_SHARE = 1 / 4  # grouping by regions starts from pixels linked under this share of the threshold
 
@@ -50,11 +51,11 @@ def group(colours: np.ndarray, valid: np.ndarray, ruler: Ruler, settings: GroupS
     links = _link_pixels(colours, ruler, threshold * (SEED_SHARE if by_regions else 1), connectivity)
     labels, count = label_linked(links, valid)
     if by_regions or settings.min_size > 1:
-        graph = RegionGraph(labels, region_means(labels, count, colours), ruler, connectivity)
+        joiner = Joiner(labels, region_means(labels, count, colours), ruler, connectivity)
         if by_regions:
-            graph.join_similar(threshold)
+            joiner.join_similar(threshold)
         if settings.min_size > 1:
-            graph.absorb_small(settings.min_size)
-        labels, count = graph.finish()
+            joiner.absorb_small(settings.min_size)
+        labels, count = joiner.finish()
     report("Grouping", 1, 1)
     return labels, count

@@ -1,5 +1,9 @@
 """Large images: analysed on a small copy, whose regions are then fitted to the full-size edges."""
 
+import operator
+from collections.abc import Callable
+from typing import Any
+
 import numpy as np
 from PIL import Image
 
@@ -7,11 +11,12 @@ from segkit._support.jit import kernel
 from segkit._support.progress import report
 from segkit._support.threads import row_bands, thread_map
 from segkit.metrics.native import DISTANCES, Ruler, measure, new_batch
-from segkit.metrics.spaces import Space
+from segkit.segmentation.adjacency import find_adjacency
 from segkit.segmentation.components import split_into_components
-from segkit.segmentation.region_graph import touching_pairs
+from segkit.segmentation.first_regions import FirstRegions
+from segkit.segmentation.joining import touching_pairs
 from segkit.segmentation.result import eight_bit
-from segkit.segmentation.tree import Tree, joining_steps, spanning_tree
+from segkit.segmentation.tree import Edges, Tree, joining_steps, spanning_tree
 from segkit.segmentation.working import band_colours
 
 _CANDIDATES = 4
@@ -132,40 +137,54 @@ def _survey(pieces: np.ndarray, count: int, labels: np.ndarray) -> tuple[np.ndar
     return areas, origins
 
 
-def enlarge(
-    tree: Tree,
-    colours: np.ndarray,
-    pixels: np.ndarray,
-    valid: np.ndarray,
-    space: Space,
-    ruler: Ruler,
-    scale: float,
-    min_size: int,
-) -> Tree:
-    """The tree of a small copy, with its filtered `colours`, carried over to the full-size `pixels`."""
-    found, details = _candidates(tree.labels, colours)
-    labels: np.ndarray = np.empty(valid.shape, np.int32)
+def _fitted_labels(tree: Tree, small: FirstRegions, pixels: np.ndarray) -> np.ndarray:
+    """Which of the small copy's regions each full-size pixel belongs to."""
+    found, details = _candidates(tree.labels, small.colours)
+    labels: np.ndarray = np.empty(pixels.shape[:2], np.int32)
+    form, noise = small.metric.form, _LEAST_NOISE * small.metric.scale
 
     def assign(band: tuple[int, int]) -> None:
-        batch, full = new_batch(_CANDIDATES * labels.shape[1]), band_colours(pixels[slice(*band)], space)
-        _assign(found, details, full, band[0], _LEAST_NOISE * scale, ruler, batch, labels)
+        batch, colours = new_batch(_CANDIDATES * labels.shape[1]), band_colours(pixels[slice(*band)], form.space)
+        _assign(found, details, colours, band[0], noise, ruler, batch, labels)
 
-    report("Refining boundaries", 0, 2)
-    thread_map(assign, row_bands(valid.shape, 60_000))
-    report("Refining boundaries", 1, 2)
-    pieces, count = split_into_components(labels, valid)
-    areas, origins = _survey(pieces, count, labels)
-    # Crumbs that broke off a region, and regions worn down to slivers, join a neighbour.
+    with form.ruler() as ruler:
+        thread_map(assign, row_bands(labels.shape, 60_000))
+    return labels
+
+
+def _crumbs(areas: np.ndarray, origins: np.ndarray, tree: Tree, size: int) -> np.ndarray:
+    """Which pieces broke off their region, or are all that is left of one worn down to a sliver."""
     by_size = np.argsort(areas[1:], kind="stable") + 1
     largest = np.zeros(tree.n_regions + 1, np.intp)
     largest[origins[by_size]] = by_size
-    least = np.full(count + 1, _CRUMB)
+    least = np.full(len(areas), _CRUMB)
     least[largest[1:]] = _SLIVER
-    is_crumb = areas < least * labels.size / tree.labels.size
-    pairs = touching_pairs(pieces, count, 4)
+    return areas < least * size / tree.labels.size
+
+
+def _carried_edges(tree: Tree, pieces: np.ndarray, count: int, origins: np.ndarray) -> Edges:
+    """Pieces whose regions did not touch in the small copy take the level at which those join as their strength."""
+    pairs, lengths = find_adjacency(pieces, count)
+    levels = tree.joining_levels(origins[pairs[:, 0]], origins[pairs[:, 1]])
+    return Edges(pairs, lengths, tree.edges.strengths_between(origins[pairs], levels))
+
+
+def enlarge(tree: Tree, small: FirstRegions, pixels: np.ndarray, valid: np.ndarray, min_size: int) -> Tree:
+    """The tree of a `small` copy, carried over to the full-size `pixels`."""
+    report("Refining boundaries", 0, 2)
+    labels = _fitted_labels(tree, small, pixels)
+    report("Refining boundaries", 1, 2)
+    pieces, count = split_into_components(labels, valid)
+    areas, origins = _survey(pieces, count, labels)
+    areas[_crumbs(areas, origins, tree, labels.size)] = 0  # so they join a neighbour
+    tasks: list[Callable[[], Any]] = [
+        lambda: touching_pairs(pieces, count, 4),
+        lambda: _carried_edges(tree, pieces, count, origins),
+    ]
+    pairs, edges = thread_map(operator.call, tasks)
     steps = joining_steps(tree.n_regions, tree.joins, origins[pairs[:, 0]], origins[pairs[:, 1]])
     order = np.argsort(steps, kind="stable")
     heights = np.concatenate([[0], tree.heights, [1]])[steps[order] + 1]
-    tree = spanning_tree(pieces, np.where(is_crumb, 0, areas), pairs[order], heights, max(min_size, 1))
+    tree = spanning_tree(pieces, areas, pairs[order], heights, edges, max(min_size, 1))
     report("Refining boundaries", 2, 2)
     return tree

@@ -5,7 +5,33 @@ from typing import NamedTuple
 import numpy as np
 
 from segkit._support.jit import inlined, kernel
+from segkit.segmentation.adjacency import keyed_pairs, pair_keys
 from segkit.segmentation.components import find, number_sets, renumber, unite
+
+
+class Edges(NamedTuple):
+    """Every pair of touching regions, as in `Adjacency`, with a merge model's strength."""
+
+    pairs: np.ndarray
+    lengths: np.ndarray
+    strengths: np.ndarray
+
+    def renumbered(self, numbers: np.ndarray) -> "Edges":
+        """The edges once region r has become `numbers[r]`. Those that fuse get their mean strength."""
+        pairs = numbers[self.pairs]
+        remains = pairs[:, 0] != pairs[:, 1]
+        keys, fused = np.unique(pair_keys(pairs[remains]), return_inverse=True)
+        lengths = np.bincount(fused, self.lengths[remains])
+        strengths = np.bincount(fused, (self.strengths * self.lengths)[remains]) / lengths
+        return Edges(keyed_pairs(keys), lengths.astype(np.int64), strengths)
+
+    def strengths_between(self, pairs: np.ndarray, otherwise: np.ndarray) -> np.ndarray:
+        """The strength of each of these pairs that is an edge, and `otherwise` for the rest."""
+        known, wanted = pair_keys(self.pairs), pair_keys(pairs)
+        is_edge = np.isin(wanted, known)
+        strengths = otherwise.copy()
+        strengths[is_edge] = self.strengths[np.searchsorted(known, wanted[is_edge])]
+        return strengths
 
 
 class Tree(NamedTuple):
@@ -15,6 +41,12 @@ class Tree(NamedTuple):
     n_regions: int
     joins: np.ndarray
     heights: np.ndarray  # ascending, strictly between 0 and 1
+    edges: Edges
+
+    def joining_levels(self, first: np.ndarray, second: np.ndarray) -> np.ndarray:
+        """Where each pair of regions comes to share a segment: 0 for a region with itself, and 1 for never."""
+        steps = joining_steps(self.n_regions, self.joins, first, second)
+        return np.concatenate([[0], self.heights, [1]])[steps + 1]
 
 
 @kernel
@@ -29,7 +61,7 @@ def _join_in_order(parents: np.ndarray, pairs: np.ndarray, areas: np.ndarray, mi
 
 
 def spanning_tree(
-    labels: np.ndarray, areas: np.ndarray, pairs: np.ndarray, heights: np.ndarray, min_size: float
+    labels: np.ndarray, areas: np.ndarray, pairs: np.ndarray, heights: np.ndarray, edges: Edges, min_size: float
 ) -> Tree:
     """The tree of touching `pairs`, which come in merging order. Small regions first join their earliest partner.
 
@@ -40,9 +72,10 @@ def spanning_tree(
     count = number_sets(parents) - 1
     if absorbed:
         renumber(labels, parents, labels)
+        edges = edges.renumbered(parents)
     pairs = parents[pairs]
     used = _join_in_order(np.arange(count + 1, dtype=np.int32), pairs, np.zeros(count + 1), np.inf)
-    return Tree(labels, count, pairs[used], heights[used].clip(1e-6, 1 - 1e-6))
+    return Tree(labels, count, pairs[used], heights[used].clip(1e-6, 1 - 1e-6), edges)
 
 
 @kernel
@@ -52,6 +85,29 @@ def segment_numbers(count: int, joins: np.ndarray) -> np.ndarray:
     for i in range(len(joins)):
         unite(parents, joins[i, 0], joins[i, 1])
     number_sets(parents)
+    return parents
+
+
+def parent_array(count: int, joins: np.ndarray) -> np.ndarray:
+    """Nodes 0..count - 1 are the regions, and each join adds one. Islands get one more, as their common root."""
+    sets = np.arange(count + 1, dtype=np.int32)
+    parents = _link_nodes(sets, np.arange(-1, count), joins)
+    has_islands = len(joins) < count - 1
+    if has_islands:
+        parents = np.append(parents, -1)
+    parents[parents < 0] = len(parents) - 1
+    return parents
+
+
+@kernel
+def _link_nodes(sets: np.ndarray, node_of_set: np.ndarray, joins: np.ndarray) -> np.ndarray:
+    """Each node's parent, or -1."""
+    count = len(sets) - 1
+    parents = np.full(count + len(joins), -1)
+    for step in range(len(joins)):
+        a, b = find(sets, joins[step, 0]), find(sets, joins[step, 1])
+        parents[node_of_set[a]] = parents[node_of_set[b]] = count + step
+        node_of_set[unite(sets, a, b)] = count + step
     return parents
 
 

@@ -1,1 +1,1 @@
-"""From first regions to the order in which they merge."""
+"""From first regions to the strength of each edge between them, and the order in which they merge."""

@@ -1,5 +1,6 @@
 """Small fully connected networks: two ReLU layers and a linear one."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -7,6 +8,7 @@ import numpy as np
 from segkit._support import simd
 from segkit._support.jit import lean_kernel, subroutine
 from segkit._support.simd import LANES, load, splat, store
+from segkit.errors import DataError
 
 BLOCK = 4 * LANES  # hidden layers are multiples of this wide
 
@@ -17,6 +19,22 @@ class Network(NamedTuple):
     first: np.ndarray
     second: np.ndarray
     last: np.ndarray
+
+
+def checked_network(name: str, layers: Sequence[np.ndarray], inputs: int, outputs: int) -> Network:
+    """Kernels do not check indices, so every shape is checked here."""
+    checked = []
+    for depth, layer in enumerate(layers, 1):
+        takes_inputs = layer.ndim == 2 and layer.shape[0] == inputs + 1 and layer.dtype.kind == "f"
+        width = layer.shape[1] if takes_inputs else 0
+        fits = width == outputs if depth == len(layers) else width > 0 and width % BLOCK == 0
+        if not fits:
+            raise DataError(f"layer {depth} of the {name} network has the wrong shape or type")
+        if not (np.abs(layer) < 1e15).all():
+            raise DataError(f"the {name} network holds non-finite or huge values")
+        checked.append(np.array(layer, np.float32, order="C"))
+        inputs = width
+    return Network(*checked)
 
 
 @subroutine

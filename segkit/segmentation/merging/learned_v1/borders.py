@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from segkit._support.jit import kernel
+from segkit.segmentation.adjacency import keyed_pairs
 
 _CELL = 10  # a piece is the part of a border inside one square of this side
 # Columns of a piece. The normal points from the lower region to the higher; then come each side's colours.
@@ -13,7 +14,7 @@ _COLUMNS = SIDES + 6
 
 
 class Borders(NamedTuple):
-    pairs: np.ndarray  # (edges, 2) regions, lower first
+    pairs: np.ndarray  # (edges, 2) regions, the same as those of `FirstRegions.adjacency`
     starts: np.ndarray  # each edge's first piece, and the end
     pieces: np.ndarray
 
@@ -83,5 +84,4 @@ def find_borders(labels: np.ndarray, colours: np.ndarray) -> Borders:
     normals = _steady_normals(pieces, starts)
     normals[~normals.any(axis=1), 0] = 1  # a closed loop has no direction
     pieces[:, NORMAL_Y:SIDES] = normals / np.hypot(*normals.T)[:, None]
-    edges = keys[starts[:-1]]
-    return Borders(np.column_stack([edges >> 32, edges & 0xFFFFFFFF]).astype(np.int32), starts, pieces)
+    return Borders(keyed_pairs(keys[starts[:-1]]), starts, pieces)

@@ -11,7 +11,7 @@ import numpy as np
 from segkit._support.jit import inlined, kernel
 from segkit._support.simd import LANES, Vector, load, store
 
-ENERGY, COSINE, SINE, CURVATURE, CHROMA_EDGE = range(3, 8)
+LUMA, RED_GREEN, YELLOW_BLUE, ENERGY, COSINE, SINE, CURVATURE, CHROMA_EDGE = range(8)
 f32: Any = np.float32
 
 
@@ -32,9 +32,9 @@ def _opponent_colours(pixels: np.ndarray, white: float) -> np.ndarray:
                 f32(pixels[y, x, 1]) / f32(white),
                 f32(pixels[y, x, 2]) / f32(white),
             )
-            stack[y, x, 0] = f32(0.3) * r + f32(0.59) * g + f32(0.11) * b
-            stack[y, x, 1] = r - g
-            stack[y, x, 2] = f32(0.5) * (r + g) - b
+            stack[y, x, LUMA] = f32(0.3) * r + f32(0.59) * g + f32(0.11) * b
+            stack[y, x, RED_GREEN] = r - g
+            stack[y, x, YELLOW_BLUE] = f32(0.5) * (r + g) - b
     return stack
 
 
@@ -45,19 +45,21 @@ def _add_texture(stack: np.ndarray) -> None:
         above, row, below = stack[max(y - 1, 0)], stack[y], stack[min(y + 1, height - 1)]
         for x in range(width):
             left, right = np.uintp(max(x - 1, 0)), np.uintp(min(x + 1, width - 1))
-            gx, gy = row[right, 0] - row[left, 0], below[x, 0] - above[x, 0]
+            gx = row[right, LUMA] - row[left, LUMA]
+            gy = below[x, LUMA] - above[x, LUMA]
             squared = gx * gx + gy * gy
             energy = np.sqrt(np.sqrt(squared))
             turn = energy / (squared + f32(1e-8))
-            row[x, ENERGY], row[x, COSINE], row[x, SINE] = (
-                energy,
-                (gx * gx - gy * gy) * turn,
-                f32(2) * gx * gy * turn,
-            )
-            bend = row[left, 0] + row[right, 0] + above[x, 0] + below[x, 0] - f32(4) * row[x, 0]
-            row[x, CURVATURE] = np.sqrt(abs(bend))
-            chroma = abs(row[right, 1] - row[left, 1]) + abs(below[x, 1] - above[x, 1])
-            row[x, CHROMA_EDGE] = np.sqrt(chroma + abs(row[right, 2] - row[left, 2]) + abs(below[x, 2] - above[x, 2]))
+            row[x, ENERGY] = energy
+            row[x, COSINE] = (gx * gx - gy * gy) * turn
+            row[x, SINE] = f32(2) * gx * gy * turn
+            around = row[left, LUMA] + row[right, LUMA] + above[x, LUMA] + below[x, LUMA]
+            row[x, CURVATURE] = np.sqrt(abs(around - f32(4) * row[x, LUMA]))
+            chroma = f32(0)
+            for channel in (RED_GREEN, YELLOW_BLUE):
+                chroma += abs(row[right, channel] - row[left, channel])
+                chroma += abs(below[x, channel] - above[x, channel])
+            row[x, CHROMA_EDGE] = np.sqrt(chroma)
 
 
 @inlined

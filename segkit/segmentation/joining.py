@@ -1,4 +1,4 @@
-"""Regions with their mean colours and neighbours, and joining them closest first."""
+"""Joining neighbouring regions whose mean colours are close, closest first."""
 
 import numpy as np
 
@@ -6,25 +6,10 @@ from segkit._support.jit import inlined, kernel, lean_kernel
 from segkit._support.progress import checkpoint
 from segkit._support.threads import thread_map
 from segkit.metrics.native import DISTANCES, Ruler, measure, new_batch, set_pair
+from segkit.segmentation.adjacency import AREA
 from segkit.segmentation.components import NEIGHBOURS, find, number_sets, renumber
 
-_AREA = 3  # the column after the mean colour
 _CHUNK = 16_384
-
-
-@kernel
-def region_means(labels: np.ndarray, count: int, colours: np.ndarray) -> np.ndarray:
-    """(count + 1, 4): each label's mean colour and area."""
-    sums = np.zeros((count + 1, 4))
-    for y in range(labels.shape[0]):
-        for x in range(labels.shape[1]):
-            for channel in range(3):
-                sums[labels[y, x], channel] += colours[channel, y, x]
-            sums[labels[y, x], _AREA] += 1
-    for region in range(count + 1):
-        for channel in range(3):
-            sums[region, channel] /= max(sums[region, _AREA], 1.0)
-    return sums
 
 
 @inlined
@@ -65,7 +50,7 @@ def _contract(pairs: np.ndarray, parents: np.ndarray) -> np.ndarray:
 
 @inlined
 def _either_is_small(means: np.ndarray, a: int, b: int, min_size: float) -> bool:
-    return min(means[a, _AREA], means[b, _AREA]) < min_size
+    return min(means[a, AREA], means[b, AREA]) < min_size
 
 
 @kernel
@@ -120,15 +105,15 @@ def _join(
                 continue
         a, b = min(a, b), max(a, b)
         parents[b] = a
-        means[a, _AREA] += means[b, _AREA]
-        share = means[b, _AREA] / means[a, _AREA]
+        means[a, AREA] += means[b, AREA]
+        share = means[b, AREA] / means[a, AREA]
         for channel in range(3):
             means[a, channel] += share * (means[b, channel] - means[a, channel])
         joined += 1
     return joined
 
 
-class RegionGraph:
+class Joiner:
     """Joins the regions of a label map. `finish` writes the outcome into that map."""
 
     def __init__(self, labels: np.ndarray, means: np.ndarray, ruler: Ruler, connectivity: int) -> None:

@@ -5,8 +5,8 @@ import numpy as np
 from segkit._support import simd
 from segkit._support.jit import inlined, lean_kernel, subroutine
 from segkit._support.simd import LANES, Vector, lane, splat, store, where
-from segkit.segmentation.merging.borders import NORMAL_X, NORMAL_Y, X, Y
-from segkit.segmentation.merging.channels import COSINE, SINE, Channels, interpolate
+from segkit.segmentation.merging.learned_v1.borders import NORMAL_X, NORMAL_Y, X, Y
+from segkit.segmentation.merging.learned_v1.channels import COSINE, LUMA, SINE, Channels, interpolate
 
 # Probes on both sides of a piece: (coarse pyramid?, level, distance across, spacing of three taps along).
 _ACROSS = (
@@ -15,9 +15,23 @@ _ACROSS = (
 )  # fmt: skip
 # Probes of whether the contrast goes on beyond both ends: (level, distance across, distance along).
 _BEYOND = ((1, 3.0, 9.0), (2, 7.0, 22.0))
-GIVEN = 2 * LANES  # the first features are filled in by the caller
-PIECE_FEATURES = GIVEN + LANES * (3 * len(_ACROSS) + 2 * len(_BEYOND) + 2)
-MID_CONTRAST = GIVEN + LANES * (3 * 3 + 1)  # the absolute differences at 8 pixels
+
+# The first features are filled in by `scene.py`. Five logarithms:
+SIDE_DISTANCE = 0  # the colour distance across the piece, over the distance's scale
+REGION_DISTANCE = 1  # the same between the two regions' means
+SMALLER_AREA, LARGER_AREA, BORDER_LENGTH = 2, 3, 4
+# The piece's place:
+DOWN, OFF_CENTRE, FROM_FRAME = 5, 6, 7
+# Means and spreads over the whole image:
+IMAGE_SIDE_DISTANCE, IMAGE_ENERGY, IMAGE_CURVATURE, IMAGE_CHROMA_EDGE = 8, 9, 10, 11
+IMAGE_LUMA_SPREAD, IMAGE_CHROMA_SPREAD = 12, 13
+# The rest are filled in here. The normal, pointing to the lighter side:
+FACING_DOWN, FACING_SIDEWAYS = 14, 15
+# Then eight channels at a time: the difference, contrast and sum for each probe across; the weaker and the stronger
+# contrast for each probe beyond; and the fine and coarse channels on the piece itself.
+PROBES = 16
+MID_CONTRAST = PROBES + LANES * (3 * 3 + 1)  # the contrast of the fourth probe, at 8 pixels
+PIECE_FEATURES = PROBES + LANES * (3 * len(_ACROSS) + 2 * len(_BEYOND) + 2)
 f32 = np.float32
 
 
@@ -75,10 +89,10 @@ def describe_pieces(channels: Channels, pieces: np.ndarray, features: np.ndarray
         y, x, ny, nx, row = pieces[i, Y], pieces[i, X], pieces[i, NORMAL_Y], pieces[i, NORMAL_X], features[i]
         # The lighter side comes first, so that the regions' numbering does not matter.
         a, b = _both_sides(channels.fine[1], np.intp(1), y, x, ny, nx, 3.0, 0.0, row)
-        if lane(a, 0) < lane(b, 0):
+        if lane(a, LUMA) < lane(b, LUMA):
             ny, nx = -ny, -nx
-        row[GIVEN - 2], row[GIVEN - 1] = ny, abs(nx)
-        at = GIVEN
+        row[FACING_DOWN], row[FACING_SIDEWAYS] = ny, abs(nx)
+        at = PROBES
         for coarse, level, across, spacing in _ACROSS:
             stack = channels.coarse[level - 1] if coarse else channels.fine[level]
             a, b = _both_sides(stack, level, y, x, ny, nx, across, spacing, row)

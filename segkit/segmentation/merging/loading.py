@@ -1,0 +1,80 @@
+"""From a name or a file to a merge model."""
+
+import os
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from segkit._support import checks
+from segkit._support.files import PathLike
+from segkit.errors import DataError, SegkitError
+from segkit.segmentation.merging.learned_v1.model import LearnedV1
+from segkit.segmentation.merging.model import MERGE_FORMAT, MergeModel, PlainModel
+
+_SHIPPED = Path(__file__).parent.parent / "shipped"
+_LATEST = {"learned": "learned-v1"}
+_PLAIN_LEVEL = 0.42  # the best covering on BSDS val
+
+MergeModelLike = MergeModel | PathLike
+
+
+@cache
+def _shipped_files() -> dict[str, tuple[dict[str, np.ndarray], dict[str, Any]]]:
+    return {path.stem: MERGE_FORMAT.read(path) for path in sorted(_SHIPPED.glob("*.npz"))}
+
+
+def merge_model_names() -> list[str]:
+    return ["plain", *_LATEST, *_shipped_files()]
+
+
+def _from_arrays(arrays: dict[str, np.ndarray], info: dict[str, Any]) -> MergeModel:
+    """A version 1 file is of kind "learned-v1" if it holds networks, and "plain" if not."""
+    count, level = checks.whole_number("networks", arrays["networks"][()], 0, 65), arrays["level"].tolist()
+    if count == 0:
+        return PlainModel(level, info)
+    if count == 1:
+        raise DataError("it has no merge network")
+    boundary, *mergers = ([arrays[f"network{number}_layer{depth}"] for depth in range(3)] for number in range(count))
+    return LearnedV1(level, info, boundary, mergers)
+
+
+def load_merge_model(model: MergeModelLike) -> MergeModel:
+    """Get a merge model by name, or read one.
+
+    Parameters
+    ----------
+    model : "learned", a pinned name such as "learned-v1", "plain", or the path of a `.npz` file.
+
+    Returns
+    -------
+    A `MergeModel`, for the `merge_model` argument of `segment` and `build_hierarchy`.
+
+    Examples
+    --------
+    >>> segkit.load_merge_model("plain").kind
+    'plain'
+    """
+    if isinstance(model, MergeModel):
+        return model
+    if not isinstance(model, str | os.PathLike):
+        raise DataError(f"a merge model is a name, a path or a MergeModel, not {type(model).__name__}")
+    if model == "plain":
+        return PlainModel(_PLAIN_LEVEL, {})
+    if isinstance(model, str) and model in merge_model_names():
+        (arrays, info), name = _shipped_files()[_LATEST.get(model, model)], model
+    elif Path(model).exists():
+        (arrays, info), name = MERGE_FORMAT.read(model), Path(model).stem
+    else:
+        raise DataError(
+            f"no merge model {os.fspath(model)!r}: it is no file, and none of {', '.join(merge_model_names())}"
+        )
+    try:
+        loaded = _from_arrays(arrays, dict(info))
+    except KeyError as error:
+        raise DataError(f"{model} is damaged: it lacks {error.args[0]}") from None
+    except SegkitError as error:
+        raise DataError(f"{model} is damaged: {error}") from None
+    loaded.name = name
+    return loaded

@@ -1,0 +1,87 @@
+"""What every merge model is, and the plain one."""
+
+from abc import ABC, abstractmethod
+from typing import Any, ClassVar, NamedTuple
+
+import numpy as np
+
+from segkit._support import checks
+from segkit._support.archive import ArchiveFormat, digest
+from segkit._support.files import PathLike
+from segkit.errors import DataError
+from segkit.segmentation.first_regions import FirstRegions
+from segkit.segmentation.merging.network import Network
+from segkit.segmentation.merging.ward import merge_by_ward
+
+MERGE_FORMAT = ArchiveFormat("segkit-merge-model", 1, DataError)
+
+
+class EdgeStrengths(NamedTuple):
+    """A merge model's verdict on each edge of `FirstRegions.adjacency`."""
+
+    strengths: np.ndarray  # 0-1: how strongly this edge keeps its two regions apart
+    levels: np.ndarray  # 0-1: where they end up in one segment, perhaps by way of other edges
+    steps: np.ndarray  # the number of that merge, which orders merges at the same level
+
+
+class MergeModel(ABC):
+    """What decides which regions merge first. Get one from `load_merge_model` or `learning.train_merge_model`.
+
+    Attributes
+    ----------
+    kind : "plain" or "learned-v1".
+    level : where the hierarchy is cut by default.
+    info : provenance and scores, saved with the model.
+
+    Examples
+    --------
+    >>> model = segkit.load_merge_model("learned-v1")
+    >>> model.kind, model.level
+    ('learned-v1', 0.34)
+    """
+
+    kind: ClassVar[str]
+
+    def __new__(cls, *args: Any, **kwargs: Any) -> Any:
+        """`MergeModel(level, info)` makes a plain model."""
+        return super().__new__(PlainModel if cls is MergeModel else cls)
+
+    def __init__(self, level: float, info: dict[str, Any]) -> None:
+        self.name = self.kind
+        self.level = checks.number("level", level, 0, 1)
+        self.info = info
+
+    @abstractmethod
+    def edge_strengths(self, regions: FirstRegions) -> EdgeStrengths:
+        """Judge every edge between these regions."""
+
+    def _networks(self) -> list[Network]:
+        return []
+
+    def _arrays(self) -> dict[str, np.ndarray]:
+        return {
+            f"network{number}_layer{depth}": layer
+            for number, network in enumerate(self._networks())
+            for depth, layer in enumerate(network)
+        }
+
+    def fingerprint(self) -> str:
+        """A hash of all that decides the edge strengths."""
+        return digest(self._arrays().values())
+
+    def save(self, path: PathLike) -> None:
+        """Write a versioned `.npz` that `load_merge_model` reads."""
+        MERGE_FORMAT.write(path, {"level": self.level, "networks": len(self._networks()), **self._arrays()}, self.info)
+
+    def __repr__(self) -> str:
+        return f"<MergeModel {self.name!r}>"
+
+
+class PlainModel(MergeModel):
+    """Colour distance and size alone, with nothing learned."""
+
+    kind = "plain"
+
+    def edge_strengths(self, regions: FirstRegions) -> EdgeStrengths:
+        first_costs, merges = merge_by_ward(regions)
+        return EdgeStrengths(first_costs, merges.edge_levels, merges.step_of_edge)
