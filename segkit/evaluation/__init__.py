@@ -1,18 +1,9 @@
 """Scoring segmentations against human ground truth, as the BSDS benchmarks do."""
 
+from segkit.evaluation.boundary_measures import BoundaryScore, boundary_score, contour_score
 from segkit.evaluation.datasets import Sample, load_dataset
 from segkit.evaluation.download import download_bsds
-from segkit.evaluation.measures import (
-    BoundaryScore,
-    bde,
-    boundary_score,
-    contour_score,
-    covering,
-    gce,
-    pri,
-    region_scores,
-    vi,
-)
+from segkit.evaluation.measures import achievable_iou, bde, covering, gce, pri, region_scores, vi
 from segkit.evaluation.results import evaluate
 from segkit.evaluation.scores import Scores
 from segkit.evaluation.truth import GroundTruth
@@ -23,6 +14,7 @@ __all__ = [
     "GroundTruth",
     "Sample",
     "Scores",
+    "achievable_iou",
     "bde",
     "boundary_score",
     "contour_score",

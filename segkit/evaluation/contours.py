@@ -11,6 +11,11 @@ def label_boundaries(labels: np.ndarray) -> np.ndarray:
     return (labels != around[1:, :-1]) | (labels != around[:-1, 1:]) | (labels != around[1:, 1:])
 
 
+def counted_blocks(counted: np.ndarray) -> np.ndarray:
+    """Pixels that start a 2 x 2 block with no ignored pixel in it."""
+    return counted & ~label_boundaries(counted)
+
+
 def _deletion_tables() -> np.ndarray:
     """Guo and Hall's two rules, by neighbourhood: bit i is the i-th neighbour anticlockwise from east."""
     x = [(np.arange(256) >> i % 8 & 1).astype(bool) for i in range(9)]

@@ -1,10 +1,9 @@
 """Finding images and their ground truth: BSDS500, BSDS300 or a user's own folders."""
 
-import re
+import os
 import warnings
-from collections import defaultdict
-from collections.abc import Collection, Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -13,7 +12,8 @@ from segkit._support import checks
 from segkit._support.archive import digest
 from segkit._support.files import PathLike, file_digest
 from segkit.errors import DataError, SegkitWarning
-from segkit.evaluation.truth import GroundTruth
+from segkit.evaluation.pairing import RULE, is_named_as_truth, match_truths
+from segkit.evaluation.truth import GroundTruth, Ignore, ignored_labels
 from segkit.evaluation.truth_files import TRUTH_SUFFIXES, read_ground_truth
 from segkit.io.folders import IMAGE_SUFFIXES, find_files
 from segkit.io.images import read_image
@@ -33,21 +33,29 @@ _SEARCH_DEPTH = 4
 
 @dataclass(frozen=True)
 class Sample:
-    """An image file and the files of its human segmentations."""
+    """An image file and the files of its human segmentations. `load()` reads both.
+
+    Examples
+    --------
+    >>> image, truth = segkit.evaluation.load_dataset("my-data")[0].load()
+    >>> image.shape[:2] == truth.shape
+    True
+    """
 
     name: str
     image_path: Path
     truth_paths: tuple[Path, ...]
     upright: bool = True
+    ignore: tuple[int, ...] = ()
 
     def load(self) -> tuple[np.ndarray, GroundTruth]:
         image = read_image(self.image_path, upright=self.upright)
-        truth = read_ground_truth(self.truth_paths, upright=self.upright)
+        truth = read_ground_truth(self.truth_paths, upright=self.upright, ignore=self.ignore)
         truth.check_shape(image.shape[:2], str(self.image_path))
         return image, truth
 
     def fingerprint(self) -> str:
-        return digest([self.name, self.upright, *map(file_digest, (self.image_path, *self.truth_paths))])
+        return digest([self.name, self.upright, *map(file_digest, (self.image_path, *self.truth_paths)), *self.ignore])
 
 
 def _subfolders(folder: Path) -> dict[str, Path]:
@@ -80,7 +88,15 @@ def _locate(folder: Path) -> tuple[Path, Path] | None:
         raise DataError(
             f"{folder} holds several data sets, so name one: {', '.join(str(c[0].parent) for c in candidates)}"
         )
-    return candidates[0] if candidates else None
+    if candidates:
+        return candidates[0]
+    return (folder, folder) if _mixes_images_and_truth(folder) else None
+
+
+def _mixes_images_and_truth(folder: Path) -> bool:
+    files = [path for path in folder.iterdir() if path.suffix.lower() in IMAGE_SUFFIXES | TRUTH_SUFFIXES]
+    names = {path.stem for path in files if not is_named_as_truth(path)}
+    return bool(match_truths(names, filter(is_named_as_truth, files)))
 
 
 def _existing_folder(path: PathLike) -> Path:
@@ -95,26 +111,12 @@ def _truth_files(folder: Path, split: str | None = None) -> list[Path]:
     return find_files(inside.get((split or "").lower()) or inside.get("color") or folder, TRUTH_SUFFIXES)
 
 
-def name_prefixes(stem: str) -> list[str]:
-    """`a_b-1` gives `a_b-1`, `a_b` and `a`."""
-    return [stem, *(stem[: match.start()] for match in reversed(list(re.finditer(r"[-_. ]", stem))))]
-
-
-def match_truths(names: Collection[str], files: Iterable[Path]) -> dict[str, tuple[Path, ...]]:
-    """Ground truth for `name` is `name.ext`, `name_anything.ext` or any file in a folder `name`."""
-    files, matches = list(files), defaultdict(list)
-    for path in files:
-        # BSDS300's folders are numbered people, and may share a number with an image.
-        folder = [] if path.suffix.lower() == ".seg" else [path.parent.name]
-        if name := next((name for name in (*folder, *name_prefixes(path.stem)) if name in names), None):
-            matches[name].append(path)
-    return {name: tuple(paths) for name, paths in matches.items()}
-
-
 def find_truth_files(path: PathLike) -> list[Path]:
     """Every ground-truth file in a folder of them, or in the data set that the folder belongs to."""
     folder = _existing_folder(path)
     layout = _locate(folder)
+    if layout == (folder, folder):
+        return list(filter(is_named_as_truth, _truth_files(folder)))
     if layout is None or folder.is_relative_to(layout[1]):
         return _truth_files(folder)
     return _truth_files(layout[1], folder.name)
@@ -142,40 +144,56 @@ def load_dataset(
     ground_truth: PathLike | None = None,
     limit: int | None = None,
     upright: bool = True,
+    ignore: Ignore = None,
 ) -> list[Sample]:
     """The images of a data set, in order of name. Files are read by `Sample.load`.
 
     Parameters
     ----------
-    folder : any folder of BSDS500 or BSDS300, or one holding `images/` and `masks/`.
+    folder : any folder of BSDS500 or BSDS300, one holding `images/` and `masks/`, or one holding files
+        such as `001_image.png` and `001_mask.png`.
     split : a subfolder of the images. The default is the one that `folder` names, else "train" if there is one.
     ground_truth : a folder of ground truth. `folder` is then the folder of images.
     limit : take this many images, evenly spread.
+    upright : turn images and masks by their EXIF orientation.
+    ignore : a label, or several, whose pixels no score or training counts.
+
+    Returns
+    -------
+    A list of `Sample`s.
+
+    Examples
+    --------
+    >>> [sample.name for sample in segkit.evaluation.load_dataset("my-data", limit=2)]
+    ['cells0', 'cells3']
     """
     named = _existing_folder(folder)
     layout = _locate(named) if ground_truth is None else (named, _existing_folder(ground_truth))
     if layout is None:
         raise DataError(
-            f"{folder} holds no data set: expected images/ beside groundTruth/, human/ or masks/. "
+            f"{folder} holds no data set: expected images/ beside groundTruth/, human/ or masks/, or files such as "
+            "001_image.png beside 001_mask.png. "
             "For other layouts, name the images' folder and give ground_truth (--ground-truth)"
         )
     image_folder, split = _choose_split(layout[0], named, split)
     images: dict[str, Path] = {}
     for path in find_files(image_folder, IMAGE_SUFFIXES):
-        if layout[1] != image_folder and path.is_relative_to(layout[1]):
+        is_truth = is_named_as_truth(path) if layout[1] == image_folder else path.is_relative_to(layout[1])
+        if is_truth:
             continue
         if images.setdefault(path.stem, path) != path:
             raise DataError(f"{images[path.stem]} and {path} share a name, so their ground truth is ambiguous")
     truths = match_truths(images, set(_truth_files(layout[1], split)) - set(images.values()))
     if not truths:
-        raise DataError(f"none of the {len(images)} images in {image_folder} has ground truth in {layout[1]}")
+        raise DataError(f"none of the {len(images)} images in {image_folder} has ground truth in {layout[1]}: {RULE}")
     if missing := sorted(images.keys() - truths.keys()):
         warnings.warn(
-            f"{len(missing)} images have no ground truth and are left out, such as {missing[0]}",
+            f"{len(missing)} images have no ground truth and are left out, such as {missing[0]}: {RULE}",
             SegkitWarning,
             stacklevel=2,
         )
-    samples = [Sample(name, images[name], tuple(sorted(truths[name])), upright) for name in sorted(truths)]
+    ignore = ignored_labels(ignore)
+    samples = [Sample(name, images[name], tuple(sorted(truths[name])), upright, ignore) for name in sorted(truths)]
     return samples if limit is None else spread(samples, checks.whole_number("limit", limit, 1))
 
 
@@ -184,12 +202,17 @@ def spread(samples: list[Sample], count: int) -> list[Sample]:
     return samples if count >= len(samples) else [samples[i * len(samples) // count] for i in range(count)]
 
 
-def as_samples(dataset: PathLike | Iterable[Sample], split: str | None = None) -> list[Sample]:
-    samples = (
-        list(dataset)
-        if isinstance(dataset, Iterable) and not isinstance(dataset, str)
-        else load_dataset(dataset, split=split)
-    )
+def as_samples(dataset: PathLike | Iterable[Sample], split: str | None = None, ignore: Ignore = None) -> list[Sample]:
+    """`ignore` adds to what the samples ignore already."""
+    samples = load_dataset(dataset, split=split) if isinstance(dataset, str | os.PathLike) else list(dataset)
     if not samples:
         raise DataError("the data set holds no images")
+    if not all(isinstance(sample, Sample) for sample in samples):
+        raise DataError("a data set is a folder, or a list of samples from segkit.evaluation.load_dataset")
+    if more := ignored_labels(ignore):
+        samples = [replace(sample, ignore=ignored_labels(sample.ignore + more)) for sample in samples]
     return samples
+
+
+def files_of(samples: Iterable[Sample]) -> list[Path]:
+    return [path for sample in samples for path in (sample.image_path, *sample.truth_paths)]

@@ -5,10 +5,18 @@ import numpy as np
 from segkit._support.jit import kernel
 
 
-def gradient_boundary(labels: np.ndarray) -> np.ndarray:
-    """Flat indices where the labels' central difference is not zero, or the frame if there are none."""
+def gradient_boundary(labels: np.ndarray, counted: np.ndarray | None = None) -> np.ndarray:
+    """Flat indices where the labels' central difference is not zero, or the frame if there are none.
+
+    With `counted`, only differences between two counted pixels make a boundary.
+    """
     around = np.pad(labels, 1, mode="edge")
-    boundary = (around[2:, 1:-1] != around[:-2, 1:-1]) | (around[1:-1, 2:] != around[1:-1, :-2])
+    down, across = around[2:, 1:-1] != around[:-2, 1:-1], around[1:-1, 2:] != around[1:-1, :-2]
+    if counted is not None:
+        around = np.pad(counted, 1, mode="edge")
+        down &= around[2:, 1:-1] & around[:-2, 1:-1]
+        across &= around[1:-1, 2:] & around[1:-1, :-2]
+    boundary = down | across
     if not boundary.any():
         boundary[[0, -1]] = boundary[:, [0, -1]] = True
     return np.flatnonzero(boundary)

@@ -60,8 +60,10 @@ def _add_up_cells(segments: np.ndarray, regions: np.ndarray, lengths: np.ndarray
     return cells[:, :used]
 
 
-def overlaps(labels: np.ndarray, truths: list[np.ndarray]) -> list[Overlaps]:
-    """One table per truth. The work is done on runs of pixels along which no map changes."""
+def overlaps(labels: np.ndarray, truths: list[np.ndarray], counted: list[np.ndarray] | None = None) -> list[Overlaps]:
+    """One table per truth, over its `counted` pixels. The work is done on runs along which no map changes."""
+    if counted:
+        return [overlaps(labels[mask], [truth[mask]])[0] for truth, mask in zip(truths, counted, strict=True)]
     flat, *drawn = (each.ravel() for each in (labels, *truths))
     changes = np.append(True, flat[1:] != flat[:-1])
     for truth in drawn:

@@ -11,8 +11,10 @@ from segkit._support import checks
 from segkit._support.files import PathLike
 from segkit._support.jobs import map_jobs
 from segkit.errors import DataError, ImageError
-from segkit.evaluation.datasets import find_truth_files, match_truths, name_prefixes
+from segkit.evaluation.datasets import find_truth_files
+from segkit.evaluation.pairing import RULE, match_truths, name_prefixes
 from segkit.evaluation.scores import Row, Scores, even_levels, score_levels
+from segkit.evaluation.truth import Ignore
 from segkit.evaluation.truth_files import LABEL_SUFFIXES, read_ground_truth, read_mat, read_seg
 from segkit.io.arrays import to_colours
 from segkit.io.folders import find_files
@@ -31,7 +33,7 @@ def ucm2_cuts(ucm2: np.ndarray, levels: Iterable[float]) -> Cuts:
 
 
 def _read_mat_cuts(path: Path, levels: list[float]) -> tuple[list[float], Cuts]:
-    contents = read_mat(path)
+    contents = read_mat(path, "ucm2", "segs")
     if "ucm2" in contents:
         ucm2 = contents["ucm2"]
         if ucm2.ndim != 2 or ucm2.dtype.kind not in "fiu" or not 0 <= ucm2.min() <= ucm2.max() <= 1 + 1e-6:
@@ -43,24 +45,34 @@ def _read_mat_cuts(path: Path, levels: list[float]) -> tuple[list[float], Cuts]:
     return list(range(1, len(segs) + 1)), [(labels, None) for labels in segs]
 
 
-def _read_cuts(path: Path, contours: bool, levels: list[float], upright: bool) -> tuple[list[float], Cuts]:
+def _read_cuts(
+    path: Path, contours: bool, levels: list[float], upright: bool, max_pixels: int
+) -> tuple[list[float], Cuts]:
     suffix = path.suffix.lower()
     if suffix == ".mat":
         return _read_mat_cuts(path, levels)
     if contours:
         if suffix in (".npy", ".seg"):
             raise DataError(f"{path} holds labels; contour maps are images")
-        strength = to_colours(read_image(path, upright=upright)).max(axis=2) / 255
+        strength = to_colours(read_image(path, upright=upright, max_pixels=max_pixels)).max(axis=2) / 255
         return levels, ((None, strength >= level) for level in levels)
-    return [1], [(read_seg(path) if suffix == ".seg" else read_labels(path, upright=upright), None)]
+    if suffix == ".seg":
+        return [1], [(read_seg(path, max_pixels), None)]
+    return [1], [(read_labels(path, upright=upright, max_pixels=max_pixels), None)]
 
 
 def _score_file(
-    job: tuple[Path, tuple[Path, ...]], contours: bool, levels: list[float], boundaries: bool, upright: bool
+    job: tuple[Path, tuple[Path, ...]],
+    contours: bool,
+    levels: list[float],
+    boundaries: bool,
+    upright: bool,
+    ignore: Ignore,
+    max_pixels: int,
 ) -> tuple[list[float], list[Row]]:
     path, truth_paths = job
-    truth = read_ground_truth(truth_paths, upright=upright)
-    levels, cuts = _read_cuts(path, contours, levels, upright)
+    truth = read_ground_truth(truth_paths, upright=upright, ignore=ignore, max_pixels=max_pixels)
+    levels, cuts = _read_cuts(path, contours, levels, upright, max_pixels)
     try:
         return levels, score_levels(cuts, truth, boundaries)
     except ImageError as error:
@@ -83,6 +95,11 @@ def _result_files(results: Path, contours: bool) -> list[Path]:
     return files
 
 
+def _image_name(result: Path) -> str:
+    ending = next((ending for ending in OUTPUT_ENDINGS.values() if result.stem.endswith(ending)), "")
+    return result.stem.removesuffix(ending) or result.stem
+
+
 def _pair_up(files: list[Path], ground_truth: Path) -> dict[str, tuple[Path, tuple[Path, ...]]]:
     if ground_truth.is_file():
         if len(files) > 1:
@@ -96,7 +113,7 @@ def _pair_up(files: list[Path], ground_truth: Path) -> dict[str, tuple[Path, tup
         options = [
             n for n in name_prefixes(path.stem) if not any(map(str.isdigit, path.stem[len(n) :].replace("ucm2", "")))
         ]
-        name = next((name for name in options if name in known), path.stem)
+        name = next((name for name in options if name in known), None) or _image_name(path)
         if named.setdefault(name, path) != path:
             raise DataError(f"{named[name]} and {path} are both results for {name}: keep one in the folder")
     # Images without a result still own their files: a_2.png is not a second opinion on a.png.
@@ -107,7 +124,7 @@ def _pair_up(files: list[Path], ground_truth: Path) -> dict[str, tuple[Path, tup
     )
     if missing := sorted(named.keys() - truths.keys()):
         raise DataError(
-            f"{ground_truth} has no ground truth for {named[missing[0]]} ({len(missing)} of {len(named)} lack it)"
+            f"{ground_truth} has no ground truth for {named[missing[0]]} ({len(missing)} of {len(named)} lack it): {RULE}"
         )
     return {name: (path, truths[name]) for name, path in sorted(named.items())}
 
@@ -121,23 +138,47 @@ def evaluate(
     boundaries: bool = True,
     upright: bool = True,
     workers: int | None = None,
+    ignore: Ignore = None,
+    max_pixels: int = defaults.MAX_PIXELS,
 ) -> Scores:
     """Score a result file, or a folder of them, against a ground-truth file, folder or data set.
 
     Parameters
     ----------
     results : label images, `.npy` or `.seg` files, or `.mat` files holding `segs` or `ucm2`.
+    ground_truth : one image's file, a folder of such files, or a data set.
     contours : image files hold contour strengths, not labels. They get boundary scores only.
     steps : how many levels to cut `ucm2` and contour maps at.
     boundaries : also compute boundary precision, recall and F, which take the most time.
+    upright : turn images by their EXIF orientation.
+    workers : how many results to score at once.
+    ignore : a label of the ground truth, or several, whose pixels do not count.
+    max_pixels : refuse larger images.
+
+    Returns
+    -------
+    `Scores`, for each image and level.
+
+    Examples
+    --------
+    >>> segkit.evaluation.evaluate("my-data/masks", "my-data").summary()["covering"]["ods"]
+    1.0
     """
     if contours and not boundaries:
         raise DataError("contour maps have boundary scores only, so these cannot be turned off")
     grid = even_levels(checks.whole_number("steps", steps, 1, 1000)).tolist()
     jobs = _pair_up(_result_files(Path(results), contours), Path(ground_truth))
-    work = partial(_score_file, contours=contours, levels=grid, boundaries=boundaries, upright=upright)
+    work = partial(
+        _score_file,
+        contours=contours,
+        levels=grid,
+        boundaries=boundaries,
+        upright=upright,
+        ignore=ignore,
+        max_pixels=max_pixels,
+    )
     outcomes = map_jobs("Scoring", work, list(jobs.values()), workers)
     for (path, _), (own_levels, rows) in zip(jobs.values(), outcomes, strict=True):
-        if own_levels != outcomes[0][0] or rows[0].keys() != outcomes[0][1][0].keys():
+        if own_levels != outcomes[0][0] or ("pri" in rows[0]) != ("pri" in outcomes[0][1][0]):
             raise DataError(f"{path} differs from the first result in its kind or number of levels")
     return Scores(list(jobs), outcomes[0][0], [rows for _, rows in outcomes])

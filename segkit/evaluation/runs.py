@@ -78,6 +78,7 @@ class Benchmark:
             "mode": "hierarchy" if self.is_hierarchy else "threshold",
             "image_folder": folder,
             "n_images": len(self.samples),
+            "ignore": " ".join(map(str, self.samples[0].ignore)) or None,
             **shared,
         }
 

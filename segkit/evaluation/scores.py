@@ -6,14 +6,9 @@ from typing import Any
 
 import numpy as np
 
+from segkit.evaluation.boundary_measures import BoundaryScore, contour_score, harmonic_mean, precision_recall_f
 from segkit.evaluation.contours import label_boundaries
-from segkit.evaluation.measures import (
-    BoundaryScore,
-    contour_score,
-    harmonic_mean,
-    precision_recall_f,
-    region_scores,
-)
+from segkit.evaluation.measures import region_scores
 from segkit.evaluation.truth import GroundTruth
 
 Row = dict[str, float]
@@ -40,6 +35,8 @@ def score_levels(
             continue
         previous = current
         row: Row = {"pixels": truth[0].size, "people": len(truth)}
+        if truth.counted:
+            row["counted"] = int(sum(map(np.count_nonzero, truth.counted)))
         if labels is not None:
             row |= region_scores(labels, truth)
             contours = label_boundaries(labels) if contours is None and boundaries else contours
@@ -88,9 +85,10 @@ class Scores:
         return (weights @ values) / weights.sum(axis=-1, keepdims=True)
 
     def _image_weights(self, measure: str) -> np.ndarray:
-        """Covering is pooled over people and pixels; the other measures count each image once."""
-        pooled = self.values("pixels")[:, 0] * self.values("people")[:, 0]
-        return pooled if measure == "covering" else np.ones(len(pooled))
+        """Covering is pooled over people and their counted pixels; the other measures count each image once."""
+        if measure != "covering":
+            return np.ones(len(self.rows))
+        return np.array([first.get("counted", first["pixels"] * first["people"]) for first, *_ in self.rows], float)
 
     def summary(self) -> dict[str, dict[str, float]]:
         """For each measure: `ods` at the best single `level`, and `ois` with each image at its own best."""

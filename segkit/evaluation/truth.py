@@ -2,14 +2,22 @@
 
 from collections.abc import Sequence
 from functools import cached_property
+from itertools import compress, starmap, zip_longest
+from numbers import Integral
 from typing import Any
 
 import numpy as np
 
 from segkit.errors import DataError, ImageError
-from segkit.evaluation.contours import label_boundaries, thin
+from segkit.evaluation.contours import counted_blocks, label_boundaries, thin
 from segkit.evaluation.displacement import distance_map, gradient_boundary
 from segkit.evaluation.label_maps import as_label_map
+
+Ignore = int | Sequence[int] | None
+
+
+class NothingLabelled(DataError):
+    """Ground truth in which every pixel is ignored."""
 
 
 def _is_one_map(truths: Any) -> bool:
@@ -20,13 +28,36 @@ def _is_one_map(truths: Any) -> bool:
     return len(truths) > 0 and not hasattr(truths[0], "labels") and np.ndim(truths[0]) < 2
 
 
+def ignored_labels(ignore: Ignore) -> tuple[int, ...]:
+    values = np.ravel(np.array([] if ignore is None else ignore, object))
+    if not all(isinstance(value, Integral) and not isinstance(value, bool) for value in values):
+        raise DataError(f"ignore must be a whole number or a list of them, not {ignore!r}")
+    return tuple(sorted({*map(int, values)}))
+
+
 class GroundTruth(Sequence[np.ndarray]):
     """A sequence of label maps, one per person. Make one to score many results without repeating work.
 
-    `boundaries` are each person's boundary pixels; by default they are derived from the labels.
+    Parameters
+    ----------
+    segmentations : one (H, W) map of whole numbers, or a list of them.
+    boundaries : each person's boundary pixels. By default they are derived from the labels.
+    ignore : a label, or several, whose pixels no score counts. A person who labelled nothing else is left out.
+
+    Attributes
+    ----------
+    counted : with `ignore`, an (H, W) mask for each person that is false on ignored pixels. Otherwise None.
+
+    Examples
+    --------
+    >>> truth = segkit.evaluation.GroundTruth([[1, 1, 9, 2]], ignore=9)
+    >>> segkit.evaluation.covering([[5, 5, 5, 6]], truth)
+    1.0
     """
 
-    def __init__(self, segmentations: Any, boundaries: Sequence[np.ndarray] | None = None) -> None:
+    def __init__(
+        self, segmentations: Any, boundaries: Sequence[np.ndarray] | None = None, *, ignore: Ignore = None
+    ) -> None:
         maps = [segmentations] if _is_one_map(segmentations) else list(segmentations)
         if not maps:
             raise DataError("the ground truth holds no segmentation")
@@ -35,6 +66,24 @@ class GroundTruth(Sequence[np.ndarray]):
         self.shape = self._maps[0].shape
         if len(shapes := {np.shape(each) for each in (*self._maps, *(boundaries or ()))}) > 1:
             raise ImageError(f"the ground truth's maps differ in shape: {sorted(shapes)}")
+        self.counted: list[np.ndarray] | None = None
+        if ignored := ignored_labels(ignore):
+            self._leave_out(ignored, maps)
+
+    def _leave_out(self, ignored: tuple[int, ...], given_maps: list[Any]) -> None:
+        """It takes the maps as they were given, since ours may be renumbered."""
+        counted = [~np.isin(getattr(labels, "labels", labels), ignored) for labels in given_maps]
+        has_labels = [mask.any() for mask in counted]
+        if not any(has_labels):
+            raise NothingLabelled(f"every pixel has an ignored label ({', '.join(map(str, ignored))})")
+        if not all(mask.all() for mask in counted):
+            self._maps, self.counted = list(compress(self._maps, has_labels)), list(compress(counted, has_labels))
+            self._boundaries = self._boundaries and list(compress(self._boundaries, has_labels))
+
+    @property
+    def people(self) -> list[tuple[np.ndarray, np.ndarray | None]]:
+        """Each person's labels, and the mask of their counted pixels if some are ignored."""
+        return list(zip_longest(self._maps, self.counted or ()))
 
     def __len__(self) -> int:
         return len(self._maps)
@@ -50,13 +99,37 @@ class GroundTruth(Sequence[np.ndarray]):
     @cached_property
     def displacement_maps(self) -> list[tuple[np.ndarray, np.ndarray]]:
         """Each person's boundary pixels, and every pixel's distance to them."""
-        return [(points, distance_map(points, *self.shape)) for points in map(gradient_boundary, self._maps)]
+        return [(points, distance_map(points, *self.shape)) for points in starmap(gradient_boundary, self.people)]
 
     @cached_property
     def drawn_pixels(self) -> list[np.ndarray]:
-        boundaries = self._boundaries or [thin(label_boundaries(labels)) for labels in self._maps]
-        return [np.ascontiguousarray(np.argwhere(boundary)) for boundary in boundaries]
+        """Each person's thin boundaries, as (n, 2) places. The edge of an ignored area is no boundary."""
+        drawn = []
+        for person, (labels, counted) in enumerate(self.people):
+            judged = True if counted is None else counted_blocks(counted)
+            if self._boundaries:
+                boundary = np.asarray(self._boundaries[person], bool) & judged
+            else:
+                boundary = thin(label_boundaries(labels) & judged)
+            drawn.append(np.ascontiguousarray(np.argwhere(boundary)))
+        return drawn
+
+    @cached_property
+    def judged_contours(self) -> np.ndarray | bool:
+        """Where a result's contour can be right or wrong."""
+        return True if self.counted is None else np.any([counted_blocks(mask) for mask in self.counted], axis=0)
 
 
-def as_ground_truth(truths: Any) -> GroundTruth:
-    return truths if isinstance(truths, GroundTruth) else GroundTruth(truths)
+def as_ground_truth(truths: Any, ignore: Ignore = None) -> GroundTruth:
+    if not isinstance(truths, GroundTruth):
+        return GroundTruth(truths, ignore=ignore)
+    if ignored_labels(ignore):
+        raise DataError("give ignore where the GroundTruth is made or read, not with a finished one")
+    return truths
+
+
+def checked_against(labels: Any, truths: Any, ignore: Ignore) -> tuple[np.ndarray, GroundTruth]:
+    """A result and its ground truth, as the measures take them."""
+    labels, truths = as_label_map(labels), as_ground_truth(truths, ignore)
+    truths.check_shape(labels.shape)
+    return labels, truths

@@ -11,7 +11,7 @@ from segkit._support.files import PathLike
 from segkit.defaults import MAX_PIXELS
 from segkit.errors import DataError, SegkitError
 from segkit.evaluation.contours import label_boundaries, thin
-from segkit.evaluation.truth import GroundTruth
+from segkit.evaluation.truth import GroundTruth, Ignore, NothingLabelled, ignored_labels
 from segkit.io.arrays import check_size
 from segkit.io.labels import read_labels
 
@@ -19,12 +19,13 @@ LABEL_SUFFIXES = frozenset((".png", ".tif", ".tiff", ".npy", ".bmp", ".gif", ".p
 TRUTH_SUFFIXES = LABEL_SUFFIXES | {".mat", ".seg"}
 
 
-def read_mat(path: PathLike) -> dict[str, Any]:
+def read_mat(path: PathLike, *variables: str) -> dict[str, Any]:
+    """Only the named variables, since a saved workspace may hold far larger ones."""
     from scipy.io import loadmat
 
     with Path(path).open("rb") as file:
         try:
-            return loadmat(file)
+            return loadmat(file, variable_names=variables)
         except NotImplementedError:
             raise DataError(f"{path} is a MATLAB 7.3 file: save it with -v7") from None
         except Exception as error:  # the parser fails in many ways
@@ -37,7 +38,7 @@ def _whole_numbers(words: list[str], count: int, where: str, meaning: str) -> li
     return [int(word) for word in words]
 
 
-def read_seg(path: PathLike) -> np.ndarray:
+def read_seg(path: PathLike, max_pixels: int = MAX_PIXELS) -> np.ndarray:
     """A BSDS300 `.seg` file as (H, W) labels from 1."""
     text = Path(path).read_bytes().decode("utf-8-sig", "replace")
     numbered = ((f"{path}, line {n}", line.partition("#")[0].split()) for n, line in enumerate(text.splitlines(), 1))
@@ -53,7 +54,7 @@ def read_seg(path: PathLike) -> np.ndarray:
     height, width = size.get("height", 0), size.get("width", 0)
     if not height or not width:
         raise DataError(f"{path} does not give a width and a height above 0")
-    check_size(str(path), height, width, MAX_PIXELS)
+    check_size(str(path), height, width, max_pixels)
     labels = np.zeros((height, width), np.int32)
     for where, words in lines:
         segment, row, first, last = _whole_numbers(words, 4, where, "'segment row first_column last_column'")
@@ -65,12 +66,12 @@ def read_seg(path: PathLike) -> np.ndarray:
     return labels
 
 
-def _read_people(path: Path, upright: bool) -> list[tuple[np.ndarray, np.ndarray | None]]:
+def _read_people(path: Path, upright: bool, max_pixels: int) -> list[tuple[np.ndarray, np.ndarray | None]]:
     if path.suffix.lower() == ".seg":
-        return [(read_seg(path), None)]
+        return [(read_seg(path, max_pixels), None)]
     if path.suffix.lower() != ".mat":
-        return [(read_labels(path, upright=upright), None)]
-    contents = read_mat(path)
+        return [(read_labels(path, upright=upright, max_pixels=max_pixels), None)]
+    contents = read_mat(path, "groundTruth")
     try:
         people = [person.flat[0] for person in contents["groundTruth"].flat]
         return [
@@ -80,14 +81,34 @@ def _read_people(path: Path, upright: bool) -> list[tuple[np.ndarray, np.ndarray
         raise DataError(f"{path} is not BSDS ground truth: it has no groundTruth{{i}}.Segmentation") from None
 
 
-def read_ground_truth(paths: PathLike | Sequence[PathLike], *, upright: bool = True) -> GroundTruth:
-    """One image's ground truth from a `.mat`, `.seg` or label-image file, or from several."""
-    files = [Path(path) for path in checks.as_list(paths)]
-    people = [person for path in files for person in _read_people(path, upright)]
+def read_ground_truth(
+    paths: PathLike | Sequence[PathLike], *, upright: bool = True, ignore: Ignore = None, max_pixels: int = MAX_PIXELS
+) -> GroundTruth:
+    """Read one image's ground truth.
+
+    Parameters
+    ----------
+    paths : a `.mat`, `.seg` or label-image file, or a list of them. A label image holds one person's segmentation.
+    upright : turn label images by their EXIF orientation.
+    ignore : a label, or several, whose pixels no score counts.
+    max_pixels : refuse larger maps.
+
+    Returns
+    -------
+    A `GroundTruth`.
+
+    Examples
+    --------
+    >>> len(segkit.evaluation.read_ground_truth(["my-data/masks/cells0.png"]))
+    1
+    """
+    files, ignore = [Path(path) for path in checks.as_list(paths)], ignored_labels(ignore)
+    people = [person for path in files for person in _read_people(path, upright, max_pixels)]
     try:
-        if all(drawn is None for _, drawn in people):
-            return GroundTruth([labels for labels, _ in people])
-        boundaries = [thin(label_boundaries(labels)) if drawn is None else drawn for labels, drawn in people]
-        return GroundTruth([labels for labels, _ in people], boundaries)
+        boundaries = None
+        if any(drawn is not None for _, drawn in people):
+            boundaries = [thin(label_boundaries(labels)) if drawn is None else drawn for labels, drawn in people]
+        return GroundTruth([labels for labels, _ in people], boundaries, ignore=ignore)
     except SegkitError as error:
-        raise DataError(f"{', '.join(map(str, files))}: {error}") from None
+        kind = NothingLabelled if isinstance(error, NothingLabelled) else DataError
+        raise kind(f"{', '.join(map(str, files))}: {error}") from None

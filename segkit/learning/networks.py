@@ -7,6 +7,7 @@ import numpy as np
 from scipy.special import expit
 
 from segkit._support.progress import report
+from segkit.learning.adam import Adam
 from segkit.segmentation.merging.network import Network
 
 _BATCH = 1024
@@ -46,7 +47,7 @@ def fit_network(
     layers = [
         np.vstack([random.normal(0, n**-0.5, (n, m)), np.zeros(m)]).astype(np.float32) for n, m in pairwise(sizes)
     ]
-    momenta, energies = ([np.zeros_like(layer) for layer in layers] for _ in range(2))
+    optimiser = Adam(layers)
     steps = max(_LEAST_STEPS, int(epochs * len(features) / _BATCH))
     for step in range(steps):
         if step % 50 == 0:
@@ -57,13 +58,9 @@ def fit_network(
         inputs *= gain
         rate = _PEAK_RATE * min((step + 1) / 100, 1) * (1 - step / steps)
         gradients = _gradients(layers, inputs, targets[rows])
-        for layer, gradient, momentum, energy in zip(layers, gradients, momenta, energies, strict=True):
-            momentum += 0.1 * (gradient - momentum)
-            energy += 0.01 * (gradient * gradient + 1e-16 - energy)
+        for layer in layers:
             layer[:-1] *= 1 - rate * decay
-            layer -= rate * momentum / np.sqrt(energy / (1 - 0.99 ** (step + 1)))
-            if step % 100 == 0:  # dead units decay towards denormals, which are slow
-                layer[np.abs(layer) < 1e-9] = momentum[np.abs(momentum) < 1e-20] = 0
+        optimiser.step(gradients, rate)
     report(stage, steps, steps)
     layers[0][:-1] *= gain[:, None]
     layers[0][-1] -= mean @ layers[0][:-1]

@@ -5,6 +5,7 @@ from segkit.metrics.ciede2000 import CIEDE2000, delta_e_2000
 from segkit.metrics.euclidean import RGB, Lab, Luv
 from segkit.metrics.function import FunctionMetric
 from segkit.metrics.learned import C2LM, LocalMetric, Mahalanobis
+from segkit.metrics.learned_space import LearnedSpace
 from segkit.metrics.loading import load_metric, metric_names
 
 __all__ = [
@@ -13,6 +14,7 @@ __all__ = [
     "RGB",
     "FunctionMetric",
     "Lab",
+    "LearnedSpace",
     "LocalMetric",
     "Luv",
     "Mahalanobis",

@@ -13,7 +13,7 @@ from segkit.errors import MetricError
 from segkit.metrics.forms import Form
 
 METRIC_FORMAT = ArchiveFormat("segkit-metric", 1, MetricError)
-_CHUNK = 1 << 16
+CHUNK = 1 << 14  # colours at a time, so that temporaries stay small
 
 
 @cache
@@ -25,14 +25,14 @@ def probe_pairs() -> tuple[np.ndarray, np.ndarray]:
     return first.clip(1, 255), second.clip(1, 255)
 
 
-def as_colours(values: ArrayLike) -> np.ndarray:
+def as_colours(values: ArrayLike, bands: int = 3) -> np.ndarray:
     colours = np.asarray(values)
     if colours.dtype.kind == "u" and colours.dtype.itemsize == 2:
         raise MetricError("distances take colours in 0-255, not uint16: convert them with segkit.to_colours")
     if colours.dtype.kind not in "iuf":
         raise MetricError(f"colours must be numbers in 0-255, not {colours.dtype}")
-    if colours.shape[-1:] != (3,):
-        raise MetricError(f"colours must have shape (..., 3), not {colours.shape}")
+    if colours.shape[-1:] != (bands,):
+        raise MetricError(f"colours must have shape (..., {bands}), not {colours.shape}")
     if not np.isfinite(colours).all():
         raise MetricError("colours must be finite, but these hold NaN or infinity")
     return colours
@@ -46,9 +46,16 @@ class Metric(ABC):
     kind : which formula or model this is.
     name : the label used in tables and figures.
     info : provenance and scores, saved with the distance.
+
+    Examples
+    --------
+    >>> metric = segkit.load_metric("rgb")
+    >>> metric([0, 0, 0], [[3, 4, 0], [0, 0, 9]])
+    array([5., 9.])
     """
 
     kind: ClassVar[str]
+    bands = 3
 
     def __init__(self, *, info: dict[str, Any] | None = None) -> None:
         self.name = self.kind
@@ -56,15 +63,15 @@ class Metric(ABC):
 
     def __call__(self, a: ArrayLike, b: ArrayLike) -> np.ndarray:
         """Distances between (..., 3) colours, broadcast against each other."""
-        a, b = as_colours(a), as_colours(b)
+        a, b = as_colours(a, self.bands), as_colours(b, self.bands)
         try:
             a, b = np.broadcast_arrays(a, b)
         except ValueError:
             raise MetricError(f"colours of shapes {a.shape} and {b.shape} do not broadcast") from None
-        first, second = a.reshape(-1, 3), b.reshape(-1, 3)
+        first, second = a.reshape(-1, self.bands), b.reshape(-1, self.bands)
         distances = np.empty(len(first))
-        for start in range(0, len(first), _CHUNK):
-            part = slice(start, start + _CHUNK)
+        for start in range(0, len(first), CHUNK):
+            part = slice(start, start + CHUNK)
             distances[part] = self._distances(first[part].astype(float), second[part].astype(float))
         return distances.reshape(a.shape[:-1])[()]
 
@@ -97,6 +104,11 @@ class Metric(ABC):
 
     def __getstate__(self) -> dict[str, Any]:
         return {key: value for key, value in vars(self).items() if key != "form"}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        for array in self._arrays().values():
+            array.flags.writeable = False  # pickle and deepcopy forget this, and the compiled form is made once
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__} {self.name!r}>"

@@ -8,40 +8,22 @@ from numpy.typing import ArrayLike
 from segkit.errors import MetricError
 from segkit.metrics.base import Metric, as_colours
 from segkit.metrics.forms import Form
+from segkit.metrics.parameters import checked_numbers
 from segkit.metrics.regional import monomials, nearest_centre, regional_form, upper_entries
 
 MAX_REGIONS = 256
 _ROUNDING = 1e-6  # relative; enough for matrices that were stored as float32
-_LARGEST = 1e15  # squares must fit float32 in the kernels
-
-
-def _numbers(name: str, values: ArrayLike, shape: tuple[int | None, ...]) -> np.ndarray:
-    try:
-        array = np.asarray(values)
-    except ValueError:
-        raise MetricError(f"{name} is not a rectangular array") from None
-    if array.dtype.kind not in "iuf":
-        raise MetricError(f"{name} must hold real numbers, not {array.dtype}")
-    if array.ndim != len(shape) or any(n not in (None, m) for n, m in zip(shape, array.shape, strict=True)):
-        raise MetricError(f"{name} must have shape {str(shape).replace('None', 'K')}, not {array.shape}")
-    if not np.isfinite(array).all():
-        raise MetricError(f"{name} holds non-finite values (NaN or infinity)")
-    array = array.astype(float)
-    if np.abs(array).max(initial=0) > _LARGEST:
-        raise MetricError(f"{name} holds values above {_LARGEST:g}, which are too large")
-    array.flags.writeable = False  # the compiled form is made once
-    return array
 
 
 def _centres(values: ArrayLike) -> np.ndarray:
-    centres = _numbers("centres", values, (None, 3))
+    centres = checked_numbers("centres", values, (None, 3))
     if not 1 <= len(centres) <= MAX_REGIONS:
         raise MetricError(f"K, the number of centres, must be from 1 to {MAX_REGIONS}, not {len(centres):,}")
     return centres
 
 
 def _matrices(name: str, values: ArrayLike, *count: int) -> np.ndarray:
-    matrices = _numbers(name, values, (*count, 3, 3))
+    matrices = checked_numbers(name, values, (*count, 3, 3))
     for index, matrix in enumerate(matrices.reshape(-1, 3, 3)):
         which = f"{name}[{index}]" if count else name
         tolerance = _ROUNDING * np.abs(matrix).max()
@@ -50,6 +32,11 @@ def _matrices(name: str, values: ArrayLike, *count: int) -> np.ndarray:
         if (lowest := np.linalg.eigvalsh(matrix)[0]) < -tolerance:
             raise MetricError(f"{which} is indefinite (eigenvalue {lowest:.3g}): it must be positive semi-definite")
     return matrices
+
+
+def _refuse_all_zero(name: str, matrices: np.ndarray) -> None:
+    if not matrices.any():
+        raise MetricError(f"every entry of {name} is zero, so no two colours would differ")
 
 
 def _lengths(differences: np.ndarray, entries: np.ndarray) -> np.ndarray:
@@ -73,6 +60,7 @@ class Mahalanobis(Metric):
     def __init__(self, matrix: ArrayLike, *, info: dict[str, Any] | None = None) -> None:
         super().__init__(info=info)
         self.matrix = _matrices("matrix", matrix)
+        _refuse_all_zero("matrix", self.matrix)
 
     def _distances(self, a: np.ndarray, b: np.ndarray) -> np.ndarray:
         return _lengths(a - b, upper_entries(self.matrix))
@@ -115,6 +103,7 @@ class LocalMetric(_Regional):
     ) -> None:
         super().__init__(centres, matrices, info)
         self.global_matrix = _matrices("global_matrix", global_matrix)
+        _refuse_all_zero("matrices and global_matrix", self._all_matrices())
 
     def _all_matrices(self) -> np.ndarray:
         return np.concatenate([self.matrices, self.global_matrix[None]])
@@ -155,13 +144,14 @@ class C2LM(_Regional):
         info: dict[str, Any] | None = None,
     ) -> None:
         super().__init__(centres, matrices, info)
-        self.weights = _numbers("weights", weights, (len(self.centres),) * 3)
+        self.weights = checked_numbers("weights", weights, (len(self.centres),) * 3)
         if self.weights.min() < -_ROUNDING:
             raise MetricError(f"weights must not be negative, but one is {self.weights.min():.3g}")
         if np.abs(self.weights.sum(axis=2) - 1).max() > 100 * _ROUNDING:
             raise MetricError("the weights of each pair of regions must sum to 1")
         if np.abs(self.weights - self.weights.swapaxes(0, 1)).max() > _ROUNDING:
             raise MetricError("weights must be symmetric: weights[i, j] equal to weights[j, i]")
+        _refuse_all_zero("the weighted matrices", self.matrices[(self.weights > 0).any(axis=(0, 1))])
 
     def _distances(self, a: np.ndarray, b: np.ndarray) -> np.ndarray:
         weights = self.weights[nearest_centre(a, self.centres), nearest_centre(b, self.centres)]

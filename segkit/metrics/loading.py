@@ -14,25 +14,46 @@ from segkit.metrics.ciede2000 import CIEDE2000
 from segkit.metrics.euclidean import RGB, Lab, Luv
 from segkit.metrics.function import FunctionMetric, PairFunction
 from segkit.metrics.learned import C2LM, LocalMetric, Mahalanobis
+from segkit.metrics.learned_space import LearnedSpace
 
 MetricLike = Metric | PathLike | PairFunction
 
 _FORMULAS: dict[str, type[Metric]] = {formula.kind: formula for formula in (RGB, Luv, Lab, CIEDE2000)}
-_KINDS: dict[str, type[Metric]] = _FORMULAS | {model.kind: model for model in (Mahalanobis, LocalMetric, C2LM)}
+_KINDS: dict[str, type[Metric]] = _FORMULAS | {
+    model.kind: model for model in (Mahalanobis, LocalMetric, C2LM, LearnedSpace)
+}
 # A bare name may move to a better model. The files behind pinned names never change.
 _LATEST = {"local": "local-v1", "c2lm": "c2lm-v1", "bsds": "bsds-v1"}
 _SHIPPED = Path(__file__).parent / "shipped"
 
 
 def metric_names() -> list[str]:
-    """Every name that `load_metric` knows."""
+    """Every name that `load_metric` knows.
+
+    Examples
+    --------
+    >>> segkit.metrics.metric_names()[:4]
+    ['rgb', 'luv', 'lab', 'ciede2000']
+    """
     return [*_FORMULAS, *_LATEST, *sorted(path.stem for path in _SHIPPED.glob("*.npz"))]
 
 
 def load_metric(metric: MetricLike) -> Metric:
-    """The distance for a built-in name, a `.npz` path, a function `f(a, b)` or a distance object.
+    """Get a colour distance.
 
-    A built-in name wins over a file of that name; write `./luv` for the file.
+    Parameters
+    ----------
+    metric : a built-in name, a `.npz` path, a function `f(a, b)`, or a distance, which is returned as it is.
+        A built-in name wins over a file of that name; write `./luv` for the file.
+
+    Returns
+    -------
+    A `metrics.Metric`.
+
+    Examples
+    --------
+    >>> float(segkit.load_metric("lab")([0, 0, 0], [255, 255, 255]).round(3))
+    100.0
     """
     if isinstance(metric, Metric):
         return metric

@@ -13,6 +13,7 @@ _UV_DENOMINATOR = np.array([1.0, 15.0, 3.0])
 _WHITE_U = float(4 * WHITE[0] / (_UV_DENOMINATOR @ WHITE))
 _WHITE_V = float(9 * WHITE[1] / (_UV_DENOMINATOR @ WHITE))
 _KNEE = 6 / 29
+Conversion = Callable[[np.ndarray], np.ndarray]
 
 
 def _mix(matrix: np.ndarray, planes: np.ndarray) -> np.ndarray:
@@ -80,10 +81,10 @@ def _unchanged(colours: np.ndarray) -> np.ndarray:
 
 @dataclass(frozen=True)
 class Space:
-    """Conversions from and to sRGB in 0-255. They keep float32 as float32."""
+    """Conversions from and to sRGB in 0-255. They keep float32 as float32. A learned space has no way back."""
 
-    from_rgb: Callable[[np.ndarray], np.ndarray]
-    to_rgb: Callable[[np.ndarray], np.ndarray]
+    from_rgb: Conversion
+    to_rgb: Conversion | None
 
 
 RGB = Space(_unchanged, _unchanged)

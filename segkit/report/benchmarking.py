@@ -11,6 +11,7 @@ from segkit.errors import SegkitError
 from segkit.evaluation.datasets import Sample, as_samples
 from segkit.evaluation.runs import Benchmark, run_benchmark
 from segkit.evaluation.sweeps import Method, SweepSettings
+from segkit.evaluation.truth import Ignore
 from segkit.metrics.loading import MetricLike, load_metric
 from segkit.report.benchmark_page import benchmark_page
 from segkit.report.curves import draw_curves
@@ -28,6 +29,7 @@ def benchmark(
     levels: Sequence[float] | None = None,
     scheduler: str | None = None,
     workers: int | None = None,
+    ignore: Ignore = None,
     **settings: Any,
 ) -> Benchmark:
     """Score distances on a data set over a sweep of thresholds, or of hierarchy levels.
@@ -35,14 +37,29 @@ def benchmark(
     Parameters
     ----------
     dataset : a data set's folder, or samples from `segkit.evaluation.load_dataset`.
+    metrics : the distances to compare: names, paths, distances or functions.
+    split : the data set's split. The default is "train", if there is one.
     output : a folder for the tables, figures and report. A run into the same folder resumes.
     merge_models : sweep each distance's hierarchy under each of these, in place of thresholds.
     steps : how many thresholds (12) or levels (25). Thresholds are chosen to span sizes of about 3 to 600.
     levels : these thresholds or levels instead.
     scheduler : the address of a dask scheduler whose workers see the same files.
+    workers : how many images to work on at once.
+    ignore : a label of the ground truth, or several, whose pixels no score counts.
     **settings : shared by all distances. `spatial_radius`, `kernel`, `variant`, `exact`, `grouping`,
         `connectivity` and `min_size` are as in `segment`. `ratio` is bandwidth over threshold, `fixed_bandwidth`
         replaces it (in units of each distance's scale), and `boundaries=True` adds boundary F.
+
+    Returns
+    -------
+    A result with `scores` (a `Scores` for each method), `matched` (values and paired differences at equal segment
+    sizes), `settings`, `samples`, `reused` and `summary()`.
+
+    Examples
+    --------
+    >>> run = segkit.benchmark("my-data", ["rgb", "luv"], steps=3)
+    >>> run.scores["luv"].values("pri").shape  # images by thresholds
+    (6, 3)
     """
     shared, models = SweepSettings(**settings), [load_merge_model(model) for model in checks.as_list(merge_models)]
     distances = [load_metric(metric) for metric in checks.as_list(metrics)]
@@ -52,7 +69,7 @@ def benchmark(
         raise SegkitError("a benchmark needs at least one metric and one level")
     steps = (defaults.LEVEL_STEPS if models else defaults.THRESHOLD_STEPS) if steps is None else steps
     checks.whole_number("steps", steps, 2, 1000)
-    samples, folder = as_samples(dataset, split), None if output is None else Path(output)
+    samples, folder = as_samples(dataset, split, ignore), None if output is None else Path(output)
     store = folder and folder / "parts"
     if store:
         store.mkdir(parents=True, exist_ok=True)  # an unwritable folder should fail before the work

@@ -16,6 +16,7 @@ from segkit.segmentation.first_regions import FIRST_BANDWIDTH, filter_and_group,
 from segkit.segmentation.grouping import GroupSettings
 from segkit.segmentation.hierarchy import Hierarchy, check_cut
 from segkit.segmentation.merging.loading import MergeModelLike, load_merge_model
+from segkit.segmentation.own_colours import mix_own_colours
 from segkit.segmentation.result import Segmentation
 from segkit.segmentation.working import float_image
 
@@ -116,7 +117,9 @@ def mean_shift_filter(
     settings = FilterSettings(bandwidth, spatial_radius, kernel, variant, exact)
     pixels, valid = _own_pixels(image, mask, max_pixels)
     with thread_limit(threads):
-        return float_image(filtered_colours(pixels, valid, metric.form, settings), metric.form.space)
+        colours = filtered_colours(pixels, valid, metric.form, settings)
+        to_rgb = metric.form.space.to_rgb
+        return float_image(colours, to_rgb) if to_rgb else mix_own_colours(pixels, valid, colours, settings)
 
 
 def build_hierarchy(

@@ -4,7 +4,7 @@ import numpy as np
 
 from segkit._support.threads import row_bands, thread_map
 from segkit.io.arrays import on_colour_scale
-from segkit.metrics.spaces import Space
+from segkit.metrics.spaces import Conversion, Space
 
 
 def band_colours(pixels: np.ndarray, space: Space) -> np.ndarray:
@@ -22,12 +22,12 @@ def working_colours(pixels: np.ndarray, space: Space) -> np.ndarray:
     return colours
 
 
-def float_image(colours: np.ndarray, space: Space) -> np.ndarray:
+def float_image(colours: np.ndarray, to_rgb: Conversion) -> np.ndarray:
     """Working colours as an (H, W, 3) sRGB image in 0-1."""
     image = np.empty((*colours.shape[1:], 3), np.float32)
 
     def convert(band: tuple[int, int]) -> None:
-        image[slice(*band)] = np.moveaxis(space.to_rgb(colours[:, slice(*band)]), 0, 2).clip(0, 255) / 255
+        image[slice(*band)] = np.moveaxis(to_rgb(colours[:, slice(*band)]), 0, 2).clip(0, 255) / 255
 
     thread_map(convert, row_bands(colours.shape[1:]))
     return image

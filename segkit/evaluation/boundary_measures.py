@@ -1,0 +1,91 @@
+"""Boundary precision, recall and F, as in the BSDS benchmark."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from segkit.evaluation.contours import label_boundaries, thin
+from segkit.evaluation.matching import matched_pixels, offsets_within
+from segkit.evaluation.truth import Ignore, as_ground_truth, checked_against
+
+MATCH_RADIUS = 0.0075  # of the image's diagonal
+
+
+def precision_recall_f(counts: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """From (..., 4) counts in `BoundaryScore`'s order. Without any pixels, a ratio is 0."""
+    recall = counts[..., 0] / np.maximum(counts[..., 1], 1)
+    precision = counts[..., 2] / np.maximum(counts[..., 3], 1)
+    return precision, recall, harmonic_mean(precision, recall)
+
+
+def harmonic_mean(precision: np.ndarray, recall: np.ndarray) -> np.ndarray:
+    return 2 * precision * recall / np.maximum(precision + recall, 1e-300)
+
+
+class BoundaryScore(NamedTuple):
+    """Counts of boundary pixels: drawn ones summed over people, and found ones that match anyone's."""
+
+    drawn_matched: int
+    drawn: int
+    found_matched: int
+    found: int
+
+    @property
+    def precision(self) -> float:
+        return float(precision_recall_f(np.array(self))[0])
+
+    @property
+    def recall(self) -> float:
+        return float(precision_recall_f(np.array(self))[1])
+
+    @property
+    def f(self) -> float:
+        return float(precision_recall_f(np.array(self))[2])
+
+
+def contour_score(contours: Any, truths: Any, *, ignore: Ignore = None) -> BoundaryScore:
+    """Boundary precision, recall and F of a contour map.
+
+    Parameters
+    ----------
+    contours : an (H, W) map that is true on contours. They are thinned before they are matched.
+    truths, ignore : as for `pri`.
+
+    Returns
+    -------
+    A `BoundaryScore`.
+
+    Examples
+    --------
+    >>> segkit.evaluation.contour_score([[0, 1, 0, 1]], [[1, 1, 2, 2]]).precision
+    0.5
+    """
+    contours, truths = np.asarray(contours, bool), as_ground_truth(truths, ignore)
+    truths.check_shape(contours.shape, "the contour map")
+    found = np.flatnonzero(thin(contours & truths.judged_contours))
+    found_index = np.full(contours.shape, -1)
+    found_index.flat[found] = np.arange(len(found))
+    offsets = offsets_within(MATCH_RADIUS * np.hypot(*contours.shape))
+    matched = np.array([matched_pixels(drawn, found_index, len(found), offsets) for drawn in truths.drawn_pixels])
+    n_drawn = sum(map(len, truths.drawn_pixels))
+    return BoundaryScore(int(matched.sum()), n_drawn, int(matched.any(axis=0).sum()), len(found))
+
+
+def boundary_score(labels: Any, truths: Any, *, ignore: Ignore = None) -> BoundaryScore:
+    """Boundary precision, recall and F of a segmentation, as in the BSDS benchmark.
+
+    Parameters
+    ----------
+    labels, truths, ignore : as for `pri`.
+
+    Returns
+    -------
+    A `BoundaryScore`.
+
+    Examples
+    --------
+    >>> segkit.evaluation.boundary_score([[1, 1, 2, 2]], [[7, 7, 3, 3]]).f
+    1.0
+    """
+    labels, truths = checked_against(labels, truths, ignore)
+    return contour_score(label_boundaries(labels), truths)
