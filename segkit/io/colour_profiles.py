@@ -6,7 +6,7 @@ from functools import lru_cache
 import numpy as np
 
 from segkit.errors import SegkitWarning
-from segkit.io.arrays import to_unsigned
+from segkit.io.pixels import colour_channels
 
 _RELATIVE_COLORIMETRIC = 1
 _BLACK_POINT_COMPENSATION, _NO_OPTIMISATION = 0x2000, 0x0100
@@ -38,7 +38,7 @@ def _is_srgb(profile: bytes, channels: int) -> bool:
     return channels < 4 and np.abs(_transform(probe, profile).astype(int) - probe).max() <= 1
 
 
-def _convert(colours: np.ndarray, profile: bytes | None) -> np.ndarray:
+def _convert(colours: np.ndarray, profile: bytes | None, source: object) -> np.ndarray:
     channels = colours.shape[2]
     if profile and profile[16:20] == _SIGNATURES[1] and channels == 3 and (colours == colours[..., :1]).all():
         colours, channels = colours[..., :1], 1
@@ -48,7 +48,7 @@ def _convert(colours: np.ndarray, profile: bytes | None) -> np.ndarray:
         if profile and not _is_srgb(profile, channels):
             return _transform(colours, profile)
     except (RuntimeError, ValueError):
-        warnings.warn("the image's ICC profile is unusable and was ignored", SegkitWarning, stacklevel=2)
+        warnings.warn(f"the ICC profile of {source} is unusable and was ignored", SegkitWarning, stacklevel=2)
     if channels < 4:
         return colours
     white = np.iinfo(colours.dtype).max
@@ -56,10 +56,10 @@ def _convert(colours: np.ndarray, profile: bytes | None) -> np.ndarray:
     return ((paper[..., :3] * paper[..., 3:] + white // 2) // white).astype(colours.dtype)
 
 
-def to_srgb(values: np.ndarray, profile: bytes | None, is_cmyk: bool) -> np.ndarray:
-    """Convert the colour channels, and carry alpha over. Without a profile, RGB is taken to be sRGB."""
+def to_srgb(values: np.ndarray, profile: bytes | None, is_cmyk: bool, source: object) -> np.ndarray:
+    """Convert uint8 or uint16 colour channels, and carry alpha over. Without a profile, RGB is taken to be sRGB."""
     if not profile and not is_cmyk:
         return values
-    values = to_unsigned(np.atleast_3d(values))
-    channels = 4 if is_cmyk else 1 if values.shape[2] < 3 else 3
-    return np.dstack([_convert(values[..., :channels], profile), values[..., channels:]])
+    colours = colour_channels(values, is_cmyk)
+    alpha = np.atleast_3d(values)[..., colours.shape[2] :]
+    return np.dstack([_convert(colours, profile, source), alpha])

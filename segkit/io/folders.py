@@ -5,12 +5,12 @@ from pathlib import Path
 
 IMAGE_SUFFIXES = frozenset(
     (".png", ".jpg", ".jpeg", ".jpe", ".jfif", ".tif", ".tiff", ".webp", ".bmp", ".gif",
-     ".ppm", ".pgm", ".pbm", ".pnm", ".avif", ".jp2", ".tga")
+     ".ppm", ".pgm", ".pbm", ".pnm", ".avif", ".jp2", ".j2k", ".jpf", ".jpx", ".tga", ".heic", ".heif", ".hif")
 )  # fmt: skip
 
 
-def find_files(folder: Path, suffixes: Collection[str], *, recursive: bool = True) -> list[Path]:
-    """Files with these suffixes in any case, sorted, leaving out hidden files and folders.
+def find_files(folder: Path, suffixes: Collection[str] | None, *, recursive: bool = True) -> list[Path]:
+    """Files with these suffixes in any case (or with any, for None), sorted, leaving out hidden files and folders.
 
     Linked folders are followed, each only once.
     """
@@ -20,7 +20,7 @@ def find_files(folder: Path, suffixes: Collection[str], *, recursive: bool = Tru
             if path.name.startswith((".", "__MACOSX")):
                 continue
             if not path.is_dir():
-                found += [path] if path.suffix.lower() in suffixes else []
+                found += [path] if suffixes is None or path.suffix.lower() in suffixes else []
             elif recursive and path.resolve() not in seen:
                 seen.add(path.resolve())
                 waiting.append(path)

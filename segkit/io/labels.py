@@ -1,6 +1,5 @@
 """Label maps and masks on disk. Their values are identities, and are never converted as colours."""
 
-import json
 import warnings
 from pathlib import Path
 
@@ -9,11 +8,10 @@ import numpy as np
 from segkit._support.files import PathLike, atomic_file
 from segkit.defaults import MAX_PIXELS
 from segkit.errors import ImageError, SegkitWarning
-from segkit.io.arrays import check_size
 from segkit.io.decoding import decode_file
-from segkit.io.notes import make_note
+from segkit.io.pixels import check_size
 from segkit.io.raster import explaining
-from segkit.io.writing import write_png
+from segkit.io.writing import write_grey_tiff, write_png
 
 _WRITABLE_SUFFIXES = (".png", ".tif", ".tiff", ".npy")
 PNG_LABEL_LIMIT = 65_535
@@ -39,10 +37,31 @@ def _pack_channels(values: np.ndarray) -> np.ndarray:
 def read_labels(
     path: PathLike, *, upright: bool = True, frame: int | None = None, max_pixels: int = MAX_PIXELS
 ) -> np.ndarray:
-    """Read an (H, W) integer label map or mask from an image or `.npy` file.
+    """Read a label map or a mask, keeping the identity of each value.
 
-    Grey values and palette indices come back as stored, and 8-bit colours as `65536 R + 256 G + B`.
-    Fully transparent pixels are 0, and opaque black then gets an unused label. Options are as for `read_image`.
+    Parameters
+    ----------
+    path : str or path
+        A `.npy` file, or any image that `read_image` reads. A lossy one gives a warning.
+    upright : bool
+        Apply the file's EXIF orientation.
+    frame : int, optional
+        Which frame of an animation or stack to read, from 0. Such files are refused without it.
+    max_pixels : int
+        Refuse larger maps from their header.
+
+    Returns
+    -------
+    ndarray
+        (H, W) integers. Grey values, bits and palette indices are as stored, and 8-bit colours are
+        `65536 R + 256 G + B`. Fully transparent pixels are 0, and opaque black then gets an unused label.
+
+    Examples
+    --------
+    >>> import imageio.v3 as iio
+    >>> iio.imwrite("painted.png", np.uint8([[[0, 0, 0], [0, 0, 255], [0, 1, 0]]]))
+    >>> segkit.read_labels("painted.png").tolist()
+    [[0, 255, 256]]
     """
     with Path(path).open("rb") as file:
         is_npy = file.read(6) == b"\x93NUMPY"
@@ -62,7 +81,8 @@ def read_labels(
         if values.dtype.kind not in "biu":
             raise ImageError(f"labels are whole numbers, but this holds other {values.dtype} values")
     if raster is not None and raster.is_lossy:
-        warnings.warn(f"{path} is a JPEG, whose compression invents labels along edges", SegkitWarning, stacklevel=2)
+        message = f"{path} is lossy, like any JPEG: its compression invents labels along edges"
+        warnings.warn(message, SegkitWarning, stacklevel=2)
     return np.ascontiguousarray(values, np.uint8 if values.dtype == bool else values.dtype.newbyteorder("="))
 
 
@@ -74,7 +94,28 @@ def label_suffix(path: PathLike) -> str:
 
 
 def write_labels(path: PathLike, labels: np.ndarray, *, note: dict[str, str] | None = None) -> None:
-    """Write labels without loss: as 16-bit `.png`, `.tif` or `.npy`. PNG and TIFF files also keep `note`."""
+    """Write a label map without loss. The file appears whole or not at all, in place of any that was there.
+
+    Parameters
+    ----------
+    path : str or path
+        Its suffix chooses the format: `.png` (16-bit, so labels from 0 to 65,535), `.tif` or `.npy`.
+        Missing folders are made.
+    labels : ndarray
+        (H, W) integers.
+    note : dict of str, optional
+        Text to keep in a PNG's text chunks or a TIFF's description.
+
+    Returns
+    -------
+    None
+
+    Examples
+    --------
+    >>> segkit.write_labels("labels.tif", np.array([[1, 1], [2, 70_000]]))
+    >>> segkit.read_labels("labels.tif").tolist()
+    [[1, 1], [2, 70000]]
+    """
     suffix, labels = label_suffix(path), np.asarray(labels)
     if labels.ndim != 2 or labels.dtype.kind not in "iu" or labels.size == 0:
         raise ImageError(f"labels are a 2-D integer array, not {labels.dtype} of shape {labels.shape}")
@@ -85,14 +126,8 @@ def write_labels(path: PathLike, labels: np.ndarray, *, note: dict[str, str] | N
                 f"{labels.max():,}: use .tif or .npy"
             )
         write_png(path, labels.astype(np.uint16), note)
-        return
-    with atomic_file(path) as file:
-        if suffix == ".npy":
+    elif suffix == ".npy":
+        with atomic_file(path) as file:
             np.save(file, labels)
-        else:
-            import tifffile
-
-            description = json.dumps(make_note(note))
-            tifffile.imwrite(
-                file, labels, photometric="minisblack", compression="zlib", description=description, metadata=None
-            )
+    else:
+        write_grey_tiff(path, labels, note)

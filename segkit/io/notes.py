@@ -1,8 +1,9 @@
 """The note that marks a PNG or TIFF file as segkit's own."""
 
 import json
-import struct
 from pathlib import Path
+
+from segkit.io.decoders.headers import png_chunks
 
 FORMAT_VERSION = 1
 _KEY = b"segkit_format_version"
@@ -22,12 +23,7 @@ def read_note(path: Path) -> dict[str, str]:
             return {}
         if not head.startswith(b"\x89PNG"):
             return json.JSONDecoder().raw_decode(head[head.index(b"{" + b'"' + _KEY) :].decode("latin-1"))[0]
-        note, at = {}, 8
-        while (chunk := struct.unpack_from(">I4s", head, at))[1] != b"IDAT":
-            if chunk[1] == b"tEXt":
-                key, _, value = head[at + 8 : at + 8 + chunk[0]].decode("latin-1").partition("\0")
-                note[key] = value
-            at += 12 + chunk[0]
-        return note
-    except (OSError, ValueError, struct.error):
+        texts = (body.decode("latin-1").partition("\0") for name, body in png_chunks(head) if name == b"tEXt")
+        return {key: value for key, _, value in texts}
+    except (OSError, ValueError):
         return {}

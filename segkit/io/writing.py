@@ -1,10 +1,11 @@
-"""Writing pictures."""
+"""Writing pictures, each with the note that marks it as segkit's."""
 
-import io
+import json
 from pathlib import Path
 
+import imageio.v3 as iio
 import numpy as np
-from PIL import Image, PngImagePlugin
+from PIL import PngImagePlugin
 
 from segkit._support.files import PathLike, atomic_file
 from segkit.errors import ImageError
@@ -16,9 +17,7 @@ def png_bytes(pixels: np.ndarray, note: dict[str, str] | None = None) -> bytes:
     text = PngImagePlugin.PngInfo()
     for key, value in make_note(note).items():
         text.add_text(key, value)
-    buffer = io.BytesIO()
-    Image.fromarray(pixels).save(buffer, "PNG", pnginfo=text, compress_level=2)
-    return buffer.getvalue()
+    return iio.imwrite("<bytes>", pixels, plugin="pillow", extension=".png", pnginfo=text, compress_level=2)
 
 
 def write_png(path: PathLike, pixels: np.ndarray, note: dict[str, str] | None = None) -> None:
@@ -27,3 +26,18 @@ def write_png(path: PathLike, pixels: np.ndarray, note: dict[str, str] | None = 
     encoded = png_bytes(pixels, note)
     with atomic_file(path) as file:
         file.write(encoded)
+
+
+def write_grey_tiff(path: PathLike, values: np.ndarray, note: dict[str, str] | None = None) -> None:
+    """Write an (H, W) array of any type without loss."""
+    with atomic_file(path) as file:
+        iio.imwrite(
+            file,
+            values,
+            plugin="tifffile",
+            extension=".tif",
+            photometric="minisblack",
+            compression="zlib",
+            description=json.dumps(make_note(note)),
+            metadata=None,
+        )

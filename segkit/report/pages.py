@@ -2,9 +2,9 @@
 
 import base64
 import html
-import io
 from importlib.resources import files
 
+import imageio.v3 as iio
 import numpy as np
 from PIL import Image
 
@@ -22,10 +22,10 @@ def data_url(kind: str, content: bytes) -> str:
 
 
 def jpeg_url(picture: np.ndarray, longest_side: int) -> str:
-    image, buffer = Image.fromarray(picture), io.BytesIO()
+    image = Image.fromarray(picture)
     image.thumbnail((longest_side, longest_side), Image.Resampling.LANCZOS)
-    image.save(buffer, "JPEG", quality=88, subsampling=0)
-    return data_url("image/jpeg", buffer.getvalue())
+    encoded = iio.imwrite("<bytes>", np.asarray(image), plugin="pillow", extension=".jpg", quality=88, subsampling=0)
+    return data_url("image/jpeg", encoded)
 
 
 def page(title: str, body: str) -> str:

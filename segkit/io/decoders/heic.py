@@ -1,0 +1,60 @@
+"""HEIC, which phones save. Its decoder is an extra, because its licence is not segkit's."""
+
+from importlib import import_module
+from importlib.util import find_spec
+from typing import Any, BinaryIO
+
+import numpy as np
+from PIL import Image
+
+from segkit.errors import ImageError
+from segkit.io.depth import white_at
+from segkit.io.pixels import check_size
+from segkit.io.raster import ORIENTATION_TAG, Raster, chosen_frame, turned
+
+SUFFIXES = frozenset((".heic", ".heif", ".hif"))
+MISSING_EXTRA = 'HEIC needs the heic extra: run pip install ".[heic]" in segkit\'s folder'
+
+# The extra installs the second, whose wheels are LGPL. The first is the same code with a GPL encoder, and newer.
+_LIBRARIES = ("pillow_heif", "pi_heif")
+_BRANDS = {b"heic", b"heix", b"heim", b"heis", b"hevc", b"hevx", b"hevm", b"hevs"}
+_OPPOSITE_ORIENTATION = {6: 8, 8: 6}  # each of the others undoes itself
+
+
+def installed_library() -> str | None:
+    return next((name for name in _LIBRARIES if find_spec(name)), None)
+
+
+def recognises(head: bytes) -> bool:
+    """AVIF shares the container, so the brands that its first box lists decide."""
+    box = head[: int.from_bytes(head[:4], "big")]
+    return box[4:8] == b"ftyp" and any(box[at : at + 4] in _BRANDS for at in range(8, len(box), 4))
+
+
+def _orientation(picture: Any) -> Any:
+    exif = Image.Exif()
+    try:
+        exif.load(picture.info.get("exif") or b"")
+        return exif.get(ORIENTATION_TAG, 1)
+    except Exception:  # broken EXIF is no reason to refuse the pixels
+        return 1
+
+
+def decode(file: BinaryIO, frame: int | None, max_pixels: int) -> Raster:
+    library = installed_library()
+    if library is None:
+        raise ImageError(MISSING_EXTRA)
+    pictures = import_module(library).open_heif(file, convert_hdr_to_8bit=False, hdr_to_16bit=False)
+    picture = pictures[pictures.primary_index if frame is None else chosen_frame(len(pictures), frame)]
+    width, height = picture.size
+    check_size("it", height, width, max_pixels)
+    # The decoder has already turned the picture, as the container says and EXIF repeats.
+    orientation = _orientation(picture)
+    stored = turned(np.array(picture), _OPPOSITE_ORIENTATION.get(orientation, orientation))
+    return Raster(
+        stored,
+        white=white_at(picture.info["bit_depth"]),
+        orientation=orientation,
+        profile=picture.info.get("icc_profile"),
+        is_lossy=True,
+    )

@@ -1,0 +1,81 @@
+"""Which stored value is white. Cameras and microscopes keep 10, 12 or 14 bits of data in 16-bit numbers."""
+
+import warnings
+
+import numpy as np
+
+from segkit.errors import ImageError, SegkitWarning
+
+_USUAL_DEPTHS = (8, 10, 12, 14, 16, 24, 32, 64)
+_NEARLY_BLACK = 1 / 16  # of white: where 12-bit data in 16 bits ends
+_WIDENING = 257  # takes 0-255 to 0-65535
+
+
+def white_at(depth: int) -> int:
+    return 2**depth - 1
+
+
+def _is_widened_8_bit(colours: np.ndarray) -> bool:
+    return colours.dtype.itemsize == 2 and not any((row % _WIDENING).any() for row in colours)
+
+
+def _smallest_usual_white(largest: int) -> int:
+    return next(white_at(depth) for depth in _USUAL_DEPTHS if largest <= white_at(depth))
+
+
+def find_white(colours: np.ndarray, declared: int | None, source: object, remedy: str) -> int:
+    """The declared white if the integers fit under it. Otherwise a guess, with a warning that ends in `remedy`."""
+    is_signed, full = colours.dtype.kind == "i", int(np.iinfo(colours.dtype).max)
+    if colours.dtype == np.uint8 and declared is None:
+        return full
+    if is_signed and colours.min() < 0:
+        raise ImageError(f"its values start at {colours.min()}, but none may be negative: shift them, as uint16")
+    largest = int(colours.max())
+    if declared is not None and largest <= declared:
+        # Some formats make every file declare a depth, and writers then give that of the numbers' type.
+        if declared == full > 255 and 0 < largest <= full * _NEARLY_BLACK:
+            problem = f"declares the range 0-{full} but holds nothing over {largest}, so it is nearly black"
+            warnings.warn(f"{source} {problem}: if that is wrong, {remedy}", SegkitWarning, stacklevel=4)
+        return declared
+    white = _smallest_usual_white(largest)
+    if white == full or (is_signed and white == 255):  # signed is what NumPy makes of plain numbers
+        return white
+    if largest == 0 or (not is_signed and _is_widened_8_bit(colours)):
+        return full
+    guess = f"holds nothing over {largest}, so it was taken as {white.bit_length()}-bit, with the range 0-{white}"
+    warnings.warn(f"{source} {guess}: if that is wrong, {remedy}", SegkitWarning, stacklevel=4)
+    return white
+
+
+def stretch(values: np.ndarray, white: int) -> np.ndarray:
+    """Integers from 0 to `white` as uint8, where that is exact, or else as uint16. Larger ones become white."""
+    dtype = np.uint8 if 255 % white == 0 else np.uint16
+    full = np.iinfo(dtype).max
+    if white == full and values.dtype.kind == "u" and values.dtype.itemsize == np.dtype(dtype).itemsize:
+        return values.astype(dtype, copy=False)
+    stretched = np.empty(values.shape, dtype)
+    rows = max(1, 2**20 * len(values) // values.size)  # a band at a time, since floats are large
+    for top in range(0, len(values), rows):
+        stretched[top : top + rows] = np.rint(values[top : top + rows] * (full / white)).clip(0, full)
+    return stretched
+
+
+class _FullRangeMemory(np.ndarray):
+    """Owns the memory of uint16 pixels whose white is known to be 65535."""
+
+
+def as_full_range(pixels: np.ndarray) -> np.ndarray:
+    """Contiguous pixels for which `is_full_range` holds, so that a dark image or crop is never stretched again."""
+    if pixels.dtype != np.uint16:
+        return np.ascontiguousarray(pixels)
+    # Marking the memory, and not the array, leaves callers with a plain ndarray whose slices share the mark.
+    memory = _FullRangeMemory(pixels.shape, np.uint16)
+    memory[...] = pixels
+    return memory.view(np.ndarray)
+
+
+def is_full_range(array: np.ndarray) -> bool:
+    """Whether this is a result of `as_full_range`, or a view of one."""
+    while isinstance(array.base, np.ndarray):
+        array = array.base
+    return isinstance(array, _FullRangeMemory)
