@@ -5,26 +5,23 @@ from typing import Any
 
 import numba
 
+from segkit._support.kernel_cache import CachedCFunction, with_cache
+
 _OPTIONS = {"nogil": True, "error_model": "numpy"}
 
 
-def _cached_if_possible(decorator: Callable[..., Any], function: Callable[..., Any], **options: Any) -> Any:
-    try:
-        return decorator(cache=True, **options)(function)
-    except RuntimeError as error:
-        if "cannot cache" not in str(error):
-            raise
-        return decorator(**options)(function)
+def _cached(function: Callable[..., Any], **options: Any) -> Callable[..., Any]:
+    return with_cache(numba.njit(no_cfunc_wrapper=True, **options, **_OPTIONS)(function), function)
 
 
 def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
     """Compile a function that Python calls. It releases the GIL."""
-    return _cached_if_possible(numba.njit, function, _nrt=True, no_cfunc_wrapper=True, **_OPTIONS)
+    return _cached(function, _nrt=True)
 
 
 def lean_kernel(function: Callable[..., Any]) -> Callable[..., Any]:
     """A `kernel` that allocates nothing, and so runs without reference counting."""
-    return _cached_if_possible(numba.njit, function, _nrt=False, no_cfunc_wrapper=True, **_OPTIONS)
+    return _cached(function, _nrt=False)
 
 
 def _private(function: Callable[..., Any], **options: Any) -> Callable[..., Any]:
@@ -43,4 +40,4 @@ def inlined(function: Callable[..., Any]) -> Callable[..., Any]:
 
 def c_function(function: Callable[..., Any], signature: Any) -> Any:
     """Compile a module-level function to a C entry point, whose `address` kernels can call."""
-    return _cached_if_possible(numba.cfunc, function, sig=signature, error_model="numpy")
+    return CachedCFunction(function, signature, error_model="numpy")
