@@ -76,6 +76,15 @@ def failing_cluster(cluster):
     assert killed, "no worker was killed mid-run"
 
 
+@pytest.mark.filterwarnings("always::segkit.SegkitWarning")
+def test_a_workers_warnings_reach_the_user_in_every_run(cli, cluster, photo):
+    local, _ = cluster()
+    Image.fromarray(photo[..., 0] * np.uint16(16)).save("deep.png")
+    for _ in range(3):  # one of the two workers sees the file twice
+        run = cli("segment", "deep.png", "--scheduler", local.scheduler_address)
+        assert run.err.count("deep.png holds nothing over") == 1
+
+
 def test_segment_survives_a_killed_worker(cli, failing_cluster, photo, tmp_path):
     for index in range(12):
         Image.fromarray(np.tile(np.roll(photo, 9 * index, axis=1), (2, 2, 1))).save(f"{index}.png")

@@ -3,6 +3,8 @@ import os
 import shutil
 import subprocess
 import sys
+import threading
+import warnings
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -10,6 +12,7 @@ import numpy as np
 import pytest
 
 import segkit
+from segkit._support.job_warnings import collecting_warnings
 from segkit._support.threads import thread_limit, thread_map
 
 
@@ -35,6 +38,22 @@ def test_a_call_after_fork(photo):
 def test_an_error_on_any_thread_comes_out():
     with thread_limit(4), pytest.raises(ZeroDivisionError):
         thread_map(lambda n: 1 / (n - 37), range(100))
+
+
+def test_jobs_that_share_a_worker_keep_their_own_warnings():
+    both_running, settings = threading.Barrier(2), (warnings.showwarning, list(warnings.filters))
+
+    def job(name):
+        with collecting_warnings() as collected:
+            both_running.wait(60)
+            for message in (name, "both", name):
+                warnings.warn(message, segkit.SegkitWarning, stacklevel=1)
+            both_running.wait(60)
+        return [warning.message for warning in collected]
+
+    with ThreadPoolExecutor(2) as pool:
+        assert list(pool.map(job, "ab")) == [["a", "both"], ["b", "both"]]
+    assert (warnings.showwarning, warnings.filters) == settings
 
 
 def test_an_unwritable_cache(tmp_path):

@@ -9,6 +9,7 @@ from threading import Event
 from typing import Any, TypeVar
 
 from segkit._support import checks
+from segkit._support.job_warnings import JobWarning, collecting_warnings
 from segkit._support.progress import listening, report, stop_on
 from segkit._support.threads import MAX_THREADS, thread_count, thread_limit
 from segkit.errors import SegkitError
@@ -39,9 +40,9 @@ def _on_threads(work: Callable[[Any], Any], jobs: Sequence[Any], workers: int) -
         pool.shutdown(cancel_futures=True)
 
 
-def _single_threaded(work: Callable[[Any], Any], job: Any) -> Any:
-    with thread_limit(1):  # the cluster decides how many jobs share a machine
-        return work(job)
+def _on_worker(work: Callable[[Any], Any], job: Any) -> tuple[Any, list[JobWarning]]:
+    with thread_limit(1), collecting_warnings() as collected:  # the cluster decides how many jobs share a machine
+        return work(job), collected
 
 
 def _on_cluster(
@@ -58,11 +59,14 @@ def _on_cluster(
     with client:
         if not client.nthreads():
             warnings.warn(f"the scheduler at {scheduler} has no workers yet; waiting for one", stacklevel=2)
-        futures = {client.submit(_single_threaded, work, job, pure=False): i for i, job in enumerate(jobs)}
+        futures = {client.submit(_on_worker, work, job, pure=False): i for i, job in enumerate(jobs)}
         for future in distributed.as_completed(list(futures), loop=client.loop):
             index = futures.pop(future)
             try:
-                yield index, future.result()
+                result, collected = future.result()
+                for warning in collected:
+                    warnings.warn(warning.message, warning.category, stacklevel=1)
+                yield index, result
             except distributed.KilledWorker:
                 if lost is None:
                     raise SegkitError("a job ended every worker that tried it; they may be out of memory") from None
