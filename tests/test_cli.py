@@ -147,16 +147,36 @@ def test_progress_and_ctrl_c(save, photo):
 
 
 @pytest.mark.parametrize(
-    ("arguments", "more"), [(["--help"], {"numba"}), (["segment", "a.png", "--metric", "c2lm"], set())]
+    ("arguments", "more"),
+    [(["--help"], {"numba", "imageio", "PIL"}), (["segment", "a.png", "--metric", "c2lm"], set())],
 )
 def test_heavy_libraries_stay_unloaded(save, arguments, more):
     save("a.png")
     script = f"import sys; from segkit.cli.main import run; assert run({arguments}) == 0; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout.split()
-    assert not {"cvxpy", "colour", "matplotlib", *more} & set(loaded[loaded.index("sys") :])
+    assert not {"cvxpy", "colour", "matplotlib", "tifffile", "imagecodecs", "pi_heif", *more} & set(
+        loaded[loaded.index("sys") :]
+    )
 
 
 def test_version_and_demo(cli):
     assert cli("--version").out == f"segkit {segkit.__version__}\n"
     assert cli("demo").status == 0
     assert 3 <= segkit.read_labels("demo/coffee_labels.png").max() <= 50
+
+
+def test_a_file_that_ends_early_is_no_interrupt(cli, monkeypatch):
+    def end_early(*_):
+        raise EOFError("Ran out of input")
+
+    monkeypatch.setattr("segkit.cli.inputs.find_inputs", end_early)
+    run = cli("segment", "a.png")
+    assert (run.status, run.errors) == (1, ["error: a file ended too early (Ran out of input)"])
+
+
+def test_the_simulators_spectra_leave_numpys_printing_alone():
+    script = (
+        "import numpy as np; from segkit.learning.spectra import builtin_reflectances\n"
+        "before = np.get_printoptions(); builtin_reflectances(); print(np.get_printoptions() == before)"
+    )
+    assert subprocess.check_output([sys.executable, "-c", script], text=True) == "True\n"

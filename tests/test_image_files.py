@@ -11,7 +11,7 @@ from PIL import Image, ImageOps
 import segkit
 from segkit import read_image, read_labels, to_colours, write_labels
 
-with warnings.catch_warnings(action="ignore"):
+with warnings.catch_warnings(action="ignore"), np.printoptions():
     import colour
 
 RGB = np.random.default_rng(0).integers(0, 256, (9, 13, 3), np.uint8)

@@ -5,23 +5,16 @@ import hashlib
 import json
 import math
 import os
-import uuid
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, BinaryIO
 
+from segkit._support.scratch import scratch_path
 from segkit.errors import SegkitError
 
 PathLike = str | os.PathLike[str]
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
-_unfinished: set[Path] = set()
-
-
-def remove_unfinished() -> None:
-    """For a process that is about to end without unwinding."""
-    for scratch in list(_unfinished):
-        scratch.unlink(missing_ok=True)
 
 
 @contextmanager
@@ -30,16 +23,11 @@ def atomic_path(path: PathLike) -> Iterator[Path]:
     target = Path(path)
     if target.is_dir():
         raise SegkitError(f"cannot write {target}: it is a folder")
-    scratch = target.with_name(f".{uuid.uuid4().hex}.part")
     try:
         target.parent.mkdir(parents=True, exist_ok=True)
-        try:
-            _unfinished.add(scratch)
+        with scratch_path(target.parent) as scratch:
             yield scratch
             scratch.replace(target)
-        finally:
-            scratch.unlink(missing_ok=True)
-            _unfinished.discard(scratch)
     except OSError as error:
         if error.errno is None:
             raise
@@ -53,11 +41,14 @@ def atomic_file(path: PathLike) -> Iterator[BinaryIO]:
         yield file
 
 
-def file_identity(path: PathLike) -> tuple[int, int] | None:
+def file_identity(path: PathLike) -> tuple[int, int] | str | None:
+    """The same for every link to a file and every spelling of its path, or None if there is no such file."""
     try:
         status = Path(path).stat()
     except OSError:
         return None
+    if status.st_ino == 0:  # network drives on Windows number no files
+        return os.path.normcase(os.path.realpath(path))
     return status.st_dev, status.st_ino
 
 

@@ -1,51 +1,33 @@
-"""Planning a batch: which files are inputs, and what each one's outputs are called."""
+"""Planning a batch: what each image's outputs are called."""
 
-import glob
 import os
+import re
 import unicodedata
 from collections import Counter
-from collections.abc import Sequence
-from pathlib import Path
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from pathlib import Path, PurePath
 
-from segkit.errors import SegkitError
-from segkit.io.folders import IMAGE_SUFFIXES, find_files
-from segkit.io.naming import OUTPUT_ENDINGS
-from segkit.io.notes import read_note
+from segkit._support.files import PathLike, file_identity
+from segkit._support.scratch import remove_abandoned
+from segkit.cli.result_files import ResultFiles
+from segkit.io.naming import output_name
 
-
-def _is_earlier_output(path: Path) -> bool:
-    note = read_note(path) if path.suffix.lower() in (".png", ".tif", ".tiff") else {}
-    return "job" in note or bool(note and path.stem.endswith(tuple(OUTPUT_ENDINGS.values())))
-
-
-def _expand(argument: str) -> list[Path]:
-    path = Path(argument)
-    if path.is_dir():
-        return find_files(path, IMAGE_SUFFIXES)
-    if os.path.lexists(path) or not any(letter in argument for letter in "*?["):
-        return [path]
-    matches = [Path(match) for match in sorted(glob.glob(argument, recursive=True))]  # noqa: PTH207 (it may be absolute)
-    return [match for match in matches if match.is_file() and match.suffix.lower() in IMAGE_SUFFIXES] or [path]
-
-
-def find_inputs(arguments: Sequence[str], masks: Path | None) -> list[Path]:
-    """Each image once. Masks and earlier outputs count only when named alone, since a shell expands `*.png`."""
-    if len(arguments) == 1 and Path(arguments[0]).is_file():
-        return [Path(arguments[0])]
-    found = {os.path.realpath(path): path for argument in reversed(arguments) for path in reversed(_expand(argument))}
-    inputs = [
-        path
-        for real, path in reversed(found.items())
-        if not _is_earlier_output(path) and not (masks and Path(real).is_relative_to(masks.resolve()))
-    ]
-    if not inputs:
-        raise SegkitError(f"no images in {', '.join(arguments)}" + (", only earlier outputs or masks" if found else ""))
-    return inputs
+_LONGEST_STEM = 180
 
 
 def _as_stored(name: str) -> str:
     """Some file systems ignore case and Unicode form."""
     return unicodedata.normalize("NFC", name).casefold()
+
+
+def distinguishing_parts(folders: Sequence[PurePath]) -> list[list[str]]:
+    """Each absolute folder's names below the one that all share. Folders on different drives share none."""
+    if len({folder.anchor.lower() for folder in folders}) != 1:
+        return [[*re.findall(r"\w+", folder.anchor), *folder.parts[1:]] for folder in folders]
+    lineage = (folders[0], *folders[0].parents)
+    root = next(above for above in lineage if all(folder.is_relative_to(above) for folder in folders))
+    return [list(folder.relative_to(root).parts) for folder in folders]
 
 
 def output_stems(paths: Sequence[Path]) -> list[str]:
@@ -54,9 +36,9 @@ def output_stems(paths: Sequence[Path]) -> list[str]:
     absolute = [Path(os.path.normpath(path.absolute())) for path in paths]
     clashing = sorted((path, i) for i, path in enumerate(absolute) if uses[_as_stored(path.stem)] > 1)
     stems, taken = [path.stem for path in paths], {name for name, count in uses.items() if count == 1}
-    root = os.path.commonpath([path.parent for path, _ in clashing]) if clashing else ""
-    for path, index in clashing:
-        stem = base = "_".join([*path.parent.relative_to(root).parts, path.stem, path.suffix[1:]])[-180:]
+    folders = distinguishing_parts([path.parent for path, _ in clashing])
+    for (path, index), parts in zip(clashing, folders, strict=True):
+        stem = base = "_".join([*parts, path.stem, path.suffix[1:]])[-_LONGEST_STEM:]
         copy = 1
         while _as_stored(stem) in taken:
             copy += 1
@@ -64,3 +46,37 @@ def output_stems(paths: Sequence[Path]) -> list[str]:
         taken.add(_as_stored(stem))
         stems[index] = stem
     return stems
+
+
+def _destination(path: Path) -> str:
+    """The same for all spellings of a file that need not exist yet."""
+    return _as_stored(os.path.realpath(path))
+
+
+def plan_outputs(
+    images: Sequence[Path],
+    kinds: Sequence[str],
+    folder: Path,
+    *,
+    labels: Path | None = None,
+    other_inputs: Iterable[PathLike | None] = (),
+    overwrite: bool = False,
+) -> list[ResultFiles]:
+    """Name each image's files, and clear the folder of what killed runs left. `labels` is a name that the user gave."""
+    remove_abandoned(folder)
+    plans = []
+    for image, stem in zip(images, output_stems(images), strict=True):
+        paths = {kind: folder / output_name(stem, kind) for kind in kinds}
+        if labels:
+            paths["labels"] = labels
+        plans.append(ResultFiles(image, folder, stem, paths, named=labels, overwrite=overwrite))
+    inputs = {file_identity(path) for path in (*images, *other_inputs) if path} - {None}
+    uses = Counter(_destination(path) for plan in plans for path in plan.possible_paths)
+    return [
+        replace(
+            plan,
+            inputs=frozenset(path for path in plan.possible_paths if file_identity(path) in inputs),
+            shared=frozenset(path for path in plan.possible_paths if uses[_destination(path)] > 1),
+        )
+        for plan in plans
+    ]

@@ -10,6 +10,8 @@ from segkit.cli import options as o
 from segkit.cli.console import working
 from segkit.errors import DataError
 
+_DEFAULT_OUTPUT = Path("comparison.png")
+
 
 def compare(
     images: Annotated[list[Path], typer.Argument(metavar="IMAGE...", help="Images of a data set; each gets a row.")],
@@ -22,14 +24,21 @@ def compare(
     ] = defaults.MATCH,
     person: Annotated[int, typer.Option(help="Whose segmentation to match, from 1.")] = defaults.PERSON,
     ground_truth: o.GroundTruth = None,
-    output: o.OutputFile = Path("comparison.png"),
+    output: Annotated[
+        Path | None, typer.Option("--output", "-o", metavar="FILE", help=f"The figure; by default {_DEFAULT_OUTPUT}.")
+    ] = None,
+    overwrite: o.Overwrite = False,
     upright: o.Upright = True,
 ) -> None:
     """Draw images beside a person's segmentation and each distance's, at matched segment counts."""
     from segkit._support.files import protect_inputs
     from segkit.evaluation import Sample, load_dataset
+    from segkit.io.ownership import check_replaceable
     from segkit.report import draw_comparison
 
+    if output is None:
+        output = _DEFAULT_OUTPUT
+        check_replaceable([output], overwrite=overwrite)
     samples = []
     for image in images:
         image.stat()

@@ -7,10 +7,20 @@ import sys
 import threading
 import time
 
-from segkit._support.files import remove_unfinished
+from segkit._support.scratch import remove_unfinished
 
 INTERRUPTED = 130
 _GRACE_SECONDS = 1.0
+
+
+def end_now() -> None:
+    """End the process without unwinding, whatever goes wrong while tidying up."""
+    try:
+        remove_unfinished()
+        show_cursor = b"\x1b[?25h\n" if sys.stderr.isatty() else b""
+        os.write(2, show_cursor + b"interrupted\n")
+    finally:
+        os._exit(INTERRUPTED)
 
 
 def end_promptly_on_signals() -> None:
@@ -25,9 +35,6 @@ def end_promptly_on_signals() -> None:
             while receiver.recv(1)[0] not in (signal.SIGINT, signal.SIGTERM):
                 pass
             time.sleep(_GRACE_SECONDS)
-            remove_unfinished()
-            show_cursor = b"\x1b[?25h\n" if sys.stderr.isatty() else b""
-            os.write(2, show_cursor + b"interrupted\n")
-            os._exit(INTERRUPTED)
+            end_now()
 
     threading.Thread(target=watch, daemon=True).start()

@@ -71,7 +71,10 @@ def run(arguments: Sequence[str]) -> int:
         warnings.showwarning = lambda message, *_, **__: say(f"warning: {message}")
         try:
             return app(list(arguments) or ["--help"], prog_name="segkit", standalone_mode=False) or 0
-        except (KeyboardInterrupt, typer.Abort):
+        except (KeyboardInterrupt, typer.Abort) as error:
+            if isinstance(error.__cause__, EOFError):  # typer takes any for Ctrl-D at a prompt, and we have none
+                say(f"error: a file ended too early ({error_line(error.__cause__)})")
+                return 1
             return INTERRUPTED
         except (SegkitError, OSError, MemoryError) as error:
             say(f"error: {error_line(error)}")

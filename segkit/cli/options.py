@@ -45,6 +45,9 @@ Connectivity = Annotated[int | None, _tuning(help="With a threshold, 4 (the defa
 Mask = Annotated[Path | None, _reading(help="A label image; where it is 0, pixels are left out.")]
 Upright = Annotated[bool, _reading("--upright/--no-upright", help="Turn images and masks by their EXIF orientation.")]
 Frame = Annotated[int | None, _reading(help="The frame of an animation or stack, from 0.")]
+BitDepth = Annotated[
+    int | None, _reading(help="How many bits the images' numbers use, such as 12. By default, declared or guessed.")
+]
 MaxPixels = Annotated[int, _reading(help="Refuse larger images.")]
 
 Dataset = Annotated[Path, Argument(help="A folder of BSDS500 or BSDS300, or one holding images/ and masks/.")]
@@ -54,6 +57,9 @@ Limit = Annotated[int | None, Option(help="Use this many images, evenly spread."
 
 OutputFile = Annotated[Path, Option("--output", "-o", metavar="FILE", help="The file to write.")]
 OutputFolder = Annotated[Path, Option("--output", "-o", metavar="DIR", help="The folder to write to.")]
+Overwrite = Annotated[
+    bool, Option("--overwrite", help="Also replace files that segkit did not write, and other images' results.")
+]
 Json = Annotated[bool, Option("--json", help="Print the results, and nothing else, as JSON.")]
 Workers = Annotated[int | None, Option(help="How many images to work on at once.")]
 Scheduler = Annotated[

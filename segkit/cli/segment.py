@@ -2,20 +2,16 @@
 
 from collections import Counter
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
 from segkit import defaults
 from segkit._support import checks
-from segkit._support.files import file_identity
 from segkit.cli import options as o
 from segkit.cli.console import print_json, say, working
 from segkit.errors import SegkitError
-from segkit.io.naming import OUTPUT_ENDINGS, OUTPUT_SUFFIXES
-
-if TYPE_CHECKING:
-    from segkit.cli.segment_job import Job
+from segkit.io.naming import HIERARCHY_KINDS, OUTPUT_KINDS
 
 _BATCH_WORKERS = 2  # each spreads over its share of the cores; more would multiply the memory
 
@@ -35,12 +31,13 @@ def segment(
     save: Annotated[
         list[str] | None,
         typer.Option(
-            metavar="KINDS", help=f"What to write, in place of labels,overlay: any of {', '.join(OUTPUT_SUFFIXES)}."
+            metavar="KINDS", help=f"What to write, in place of labels,overlay: any of {', '.join(OUTPUT_KINDS)}."
         ),
     ] = None,
     skip_existing: Annotated[
         bool, typer.Option("--skip-existing", help="Skip images already done with these settings.")
     ] = False,
+    overwrite: o.Overwrite = False,
     json: o.Json = False,
     workers: o.Workers = None,
     scheduler: o.Scheduler = None,
@@ -57,13 +54,16 @@ def segment(
     mask: o.Mask = None,
     upright: o.Upright = True,
     frame: o.Frame = None,
+    bit_depth: o.BitDepth = None,
     max_pixels: o.MaxPixels = defaults.MAX_PIXELS,
 ) -> None:
     """Segment images into label maps and overlays."""
     from segkit._support.jobs import run_jobs
     from segkit._support.threads import thread_count
-    from segkit.cli.batch import find_inputs
-    from segkit.cli.segment_job import lost_job, run_job
+    from segkit.cli.batch import plan_outputs
+    from segkit.cli.inputs import find_inputs
+    from segkit.cli.segment_job import Job, lost_job, run_job
+    from segkit.io.images import check_bit_depth
     from segkit.metrics import load_metric
     from segkit.segmentation.api import check_options
     from segkit.segmentation.merge_model import load_merge_model
@@ -72,31 +72,45 @@ def segment(
     options |= o.given(spatial_radius=spatial_radius, kernel=kernel, variant=variant, exact=exact, detail=detail)
     options |= o.given(grouping=grouping, connectivity=connectivity, merge_model=merge_model)
     check_options(**options)
+    check_bit_depth(bit_depth)
     options["metric"] = load_metric(metric)
     if threshold is None:
         options["merge_model"] = load_merge_model(merge_model or defaults.MERGE_MODEL)
     kinds = _kinds(save, labels, output, threshold is not None)
-    paths = find_inputs(images, mask)
-    if labels and len(paths) > 1:
-        raise SegkitError(f"--labels takes one image, but there are {len(paths)}: use -o for a folder")
-    shared = {
-        "reading": {"upright": upright, "frame": frame, "max_pixels": max_pixels},
-        "options": options,
-        "skip_existing": skip_existing,
-    }
-    jobs = _plan(paths, mask, kinds, output or Path(), labels, [metric, merge_model], bool(scheduler), shared)
+    inputs = find_inputs(images, mask)
+    if labels and len(inputs.images) > 1:
+        raise SegkitError(f"--labels takes one image, but there are {len(inputs.images)}: use -o for a folder")
+    if mask and not mask.is_file():
+        raise SegkitError(f"the mask {mask} is not a file")
+    for remark in inputs.remarks():
+        say(remark)
+
+    def place(path: Path) -> Path:
+        return path.absolute() if scheduler else path  # workers have their own current folder
+
+    plans = plan_outputs(
+        [place(image) for image in inputs.images],
+        kinds,
+        place(output or Path()),
+        labels=labels and place(labels),
+        other_inputs=[mask, metric, merge_model],
+        overwrite=overwrite,
+    )
+    reading = {"upright": upright, "frame": frame, "bit_depth": bit_depth, "max_pixels": max_pixels}
+    jobs = [Job(files, mask and place(mask), reading, options, skip_existing) for files in plans]
 
     records: list[Any] = [None] * len(jobs)
     workers = min(_BATCH_WORKERS, thread_count()) if workers is None else workers
     with working(hierarchy=threshold is None):
         for index, record in run_jobs("Images", run_job, jobs, scheduler=scheduler, workers=workers, lost=lost_job):
-            records[index] = {"image": paths[index], **record}
+            records[index] = {"image": inputs.images[index], **record}
             _announce(records[index], json)
     totals = {
         status: Counter(record["status"] for record in records)[status] for status in ("done", "skipped", "failed")
     }
     if json:
-        print_json({"format_version": 1, **totals, "images": records})
+        passed_over = [{"file": path, "reason": why} for why, paths in inputs.passed_over.items() for path in paths]
+        print_json({"format_version": 1, **totals, "images": records, "passed_over": passed_over})
     if len(jobs) > 1:
         say(", ".join(f"{count} {status}" for status, count in totals.items()))
     if totals["failed"]:
@@ -108,45 +122,13 @@ def _kinds(save: list[str] | None, labels: Path | None, output: Path | None, by_
 
     kinds = [kind.strip() for text in save or () for kind in text.split(",")]
     for kind in kinds:
-        checks.one_of("--save", kind, OUTPUT_SUFFIXES)
-        if by_threshold and kind in ("contours", "ucm2"):
-            raise SegkitError(f"{kind} come from the hierarchy, so they cannot be saved with --threshold")
+        checks.one_of("--save", kind, OUTPUT_KINDS)
+        if by_threshold and kind in HIERARCHY_KINDS:
+            raise SegkitError(f"{kind} needs the hierarchy, so it cannot be saved with --threshold")
     if labels:
         label_suffix(labels)
         return ["labels", *(kinds or ["overlay"] * bool(output))]
     return kinds or ["labels", "overlay"]
-
-
-def _plan(
-    paths: list[Path],
-    mask: Path | None,
-    kinds: list[str],
-    folder: Path,
-    labels: Path | None,
-    models: list[str | None],
-    remote: bool,
-    shared: dict[str, Any],
-) -> list["Job"]:
-    from segkit.cli.batch import output_stems
-    from segkit.cli.segment_job import Job
-
-    def place(path: Path) -> Path:
-        return path.absolute() if remote else path  # workers have their own current folder
-
-    if mask and not mask.is_file():
-        raise SegkitError(f"the mask {mask} is not a file")
-    inputs = {file_identity(path) for path in (*paths, mask, *models) if path} - {None}
-    jobs = []
-    for path, stem in zip(paths, output_stems(paths), strict=True):
-        outputs = {kind: place(folder / f"{stem}{OUTPUT_ENDINGS[kind]}{OUTPUT_SUFFIXES[kind]}") for kind in kinds}
-        outputs |= {"labels": place(labels)} if labels else {}
-        taken = next((target for target in outputs.values() if file_identity(target) in inputs), None)
-        clash = f"{taken} is an input, and would be overwritten: choose another output" if taken else None
-        if len({target.absolute() for target in outputs.values()}) < len(outputs):
-            clash = f"{labels} is also the name of another output"
-        tiff_is_input = "labels" in outputs and file_identity(outputs["labels"].with_suffix(".tif")) in inputs
-        jobs.append(Job(place(path), mask and place(mask), outputs, clash=clash, tiff_is_input=tiff_is_input, **shared))
-    return jobs
 
 
 def _announce(record: dict[str, Any], json: bool) -> None:

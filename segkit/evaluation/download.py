@@ -2,7 +2,6 @@
 
 import shutil
 import tarfile
-import tempfile
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,6 +9,7 @@ from pathlib import Path
 from segkit._support.archive import digest
 from segkit._support.files import PathLike
 from segkit._support.progress import report
+from segkit._support.scratch import scratch_path
 from segkit.errors import DataError, SegkitError
 from segkit.evaluation.datasets import load_dataset
 
@@ -106,9 +106,10 @@ def fetch(folder: Path, sources: Sequence[Source], expected: Contents) -> Path:
     folder.mkdir(parents=True, exist_ok=True)
     failures = []
     for source in sources:
-        with tempfile.TemporaryDirectory(prefix=".download-", dir=folder) as scratch:
+        with scratch_path(folder) as scratch:
+            scratch.mkdir()
             try:
-                return _fetch(source, Path(scratch), expected).rename(target)
+                return _fetch(source, scratch, expected).rename(target)
             except (OSError, ValueError, EOFError, tarfile.TarError) as error:
                 offline = type(error).__name__.endswith(("ConnectionError", "Timeout", "ProxyError"))
                 failures.append(f"{source.url} ({'no connection' if offline else error})")
@@ -119,8 +120,32 @@ def fetch(folder: Path, sources: Sequence[Source], expected: Contents) -> Path:
 
 
 def download_bsds(folder: PathLike = "data", *, url: str | None = None) -> Path:
-    """Download BSDS500 into `folder`, verify it and return its path. A copy already there is only verified.
+    """Download and verify BSDS500, which is for non-commercial research and education.
 
-    It is for non-commercial research and education. `url` names another copy of the archive.
+    Parameters
+    ----------
+    folder : str or path
+        Where to put the `BSDS500` folder. A copy that is already there is only verified.
+    url : str, optional
+        Another address of the archive, in place of Berkeley's and its mirror's.
+
+    Returns
+    -------
+    Path
+        The `BSDS500` folder, as `load_dataset` and `benchmark` take it.
+
+    Examples
+    --------
+    An incomplete copy is never used or replaced:
+
+    >>> import os
+    >>> os.makedirs("incomplete/BSDS500")
+    >>> segkit.evaluation.download_bsds("incomplete")  # doctest: +ELLIPSIS
+    Traceback (most recent call last):
+    segkit.errors.DataError: ...BSDS500 exists but is not a whole copy (...): move it away first
+
+    With a network:
+
+    >>> samples = segkit.evaluation.load_dataset(segkit.evaluation.download_bsds("data"))  # doctest: +SKIP
     """
     return fetch(Path(folder), SOURCES if url is None else [Source(url, None)], BSDS500)

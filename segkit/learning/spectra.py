@@ -17,7 +17,8 @@ _LIGHTS = ("A", "D50", "D55", "D65", "D75", "FL2", "FL7", "FL11", "LED-B2", "LED
 
 
 def _colour() -> Any:
-    with warnings.catch_warnings(action="ignore"):  # it warns about its optional dependencies
+    # On import it warns about its optional dependencies, and changes how NumPy prints.
+    with warnings.catch_warnings(action="ignore"), np.printoptions():
         import colour
     return colour
 

@@ -57,10 +57,37 @@ def draw_comparison(
     match: str = defaults.MATCH,
     person: int = defaults.PERSON,
 ) -> None:
-    """One row per sample, each distance with as many segments as the `person` (from 1) drew.
+    """Draw each image beside a person's segmentation and each distance's, at the person's number of segments.
 
-    `match="hierarchy"` cuts the hierarchy at that count. `match="threshold"` searches for the threshold at
-    which that many segments have over 150 pixels.
+    Parameters
+    ----------
+    samples : sequence of Sample
+        From `segkit.evaluation.load_dataset`. Each gets a row, up to 50.
+    metrics : sequence of names, paths or distances
+        Each gets a column.
+    path : str or path
+        The `.png`, `.svg` or `.pdf` file to write.
+    match : {"hierarchy", "threshold"}
+        Cut the hierarchy at the person's count, or search for the threshold at which that many segments have
+        over 150 pixels.
+    person : int
+        Whose segmentation to match, from 1.
+
+    Returns
+    -------
+    None
+
+    Examples
+    --------
+    >>> import imageio.v3 as iio
+    >>> from skimage import data
+    >>> photo = data.coffee()[::4, ::4]
+    >>> segkit.write_labels("cups/masks/coffee.png", (photo[..., 2] > 100).astype(int))
+    >>> iio.imwrite("cups/coffee.png", photo)
+    >>> samples = segkit.evaluation.load_dataset("cups", ground_truth="cups/masks")
+    >>> segkit.report.draw_comparison(samples, ["rgb", "luv"], "comparison.png")
+    >>> segkit.read_image("comparison.png").shape[1]
+    1296
     """
     figure_format(path)
     checks.one_of("match", match, defaults.MATCHES)

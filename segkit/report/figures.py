@@ -1,17 +1,32 @@
-"""What all figures share. They avoid pyplot, so they need no display and change no global state."""
+"""What all figures share. They avoid pyplot, so they need no display and leave no global state changed."""
 
 import io
+import sys
+import threading
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
+from matplotlib import rc_context
 from matplotlib.figure import Figure
 
 from segkit._support.files import PathLike, atomic_file
 from segkit.errors import SegkitError
+from segkit.io.notes import FORMAT_VERSION, VERSION_KEY, make_note
 
 # Okabe and Ito's colours, which stay apart for colour-blind readers.
 _COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000")
 _MARKERS = "os^Dv<>"
+
+# Each figure is marked as ours, and has no date, so that identical runs give identical files.
+_CREATOR = f"{VERSION_KEY} {FORMAT_VERSION}"
+_METADATA: dict[str, dict[str, Any]] = {
+    "png": make_note(),
+    "svg": {"Creator": _CREATOR, "Date": None},
+    "pdf": {"Creator": _CREATOR, "CreationDate": None},
+}
+_settings_lock = threading.Lock()
+_NAME_ERRORS = sys.getfilesystemencodeerrors()
 
 
 def figure_format(path: PathLike) -> str:
@@ -36,6 +51,7 @@ def line_style(index: int) -> dict[str, Any]:
 
 def plain(text: str) -> str:
     """Keep matplotlib from reading a name as mathematics, or hiding it from the legend."""
+    text = text.encode("utf-8", _NAME_ERRORS).decode("utf-8", "backslashreplace")  # a file's name may be any bytes
     return text.replace("$", r"\$").replace("_", " _", text.startswith("_"))
 
 
@@ -46,7 +62,9 @@ def tidy(axes: Any) -> None:
 
 def figure_bytes(figure: Figure, kind: str) -> bytes:
     buffer = io.BytesIO()
-    figure.savefig(buffer, format=kind, metadata={"Date": None} if kind == "svg" else None)
+    # An SVG's identifiers are random without a salt, which only a global setting can give.
+    with _settings_lock, rc_context({"svg.hashsalt": "segkit"}) if kind == "svg" else nullcontext():
+        figure.savefig(buffer, format=kind, metadata=_METADATA[kind])
     return buffer.getvalue()
 
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 _PNG_SIGNATURE_BYTES = 8
 _JPEG2000_START = b"\xff\x4f\xff\x51"  # the code stream's first marker, then that of its sizes
 _JPEG2000_CODING_STYLE = 0xFF52
-_AV1_SETTINGS = re.compile(rb"\0av1C\x81.(.)", re.DOTALL)
+_AV1_SETTINGS = re.compile(rb"\0\0\0.av1C\x81.(.)", re.DOTALL)  # size, name, version, profile, flags
 _AV1_IS_DEEP, _AV1_IS_12_BIT = 0x40, 0x20
 
 

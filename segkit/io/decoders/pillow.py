@@ -49,9 +49,8 @@ def _open(file: BinaryIO) -> Any:
         try:
             return Image.open(file, formats=[name for name in _FORMATS if name in Image.OPEN])
         except UnidentifiedImageError:
-            raise ImageError(
-                "it is not an image in a known format (PNG, JPEG, TIFF, WebP, AVIF, HEIC, JPEG 2000, BMP, PPM, GIF, TGA)"
-            ) from None
+            known = "PNG, JPEG, TIFF, WebP, AVIF, HEIC, JPEG 2000, BMP, PPM, GIF, TGA"
+            raise ImageError(f"it is not an image in a known format ({known})") from None
 
 
 def _orientation(image: Any) -> Any:

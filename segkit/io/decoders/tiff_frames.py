@@ -28,7 +28,8 @@ def _full_size_pages(tiff: Any) -> list[Any]:
 def _planes_behind(tiff: Any, page: Any) -> int:
     """ImageJ, MetaMorph and tifffile may give a whole stack one page, and say elsewhere how long it is."""
     if tiff.is_imagej:
-        return tiff.imagej_metadata.get("images", 1)
+        counts = tiff.imagej_metadata
+        return counts.get("images") or counts.get("slices", 1) * counts.get("frames", 1)
     if tiff.is_stk:
         return tiff.stk_metadata["NumberPlanes"]
     if '"truncated": true' in (page.shaped_description or ""):
