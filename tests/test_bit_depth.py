@@ -141,6 +141,12 @@ def test_jpeg2000_labels_are_as_stored(tmp_path, depth, dtype):
     np.testing.assert_array_equal(read_labels(tmp_path / "a"), labels)
 
 
+def test_deep_cmyk_jpeg2000(tmp_path):
+    inks = np.array(Image.fromarray(RGB).convert("CMYK"))
+    jpeg2000(tmp_path / "a", at_depth(inks, 12), 12, colorspace=imagecodecs.JPEG2K.CLRSPC.CMYK, mct=False)
+    assert_shows(read_image(tmp_path / "a"), RGB)
+
+
 def test_signed_jpeg2000_is_centred_on_grey(tmp_path):
     jpeg2000(tmp_path / "a", at_depth(RGB, 12, np.int16) - 2048, 12)
     assert_shows(read_image(tmp_path / "a"), RGB)

@@ -87,6 +87,7 @@ def raster_from_pillow(image: Any) -> Raster:
 
 def _with_metadata(raster: Raster, image: Any) -> Raster:
     raster.orientation, raster.profile = _orientation(image), image.info.get("icc_profile")
+    raster.is_cmyk = image.mode == "CMYK"
     return raster
 
 
@@ -114,7 +115,7 @@ def _decode_png(image: Any, file: BinaryIO) -> Raster:
 def _decode_frame(image: Any, file: BinaryIO) -> Raster:
     if image.format == "PNG":
         return _decode_png(image, file)
-    if image.format == "JPEG2000":
+    if image.format == "JPEG2000" and image.mode not in ("P", "PA"):
         header = headers.jpeg2000_header(content := _content(file))
         if header.depth != 8 or header.is_signed:
             return _with_metadata(exact.decode_jpeg2000(content), image)

@@ -48,7 +48,7 @@ def _read_values(frame: Frame) -> np.ndarray:
     ends = (offset + size for offset, size in zip(page.dataoffsets, page.databytecounts, strict=True))
     if max(ends) + skipped > file.size:
         raise ImageError("it is truncated")
-    decoder_converts = page.compression in _JPEG and page.axes != "SYX"
+    decoder_converts = page.compression in _JPEG and page.axes != "SYX" and not page.extrasamples
     if page.photometric.name == "YCBCR" and not decoder_converts:
         return _ycbcr_to_rgb(page)
     if not frame.plane:
