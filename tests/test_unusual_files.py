@@ -35,7 +35,7 @@ def orientation_tag(orientation):
     [
         tifffile.imwrite,
         iio.imwrite,
-        lambda path, mask: Image.fromarray(mask).save(path, compression="group4"),
+        lambda path, mask: Image.fromarray(mask).save(path, compression="packbits"),
         lambda path, mask: tifffile.imwrite(path, mask.astype(np.uint8), photometric="miniswhite"),
         lambda path, mask: tifffile.imwrite(path, mask.astype(np.uint16), photometric="miniswhite"),
     ],
