@@ -2,13 +2,17 @@
 
 import doctest
 import importlib
+import pkgutil
 import re
 import runpy
 import shlex
 import shutil
+from importlib.util import find_spec
 from pathlib import Path
 
+import numpy as np
 import pytest
+import skimage.data
 from PIL import Image
 
 import segkit
@@ -48,11 +52,17 @@ def test_examples(example, cli, capsys):
     assert "segments" in capsys.readouterr().out
 
 
-def test_doctests():
-    modules = ("metrics.euclidean", "metrics.ciede2000", "metrics.learned", "evaluation.measures", "learning.criteria")
-    for name in modules:
-        failed, tried = doctest.testmod(importlib.import_module(f"segkit.{name}"))
-        assert tried > failed == 0
+MODULES = [each.name for each in pkgutil.walk_packages(segkit.__path__, "segkit.") if "__main__" not in each.name]
+
+
+@pytest.mark.parametrize("name", [name for name in MODULES if ">>>" in Path(find_spec(name).origin).read_text("utf-8")])
+def test_docstring_examples(name, cli, own_dataset):
+    """They may use `np`, `segkit`, `skimage.data` and the data set `my-data`."""
+    shutil.copytree(own_dataset, "my-data")
+    failed, tried = doctest.testmod(
+        importlib.import_module(name), globs={"np": np, "segkit": segkit, "skimage": skimage}
+    )
+    assert tried > failed == 0
 
 
 def test_links_lead_somewhere():

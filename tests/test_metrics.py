@@ -11,7 +11,7 @@ from segkit.metrics import C2LM, LocalMetric, Mahalanobis, delta_e_2000, load_me
 from segkit.metrics.native import measure_planes
 from segkit.metrics.regional import fit_quadratic_forms
 
-with warnings.catch_warnings(action="ignore"):
+with warnings.catch_warnings(action="ignore"), np.printoptions():
     import colour
 
 RANDOM = np.random.default_rng(1)

@@ -25,6 +25,8 @@ def benchmark(
     boundaries: Annotated[bool, typer.Option(help="Score boundary precision, recall and F.")] = False,
     limit: o.Limit = None,
     ground_truth: o.GroundTruth = None,
+    ignore: o.Ignore = None,
+    overwrite: o.Overwrite = False,
     json: o.Json = False,
     workers: o.Workers = None,
     scheduler: o.Scheduler = None,
@@ -48,12 +50,14 @@ def benchmark(
     from segkit.report import benchmarking
     from segkit.report.tables import best_table, matched_rows
 
-    samples = load_dataset(dataset, split=split, ground_truth=ground_truth, limit=limit, upright=upright)
+    samples = load_dataset(dataset, split=split, ground_truth=ground_truth, limit=limit, upright=upright, ignore=ignore)
     settings = o.given(metrics=metric, merge_models=merge_model, steps=steps, boundaries=boundaries, ratio=ratio)
     settings |= o.given(fixed_bandwidth=fixed_bandwidth, spatial_radius=spatial_radius, min_size=min_size, exact=exact)
     settings |= o.given(grouping=grouping, connectivity=connectivity, kernel=kernel, variant=variant)
     with working():
-        result = benchmarking.benchmark(samples, output=output, scheduler=scheduler, workers=workers, **settings)
+        result = benchmarking.benchmark(
+            samples, output=output, scheduler=scheduler, workers=workers, overwrite=overwrite, **settings
+        )
     if json:
         print_json(result.summary())
     else:

@@ -24,21 +24,16 @@ def compare(
     ] = defaults.MATCH,
     person: Annotated[int, typer.Option(help="Whose segmentation to match, from 1.")] = defaults.PERSON,
     ground_truth: o.GroundTruth = None,
-    output: Annotated[
-        Path | None, typer.Option("--output", "-o", metavar="FILE", help=f"The figure; by default {_DEFAULT_OUTPUT}.")
-    ] = None,
+    output: Annotated[Path | None, o.file_option("The figure", _DEFAULT_OUTPUT)] = None,
     overwrite: o.Overwrite = False,
     upright: o.Upright = True,
 ) -> None:
     """Draw images beside a person's segmentation and each distance's, at matched segment counts."""
     from segkit._support.files import protect_inputs
     from segkit.evaluation import Sample, load_dataset
-    from segkit.io.ownership import check_replaceable
     from segkit.report import draw_comparison
 
-    if output is None:
-        output = _DEFAULT_OUTPUT
-        check_replaceable([output], overwrite=overwrite)
+    output = o.output_file(output, _DEFAULT_OUTPUT, overwrite)
     samples = []
     for image in images:
         image.stat()

@@ -23,9 +23,11 @@ def evaluate(
     output: Annotated[
         Path | None, typer.Option("--output", "-o", metavar="FILE", help="A CSV file for the per-image rows.")
     ] = None,
+    ignore: o.Ignore = None,
     json: o.Json = False,
     workers: o.Workers = None,
     upright: o.Upright = True,
+    max_pixels: o.MaxPixels = defaults.MAX_PIXELS,
 ) -> None:
     """Score results, segkit's or anyone's, against human segmentations."""
     from segkit import evaluation
@@ -45,6 +47,8 @@ def evaluate(
             boundaries=boundaries,
             upright=upright,
             workers=workers,
+            ignore=ignore,
+            max_pixels=max_pixels,
         )
     if output:
         write_records(output, scores.image_records(), FORMAT_VERSION)

@@ -13,9 +13,8 @@ from segkit.cli.console import working
 def explore(
     image: Annotated[Path, typer.Argument(help="An image file.")],
     metric: o.Metrics = None,
-    output: Annotated[
-        Path | None, typer.Option("--output", "-o", metavar="FILE", help="The page; by default <stem>.html.")
-    ] = None,
+    output: Annotated[Path | None, o.file_option("The page", "<stem>.html")] = None,
+    overwrite: o.Overwrite = False,
     bandwidth: o.Bandwidth = None,
     spatial_radius: o.SpatialRadius = defaults.SPATIAL_RADIUS,
     min_size: o.MinSize = None,
@@ -29,7 +28,7 @@ def explore(
     """Write a self-contained page for browsing cuts, comparing distances and saving masks."""
     from segkit.report import explorer
 
-    output = output or Path(f"{image.stem}.html")
+    output = o.output_file(output, Path(f"{image.stem}.html"), overwrite)
     options = o.given(bandwidth=bandwidth, min_size=min_size, merge_model=merge_model, detail=detail, mask=mask)
     if spatial_radius != defaults.SPATIAL_RADIUS:
         options["spatial_radius"] = spatial_radius

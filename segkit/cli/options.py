@@ -8,7 +8,7 @@ from typer import Argument, Option
 from segkit import defaults
 from segkit.errors import SegkitError
 
-_METRIC = "rgb, luv, lab, ciede2000, local, c2lm, bsds or a .npz file"
+_METRIC = "rgb, luv, lab, ciede2000, local, c2lm, bsds, perceptual or a .npz file"
 _MERGE_MODEL = "learned, plain (distance and size alone) or a .npz file"
 
 
@@ -53,9 +53,13 @@ MaxPixels = Annotated[int, _reading(help="Refuse larger images.")]
 Dataset = Annotated[Path, Argument(help="A folder of BSDS500 or BSDS300, or one holding images/ and masks/.")]
 Split = Annotated[str | None, Option(help="The data set's split. The default is train, if there is one.")]
 GroundTruth = Annotated[Path | None, Option(help="A folder of ground truth, when it is not beside the images.")]
+Ignore = Annotated[
+    list[int] | None,
+    Option(metavar="N", help="A label to leave out, such as void, or 0 between strokes. Repeat for more."),
+]
+Verdict = Annotated[bool, Option(help="With images: compare the result with the default on held-out ones.")]
 Limit = Annotated[int | None, Option(help="Use this many images, evenly spread.")]
 
-OutputFile = Annotated[Path, Option("--output", "-o", metavar="FILE", help="The file to write.")]
 OutputFolder = Annotated[Path, Option("--output", "-o", metavar="DIR", help="The folder to write to.")]
 Overwrite = Annotated[
     bool, Option("--overwrite", help="Also replace files that segkit did not write, and other images' results.")
@@ -87,6 +91,18 @@ Lambda2 = Annotated[
 def given(**options: Any) -> dict[str, Any]:
     """The options that were set, so that the library's defaults hold for the rest."""
     return {name: value for name, value in options.items() if value is not None}
+
+
+def output_file(named: Path | None, default: Path, overwrite: bool) -> Path:
+    """The file that the user named, or else the default, unless that would replace someone else's."""
+    from segkit.io.ownership import check_replaceable
+
+    check_replaceable([] if named else [default], overwrite=overwrite)
+    return named or default
+
+
+def file_option(what: str, default: object) -> Any:
+    return Option("--output", "-o", metavar="FILE", help=f"{what}; by default {default}.")
 
 
 def regularisers(**options: str | None) -> dict[str, Any]:

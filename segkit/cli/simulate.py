@@ -8,19 +8,23 @@ import typer
 from segkit import defaults
 from segkit.cli import options as o
 
+_DEFAULT_OUTPUT = Path("pairs.csv")
+
 
 def simulate(
-    output: o.OutputFile = Path("pairs.csv"),
+    output: Annotated[Path | None, o.file_option("The pair file", _DEFAULT_OUTPUT)] = None,
     pairs: Annotated[int, typer.Option(help="How many captures.")] = defaults.SIMULATED_PAIRS,
     cameras: Annotated[list[Path] | None, typer.Option(help="A file or folder of more camera sensitivities.")] = None,
     reflectances: Annotated[list[Path] | None, typer.Option(help="A file of more reflectances.")] = None,
     harshness: Annotated[float, typer.Option(help="Scales every random disturbance.")] = defaults.HARSHNESS,
     seed: o.Seed = defaults.SEED,
+    overwrite: o.Overwrite = False,
 ) -> None:
     """Simulate photographs of colour pairs with known differences, to train on."""
     from segkit import learning
     from segkit._support.files import protect_inputs
 
+    output = o.output_file(output, _DEFAULT_OUTPUT, overwrite)
     cameras, reflectances = cameras or [], reflectances or []
     protect_inputs([output], [*cameras, *reflectances, *(path for folder in cameras for path in folder.rglob("*"))])
     simulated = learning.simulate(pairs, cameras=cameras, reflectances=reflectances, harshness=harshness, seed=seed)

@@ -11,12 +11,14 @@ from segkit.cli import options as o
 from segkit.cli.console import working
 from segkit.errors import SegkitError
 
+_DEFAULT_OUTPUT = Path("learned.npz")
+
 
 def train(
     data: Annotated[Path, typer.Argument(help="A CSV file of pairs, or a data set of images and masks.")],
     model: Annotated[str, typer.Option(help="global, local or c2lm.")] = defaults.LEARNER,
     k: Annotated[int, typer.Option("-k", help="The number of colour regions.")] = defaults.COLOUR_REGIONS,
-    output: o.OutputFile = Path("learned.npz"),
+    output: Annotated[Path | None, o.file_option("The distance", _DEFAULT_OUTPUT)] = None,
     lam: o.Lambda = None,
     lambda1: o.Lambda1 = None,
     lambda2: o.Lambda2 = None,
@@ -28,12 +30,14 @@ def train(
     ground_truth: o.GroundTruth = None,
     limit: o.Limit = None,
     note: Annotated[str | None, typer.Option(help="Provenance or terms, kept in the file.")] = None,
+    overwrite: o.Overwrite = False,
 ) -> None:
     """Learn a colour distance from pairs with known differences, or from segmented images."""
     from segkit import learning
     from segkit._support.files import protect_inputs
     from segkit.evaluation import load_dataset
 
+    output = o.output_file(output, _DEFAULT_OUTPUT, overwrite)
     checks.one_of("--model", model, ("global", "local", "c2lm"))
     lambdas = o.regularisers(lam=lam, lam1=lambda1, lam2=lambda2)
     if model != "c2lm" and lambdas.keys() - {"lam"}:

@@ -9,6 +9,8 @@ from segkit import defaults
 from segkit.cli import options as o
 from segkit.cli.console import working
 
+_DEFAULT_OUTPUT = Path("merge.npz")
+
 
 def train_merge(
     dataset: o.Dataset,
@@ -17,7 +19,7 @@ def train_merge(
         str | None, typer.Option(help="The split on which to choose the default level.")
     ] = None,
     metric: o.Metrics = None,
-    output: o.OutputFile = Path("merge.npz"),
+    output: Annotated[Path | None, o.file_option("The model", _DEFAULT_OUTPUT)] = None,
     views: Annotated[
         int | None,
         typer.Option(help=f"Mirrored, resized and re-toned versions of each image (default {defaults.VIEWS})."),
@@ -29,12 +31,14 @@ def train_merge(
     limit: o.Limit = None,
     seed: o.Seed = defaults.SEED,
     note: Annotated[str | None, typer.Option(help="Provenance or terms, kept in the file.")] = None,
+    overwrite: o.Overwrite = False,
 ) -> None:
     """Learn the hierarchy's merge cost from segmented images."""
     from segkit._support.files import protect_inputs
     from segkit.evaluation import load_dataset
     from segkit.learning import train_merge_model
 
+    output = o.output_file(output, _DEFAULT_OUTPUT, overwrite)
     samples = load_dataset(dataset, split=split, ground_truth=ground_truth, limit=limit)
     validation = load_dataset(dataset, split=validation_split, ground_truth=ground_truth) if validation_split else None
     files = [path for each in samples + (validation or []) for path in (each.image_path, *each.truth_paths)]

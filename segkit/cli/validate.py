@@ -27,16 +27,20 @@ def validate(
     lambda1: o.Lambda1 = None,
     lambda2: o.Lambda2 = None,
     seed: o.Seed = defaults.SEED,
+    overwrite: o.Overwrite = False,
     json: o.Json = False,
 ) -> None:
     """Cross-validate ΔE00 and the global, local and C2LM learners, with tests, bounds and curves against K."""
     from segkit import learning
     from segkit._support.files import protect_inputs, write_json
     from segkit.evaluation.runs import versions
+    from segkit.io.ownership import check_replaceable
     from segkit.report import draw_validation
     from segkit.report.tables import records_table
 
-    protect_inputs([output / name for name in ("validation.json", "validation.png", "validation.svg")], [pairs])
+    files = [output / f"validation.{suffix}" for suffix in ("json", "png", "svg")]
+    protect_inputs(files, [pairs])
+    check_replaceable(files, overwrite=overwrite)
     data, lambdas = learning.read_pairs(pairs), o.regularisers(lam=lam, lam1=lambda1, lam2=lambda2)
     by = by or ["pair" if data.patch1 is None else "patch"] + ["camera"] * (
         data.camera is not None and len(set(data.camera)) > 1

@@ -17,10 +17,13 @@ from segkit.evaluation.scores import Row, Scores, even_levels, score_levels
 from segkit.evaluation.truth import Ignore
 from segkit.evaluation.truth_files import LABEL_SUFFIXES, read_ground_truth, read_mat, read_seg
 from segkit.io.arrays import to_colours
+from segkit.io.decoding import decode_file
 from segkit.io.folders import find_files
-from segkit.io.images import read_image
 from segkit.io.labels import read_labels
 from segkit.io.naming import OUTPUT_ENDINGS
+from segkit.io.ownership import written_by_segkit
+from segkit.io.raster import explaining
+from segkit.io.rendering import render
 
 Cuts = Iterable[tuple[np.ndarray | None, np.ndarray | None]]
 
@@ -45,6 +48,15 @@ def _read_mat_cuts(path: Path, levels: list[float]) -> tuple[list[float], Cuts]:
     return list(range(1, len(segs) + 1)), [(labels, None) for labels in segs]
 
 
+def _read_contour_map(path: Path, upright: bool, max_pixels: int) -> np.ndarray:
+    """Strengths in 0-1. Unlike a photograph, a faint 16-bit map is never taken for one of fewer bits."""
+    raster = decode_file(path, None, max_pixels)
+    is_undeclared = raster.values.dtype == np.uint16 and raster.white is None
+    with explaining(path):
+        picture = render(raster, path, upright=upright, bit_depth=16 if is_undeclared else None)
+    return to_colours(picture).max(axis=2) / 255
+
+
 def _read_cuts(
     path: Path, contours: bool, levels: list[float], upright: bool, max_pixels: int
 ) -> tuple[list[float], Cuts]:
@@ -54,7 +66,7 @@ def _read_cuts(
     if contours:
         if suffix in (".npy", ".seg"):
             raise DataError(f"{path} holds labels; contour maps are images")
-        strength = to_colours(read_image(path, upright=upright, max_pixels=max_pixels)).max(axis=2) / 255
+        strength = _read_contour_map(path, upright, max_pixels)
         return levels, ((None, strength >= level) for level in levels)
     if suffix == ".seg":
         return [1], [(read_seg(path, max_pixels), None)]
@@ -90,6 +102,8 @@ def _result_files(results: Path, contours: bool) -> list[Path]:
     wanted = "contours" if contours else "labels" if has_labels else "ucm2"
     others = tuple(ending for kind, ending in OUTPUT_ENDINGS.items() if kind != wanted)
     files = [path for path in files if not path.stem.endswith(others)]
+    if has_labels or contours:  # and perhaps hierarchies under the official benchmark's names
+        files = [path for path in files if not (path.suffix == ".mat" and written_by_segkit(path))]
     if not files:
         raise DataError(f"{results} holds no {'contour maps' if contours else 'label images, .npy or .mat results'}")
     return files
@@ -124,7 +138,8 @@ def _pair_up(files: list[Path], ground_truth: Path) -> dict[str, tuple[Path, tup
     )
     if missing := sorted(named.keys() - truths.keys()):
         raise DataError(
-            f"{ground_truth} has no ground truth for {named[missing[0]]} ({len(missing)} of {len(named)} lack it): {RULE}"
+            f"{ground_truth} has no ground truth for {named[missing[0]]} "
+            f"({len(missing)} of {len(named)} lack it): {RULE}"
         )
     return {name: (path, truths[name]) for name, path in sorted(named.items())}
 

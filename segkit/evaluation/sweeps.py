@@ -12,6 +12,7 @@ from segkit._support.jobs import map_jobs
 from segkit.errors import SegkitError
 from segkit.evaluation.datasets import Sample, spread
 from segkit.evaluation.scores import Row, score_levels
+from segkit.io.depth import as_full_range
 from segkit.metrics import Metric
 from segkit.segmentation.api import build_hierarchy, segment
 from segkit.segmentation.filtering import FilterSettings
@@ -94,7 +95,8 @@ def pilot_crops(samples: list[Sample]) -> list[np.ndarray]:
         image = sample.load()[0]
         for _ in range(max(1, min(_PILOT_IMAGES // len(samples), image[..., 0].size // _PILOT_SIDE**2))):
             top, left = (random.randint(max(side - _PILOT_SIDE, 0) + 1) for side in image.shape[:2])
-            crops.append(image[top : top + _PILOT_SIDE, left : left + _PILOT_SIDE].copy())
+            crop = image[top : top + _PILOT_SIDE, left : left + _PILOT_SIDE]
+            crops.append(as_full_range(crop.copy()))  # a dark crop says nothing about the depth
     return crops
 
 

@@ -12,7 +12,7 @@ from segkit._support.jobs import map_jobs
 from segkit._version import __version__
 from segkit.errors import DataError, SolverError
 from segkit.evaluation.datasets import Sample, as_samples
-from segkit.io.arrays import to_colours, valid_pixels
+from segkit.io.arrays import on_colour_scale, valid_pixels
 from segkit.learning.regions import find_centres, fit_regions
 from segkit.learning.solving import matrix_variable, solve
 from segkit.metrics import LocalMetric, Mahalanobis
@@ -87,9 +87,10 @@ def _draw_pairs(sample: Sample, count: int, seed: list[int]) -> np.ndarray:
     second = (first + np.rint([step.real, step.imag]).astype(int).T).clip(0, np.subtract(valid.shape, 1))
     here, there = tuple(first.T), tuple(second.T)
     agreed = np.mean([labels[here] == labels[there] for labels in truth], axis=0)
-    usable = valid[here] & valid[there]
+    counted = np.all([valid, *(truth.counted or ())], axis=0)
+    usable = counted[here] & counted[there]
     rows = np.concatenate([np.flatnonzero(usable & kind)[: count // 2] for kind in (agreed == 1, agreed < 0.5)])
-    colours = [to_colours(image[where][None, :, :3])[0][rows] for where in (here, there)]
+    colours = [on_colour_scale(image[where][:, :3], np.float64)[rows] for where in (here, there)]
     return np.column_stack([*colours, agreed[rows] == 1])
 
 

@@ -12,10 +12,16 @@ from segkit.evaluation.datasets import Sample, as_samples
 from segkit.evaluation.runs import Benchmark, run_benchmark
 from segkit.evaluation.sweeps import Method, SweepSettings
 from segkit.evaluation.truth import Ignore
+from segkit.io.ownership import check_replaceable
 from segkit.metrics.loading import MetricLike, load_metric
 from segkit.report.benchmark_page import benchmark_page
 from segkit.report.curves import draw_curves
 from segkit.segmentation.merging.loading import MergeModelLike, load_merge_model
+
+_FILES = (
+    "rows.csv", "summary.csv", "matched.csv", "summary.json", "report.html",
+    "curves.png", "curves.svg", "other_measures.png", "other_measures.svg",
+)  # fmt: skip
 
 
 def benchmark(
@@ -30,6 +36,7 @@ def benchmark(
     scheduler: str | None = None,
     workers: int | None = None,
     ignore: Ignore = None,
+    overwrite: bool = False,
     **settings: Any,
 ) -> Benchmark:
     """Score distances on a data set over a sweep of thresholds, or of hierarchy levels.
@@ -46,6 +53,7 @@ def benchmark(
     scheduler : the address of a dask scheduler whose workers see the same files.
     workers : how many images to work on at once.
     ignore : a label of the ground truth, or several, whose pixels no score counts.
+    overwrite : replace files in `output` that segkit did not write.
     **settings : shared by all distances. `spatial_radius`, `kernel`, `variant`, `exact`, `grouping`,
         `connectivity` and `min_size` are as in `segment`. `ratio` is bandwidth over threshold, `fixed_bandwidth`
         replaces it (in units of each distance's scale), and `boundaries=True` adds boundary F.
@@ -71,7 +79,8 @@ def benchmark(
     checks.whole_number("steps", steps, 2, 1000)
     samples, folder = as_samples(dataset, split, ignore), None if output is None else Path(output)
     store = folder and folder / "parts"
-    if store:
+    if folder and store:
+        check_replaceable([folder / name for name in _FILES], overwrite=overwrite)
         store.mkdir(parents=True, exist_ok=True)  # an unwritable folder should fail before the work
     result = run_benchmark(samples, methods, steps, levels=levels, store=store, scheduler=scheduler, workers=workers)
     if folder:
