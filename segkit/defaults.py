@@ -28,6 +28,7 @@ VIEWS = 4
 MEMBERS = 4
 SIMULATED_PAIRS = 41_800
 HARSHNESS = 1.0
+DULLNESS = 0.0
 BOUND_FAILURE = 0.05  # the chance that a generalisation bound does not hold
 
 # Drawing distances

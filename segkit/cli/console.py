@@ -39,6 +39,17 @@ def print_table(table: "Table") -> None:
     print()
 
 
+def print_verdict(info: dict[str, Any]) -> None:
+    """What a model's training found on held-out images, if it held any out."""
+    from segkit.report.verdict_table import verdict_table
+
+    verdict = info.get("verdict")
+    if verdict and verdict["comparisons"]:
+        print()
+        print_table(verdict_table(verdict))
+        print(verdict["summary"])
+
+
 def _load_numba_without_blas() -> None:
     """numba imports all of scipy.linalg to look for BLAS. No kernel uses it, and it is a fifth of a short run."""
     blas = "scipy.linalg.cython_blas"

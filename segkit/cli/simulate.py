@@ -17,6 +17,9 @@ def simulate(
     cameras: Annotated[list[Path] | None, typer.Option(help="A file or folder of more camera sensitivities.")] = None,
     reflectances: Annotated[list[Path] | None, typer.Option(help="A file of more reflectances.")] = None,
     harshness: Annotated[float, typer.Option(help="Scales every random disturbance.")] = defaults.HARSHNESS,
+    dullness: Annotated[
+        float, typer.Option(help="Draws the patches towards grey. Use 1.5 to learn a distance for photographs.")
+    ] = defaults.DULLNESS,
     seed: o.Seed = defaults.SEED,
     overwrite: o.Overwrite = False,
 ) -> None:
@@ -27,7 +30,9 @@ def simulate(
     output = o.output_file(output, _DEFAULT_OUTPUT, overwrite)
     cameras, reflectances = cameras or [], reflectances or []
     protect_inputs([output], [*cameras, *reflectances, *(path for folder in cameras for path in folder.rglob("*"))])
-    simulated = learning.simulate(pairs, cameras=cameras, reflectances=reflectances, harshness=harshness, seed=seed)
+    simulated = learning.simulate(
+        pairs, cameras=cameras, reflectances=reflectances, harshness=harshness, dullness=dullness, seed=seed
+    )
     simulated.save(output)
     baseline = learning.errors("ciede2000", simulated)
     print(f"Wrote {len(simulated):,} simulated pairs to {output}.")

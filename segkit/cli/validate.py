@@ -21,6 +21,7 @@ def validate(
         list[int] | None, typer.Option("-k", help="A number of colour regions (default 5, 10 and 20). Repeat for more.")
     ] = None,
     c2lm: Annotated[bool, typer.Option(help="Include C2LM (up to K = 32), which takes most of the time.")] = True,
+    space: Annotated[bool, typer.Option(help="Include the learned space.")] = True,
     folds: Annotated[int | None, typer.Option(help="The number of folds (default 6, or 4 by camera).")] = None,
     output: o.OutputFolder = Path("validation"),
     lam: o.Lambda = None,
@@ -30,7 +31,7 @@ def validate(
     overwrite: o.Overwrite = False,
     json: o.Json = False,
 ) -> None:
-    """Cross-validate ΔE00 and the global, local and C2LM learners, with tests, bounds and curves against K."""
+    """Cross-validate ΔE00 and every learner on pairs, with tests, bounds and curves against K."""
     from segkit import learning
     from segkit._support.files import protect_inputs, write_json
     from segkit.evaluation.runs import versions
@@ -50,7 +51,14 @@ def validate(
     with working():
         results = [
             learning.cross_validate(
-                data, by=kind, ks=k or (5, 10, 20), c2lm_ks=None if c2lm else (), n_folds=folds, seed=seed, **lambdas
+                data,
+                by=kind,
+                ks=k or (5, 10, 20),
+                c2lm_ks=None if c2lm else (),
+                space=space,
+                n_folds=folds,
+                seed=seed,
+                **lambdas,
             )
             for kind in by
         ]
@@ -69,7 +77,11 @@ def validate(
         print_json(summary)
     for result in () if json else results:
         print_table(records_table(f"Held-out scores, {result.folds} folds by {result.by}", result.scores))
-        print_table(records_table("Significance", result.tests))
+        print_table(
+            records_table(
+                "Significance, by pair of patches" if data.patch1 is not None else "Significance", result.tests
+            )
+        )
         bounds = [
             {key: bound[key] for key in ("model", "k", "name", "loss", "gap", "bound")} for bound in result.bounds
         ]

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from segkit.learning.search import search_on_pri
     from segkit.learning.similarity import sample_segment_pairs, train_from_similarity
     from segkit.learning.simulation import simulate
+    from segkit.learning.space_training import train_space
     from segkit.learning.validation import Validation, cross_validate, make_folds
 
 # Imported on first use, so that the command line can list the learners without loading them.
@@ -29,6 +30,7 @@ _HOMES = {
     "search": ["search_on_pri"],
     "similarity": ["sample_segment_pairs", "train_from_similarity"],
     "simulation": ["simulate"],
+    "space_training": ["train_space"],
     "validation": ["Validation", "cross_validate", "make_folds"],
 }
 __getattr__ = lazy_names(__name__, _HOMES)
@@ -54,6 +56,7 @@ __all__ = [
     "train_global",
     "train_local",
     "train_merge_model",
+    "train_space",
 ]
 
 

@@ -16,7 +16,8 @@ from segkit._support.files import PathLike
 from segkit._support.progress import report, track
 from segkit.errors import DataError
 from segkit.learning.criteria import errors
-from segkit.learning.local import Regulariser, check_regulariser, inner_folds, refit_matrices, train_local
+from segkit.learning.learners import MAX_C2LM_K, Regulariser
+from segkit.learning.local import check_regulariser, inner_folds, refit_matrices, train_local
 from segkit.learning.pair_files import as_pairs
 from segkit.learning.pairs import Pairs
 from segkit.learning.regions import region_pairs
@@ -25,7 +26,6 @@ from segkit.metrics import C2LM, LocalMetric
 from segkit.metrics.base import as_colours
 from segkit.metrics.learned import model_distances
 
-MAX_K = 32  # the problem has K³/2 coupled variables
 _GRID = (0.01, 1.0, 100.0)  # multiples of the defaults that cross-validation tries
 _NEGLIGIBLE = 1e-5
 LocalModel = Callable[[np.ndarray, np.ndarray], np.ndarray]
@@ -98,7 +98,7 @@ def learn_weights(
     `lam1` weighs D(W), which favours nearby models, and `lam2` S(W), which keeps nearby region pairs alike.
     """
     centres, a, b = (as_colours(colours).astype(float).reshape(-1, 3) for colours in (centres, a, b))
-    checks.whole_number("the number of centres", len(centres), 1, MAX_K)
+    checks.whole_number("the number of centres", len(centres), 1, MAX_C2LM_K)
     targets, outputs = np.asarray(targets, float), [np.asarray(model(a, b), float) for model in models]
     if len(models) != len(centres):
         raise DataError(f"there are {len(models)} models for {len(centres)} centres, not one each")
@@ -149,7 +149,7 @@ def train_c2lm(
     `lam1` and `lam2` are as in `learn_weights`, or "cv" to choose them by cross-validation.
     """
     pairs = as_pairs(pairs)
-    checks.whole_number("k for C2LM", k if local is None else len(local.centres), 1, MAX_K)
+    checks.whole_number("k for C2LM", k if local is None else len(local.centres), 1, MAX_C2LM_K)
     check_regulariser("lam1", lam1)
     check_regulariser("lam2", lam2)
     local = local or train_local(pairs, k=k, lam=lam, seed=seed)

@@ -19,14 +19,38 @@ def _matching(predicted: ArrayLike, reference: ArrayLike) -> tuple[np.ndarray, n
 
 
 def mean_error(predicted: ArrayLike, reference: ArrayLike) -> float:
-    """The mean absolute difference."""
+    """The mean absolute error.
+
+    Parameters
+    ----------
+    predicted, reference : differences between colours, of one shape.
+
+    Returns
+    -------
+    The error, in their units.
+
+    Examples
+    --------
+    >>> segkit.learning.mean_error([1, 2], [2, 2])
+    0.5
+    """
     return float(np.abs(np.subtract(*_matching(predicted, reference))).mean())
 
 
 def stress(predicted: ArrayLike, reference: ArrayLike) -> float:
-    """STRESS (García et al., 2007): the error left after the best rescaling, from 0 to 100.
+    """STRESS (García et al., 2007): the error left after the best rescaling.
 
-    >>> round(stress([1, 2], [2, 1]), 6)
+    Parameters
+    ----------
+    predicted, reference : differences between colours, of one shape.
+
+    Returns
+    -------
+    A number from 0 (proportional) to 100.
+
+    Examples
+    --------
+    >>> round(segkit.learning.stress([1, 2], [2, 1]), 6)
     60.0
     """
     predicted, reference = _matching(predicted, reference)
@@ -37,19 +61,61 @@ def stress(predicted: ArrayLike, reference: ArrayLike) -> float:
 
 
 def errors(metric: MetricLike, pairs: Pairs | PathLike) -> dict[str, float]:
-    """`mean_error` and `stress` of a distance on these pairs."""
+    """Score a distance on pairs with known differences.
+
+    Parameters
+    ----------
+    metric : a name, a path, a distance or a function.
+    pairs : `Pairs`, or a pair file.
+
+    Returns
+    -------
+    `mean_error` and `stress`, by name.
+
+    Examples
+    --------
+    >>> segkit.learning.errors("rgb", segkit.learning.Pairs([[0, 0, 0]], [[3, 4, 0]], [4]))
+    {'mean_error': 1.0, 'stress': 0.0}
+    """
     pairs = as_pairs(pairs)
     predicted = load_metric(metric)(pairs.a, pairs.b)
     return {"mean_error": mean_error(predicted, pairs.delta_e), "stress": stress(predicted, pairs.delta_e)}
 
 
-def significance(first: ArrayLike, second: ArrayLike, reference: ArrayLike) -> dict[str, float]:
-    """Two-sided p-values that two predictions are equally good: a paired t test on their absolute errors,
-    and an F test on their squared STRESS. Both take the pairs to be independent."""
+def significance(
+    first: ArrayLike, second: ArrayLike, reference: ArrayLike, *, groups: ArrayLike | None = None
+) -> dict[str, float]:
+    """Test whether two sets of predictions are equally good.
+
+    Parameters
+    ----------
+    first, second, reference : (n,) differences.
+    groups : (n,) names. Pairs with one name, such as captures of the same two patches, count as one observation.
+        By default every pair is taken to be independent.
+
+    Returns
+    -------
+    Two-sided p-values: `t_test_p` from a paired t test on the groups' mean absolute errors, and `f_test_p` from an F
+    test on the squared STRESS, with one degree of freedom fewer than there are groups.
+
+    Examples
+    --------
+    >>> found = segkit.learning.significance([1.0, 2.1, 3.0, 4.1], [2.0, 3.0, 4.2, 5.0], [1, 2, 3, 4])
+    >>> found["t_test_p"] < 0.01
+    True
+    """
     from scipy import stats
 
     (first, reference), second = _matching(first, reference), _matching(second, reference)[0]
-    gains, freedom = np.abs(first - reference) - np.abs(second - reference), len(reference) - 1
+    gains = np.abs(first - reference) - np.abs(second - reference)
+    if groups is not None:
+        group = np.unique(np.ravel(groups), return_inverse=True)[1]
+        if len(group) != len(gains):
+            raise DataError(f"there are {len(group):,} group names for {len(gains):,} pairs")
+        gains = np.bincount(group, gains) / np.bincount(group)
+    freedom = len(gains) - 1
+    if not freedom:
+        return {"t_test_p": np.nan, "f_test_p": np.nan}
     t_test = stats.ttest_1samp(gains, 0).pvalue if gains.std() > 1e-12 else float(abs(gains.mean()) < 1e-12)
     ratio = ((stress(first, reference) + 1e-12) / (stress(second, reference) + 1e-12)) ** 2
     return {"t_test_p": float(t_test), "f_test_p": float(2 * stats.f.cdf(min(ratio, 1 / ratio), freedom, freedom))}

@@ -1,7 +1,7 @@
 """Algorithm 1 of Perrot et al. (ECCV 2014): k-means, then one regularised matrix per region."""
 
 import warnings
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 
@@ -11,6 +11,7 @@ from segkit._support.files import PathLike
 from segkit._version import __version__
 from segkit.errors import DataError, SegkitWarning
 from segkit.learning.criteria import errors
+from segkit.learning.learners import Regulariser
 from segkit.learning.pair_files import as_pairs
 from segkit.learning.pairs import Pairs
 from segkit.learning.regions import find_centres, fit_regions, note
@@ -18,7 +19,6 @@ from segkit.learning.solving import matrix_variable, solve
 from segkit.metrics import LocalMetric, Mahalanobis
 from segkit.metrics.regional import monomials, nearest_semidefinite, upper_entries
 
-Regulariser = float | Literal["cv"]
 LAMBDAS = (0.01, 1.0, 100.0, 10_000.0)
 INNER_FOLDS = 3
 

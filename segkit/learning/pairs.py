@@ -29,6 +29,12 @@ class Pairs:
 
     `camera`, `patch1` and `patch2` are optional (n,) names, which decide the folds of a validation.
     Indexing with a mask or indices gives a subset.
+
+    Examples
+    --------
+    >>> pairs = segkit.learning.Pairs([[0, 0, 0], [9, 9, 9]], [[3, 4, 0], [9, 9, 7]], [1.5, 0.4])
+    >>> len(pairs[pairs.delta_e > 1])
+    1
     """
 
     a: np.ndarray
@@ -65,6 +71,13 @@ class Pairs:
         columns = (getattr(self, field.name) for field in fields(self))
         subset: list[Any] = [None if column is None else column[rows] for column in columns]
         return Pairs(*subset)
+
+    def patch_pairs(self) -> np.ndarray:
+        """(n,) numbers, equal for captures of the same two patches. Without patch names, each pair has its own."""
+        if self.patch1 is None or self.patch2 is None:
+            return np.arange(len(self))
+        patches = np.unique([self.patch1, self.patch2], return_inverse=True)[1].reshape(2, -1)
+        return np.unique(np.sort(patches, axis=0), axis=1, return_inverse=True)[1].ravel()
 
     def fingerprint(self) -> str:
         return digest([self.a, self.b, self.delta_e])

@@ -31,7 +31,7 @@ def _steps(lab: np.ndarray, random: np.random.Generator) -> np.ndarray:
     return directions / np.linalg.norm(directions, axis=2, keepdims=True) * random.uniform(1, 4.9, (len(lab), 3, 1))
 
 
-def make_patches(samples: np.ndarray, families: int, random: np.random.Generator) -> Patches:
+def make_patches(samples: np.ndarray, families: int, random: np.random.Generator, dullness: float = 0) -> Patches:
     """Mix measured `samples` into base patches, and bend each smoothly to reach its neighbours."""
     weights = observer() * lights()["D65"]
     weights /= weights.sum(axis=1, keepdims=True)
@@ -43,6 +43,9 @@ def make_patches(samples: np.ndarray, families: int, random: np.random.Generator
     first, second = measured[random.integers(len(samples), size=(2, families))]
     share = random.uniform(0, 0.3, (families, 1))
     bases = (1 - share) * first + share * second
+    if dullness:
+        greys = bases.mean(axis=1, keepdims=True)
+        bases = greys + (bases - greys) * random.uniform(0, 1, greys.shape) ** dullness
     base_lab = lab_of(bases)
     targets = (base_lab[:, None] + np.pad(_steps(base_lab, random), ((0, 0), (1, 0), (0, 0)))).reshape(-1, 3)
     logits = bases.repeat(_FAMILY, axis=0)

@@ -60,6 +60,7 @@ def simulate(
     cameras: Sequence[PathLike] = (),
     reflectances: Sequence[PathLike] = (),
     harshness: float = defaults.HARSHNESS,
+    dullness: float = defaults.DULLNESS,
     seed: int = defaults.SEED,
 ) -> Pairs:
     """Simulated captures of patch pairs with ΔE*ab < 5. The reference is their ΔE00 under D65.
@@ -69,17 +70,30 @@ def simulate(
 
     Parameters
     ----------
+    n_pairs : how many captures.
     cameras : files or folders of spectral sensitivities, used besides colour-science's two cameras.
     reflectances : files of reflectances, used besides colour-science's samples.
     harshness : scales every random disturbance.
+    dullness : draws the patches towards grey: each keeps a share u ** dullness of its colour, with u uniform in 0-1.
+        At 0 they are as vivid as a colour chart. For a distance that is to segment photographs, use 1.5.
+
+    Returns
+    -------
+    `Pairs`, with the names of their cameras and patches.
+
+    Examples
+    --------
+    >>> len(segkit.learning.simulate(500, dullness=1.5))
+    500
     """
     checks.whole_number("n_pairs", n_pairs, 1, 5_000_000)
     checks.number("harshness", harshness, 0, 10)
+    checks.number("dullness", dullness, 0, 10)
     random = np.random.default_rng(checks.whole_number("seed", seed, 0))
     sensors, lights = spectra.builtin_cameras() | spectra.read_cameras(cameras), spectra.lights()
     builtin = spectra.builtin_reflectances()
     samples = np.vstack([builtin, *map(spectra.read_reflectances, reflectances)])
-    patches = make_patches(samples, max(24, n_pairs // _CAPTURES_PER_FAMILY), random)
+    patches = make_patches(samples, max(24, n_pairs // _CAPTURES_PER_FAMILY), random, dullness)
 
     chosen = random.permutation(np.resize(random.permutation(len(patches.pairs)), n_pairs))
     pairs, camera_of = patches.pairs[chosen], np.arange(n_pairs) % len(sensors)

@@ -1,0 +1,88 @@
+"""Scoring a learned distance and the default on held-out images, under identical settings."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from segkit import defaults
+from segkit._support.jobs import map_jobs
+from segkit.evaluation.datasets import Sample
+from segkit.evaluation.measures import achievable_iou, pri
+from segkit.learning.labelled_images import LabelledImage, load_labelled
+from segkit.learning.verdict import Fold, PairedScores, held_out_folds, reach_verdict
+from segkit.metrics import Metric, load_metric
+from segkit.segmentation.api import build_hierarchy, segment
+from segkit.segmentation.hierarchy import Hierarchy
+
+SEGMENTS = 50
+IOU_MEASURE = f"achievable IoU with {SEGMENTS} segments"
+_SIZE = 200  # pixels in the average segment
+_PRI_MEASURE = f"threshold-mode PRI at size {_SIZE}"
+_JUDGED_PIXELS = 350_000  # much larger images are judged on a copy of this size
+_MOST_TRIALS = 8
+_CLOSE_ENOUGH = np.log(2.2)  # between the two sizes from which the PRI is interpolated
+
+
+class _Trial(NamedTuple):
+    log_threshold: float
+    log_size: float  # relative to the wanted size
+    pris: np.ndarray
+
+
+def _try_threshold(metric: Metric, images: Sequence[LabelledImage], log_threshold: float) -> _Trial:
+    def score(image: LabelledImage) -> tuple[float, int]:
+        result = segment(image.pixels, metric, threshold=float(np.exp(log_threshold)), mask=image.valid)
+        return pri(result, image.truth), result.n_segments
+
+    pris, counts = np.transpose(map_jobs("Threshold mode", score, images))
+    size = sum(np.count_nonzero(image.valid) for image in images) / counts.sum()
+    return _Trial(log_threshold, np.log(size / _SIZE), pris)
+
+
+def _pri_at_size(metric: Metric, images: Sequence[LabelledImage]) -> list[float]:
+    """Each image's PRI at the one threshold that gives the wanted average size, or as near as any gets."""
+    finer: _Trial | None = None
+    coarser: _Trial | None = None
+    log_threshold = np.log(2.5 * metric.scale)
+    for _ in range(_MOST_TRIALS):
+        trial = _try_threshold(metric, images, log_threshold)
+        finer, coarser = (trial, coarser) if trial.log_size < 0 else (finer, trial)
+        if finer and coarser:
+            if coarser.log_size - finer.log_size < _CLOSE_ENOUGH:
+                break
+            log_threshold = (finer.log_threshold + coarser.log_threshold) / 2
+        else:  # sizes grow with about the cube of the threshold; aim a little past
+            log_threshold -= np.clip(trial.log_size / 3 + np.copysign(0.1, trial.log_size), -1, 1)
+    if not (finer and coarser):
+        return trial.pris.tolist()
+    share = finer.log_size / (finer.log_size - coarser.log_size)
+    return (finer.pris + share * (coarser.pris - finer.pris)).tolist()
+
+
+def iou_of_cut(tree: Hierarchy, image: LabelledImage) -> float:
+    islands = tree.n_regions - len(tree.levels)
+    return achievable_iou(tree.cut(n_segments=int(np.clip(SEGMENTS, islands, tree.n_regions))), image.truth)
+
+
+def _iou_in_hierarchy(metric: Metric, images: Sequence[LabelledImage]) -> list[float]:
+    def score(image: LabelledImage) -> float:
+        return iou_of_cut(build_hierarchy(image.pixels, metric, mask=image.valid), image)
+
+    return map_jobs("Hierarchies", score, images)
+
+
+def load_for_judging(sample: Sample) -> LabelledImage:
+    return load_labelled(sample).at_most(_JUDGED_PIXELS)
+
+
+def judge_distance(samples: Sequence[Sample], train: Callable[[list[int]], Metric], seed: int) -> dict[str, Any]:
+    """The verdict on `train`, which learns a distance from the samples at the given places."""
+    default = load_metric(defaults.METRIC)
+
+    def judge(fold: Fold) -> dict[str, PairedScores]:
+        learned, images = train(fold.train), [load_for_judging(samples[place]) for place in fold.held_out]
+        measures = {_PRI_MEASURE: _pri_at_size, IOU_MEASURE: _iou_in_hierarchy}
+        return {name: PairedScores(score(learned, images), score(default, images)) for name, score in measures.items()}
+
+    return reach_verdict("distance", default.name, held_out_folds(len(samples), seed), judge)

@@ -1,0 +1,103 @@
+"""Images with their labels in memory, and which of a data set's images can be learned from."""
+
+import warnings
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import numpy as np
+from PIL import Image
+
+from segkit._support.files import PathLike
+from segkit._support.jobs import map_jobs
+from segkit.errors import DataError, SegkitWarning
+from segkit.evaluation.contours import label_boundaries
+from segkit.evaluation.datasets import Sample, as_samples
+from segkit.evaluation.truth import GroundTruth, Ignore, NothingLabelled
+from segkit.evaluation.truth_files import read_ground_truth
+from segkit.io.arrays import valid_pixels
+from segkit.io.depth import as_full_range
+from segkit.segmentation import rescaling
+
+_IGNORED = -1  # `GroundTruth` has no negative labels of its own
+_UNMARKED_SHARE = 0.7
+
+
+class LabelledImage(NamedTuple):
+    pixels: np.ndarray  # (H, W, 3)
+    valid: np.ndarray  # false where transparent
+    truth: GroundTruth
+
+    def marked_labels(self) -> list[np.ndarray]:
+        """Each person's labels, with the ignored ones made alike."""
+        return [labels if mask is None else np.where(mask, labels, _IGNORED) for labels, mask in self.truth.people]
+
+    def resized(self, shape: tuple[int, int]) -> "LabelledImage":
+        if shape == self.valid.shape:
+            return self
+        maps = [_resized_labels(labels, shape) for labels in self.marked_labels()]
+        return LabelledImage(*rescaling.shrink(self.pixels, self.valid, shape), GroundTruth(maps, ignore=_IGNORED))
+
+    def at_most(self, pixels: int) -> "LabelledImage":
+        """A copy of about this many pixels, if the image has far more."""
+        return self.resized(rescaling.working_shape(self.valid.shape, pixels))
+
+    def mirrored(self) -> "LabelledImage":
+        maps = [labels[:, ::-1] for labels in self.marked_labels()]
+        return LabelledImage(
+            self.pixels[:, ::-1].copy(), self.valid[:, ::-1].copy(), GroundTruth(maps, ignore=_IGNORED)
+        )
+
+
+def _resized_labels(labels: np.ndarray, shape: tuple[int, int]) -> np.ndarray:
+    small = np.array(Image.fromarray(labels).resize(shape[::-1], Image.Resampling.NEAREST))
+    if (labels == _IGNORED).mean() > _UNMARKED_SHARE:  # thin strokes would fall between the samples
+        rows, columns = np.nonzero(labels != _IGNORED)
+        small[rows * shape[0] // len(labels), columns * shape[1] // labels.shape[1]] = labels[rows, columns]
+    return small
+
+
+def load_labelled(sample: Sample) -> LabelledImage:
+    image, truth = sample.load()
+    return LabelledImage(as_full_range(image[..., :3]), valid_pixels(image, None), truth)
+
+
+class _Survey(NamedTuple):
+    most_labels: int  # that any one person used
+    looks_like_strokes: bool
+
+
+def _looks_like_strokes(labels: np.ndarray) -> bool:
+    """Mostly 0, with thin marks of several labels that hardly touch."""
+    is_marked = labels != 0
+    if is_marked.mean() > 1 - _UNMARKED_SHARE or len(np.unique(labels[is_marked])) < 2:
+        return False
+    outlines = label_boundaries(is_marked)
+    touching = label_boundaries(labels) & ~outlines
+    return outlines.sum() > 0.2 * is_marked.sum() and touching.sum() < 0.01 * outlines.sum()
+
+
+def _survey(sample: Sample) -> _Survey:
+    try:
+        truth = read_ground_truth(sample.truth_paths, upright=sample.upright, ignore=sample.ignore)
+    except NothingLabelled:
+        return _Survey(0, False)
+    used = (np.bincount((labels if mask is None else labels[mask]).ravel()) for labels, mask in truth.people)
+    return _Survey(int(max(map(np.count_nonzero, used))), not sample.ignore and _looks_like_strokes(truth[0]))
+
+
+def training_samples(dataset: PathLike | Iterable[Sample], ignore: Ignore = None) -> list[Sample]:
+    """The images that have labels. A data set that cannot teach anything is refused before the work."""
+    samples = as_samples(dataset, ignore=ignore)
+    surveys = map_jobs("Reading labels", _survey, samples)
+    if max(survey.most_labels for survey in surveys) < 2:
+        aside = f", leaving {', '.join(map(str, samples[0].ignore))} aside" if samples[0].ignore else ""
+        raise DataError(f"no mask has more than a single class{aside}: label two or more in one image, to tell apart")
+    if blank := [sample.name for sample, survey in zip(samples, surveys, strict=True) if not survey.most_labels]:
+        message = f"{len(blank)} images have only ignored labels and are left out, such as {blank[0]}"
+        warnings.warn(message, SegkitWarning, stacklevel=3)
+    if all(survey.looks_like_strokes for survey in surveys):
+        message = (
+            "the masks look like strokes, but 0 is being learned as a class: if it means unmarked, give --ignore 0"
+        )
+        warnings.warn(message, SegkitWarning, stacklevel=3)
+    return [sample for sample, survey in zip(samples, surveys, strict=True) if survey.most_labels]

@@ -1,0 +1,76 @@
+"""A space in which pixels that belong together are close, and those on two sides of a boundary are far apart."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy.special import expit
+
+from segkit.errors import DataError
+from segkit.learning.pixel_pairs import PixelPairs
+from segkit.learning.space_fitting import Schedule, Slopes, fit_map
+from segkit.metrics import LearnedSpace, Luv
+from segkit.metrics.space_map import Weights, coordinates_of
+from segkit.metrics.spaces import rgb_to_luv
+
+_STEEPNESS = 3.0  # the odds that a pair is different grow with this power of its distance
+_SAME_WEIGHT = 4.0  # of all the same pairs, against all the different ones
+_EXPOSURE_SPREAD, _TINT_SPREAD = 0.12, 0.025  # of the random gains that keep the map from learning single images
+_START_UNIT = 20.0  # the distance that starts out as 1, where a pair is as likely same as different
+_TYPICAL_COLOURS = 20_000
+_FEW_IMAGES = 20
+
+
+def _logistic_slopes(distances: np.ndarray) -> np.ndarray:
+    """Of the cross-entropy, for a batch whose first half is same pairs and whose second half is different ones."""
+    same, different = np.split(expit(_STEEPNESS * np.log(distances)), 2)
+    return np.concatenate([_SAME_WEIGHT * same, different - 1]) * (_STEEPNESS / len(same)) / distances
+
+
+def _plain_coordinates(colours: np.ndarray) -> np.ndarray:
+    """L*u*v* for RGB. For other bands, their three principal components in about the same units."""
+    if colours.shape[1] == 3:
+        return rgb_to_luv(colours.T.astype(float)).T
+    centred = (colours - colours.mean(axis=0)) * (100 / 255 / colours.shape[1] ** 0.5)
+    components = centred @ np.linalg.svd(centred, full_matrices=False)[2][:3].T
+    return np.pad(components, ((0, 0), (0, 3 - components.shape[1])))
+
+
+def _typical_step(coordinates: np.ndarray) -> float:
+    """The mean distance within (2n, 3) rows that come in pairs."""
+    return float(np.linalg.norm(coordinates[::2] - coordinates[1::2], axis=1).mean())
+
+
+def _with_scale(weights: Weights, nearby: np.ndarray, scale: float) -> LearnedSpace:
+    """Size the space so that, in units of its `scale`, a typical step in these images is as long as in L*u*v*."""
+    own, plain = _typical_step(coordinates_of(weights, nearby)), _typical_step(_plain_coordinates(nearby))
+    gain = (plain / own if min(own, plain) > 0 else _START_UNIT) * scale / Luv().scale
+    return LearnedSpace(weights.direct * gain, weights.first, weights.second, weights.last * gain, scale)
+
+
+def fit_space_to_labels(images: Sequence[PixelPairs], scale: float, seed: int) -> LearnedSpace:
+    """The pairs may have any number of bands."""
+    random = np.random.default_rng(seed)
+    same, different, stakes, nearby = map(np.concatenate, zip(*images, strict=True))
+    if not len(different):
+        raise DataError("no image has two different labels, so there is nothing to tell apart")
+    if not len(same):
+        raise DataError("no two pixels share a label, so nothing is known to belong together")
+    if (different[:, 0] == different[:, 1]).all():
+        raise DataError("pixels with different labels have the same colours, so no distance can tell them apart")
+    bands, cumulative_stakes = same.shape[2], np.cumsum(stakes)
+    steps, half_batch = (700, 384) if len(images) < _FEW_IMAGES else (2000, 1024)
+
+    def draw_batch(random: np.random.Generator) -> tuple[np.ndarray, Slopes]:
+        by_stake = np.searchsorted(cumulative_stakes, random.uniform(0, cumulative_stakes[-1], half_batch))
+        pairs = np.concatenate([same[random.integers(len(same), size=half_batch)], different[by_stake]])
+        exposure = random.normal(0, _EXPOSURE_SPREAD, (len(pairs), 1))
+        tint = random.normal(0, _TINT_SPREAD, (len(pairs), bands))
+        return np.minimum(pairs.swapaxes(0, 1) * np.exp(exposure + tint, dtype=np.float32), 255), _logistic_slopes
+
+    seen = np.concatenate(
+        [random.choice(pairs.reshape(-1, bands), _TYPICAL_COLOURS // 2) for pairs in (same, different)]
+    )
+    schedule = Schedule(steps, rate=0.005, decay=0.1)
+    weights = fit_map(seen, _plain_coordinates(seen) / _START_UNIT, draw_batch, schedule, random)
+    nearby = random.choice(nearby if len(nearby) else same, _TYPICAL_COLOURS)
+    return _with_scale(weights, nearby.reshape(-1, bands).astype(float), scale)

@@ -1,0 +1,96 @@
+"""Training a learned space, from labelled images or from colour pairs."""
+
+import os
+from collections.abc import Iterable
+from pathlib import Path
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from segkit import defaults
+from segkit._support import checks
+from segkit._support.files import PathLike
+from segkit._support.jobs import map_jobs
+from segkit._version import __version__
+from segkit.errors import DataError
+from segkit.evaluation.datasets import Sample
+from segkit.evaluation.truth import Ignore, ignored_labels
+from segkit.learning.criteria import errors
+from segkit.learning.held_out import judge_distance
+from segkit.learning.labelled_images import load_labelled, training_samples
+from segkit.learning.pair_files import as_pairs
+from segkit.learning.pairs import Pairs
+from segkit.learning.pixel_pairs import PixelPairs, draw_pixel_pairs
+from segkit.learning.space_from_differences import fit_space_to_differences
+from segkit.learning.space_from_labels import fit_space_to_labels
+from segkit.metrics import LearnedSpace, Luv
+
+_PAIRS_IN_ALL = 400_000  # of each kind
+_PAIRS_PER_IMAGE = (100, 12_000)  # the least and the most
+
+
+def _from_images(samples: list[Sample], scale: float, seed: int, verdict: bool) -> LearnedSpace:
+    count = int(np.clip(_PAIRS_IN_ALL // len(samples), *_PAIRS_PER_IMAGE))
+
+    def draw(place: int) -> PixelPairs:
+        pairs = draw_pixel_pairs(*load_labelled(samples[place]), count, np.random.default_rng([seed, place]))
+        if pairs is None:
+            raise DataError(f"every labelled pixel of {samples[place].image_path} is transparent")
+        return pairs
+
+    pairs = map_jobs("Sampling pairs", draw, range(len(samples)))
+    space = fit_space_to_labels(pairs, scale, seed)
+    space.info = {"segkit": __version__, "images": len(samples), "ignore": list(samples[0].ignore), "seed": seed}
+    if verdict:
+        space.info["verdict"] = judge_distance(
+            samples, lambda places: fit_space_to_labels([pairs[place] for place in places], scale, seed), seed
+        )
+    return space
+
+
+def _from_pairs(pairs: Pairs, seed: int) -> LearnedSpace:
+    space = fit_space_to_differences(pairs, seed)
+    space.info = {"segkit": __version__, "pairs": len(pairs), "pairs_hash": pairs.fingerprint(), "seed": seed}
+    space.info["training_scores"] = errors(space, pairs)
+    return space
+
+
+def train_space(
+    data: PathLike | Iterable[Sample] | Pairs,
+    *,
+    ignore: Ignore = None,
+    scale: float | None = None,
+    seed: int = defaults.SEED,
+    verdict: bool = True,
+) -> LearnedSpace:
+    """Learn which colour differences matter, as a map into three coordinates.
+
+    Parameters
+    ----------
+    data : images with segment masks, class masks or strokes, as a data set's folder or samples from
+        `segkit.evaluation.load_dataset`. Or colour pairs with known differences, as `Pairs` or a pair file.
+    ignore : with images, a label or several to leave out. For strokes, this is the value of unmarked pixels.
+    scale : with images, the distance's `scale`. The default is that of "luv", so thresholds mean about the same.
+    seed : the same seed and data give the same space.
+    verdict : with images, also train without some of them, compare with "luv" on those, and keep the outcome in
+        `info["verdict"]`. It takes most of the time.
+
+    Returns
+    -------
+    A `metrics.LearnedSpace`, which works wherever a distance does.
+
+    Examples
+    --------
+    >>> space = segkit.learning.train_space("my-data", verdict=False)
+    >>> segkit.segment(segkit.read_image("my-data/images/cells0.png"), space, n_segments=5).n_segments
+    5
+    """
+    checks.whole_number("seed", seed, 0)
+    # The products are too small to gain from more threads, and one thread always rounds the same way.
+    with threadpool_limits(1, "blas"):
+        if isinstance(data, Pairs) or (isinstance(data, str | os.PathLike) and Path(data).is_file()):
+            if ignored_labels(ignore) or scale is not None:
+                raise DataError("ignore and scale need labelled images; pairs have no labels, and set their own units")
+            return _from_pairs(as_pairs(data), seed)
+        scale = Luv().scale if scale is None else checks.number("scale", scale, 1e-6, 1e6)
+        return _from_images(training_samples(data, ignore), scale, seed, verdict)
