@@ -7,7 +7,7 @@ import typer
 
 from segkit import defaults
 from segkit.cli import options as o
-from segkit.cli.console import working
+from segkit.cli.console import print_verdict, working
 
 _DEFAULT_OUTPUT = Path("merge.npz")
 
@@ -27,6 +27,8 @@ def train_merge(
     members: Annotated[
         int | None, typer.Option(help=f"How many hierarchies the model averages (default {defaults.MEMBERS}).")
     ] = None,
+    ignore: o.Ignore = None,
+    verdict: o.Verdict = True,
     ground_truth: o.GroundTruth = None,
     limit: o.Limit = None,
     seed: o.Seed = defaults.SEED,
@@ -35,19 +37,24 @@ def train_merge(
 ) -> None:
     """Learn the hierarchy's merge cost from segmented images."""
     from segkit._support.files import protect_inputs
-    from segkit.evaluation import load_dataset
+    from segkit.evaluation.datasets import files_of, load_dataset
     from segkit.learning import train_merge_model
 
     output = o.output_file(output, _DEFAULT_OUTPUT, overwrite)
     samples = load_dataset(dataset, split=split, ground_truth=ground_truth, limit=limit)
     validation = load_dataset(dataset, split=validation_split, ground_truth=ground_truth) if validation_split else None
-    files = [path for each in samples + (validation or []) for path in (each.image_path, *each.truth_paths)]
-    protect_inputs([output], [*files, *(metric or ())])
+    protect_inputs([output], [*files_of(samples + (validation or [])), *(metric or ())])
     with working():
         model = train_merge_model(
-            samples, validation=validation, seed=seed, **o.given(metrics=metric, views=views, members=members)
+            samples,
+            validation=validation,
+            seed=seed,
+            ignore=ignore,
+            verdict=verdict,
+            **o.given(metrics=metric, views=views, members=members),
         )
     model.info |= o.given(data=dataset.resolve().name, split=split, note=note)
     model.save(output)
     covering, images = model.info["covering"], model.info["level_chosen_on"]
     print(f"Wrote {output}. Level {model.level:g} has covering {covering:.3f} on {images}.")
+    print_verdict(model.info)

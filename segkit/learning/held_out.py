@@ -1,6 +1,7 @@
 """Scoring a learned distance and the default on held-out images, under identical settings."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,7 +19,6 @@ from segkit.segmentation.hierarchy import Hierarchy
 SEGMENTS = 50
 IOU_MEASURE = f"achievable IoU with {SEGMENTS} segments"
 _SIZE = 200  # pixels in the average segment
-_PRI_MEASURE = f"threshold-mode PRI at size {_SIZE}"
 _JUDGED_PIXELS = 350_000  # much larger images are judged on a copy of this size
 _MOST_TRIALS = 8
 _CLOSE_ENOUGH = np.log(2.2)  # between the two sizes from which the PRI is interpolated
@@ -65,11 +65,18 @@ def iou_of_cut(tree: Hierarchy, image: LabelledImage) -> float:
     return achievable_iou(tree.cut(n_segments=int(np.clip(SEGMENTS, islands, tree.n_regions))), image.truth)
 
 
-def _iou_in_hierarchy(metric: Metric, images: Sequence[LabelledImage]) -> list[float]:
+def _iou_in_hierarchy(metric: Metric, images: Sequence[LabelledImage], merge_model: str) -> list[float]:
     def score(image: LabelledImage) -> float:
-        return iou_of_cut(build_hierarchy(image.pixels, metric, mask=image.valid), image)
+        return iou_of_cut(build_hierarchy(image.pixels, metric, mask=image.valid, merge_model=merge_model), image)
 
     return map_jobs("Hierarchies", score, images)
+
+
+_MEASURES: dict[str, Callable[[Metric, Sequence[LabelledImage]], list[float]]] = {
+    f"threshold-mode PRI at size {_SIZE}": _pri_at_size,
+    IOU_MEASURE: partial(_iou_in_hierarchy, merge_model=defaults.MERGE_MODEL),
+    "achievable IoU under plain merging": partial(_iou_in_hierarchy, merge_model="plain"),
+}
 
 
 def load_for_judging(sample: Sample) -> LabelledImage:
@@ -82,7 +89,6 @@ def judge_distance(samples: Sequence[Sample], train: Callable[[list[int]], Metri
 
     def judge(fold: Fold) -> dict[str, PairedScores]:
         learned, images = train(fold.train), [load_for_judging(samples[place]) for place in fold.held_out]
-        measures = {_PRI_MEASURE: _pri_at_size, IOU_MEASURE: _iou_in_hierarchy}
-        return {name: PairedScores(score(learned, images), score(default, images)) for name, score in measures.items()}
+        return {name: PairedScores(score(learned, images), score(default, images)) for name, score in _MEASURES.items()}
 
     return reach_verdict("distance", default.name, held_out_folds(len(samples), seed), judge)

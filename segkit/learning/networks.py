@@ -7,6 +7,7 @@ import numpy as np
 from scipy.special import expit
 
 from segkit._support.progress import report
+from segkit.errors import DataError
 from segkit.learning.adam import Adam
 from segkit.segmentation.merging.network import Network
 
@@ -39,20 +40,27 @@ def fit_network(
     epochs: float,
     decay: float,
     random: np.random.Generator,
+    used: np.ndarray | None = None,
 ) -> Network:
-    """Fit (n, outputs) target probabilities. The features' standardisation is folded into the first layer."""
-    sample = features[:: max(1, len(features) // 50_000)].astype(np.float32)
+    """Fit (n, outputs) target probabilities, on all rows or on those whose places are `used`.
+
+    The features' standardisation is folded into the first layer.
+    """
+    used = np.arange(len(features)) if used is None else used
+    if not len(used):
+        raise DataError("the images have too few labelled regions to learn from")
+    sample = features[used[:: max(1, len(used) // 50_000)]].astype(np.float32)
     mean, gain = sample.mean(axis=0), 1 / np.maximum(sample.std(axis=0), np.float32(1e-2))
     sizes = [features.shape[1], *hidden, targets.shape[1]]
     layers = [
         np.vstack([random.normal(0, n**-0.5, (n, m)), np.zeros(m)]).astype(np.float32) for n, m in pairwise(sizes)
     ]
     optimiser = Adam(layers)
-    steps = max(_LEAST_STEPS, int(epochs * len(features) / _BATCH))
+    steps = max(_LEAST_STEPS, int(epochs * len(used) / _BATCH))
     for step in range(steps):
         if step % 50 == 0:
             report(stage, step, steps)
-        rows = random.integers(len(features), size=_BATCH)
+        rows = used[random.integers(len(used), size=_BATCH)]
         inputs = features[rows].astype(np.float32, copy=False)
         inputs -= mean
         inputs *= gain

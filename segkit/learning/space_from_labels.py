@@ -9,12 +9,14 @@ from segkit.errors import DataError
 from segkit.learning.pixel_pairs import PixelPairs
 from segkit.learning.space_fitting import Schedule, Slopes, fit_map
 from segkit.metrics import LearnedSpace, Luv
-from segkit.metrics.space_map import Weights, coordinates_of
+from segkit.metrics.space_map import DARK, Weights, coordinates_of
 from segkit.metrics.spaces import rgb_to_luv
 
 _STEEPNESS = 3.0  # the odds that a pair is different grow with this power of its distance
 _SAME_WEIGHT = 4.0  # of all the same pairs, against all the different ones
-_EXPOSURE_SPREAD, _TINT_SPREAD = 0.12, 0.025  # of the random gains that keep the map from learning single images
+# Random gains keep the map from learning single images. Their spreads are these shares of the spreads between images,
+# so pictures taken under fixed light keep their exact colours.
+_EXPOSURE_SHARE, _TINT_SHARE = 1 / 3, 1 / 7
 _START_UNIT = 20.0  # the distance that starts out as 1, where a pair is as likely same as different
 _TYPICAL_COLOURS = 20_000
 _FEW_IMAGES = 20
@@ -33,6 +35,13 @@ def _plain_coordinates(colours: np.ndarray) -> np.ndarray:
     centred = (colours - colours.mean(axis=0)) * (100 / 255 / colours.shape[1] ** 0.5)
     components = centred @ np.linalg.svd(centred, full_matrices=False)[2][:3].T
     return np.pad(components, ((0, 0), (0, 3 - components.shape[1])))
+
+
+def _gain_spreads(images: Sequence[PixelPairs]) -> tuple[float, float]:
+    """For the logarithms of a gain on all bands, and of one on each."""
+    means = np.log([image.nearby.mean(axis=(0, 1)) + DARK for image in images if len(image.nearby)] or [[1]])
+    exposures = means.mean(axis=1, keepdims=True)
+    return _EXPOSURE_SHARE * exposures.std(), _TINT_SHARE * (means - exposures).std(axis=0).mean()
 
 
 def _typical_step(coordinates: np.ndarray) -> float:
@@ -58,13 +67,14 @@ def fit_space_to_labels(images: Sequence[PixelPairs], scale: float, seed: int) -
     if (different[:, 0] == different[:, 1]).all():
         raise DataError("pixels with different labels have the same colours, so no distance can tell them apart")
     bands, cumulative_stakes = same.shape[2], np.cumsum(stakes)
+    exposure_spread, tint_spread = _gain_spreads(images)
     steps, half_batch = (700, 384) if len(images) < _FEW_IMAGES else (2000, 1024)
 
     def draw_batch(random: np.random.Generator) -> tuple[np.ndarray, Slopes]:
         by_stake = np.searchsorted(cumulative_stakes, random.uniform(0, cumulative_stakes[-1], half_batch))
         pairs = np.concatenate([same[random.integers(len(same), size=half_batch)], different[by_stake]])
-        exposure = random.normal(0, _EXPOSURE_SPREAD, (len(pairs), 1))
-        tint = random.normal(0, _TINT_SPREAD, (len(pairs), bands))
+        exposure = random.normal(0, exposure_spread, (len(pairs), 1))
+        tint = random.normal(0, tint_spread, (len(pairs), bands))
         return np.minimum(pairs.swapaxes(0, 1) * np.exp(exposure + tint, dtype=np.float32), 255), _logistic_slopes
 
     seen = np.concatenate(

@@ -70,11 +70,11 @@ def _summary(what: str, default: str, comparisons: list[dict[str, Any]]) -> str:
 
     if not measures("better"):
         worse = f", and worse in {measures('worse')}" if measures("worse") else ""
-        return f"The learned {what} is no better than {default} on these images{worse}."
+        return f"The trained {what} is no better than the default ({default}) on these images{worse}."
     if not measures("unclear", "worse"):
-        return f"The learned {what} is better than {default}."
+        return f"The trained {what} is better than the default ({default})."
     rest = f"worse in {measures('worse')}" if measures("worse") else f"no better in {measures('unclear')}"
-    return f"The learned {what} is better than {default} in {measures('better')}, but {rest}."
+    return f"The trained {what} is better than the default ({default}) in {measures('better')}, but {rest}."
 
 
 def no_verdict(reason: str, default: str) -> dict[str, Any]:

@@ -17,5 +17,5 @@ def verdict_table(verdict: dict[str, Any]) -> Table:
         ]
         for each in verdict["comparisons"]
     ]
-    header = ["measure", "trained", verdict["against"], "difference [95%]", "outcome"]
+    header = ["measure", "trained", "default", "difference [95%]", "outcome"]
     return Table(f"On {verdict['images']} held-out image{'s' * (verdict['images'] > 1)}{folds}", header, rows)
