@@ -4,7 +4,7 @@ import csv
 import shutil
 
 import numpy as np
-from reference import RESULTS, RUNS, arguments, published_metric, save
+from reference import RESULTS, RUNS, arguments, is_present, published_metrics, save
 
 import segkit
 from segkit.evaluation.comparison import matched_table
@@ -13,7 +13,7 @@ from segkit.report.curves import curves_figure
 from segkit.report.figures import line_style, save_figure
 
 STEPS = 9
-PAPER_SERIES = {"luv": "Luv", "rgb": "RGB", "published": "Local"}
+PAPER_SERIES = ("Luv", "RGB", "Local")  # in the order of our own curves
 
 
 def global_matrix_share(metric, samples):
@@ -28,27 +28,38 @@ def global_matrix_share(metric, samples):
     return dict(zip(("window", "adjacent"), np.mean(shares, axis=0), strict=True))
 
 
-def main() -> None:
-    data = arguments(__doc__).parse_args().data
-    published = published_metric(data)
-    compared = {"train": ["luv", "rgb", published, "ciede2000"], "val": ["luv", "bsds", "local", "c2lm"]}
-    with (data / "reference/perrot-figures.csv").open() as file:
+def add_papers_curves(figure, path):
+    with path.open() as file:
         points = list(csv.DictReader(file))
-    for split, metrics in compared.items():
-        run = segkit.benchmark(data / "BSDS500", metrics, split=split, steps=STEPS, output=RUNS / f"curves-{split}")
-        shutil.copy(RUNS / f"curves-{split}/summary.csv", RESULTS / f"curves-{split}.csv")
+    for axes, measure in zip(figure.axes, ("BDE", "PRI"), strict=True):
+        for index, series in enumerate(PAPER_SERIES):
+            curve = [(float(p["x"]), float(p["y"])) for p in points if p["series"] == f"{measure}_{series}"]
+            axes.plot(*zip(*curve, strict=True), color=line_style(index)["color"], linestyle=":")
+    figure.supxlabel("Dotted: the paper's curves for the distance of the same colour", fontsize=10)
+
+
+def main() -> None:
+    parser = arguments(__doc__)
+    parser.add_argument("--split", choices=("train", "val"), help="only this one")
+    options = parser.parse_args()
+    published, papers_curves = published_metrics(options.data), options.data / "reference/perrot-figures.csv"
+    compared = {
+        "train": ["luv", "rgb", *published, "ciede2000"],
+        "val": ["luv", "bsds-v2", "local-v2", "c2lm-v2", "perceptual-v1"],
+    }
+    for split in [options.split] if options.split else compared:
+        folder = RUNS / f"curves-{split}"
+        run = segkit.benchmark(options.data / "BSDS500", compared[split], split=split, steps=STEPS, output=folder)
+        shutil.copy(folder / "summary.csv", RESULTS / f"curves-{split}.csv")
         figure = curves_figure(run.scores, ("bde", "pri"))
         results = {"split": split, "settings": run.settings}
         for size in ("size", "mean_size"):
             rows = matched_table(run.scores, THRESHOLD_SIZES, size)
             results[size] = [row for row in rows if row["measure"] in ("pri", "bde") and row["baseline"] in ("", "luv")]
-        if split == "train":
-            results["global_matrix_share"] = global_matrix_share(published, run.samples)
-            for axes, measure in zip(figure.axes, ("BDE", "PRI"), strict=True):
-                for index, series in enumerate(PAPER_SERIES.values()):
-                    curve = [(float(p["x"]), float(p["y"])) for p in points if p["series"] == f"{measure}_{series}"]
-                    axes.plot(*zip(*curve, strict=True), color=line_style(index)["color"], linestyle=":")
-            figure.supxlabel("Dotted: the paper's curves for the distance of the same colour", fontsize=10)
+        if split == "train" and published:
+            results["global_matrix_share"] = global_matrix_share(published[0], run.samples)
+            if is_present(papers_curves):
+                add_papers_curves(figure, papers_curves)
         save_figure(figure, RESULTS / f"curves-{split}.png")
         save(f"curves-{split}", results)
 

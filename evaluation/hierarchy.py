@@ -1,20 +1,41 @@
-"""The hierarchy on BSDS val: every distance under both merge costs, and the default beside gPb."""
+"""The hierarchy on BSDS val: the default beside gPb and felzenszwalb, and every distance under both merge costs."""
 
-from reference import RUNS, arguments, save
+import json
+
+import numpy as np
+from reference import RESULTS, RUNS, arguments, save
+from skimage.segmentation import felzenszwalb
 
 import segkit
 from segkit import defaults
+from segkit._support.jobs import map_jobs
 from segkit.evaluation.comparison import interval, resampling_weights
 from segkit.evaluation.runs import run_benchmark
+from segkit.evaluation.scores import LOWER_IS_BETTER, Scores, score_levels
 from segkit.evaluation.sweeps import Method, SweepSettings
 
-DISTANCES = ("luv", "lab", "rgb", "ciede2000", "local", "c2lm", "bsds")
+DISTANCES = ("luv", "lab", "rgb", "ciede2000", "local-v2", "c2lm-v2", "bsds-v2", "perceptual-v1")
 LEVELS = 25
+MEASURES = ("pri", "vi", "covering", "f")
 
 
-def best_covering(scores):
-    """ODS covering of the set and of each bootstrap resample."""
-    return scores.curve("covering", resampling_weights(len(scores.names))).max(axis=1)
+def best(scores, measure):
+    """The ODS of the set and of each bootstrap resample, each at its own best level."""
+    curves = scores.curve(measure, resampling_weights(len(scores.names)))
+    return curves.min(axis=1) if measure in LOWER_IS_BETTER else curves.max(axis=1)
+
+
+def felzenszwalb_scores(samples):
+    """At the settings that peers.py found best for any of the measures."""
+    found = json.loads((RESULTS / "peers.json").read_text())["peers"]["felzenszwalb"]
+    settings = sorted({tuple(int(part.split()[1]) for part in each["setting"].split(",")) for each in found.values()})
+
+    def score(sample):
+        image, truth = sample.load()
+        cuts = ((felzenszwalb(image, scale=scale, min_size=size), None) for scale, size in settings)
+        return score_levels(cuts, truth, True)
+
+    return Scores([sample.name for sample in samples], range(len(settings)), map_jobs("Peers", score, samples))
 
 
 def main() -> None:
@@ -25,29 +46,29 @@ def main() -> None:
         method = Method(segkit.load_metric(metric), segkit.load_merge_model(model), SweepSettings(**settings))
         return next(iter(run_benchmark(samples, [method], LEVELS, store=RUNS / "hierarchy").scores.values()))
 
+    ucm2 = data / "BSDS500/ucm2/val"
+    methods = {
+        "segkit": sweep(defaults.METRIC, "learned", boundaries=True),
+        "gPb-owt-ucm": segkit.evaluation.evaluate(ucm2, data / "BSDS500", steps=LEVELS),
+        "felzenszwalb": felzenszwalb_scores(samples),
+    }
+    resampled = {name: np.array([best(scores, each) for each in MEASURES]) for name, scores in methods.items()}
+    resampled["segkit minus gPb-owt-ucm"] = resampled["segkit"] - resampled["gPb-owt-ucm"]
+    headline = {name: dict(zip(MEASURES, map(interval, rows), strict=True)) for name, rows in resampled.items()}
+    print(headline, flush=True)
+
     distances = {}
     for model in ("learned", "plain"):
         curves = {metric: sweep(metric, model) for metric in DISTANCES}
         for metric, scores in curves.items():
-            lead = interval(best_covering(scores) - best_covering(curves["luv"]))
+            lead = interval(best(scores, "covering") - best(curves["luv"], "covering"))
             distances[f"{metric}, {model}"] = scores.summary() | {"covering_minus_luv": lead}
-            print(
-                metric,
-                model,
-                {name: round(best["ods"], 4) for name, best in scores.summary().items()},
-                lead,
-                flush=True,
-            )
-    ucm2 = data / "BSDS500/ucm2/val"
-    headline = {
-        "segkit": sweep(defaults.METRIC, "learned", boundaries=True).summary(),
-        "gPb-owt-ucm": segkit.evaluation.evaluate(ucm2, data / "BSDS500", steps=LEVELS).summary(),
-        "gPb-owt-ucm, 99 levels": segkit.evaluation.evaluate(
-            ucm2, data / "BSDS500", steps=99, boundaries=False
-        ).summary(),
-    }
-    print(headline)
-    save("hierarchy", {"split": "val", "levels": LEVELS, "headline": headline, "distances": distances})
+            print(metric, model, scores.summary()["covering"]["ods"], lead, flush=True)
+    summaries = {name: methods[name].summary() for name in ("segkit", "gPb-owt-ucm")}
+    finer = segkit.evaluation.evaluate(ucm2, data / "BSDS500", steps=99, boundaries=False)
+    summaries["gPb-owt-ucm, 99 levels"] = finer.summary()
+    results = {"headline": headline, "summaries": summaries, "distances": distances}
+    save("hierarchy", {"split": "val", "levels": LEVELS, **results})
 
 
 if __name__ == "__main__":

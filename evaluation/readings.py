@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from reference import RUNS, arguments, published_metric, save
+from reference import RUNS, arguments, published_metrics, save
 
 import segkit
 from segkit.evaluation.comparison import matched_table
@@ -29,7 +29,7 @@ def main() -> None:
     parser.add_argument("--images", type=int, default=40)
     options = parser.parse_args()
     samples = segkit.evaluation.load_dataset(options.data / "BSDS500", split="train", limit=options.images)
-    metrics = [segkit.load_metric("luv"), segkit.load_metric("rgb"), published_metric(options.data)]
+    metrics = [segkit.load_metric("luv"), segkit.load_metric("rgb"), *published_metrics(options.data)]
     crops, results = pilot_crops(samples), {}
     for reading, settings in READINGS.items():
         curves = {}

@@ -3,6 +3,7 @@
 import argparse
 import json
 import platform
+import sys
 from pathlib import Path
 from typing import Any
 
@@ -22,11 +23,21 @@ def arguments(description: str | None) -> argparse.ArgumentParser:
     return parser
 
 
-def published_metric(data: Path) -> LocalMetric:
-    """The K = 20 metric of Perrot et al."""
-    metric = LocalMetric(**json.loads((data / "reference/perrot-published-metrics.json").read_text())["20"])
+def is_present(path: Path) -> bool:
+    """For the authors' files, which the scripts can do without."""
+    if not path.exists():
+        print(f"{path} is absent, so the comparison with it is left out (see data/README.md)", file=sys.stderr)
+    return path.exists()
+
+
+def published_metrics(data: Path) -> list[LocalMetric]:
+    """The K = 20 metric of Perrot et al., or nothing if its file is absent."""
+    path = data / "reference/perrot-published-metrics.json"
+    if not is_present(path):
+        return []
+    metric = LocalMetric(**json.loads(path.read_text())["20"])
     metric.name = "published"
-    return metric
+    return [metric]
 
 
 def save(name: str, results: dict[str, Any]) -> None:

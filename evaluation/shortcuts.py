@@ -1,7 +1,7 @@
 """What the default filter's shortcuts cost: PRI against the exact filter, and the error of C2LM's fitted forms."""
 
 import numpy as np
-from reference import RUNS, arguments, published_metric, save
+from reference import RUNS, arguments, published_metrics, save
 
 import segkit
 from segkit.evaluation.comparison import at_sizes, interval
@@ -13,7 +13,7 @@ SIZES = (25, 50, 100, 200)
 
 
 def fitted_form_error(samples):
-    metric, errors = segkit.load_metric("c2lm"), []
+    metric, errors = segkit.load_metric("c2lm-v1"), []
     for sample in samples:
         colours = segkit.to_colours(sample.load()[0])
         a, b = colours[:-3:5, :-3:5].reshape(-1, 3), colours[3::5, 3::5].reshape(-1, 3)
@@ -30,7 +30,7 @@ def main() -> None:
     options = parser.parse_args()
     samples = segkit.evaluation.load_dataset(options.data / "BSDS500", split="train", limit=options.images)
     crops, changes = pilot_crops(samples), {}
-    for metric in (segkit.load_metric("luv"), published_metric(options.data)):
+    for metric in (segkit.load_metric("luv"), *published_metrics(options.data)):
         fast, exact = (Method(metric, None, SweepSettings(exact=choice)) for choice in (False, True))
         levels = calibrate(fast, crops, 3, (18, 250))
         curves = run_benchmark(samples, [fast, exact], 0, levels=levels, store=RUNS / "shortcuts").scores.values()

@@ -9,7 +9,7 @@ from functools import partial
 
 import cv2
 import numpy as np
-from reference import arguments, published_metric, save
+from reference import arguments, published_metrics, save
 from skimage import segmentation
 
 import segkit
@@ -33,8 +33,8 @@ def contenders(data):
     yield "default", segkit.segment
     yield "default, one thread", partial(segkit.segment, threads=1)
     for metric in (
-        *map(segkit.load_metric, ("rgb", "luv", "lab", "local", "c2lm", "ciede2000")),
-        published_metric(data),
+        *map(segkit.load_metric, ("rgb", "luv", "lab", "bsds", "local", "c2lm", "ciede2000")),
+        *published_metrics(data),
     ):
         yield f"threshold, {metric.name}", partial(segkit.segment, metric=metric, threshold=BANDWIDTH * metric.scale)
     yield (

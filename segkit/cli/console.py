@@ -44,10 +44,12 @@ def print_verdict(info: dict[str, Any]) -> None:
     from segkit.report.verdict_table import verdict_table
 
     verdict = info.get("verdict")
-    if verdict and verdict["comparisons"]:
-        print()
-        print_table(verdict_table(verdict))
-        print(verdict["summary"])
+    with suppress(KeyError, TypeError, ValueError):  # `info` may hold anything that its author put there
+        if verdict and verdict["comparisons"]:
+            print()
+            print_table(verdict_table(verdict))
+        if verdict:
+            print(verdict["summary"])
 
 
 def _load_numba_without_blas() -> None:

@@ -7,11 +7,14 @@ import typer
 
 from segkit import defaults
 from segkit.cli import options as o
-from segkit.cli.console import print_json, say
+from segkit.cli.console import print_json, print_verdict, say, working
+from segkit.errors import SegkitError
 
 
 def describe(
     metric: o.MetricArgument,
+    image: Annotated[Path | None, typer.Option(help="Draw what it does to this image, beside what luv does.")] = None,
+    output: Annotated[Path | None, o.file_option("The figure of --image", "<stem>_<distance>.png")] = None,
     pairs: Annotated[Path | None, typer.Option(help="Also score it on this pair file.")] = None,
     ellipsoids: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Draw its unit ellipsoids in the RGB cube.")
@@ -29,23 +32,36 @@ def describe(
     radius: Annotated[
         float, typer.Option(help="The distance at which ellipsoids are drawn.")
     ] = defaults.ELLIPSOID_RADIUS,
+    overwrite: o.Overwrite = False,
     json: o.Json = False,
 ) -> None:
     """Describe a distance: its kind, K, scale, provenance and scores, and pictures of it."""
     from segkit import report
     from segkit._support.files import protect_inputs
-    from segkit.metrics import load_metric
+    from segkit.metrics import LearnedSpace, load_metric
 
-    protect_inputs([ellipsoids, contours], [metric, pairs, *(beside or ())])
     distance = load_metric(metric)
+    if image:
+        output = o.output_file(output, Path(f"{image.stem}_{distance.name}.png"), overwrite)
+    elif output:
+        raise SegkitError("-o names the figure of --image, so give that too")
+    protect_inputs([output, ellipsoids, contours], [metric, image, pairs, *(beside or ())])
     facts: dict[str, Any] = {"name": distance.name, "kind": distance.kind, "scale": distance.scale}
     if hasattr(distance, "centres") or hasattr(distance, "matrix"):
         facts["k"] = len(getattr(distance, "centres", [None]))
+    if isinstance(distance, LearnedSpace):
+        facts["bands"] = distance.bands
     facts |= {key: value for key, value in distance.info.items() if key not in facts}
     if pairs:
         from segkit.learning import errors
 
         facts["scores_on_given_pairs"] = errors(distance, pairs)
+    if image and output:
+        from segkit.io.images import read_image
+
+        with working():
+            report.draw_effect(distance, read_image(image), output)
+        say(f"Wrote {output}")
     if ellipsoids:
         report.draw_ellipsoids(distance, ellipsoids, radius=radius)
         say(f"Wrote {ellipsoids}")
@@ -54,8 +70,11 @@ def describe(
         say(f"Wrote {contours}")
     if json:
         print_json({"format_version": 1, **facts})
-    for key, value in () if json else facts.items():
-        print(f"{key.replace('_', ' '):22} {_text(value)}")
+        return
+    for key, value in facts.items():
+        if key != "verdict":
+            print(f"{key.replace('_', ' '):22} {_text(value)}")
+    print_verdict(distance.info)
 
 
 def _text(value: Any) -> str:

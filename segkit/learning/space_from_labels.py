@@ -1,6 +1,8 @@
 """A space in which pixels that belong together are close, and those on two sides of a boundary are far apart."""
 
 from collections.abc import Sequence
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import expit
@@ -12,20 +14,34 @@ from segkit.metrics import LearnedSpace, Luv
 from segkit.metrics.space_map import DARK, Weights, coordinates_of
 from segkit.metrics.spaces import rgb_to_luv
 
-_STEEPNESS = 3.0  # the odds that a pair is different grow with this power of its distance
-_SAME_WEIGHT = 4.0  # of all the same pairs, against all the different ones
+# The odds that a pair is different are (d² + _FLOOR) ** _STEEPNESS. The floor lets the fit give up on pairs that no
+# colour can part, rather than magnify their noise.
+_STEEPNESS, _FLOOR = 2.5, 0.25
 # Random gains keep the map from learning single images. Their spreads are these shares of the spreads between images,
 # so pictures taken under fixed light keep their exact colours.
 _EXPOSURE_SHARE, _TINT_SHARE = 1 / 3, 1 / 7
-_START_UNIT = 20.0  # the distance that starts out as 1, where a pair is as likely same as different
+_START_UNIT = 20.0  # the distance that starts out as 1, about where a pair is as likely same as different
 _TYPICAL_COLOURS = 20_000
+
+
+class _Recipe(NamedTuple):
+    schedule: Schedule
+    half_batch: int
+    same_weight: float  # of all the same pairs, against all the different ones
+
+
+# A few images usually come from one setting, and call for a close fit. Many vary more, and call for a smooth one.
 _FEW_IMAGES = 20
+_FOR_FEW = _Recipe(Schedule(steps=1000, rate=0.01, decay=0.0), half_batch=384, same_weight=4.0)
+_FOR_MANY = _Recipe(Schedule(steps=3000, rate=0.005, decay=0.1), half_batch=1024, same_weight=2.0)
 
 
-def _logistic_slopes(distances: np.ndarray) -> np.ndarray:
+def _logistic_slopes(distances: np.ndarray, same_weight: float) -> np.ndarray:
     """Of the cross-entropy, for a batch whose first half is same pairs and whose second half is different ones."""
-    same, different = np.split(expit(_STEEPNESS * np.log(distances)), 2)
-    return np.concatenate([_SAME_WEIGHT * same, different - 1]) * (_STEEPNESS / len(same)) / distances
+    lifted = distances**2 + _FLOOR
+    same, different = np.split(expit(_STEEPNESS * np.log(lifted)), 2)
+    errors = np.concatenate([same_weight * same, different - 1]) / len(same)
+    return errors * _STEEPNESS * 2 * distances / lifted
 
 
 def _plain_coordinates(colours: np.ndarray) -> np.ndarray:
@@ -68,19 +84,19 @@ def fit_space_to_labels(images: Sequence[PixelPairs], scale: float, seed: int) -
         raise DataError("pixels with different labels have the same colours, so no distance can tell them apart")
     bands, cumulative_stakes = same.shape[2], np.cumsum(stakes)
     exposure_spread, tint_spread = _gain_spreads(images)
-    steps, half_batch = (700, 384) if len(images) < _FEW_IMAGES else (2000, 1024)
+    schedule, half_batch, same_weight = _FOR_FEW if len(images) < _FEW_IMAGES else _FOR_MANY
+    slopes = partial(_logistic_slopes, same_weight=same_weight)
 
     def draw_batch(random: np.random.Generator) -> tuple[np.ndarray, Slopes]:
         by_stake = np.searchsorted(cumulative_stakes, random.uniform(0, cumulative_stakes[-1], half_batch))
         pairs = np.concatenate([same[random.integers(len(same), size=half_batch)], different[by_stake]])
         exposure = random.normal(0, exposure_spread, (len(pairs), 1))
         tint = random.normal(0, tint_spread, (len(pairs), bands))
-        return np.minimum(pairs.swapaxes(0, 1) * np.exp(exposure + tint, dtype=np.float32), 255), _logistic_slopes
+        return np.minimum(pairs.swapaxes(0, 1) * np.exp(exposure + tint, dtype=np.float32), 255), slopes
 
     seen = np.concatenate(
         [random.choice(pairs.reshape(-1, bands), _TYPICAL_COLOURS // 2) for pairs in (same, different)]
     )
-    schedule = Schedule(steps, rate=0.005, decay=0.1)
     weights = fit_map(seen, _plain_coordinates(seen) / _START_UNIT, draw_batch, schedule, random)
     nearby = random.choice(nearby if len(nearby) else same, _TYPICAL_COLOURS)
     return _with_scale(weights, nearby.reshape(-1, bands).astype(float), scale)

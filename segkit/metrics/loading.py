@@ -23,7 +23,7 @@ _KINDS: dict[str, type[Metric]] = _FORMULAS | {
     model.kind: model for model in (Mahalanobis, LocalMetric, C2LM, LearnedSpace)
 }
 # A bare name may move to a better model. The files behind pinned names never change.
-_LATEST = {"local": "local-v1", "c2lm": "c2lm-v1", "bsds": "bsds-v1"}
+_LATEST = {"local": "local-v2", "c2lm": "c2lm-v2", "bsds": "bsds-v2", "perceptual": "perceptual-v1"}
 _SHIPPED = Path(__file__).parent / "shipped"
 
 
