@@ -6,7 +6,7 @@ import numba
 import numpy as np
 from skimage.measure import label
 
-from segkit.metrics import C2LM, LocalMetric, Mahalanobis, load_metric
+from segkit.metrics import C2LM, LearnedSpace, LocalMetric, Mahalanobis, load_metric
 
 
 def assert_well_formed(result, connectivity=4):
@@ -44,6 +44,13 @@ def random_c2lm(k=4):
     return C2LM(centres, random_matrices(k), (weights + weights.swapaxes(0, 1)) / 2)
 
 
+def random_space(bands=3):
+    random, features = np.random.default_rng(2), 2 + 2 * bands
+    shapes = {"direct": (features, 3), "first": (features + 1, 6), "second": (7, 4), "last": (4, 3)}
+    gains = {"direct": 30, "first": 1.5, "second": 0.8, "last": 10}
+    return LearnedSpace(**{name: random.normal(0, gains[name], shape) for name, shape in shapes.items()}, scale=4.0)
+
+
 def city_block(a, b):
     return np.abs(a - b).sum(axis=1)
 
@@ -61,6 +68,7 @@ def every_form():
         "singular": Mahalanobis(np.outer([0.1, 0.2, -0.05], [0.1, 0.2, -0.05])),
         "local": LocalMetric(CENTRES, matrices[:4], matrices[4]),
         "c2lm": random_c2lm(),
+        "space": random_space(),
         "numpy": load_metric(city_block),
         "numba": load_metric(compiled_city_block),
     }

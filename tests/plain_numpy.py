@@ -13,9 +13,20 @@ SPARSE += [(2, 2, top, left) for top, left in ((1, 0), (0, 1), (0, 0), (1, 1))]
 
 def working_distance(metric):
     """The distance between colours of the metric's working space."""
-    if metric.kind in ("luv", "lab"):
+    if metric.kind in ("luv", "lab", "space"):
         return lambda a, b: np.linalg.norm(a - b, axis=-1)
     return delta_e_2000 if metric.kind == "ciede2000" else metric
+
+
+def space_coordinates(colour, direct, first, second, last):
+    """One colour in a learned space, as docs/model-files.md gives it."""
+    m = sum(colour) / len(colour)
+    f = [m / 255, ((max(m, 0) + 8) / 255) ** 0.5, *((colour - m) / 255), *((colour - m) / (max(m, 0) + 8))]
+
+    def s(values):
+        return [np.sign(x) if abs(x) > 1.5 else x - 4 * x**3 / 27 for x in values]
+
+    return f @ direct + s([*s([*f, 1] @ first), 1] @ second) @ last
 
 
 def mean_shift(colours, distance, hr, hs, kernel="normal", variant="colour", valid=None, passes=EXACT):

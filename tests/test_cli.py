@@ -163,6 +163,13 @@ def test_version_and_demo(cli):
     assert cli("--version").out == f"segkit {segkit.__version__}\n"
     assert cli("demo").status == 0
     assert 3 <= segkit.read_labels("demo/coffee_labels.png").max() <= 50
+    # The strokes say that the saucer's shadow is saucer, which L*u*v* does not know.
+    photo, lit, shaded = segkit.read_image("demo/coffee.png"), (250, 130), (290, 270)
+    luv, learned = (
+        segkit.segment(photo, each, n_segments=2, merge_model="plain").labels for each in ("luv", "demo/cup.npz")
+    )
+    assert luv[lit] != luv[shaded]
+    assert learned[lit] == learned[shaded] != learned[200, 550]
 
 
 def test_a_file_that_ends_early_is_no_interrupt(cli, monkeypatch):

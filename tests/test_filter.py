@@ -4,6 +4,7 @@ import pytest
 from helpers import FORMS
 
 import segkit
+from segkit.segmentation.filtering import FilterSettings, filtered_colours
 
 
 def difference(image, metric, radius=3.5, mask=None, exact=True, **options):
@@ -13,10 +14,14 @@ def difference(image, metric, radius=3.5, mask=None, exact=True, **options):
     passes = plain_numpy.EXACT if exact else plain_numpy.SPARSE
     distance = plain_numpy.working_distance(metric)
     plain = plain_numpy.mean_shift(colours, distance, bandwidth, radius, valid=mask, passes=passes, **options)
+    assert distance(plain, colours).mean() > 0.03 * bandwidth, "the filter must have work to do"
+    if space.to_rgb is None:  # its picture is tested in test_space.py
+        valid = np.ones(image.shape[:2], bool) if mask is None else mask
+        fast = filtered_colours(image, valid, metric.form, FilterSettings(bandwidth, radius, exact=exact, **options))
+        return distance(np.moveaxis(fast, 0, 2), plain) / bandwidth
     fast = segkit.mean_shift_filter(
         image, metric, bandwidth=bandwidth, spatial_radius=radius, mask=mask, exact=exact, **options
     )
-    assert distance(plain, colours).mean() > 0.03 * bandwidth, "the filter must have work to do"
     return metric(fast * 255, space.to_rgb(plain.T).T.clip(0, 255)) / bandwidth
 
 
@@ -62,7 +67,7 @@ def test_noise_goes_and_single_pixels_stay():
     np.testing.assert_allclose(filtered[20, 21], image[20, 21], atol=0.01)
 
 
-@pytest.mark.parametrize("name", ["rgb", "global", "ciede2000"])
+@pytest.mark.parametrize("name", ["rgb", "global", "ciede2000", "space"])
 @pytest.mark.parametrize("exact", [False, True])
 def test_extreme_bandwidths(crop, name, exact):
     unchanged, flattened = (

@@ -28,6 +28,15 @@ def test_labels(name):
     assert read_note(V1 / name)["segkit_format_version"] == "1"
 
 
+def test_space():
+    space = segkit.load_metric(V1 / "space.npz")
+    # Its first coordinate is the brightness, its second red's lead over that, and its third the network's.
+    assert space.transform([[30, 0, 0], [255, 255, 255]]).ravel() == pytest.approx(
+        [10, 20, 0.039_198, 255, 0, 0.760_275], abs=1e-4
+    )
+    assert (space.kind, space.scale, space.info) == ("space", 2, {"note": "version 1"})
+
+
 def test_ucm2():
     assert segkit.evaluation.evaluate(V1 / "ucm2.mat", V1 / "labels.png").summary()["pri"]["ods"] == 1
 

@@ -162,12 +162,16 @@ def test_similarity_learning_ignores_what_similar_pairs_vary_in():
     assert metric.matrix[0, 0] < 0.02 * metric.matrix[1, 1]
 
 
-@pytest.mark.parametrize("options", [("--model", "global"), ("-k", 3), ("-k", 2, "--search", 1)])
+@pytest.mark.parametrize(
+    "options",
+    [("--model", "global", "--limit", 2), ("-k", 3, "--no-verdict"), ("-k", 2, "--search", 1, "--no-verdict")],
+)
 def test_a_distance_from_images_and_masks(cli, own_dataset, options):
     assert cli("train", own_dataset, *options, "-o", "cells.npz").status == 0
     # In these images, light varies within a cell and tint between cells.
     grey, metric = np.full(3, 128.0), segkit.load_metric("cells.npz")
     assert metric(grey, grey + 3) < 0.3 * metric(grey, grey + np.array([3, -3, 0]))
+    assert ("verdict" in metric.info) == ("--no-verdict" not in options)
 
 
 @pytest.mark.parametrize("model", ["global", "local", "c2lm"])
@@ -199,7 +203,7 @@ def test_a_merge_model_learns_a_domains_own_rule(cli, tmp_path):
             f"tiles/masks/{index}.png", ndimage.label(tiles < 2)[0] * 256 + ndimage.label(tiles == 2)[0]
         )
         write_png(f"tiles/images/{index}.png", image.astype(np.uint8))
-    run = cli("train-merge", "tiles", "--limit", 4, "--views", 1, "--members", 1, "-o", "tiles.npz")
+    run = cli("train-merge", "tiles", "--limit", 4, "--views", 1, "--members", 1, "--no-verdict", "-o", "tiles.npz")
     assert run.status == 0, run.err
     unseen = [sample.load() for sample in load_dataset("tiles")[1::2]]
     own, shipped = (

@@ -1,4 +1,6 @@
+import copy
 import io
+import pickle
 import zipfile
 from contextlib import suppress
 
@@ -46,6 +48,9 @@ def test_round_trip(tmp_path, name):
         ({"centres": np.full((4, 3), np.inf)}, "non-finite"),
         ({"matrices": np.tile(np.diag([1, 1, -0.1]), (4, 1, 1))}, "indefinite"),
         ({"matrices": np.tile(np.triu(np.ones((3, 3))), (4, 1, 1))}, "not symmetric"),
+        ({"matrices": np.zeros((4, 3, 3))}, "is zero"),
+        ({"kind": "global", "matrix": np.zeros((3, 3))}, "is zero"),
+        ({"kind": "local", "matrices": np.zeros((4, 3, 3)), "global_matrix": np.zeros((3, 3))}, "is zero"),
         ({"weights": np.ones((4, 4, 4))}, "sum to 1"),
         ({"centres": np.zeros((5000, 3))}, "from 1 to 256"),
         ({"centres": np.array([{}])}, "pickled"),
@@ -99,3 +104,11 @@ def test_any_bytes_give_the_metric_or_our_error(saved, edits):
 def test_any_array_gives_a_distance_or_our_error(saved, key, value):
     with suppress(segkit.MetricError):
         assert np.isfinite(load_metric(altered(saved, **{key: value}))(A, B)).all()
+
+
+@pytest.mark.parametrize("name", ["global", "local", "c2lm"])
+@pytest.mark.parametrize("duplicate", [copy.deepcopy, lambda metric: pickle.loads(pickle.dumps(metric))])
+def test_copies_stay_read_only(name, duplicate):
+    held = [value for value in vars(duplicate(FORMS[name])).values() if isinstance(value, np.ndarray)]
+    assert held
+    assert not any(array.flags.writeable for array in held)

@@ -21,6 +21,8 @@ SAVED = {
     "spaces": CLEAN.replace(",", "  ").encode(),
     "quoted decimal commas": CLEAN.replace("6.5,1.25", '"6,5","1,25"').encode(),
     "order and case": "Camera,x,ΔE,B2,G2,R2,B1,G1,R1\nÆ,?,1.25,6.5,5,4,3,2,1\nb,?,2e0,60,50,40,30,20,10".encode(),
+    "units row": CLEAN.replace("camera\n", "camera\n0-255,0-255,0-255,[8 bit],,-,ΔE00,name\n").encode(),
+    "empty optional columns": CLEAN.replace("\n", ",,\n").replace("camera,,", "camera,patch1,patch2").encode(),
     "joined": CLEAN.replace("\n10", "\n" + CLEAN.splitlines()[0] + "\n10").encode(),
 }
 
@@ -47,6 +49,8 @@ def test_spreadsheet_files(tmp_path, name):
         ("1.25", "1,25", "line 2: .*decimal commas"),
         ("delta_e", "d", "column delta_e"),
         ("camera", "r1", "twice"),
+        (",b\n", ",\n", "line 3: camera is empty"),
+        ("10,20,30,40,50,60,2", "a,b,c,d,e,f,g", "line 3: r1 is 'a'"),
         ("camera", "patch1", "go together"),
         (CLEAN.partition("\n")[2], "", "no pairs"),
     ],
@@ -67,6 +71,40 @@ def test_any_file_gives_pairs_or_our_error(tmp_path_factory, at, removed, insert
     path.write_bytes(CLEAN.encode()[:at] + inserted + CLEAN.encode()[at + removed :])
     with suppress(segkit.DataError):
         assert np.isfinite(read_pairs(path).delta_e).all()
+
+
+RED, ORANGE = "53.2329,80.1053,67.2228", "74.9322,23.9314,78.9563"  # sRGB's, as published for D65
+
+
+@pytest.mark.parametrize(
+    ("header", "row", "delta_e"),
+    [
+        ("L1,a1,b1,L2,a2,b2,delta_e", f"{RED},{ORANGE},3", 3),
+        ("ΔE,L*1,a*1,b*1,L2*,a2*,b2*", f"3,{RED},{ORANGE}", 3),
+        ("r1,g1,b1,r2,g2,b2,L1,a1,b1,L2,a2,b2,delta_e", "255,0,0,255,165,0,1,2,3,4,5,6,3", 3),
+        # Sharma's first pair: without differences, the L*a*b* columns give them.
+        ("L1,a1,b1,L2,a2,b2,r1,g1,b1,r2,g2,b2", "50,2.6772,-79.7751,50,0,-82.7485,255,0,0,255,165,0", 2.0425),
+    ],
+)
+def test_lab_columns(tmp_path, header, row, delta_e):
+    (tmp_path / "a.csv").write_text(f"{header}\n{row}\n", "utf-8")
+    pairs = read_pairs(tmp_path / "a.csv")
+    np.testing.assert_allclose([pairs.a[0], pairs.b[0]], [[255, 0, 0], [255, 165, 0]], atol=0.2)
+    assert pairs.delta_e == pytest.approx([delta_e], abs=1e-4)
+
+
+def test_lab_faults(tmp_path):
+    path, header = tmp_path / "a.csv", "L1,a1,b1,L2,a2,b2,delta_e,camera\n"
+    path.write_text(f"{header}50,-120,0,50,0,0,1,x\n{RED},{ORANGE},3,y\n")
+    with pytest.warns(segkit.SegkitWarning, match="1 pairs lie outside sRGB.*line 2"):
+        assert read_pairs(path).camera.tolist() == ["y"]
+    for text, cause in (
+        (f"{header}150,0,0,50,0,0,1", r"line 2: L\*1 is 150"),
+        ("L1,a1,b1,L2,a2,delta_e", r"column b\*2"),
+    ):
+        path.write_text(text)
+        with pytest.raises(segkit.DataError, match=cause):
+            read_pairs(path)
 
 
 def test_round_trip(tmp_path):

@@ -24,6 +24,10 @@ FINGERPRINTS = {
     "local-v1": "374d058823db4009b5b1",
     "c2lm-v1": "3353ffc067ac77915fd9",
     "bsds-v1": "2afd2b8911e66e247a7e",
+    "local-v2": "853ed01e60f57b6d0a3b",
+    "c2lm-v2": "9143286c842bb2d04037",
+    "bsds-v2": "7e569ef924ab3bb6ef1d",
+    "perceptual-v1": "2f2774382a8aaa312dd7",
 }
 
 

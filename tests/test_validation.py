@@ -35,6 +35,22 @@ def test_significance():
     assert learning.significance(good, good, reference) == pytest.approx({"t_test_p": 1, "f_test_p": 1})
 
 
+def test_repeated_captures_are_one_observation():
+    random = np.random.default_rng(0)
+    reference = random.uniform(1, 5, 30)
+    columns = [reference + random.normal(0, 0.3, 30), reference + random.normal(0, 0.36, 30), reference]
+    once, repeated = learning.significance(*columns), np.repeat(columns, 20, axis=1)
+    assert learning.significance(*repeated, groups=np.arange(600) // 20) == pytest.approx(once)
+    assert learning.significance(*repeated)["t_test_p"] < 0.1 * once["t_test_p"]
+    swapped = learning.Pairs(np.zeros((3, 3)), np.ones((3, 3)), [1, 1, 1], None, list("aba"), list("bac"))
+    assert swapped.patch_pairs().tolist() == [0, 0, 1]
+
+
+def test_dull_patches_put_the_regions_where_photographs_are():
+    vivid, dull = (np.ptp(learning.simulate(2000, dullness=dullness).a, axis=1) for dullness in (0, 1.5))
+    assert np.median(dull) < 0.6 * np.median(vivid)
+
+
 def test_folds(pairs):
     folds, seen = learning.make_folds(pairs, "patch"), set()
     assert len(folds) == 6
@@ -71,7 +87,8 @@ def test_bounds_rescale_lambda_with_the_colours(pairs):
 
 def test_shipped_models_on_fresh_captures(pairs):
     baseline, single, local, c2lm = (
-        learning.errors(m, pairs)["mean_error"] for m in ("ciede2000", learning.train_global(pairs), "local", "c2lm")
+        learning.errors(m, pairs)["mean_error"]
+        for m in ("ciede2000", learning.train_global(pairs), "local-v1", "c2lm-v1")
     )
     assert c2lm <= local < single < baseline
     assert border_jump(segkit.load_metric("c2lm"), pairs) < border_jump(segkit.load_metric("local"), pairs)
@@ -82,7 +99,12 @@ def test_commands(cli, pairs, tmp_path):
     pairs[900:1500].save("test.csv")
     report = json.loads(cli("validate", "train.csv", "-k", 3, "--folds", 3, "--json").out)["validations"]
     assert [(each["by"], each["folds"]) for each in report] == [("patch", 3), ("camera", 2)]
-    assert [score["model"] for score in report[0]["scores"]] == ["ciede2000", "global", "local", "c2lm"]
+    assert [score["model"] for score in report[0]["scores"]] == ["ciede2000", "global", "local", "c2lm", "space"]
+    against = [(test["model"], test["against"]) for test in report[0]["tests"]]
+    assert len(against) == len(set(against)) == 10
+    assert {test["observations"] for test in report[0]["tests"]} == {
+        len({*zip(pairs.patch1[:900], pairs.patch2[:900], strict=True)})
+    }
     assert report[1]["scores"][0]["mean_error"] == pytest.approx(
         learning.errors("ciede2000", pairs[:900])["mean_error"]
     )

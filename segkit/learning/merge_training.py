@@ -15,6 +15,7 @@ from segkit._version import __version__
 from segkit.errors import DataError
 from segkit.evaluation.datasets import Sample, as_samples
 from segkit.evaluation.truth import Ignore
+from segkit.learning.blas import one_blas_thread
 from segkit.learning.labelled_images import training_samples
 from segkit.learning.merge_examples import Example, make_example, merge_pairs
 from segkit.learning.merge_verdict import best_level, judge_merge_model
@@ -80,6 +81,7 @@ def _fit_mergers(examples: list[Example], boundary: Network, members: int, seed:
     return networks[1:]
 
 
+@one_blas_thread()
 def train_merge_model(
     dataset: PathLike | Iterable[Sample],
     *,

@@ -5,7 +5,6 @@ from collections.abc import Iterable
 from pathlib import Path
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from segkit import defaults
 from segkit._support import checks
@@ -15,6 +14,7 @@ from segkit._version import __version__
 from segkit.errors import DataError
 from segkit.evaluation.datasets import Sample
 from segkit.evaluation.truth import Ignore, ignored_labels
+from segkit.learning.blas import one_blas_thread
 from segkit.learning.criteria import errors
 from segkit.learning.held_out import judge_distance
 from segkit.learning.labelled_images import load_labelled, training_samples
@@ -55,6 +55,7 @@ def _from_pairs(pairs: Pairs, seed: int) -> LearnedSpace:
     return space
 
 
+@one_blas_thread()
 def train_space(
     data: PathLike | Iterable[Sample] | Pairs,
     *,
@@ -86,11 +87,9 @@ def train_space(
     5
     """
     checks.whole_number("seed", seed, 0)
-    # The products are too small to gain from more threads, and one thread always rounds the same way.
-    with threadpool_limits(1, "blas"):
-        if isinstance(data, Pairs) or (isinstance(data, str | os.PathLike) and Path(data).is_file()):
-            if ignored_labels(ignore) or scale is not None:
-                raise DataError("ignore and scale need labelled images; pairs have no labels, and set their own units")
-            return _from_pairs(as_pairs(data), seed)
-        scale = Luv().scale if scale is None else checks.number("scale", scale, 1e-6, 1e6)
-        return _from_images(training_samples(data, ignore), scale, seed, verdict)
+    if isinstance(data, Pairs) or (isinstance(data, str | os.PathLike) and Path(data).is_file()):
+        if ignored_labels(ignore) or scale is not None:
+            raise DataError("ignore and scale need labelled images; pairs have no labels, and set their own units")
+        return _from_pairs(as_pairs(data), seed)
+    scale = Luv().scale if scale is None else checks.number("scale", scale, 1e-6, 1e6)
+    return _from_images(training_samples(data, ignore), scale, seed, verdict)
