@@ -40,7 +40,7 @@ def test_other_words_never_pair():
 @pytest.mark.parametrize(("images", "masks"), [("data/images", "data/masks"), ("data", "data")])
 def test_data_sets_and_results(cli, images, masks):
     for number in (1, 2):
-        labels = (np.arange(12) > 3 * number).repeat(8).reshape(12, 8)
+        labels = np.uint8(np.arange(12) > 3 * number).repeat(8).reshape(12, 8)
         write_png(f"{images}/00{number}_image.png", np.uint8(labels * 200))
         segkit.write_labels(f"{masks}/00{number}_mask.png", labels)
     pairs = [(sample.image_path.name, *(path.name for path in sample.truth_paths)) for sample in load_dataset("data")]

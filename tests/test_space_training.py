@@ -160,7 +160,7 @@ def test_a_single_image_is_told_that_it_gets_no_verdict(cli, own_dataset):
 
 @pytest.mark.parametrize("command", [["train", "--model", "space"], ["train", "--model", "global"], ["train-merge"]])
 def test_a_single_class_is_refused(cli, own_dataset, command):
-    run = cli(command[0], relabelled(own_dataset, lambda labels: labels > 1), "--ignore", 0, *command[1:])
+    run = cli(command[0], relabelled(own_dataset, lambda labels: labels.clip(0, 1)), "--ignore", 0, *command[1:])
     assert "no mask has more than a single class, leaving 0 aside" in run.errors[0]
     assert not list(Path().glob("*.npz"))
 

@@ -23,7 +23,14 @@ def harmonic_mean(precision: np.ndarray, recall: np.ndarray) -> np.ndarray:
 
 
 class BoundaryScore(NamedTuple):
-    """Counts of boundary pixels: drawn ones summed over people, and found ones that match anyone's."""
+    """Counts of boundary pixels: drawn ones summed over people, and found ones that match anyone's.
+
+    Examples
+    --------
+    >>> score = segkit.evaluation.BoundaryScore(drawn_matched=6, drawn=10, found_matched=6, found=8)
+    >>> score.precision, score.recall
+    (0.75, 0.6)
+    """
 
     drawn_matched: int
     drawn: int

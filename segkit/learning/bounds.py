@@ -108,9 +108,26 @@ def _c2lm_bound(metric: C2LM, both: tuple[Pairs, Pairs], largest: float, delta: 
 def generalisation_bounds(
     metric: MetricLike, train: Pairs | PathLike, test: Pairs | PathLike, *, delta: float = defaults.BOUND_FAILURE
 ) -> dict[str, Any]:
-    """The measured `gap` between test and training loss, and the `bound` that holds with probability 1 - delta.
+    """How far a metric's loss on unseen pairs may exceed that on its training pairs, by the papers' theorems.
 
-    A global or local metric gets Theorem 1, and Lemma 1 per region; C2LM gets its robustness bound.
+    Parameters
+    ----------
+    metric : a global or local metric, which gets Theorem 1 and Lemma 1 per region, or a C2LM, which gets its
+        robustness bound.
+    train, test : `Pairs`, or pair files.
+    delta : the chance that the bound does not hold.
+
+    Returns
+    -------
+    A dictionary with the measured `gap` between the two losses, and the `bound` on it.
+
+    Examples
+    --------
+    >>> pairs = segkit.learning.simulate(400)
+    >>> metric = segkit.learning.train_global(pairs[:300])
+    >>> found = segkit.learning.generalisation_bounds(metric, pairs[:300], pairs[300:])
+    >>> found["gap"] < found["bound"]
+    True
     """
     metric, both = load_metric(metric), (as_pairs(train), as_pairs(test))
     checks.number("delta", delta, 1e-12, 1)

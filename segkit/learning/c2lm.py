@@ -32,7 +32,21 @@ LocalModel = Callable[[np.ndarray, np.ndarray], np.ndarray]
 
 
 def bilinear(matrix: ArrayLike) -> LocalModel:
-    """The similarity `aᵀ M b`, as a local model for `learn_weights`."""
+    """The similarity `aᵀ M b`, as a local model for `learn_weights`.
+
+    Parameters
+    ----------
+    matrix : (3, 3).
+
+    Returns
+    -------
+    A function of two (..., 3) colour arrays.
+
+    Examples
+    --------
+    >>> float(segkit.learning.bilinear(np.eye(3))([1, 2, 3], [1, 1, 1]))
+    6.0
+    """
     matrix = np.array(matrix, float)
     return lambda a, b: np.einsum("...i,ij,...j->...", a, matrix, b)
 
@@ -92,10 +106,27 @@ def learn_weights(
     lam1: float = defaults.LAMBDA1,
     lam2: float = defaults.LAMBDA2,
 ) -> np.ndarray:
-    """(K, K, K) weights with which `Σ_z weights[i, j, z] models[z](a, b)` matches `targets`.
+    """Learn how C2LM should combine any local models.
 
-    There is one model per centre: any function of two (n, 3) colour arrays, a distance or a similarity.
-    `lam1` weighs D(W), which favours nearby models, and `lam2` S(W), which keeps nearby region pairs alike.
+    Parameters
+    ----------
+    models : one per centre. Each is a function of two (n, 3) colour arrays: a distance or a similarity.
+    centres : (K, 3) colours, which divide the RGB cube into regions.
+    a, b, targets : (n, 3) pairs of colours, and the (n,) values that the combination should give.
+    lam1 : weighs D(W), which favours nearby models.
+    lam2 : weighs S(W), which keeps nearby pairs of regions alike.
+
+    Returns
+    -------
+    (K, K, K) weights with which `Σ_z weights[i, j, z] models[z](a, b)` matches `targets`.
+
+    Examples
+    --------
+    >>> a, b = np.random.default_rng(0).uniform(0, 255, (2, 100, 3))
+    >>> rgb, lab = segkit.load_metric("rgb"), segkit.load_metric("lab")
+    >>> weights = segkit.learning.learn_weights([rgb, lab], [[60] * 3, [190] * 3], a, b, lab(a, b))
+    >>> weights[0, 1].round(2)
+    array([0., 1.])
     """
     centres, a, b = (as_colours(colours).astype(float).reshape(-1, 3) for colours in (centres, a, b))
     checks.whole_number("the number of centres", len(centres), 1, MAX_C2LM_K)
@@ -144,9 +175,23 @@ def train_c2lm(
     seed: int = defaults.SEED,
     local: LocalMetric | None = None,
 ) -> C2LM:
-    """Learn a local metric with `k` and `lam`, or take `local`, and then the weights that combine its matrices.
+    """Learn a local metric, and then the weights that combine its matrices smoothly.
 
-    `lam1` and `lam2` are as in `learn_weights`, or "cv" to choose them by cross-validation.
+    Parameters
+    ----------
+    pairs : `Pairs`, or a pair file.
+    k, lam, seed : as for `train_local`. K is at most 32.
+    lam1, lam2 : as for `learn_weights`, or "cv" to choose them by cross-validation.
+    local : a local metric to start from, in place of learning one.
+
+    Returns
+    -------
+    A `metrics.C2LM`.
+
+    Examples
+    --------
+    >>> segkit.learning.train_c2lm(segkit.learning.simulate(400), k=2).weights.shape
+    (2, 2, 2)
     """
     pairs = as_pairs(pairs)
     checks.whole_number("k for C2LM", k if local is None else len(local.centres), 1, MAX_C2LM_K)

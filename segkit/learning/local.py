@@ -78,10 +78,24 @@ def train_local(
     lam: Regulariser = defaults.LAMBDA,
     seed: int = defaults.SEED,
 ) -> LocalMetric:
-    """Learn K local matrices and a global one.
+    """Learn a matrix for each of K colour regions, and one for pairs that span two.
 
-    `lam` is the paper's λ, for RGB in 0-255; "cv" chooses one per region by cross-validation. Regions that
-    could not be fitted on their own raise a `SegkitWarning`, and are listed in `info["notes"]`.
+    Parameters
+    ----------
+    pairs : `Pairs`, or a pair file.
+    k : the number of regions, up to 256.
+    lam : the paper's regulariser λ, for RGB in 0-255. "cv" chooses one per region by cross-validation.
+    seed : for k-means and the folds.
+
+    Returns
+    -------
+    A `metrics.LocalMetric`. Regions that could not be fitted on their own raise a `SegkitWarning`, and are listed in
+    its `info["notes"]`.
+
+    Examples
+    --------
+    >>> segkit.learning.train_local(segkit.learning.simulate(400), k=2).matrices.shape
+    (2, 3, 3)
     """
     pairs, notes = as_pairs(pairs), list[str]()
     check_regulariser("lam", lam)
@@ -116,7 +130,21 @@ def train_local(
 def train_global(
     pairs: Pairs | PathLike, *, lam: Regulariser = defaults.LAMBDA, seed: int = defaults.SEED
 ) -> Mahalanobis:
-    """Learn one matrix: `train_local` with K = 1."""
+    """Learn one matrix for all colours.
+
+    Parameters
+    ----------
+    pairs, lam, seed : as for `train_local`.
+
+    Returns
+    -------
+    A `metrics.Mahalanobis`.
+
+    Examples
+    --------
+    >>> segkit.learning.train_global(segkit.learning.simulate(400)).matrix.shape
+    (3, 3)
+    """
     local = train_local(pairs, k=1, lam=lam, seed=seed)
     return Mahalanobis(local.global_matrix, info=local.info)
 

@@ -52,14 +52,30 @@ def search_on_pri(
     size: float = 250,
     seed: int = defaults.SEED,
 ) -> Learned:
-    """Reshape a global or local metric to raise the PRI of threshold segmentations of average `size`.
+    """Reshape a global or local metric to raise the PRI of its threshold segmentations.
 
-    This is a pattern search, on up to 100 of the images, over four gains: of the global matrix, of light
-    and of vivid regions, and of chroma. Each round halves the step. Large steps matter, since PRI is rough
-    and has no useful gradient.
+    This is a pattern search over four gains: of the global matrix, of light and of vivid regions, and of chroma. Large
+    steps matter, since PRI is rough and has no useful gradient.
 
-    With `k` above 1, a global metric is first copied to that many colour regions. On BSDS this is a better
-    start than a matrix learned for each region.
+    Parameters
+    ----------
+    metric : the one to start from.
+    dataset : a data set's folder, or samples. Up to 100 of the images are used.
+    k : above 1, a global metric is first copied to that many colour regions. On BSDS this is a better start than a
+        matrix learned for each region.
+    rounds : each halves the step.
+    size : the average segment size at which PRI is measured.
+
+    Returns
+    -------
+    The best metric found, with the search in its `info`.
+
+    Examples
+    --------
+    >>> samples = segkit.evaluation.load_dataset("my-data", limit=1)
+    >>> search = segkit.learning.search_on_pri(segkit.metrics.Mahalanobis(np.eye(3)), samples).info["search"]
+    >>> search["pri_after"] >= search["pri_before"]
+    True
     """
     if not isinstance(metric, Mahalanobis | LocalMetric):
         raise MetricError("only a global or a local metric can be searched")

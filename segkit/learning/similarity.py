@@ -49,10 +49,24 @@ def train_from_similarity(
     lam: float = defaults.LAMBDA,
     seed: int = defaults.SEED,
 ) -> Mahalanobis | LocalMetric:
-    """Learn a distance that is small for `similar` pairs of (n, 3) colours, and averages 1 for the others.
+    """Learn a distance that is small for similar pairs of colours, and averages 1 for the others.
 
-    With `k` above 1 the result is a local metric. Its regions' matrices are then sized like the single
-    matrix on their own similar pairs, since a region's bounds cut its dissimilar pairs short.
+    Parameters
+    ----------
+    a, b, similar : (n, 3) colours, and (n,) booleans.
+    k : above 1, the number of regions of a local metric. Their matrices are sized like the single matrix on their own
+        similar pairs, since a region's bounds cut its dissimilar pairs short.
+    lam : the regulariser.
+
+    Returns
+    -------
+    A `metrics.Mahalanobis`, or with `k` above 1 a `metrics.LocalMetric`.
+
+    Examples
+    --------
+    >>> pairs = segkit.learning.sample_segment_pairs("my-data", n_pairs=600)
+    >>> segkit.learning.train_from_similarity(*pairs).kind
+    'global'
     """
     a, b, similar = as_colours(a).astype(float), as_colours(b).astype(float), np.asarray(similar, bool)
     if a.ndim != 2 or a.shape != b.shape or similar.shape != (len(a),):
@@ -97,8 +111,24 @@ def _draw_pairs(sample: Sample, count: int, seed: list[int]) -> np.ndarray:
 def sample_segment_pairs(
     dataset: PathLike | Iterable[Sample], *, n_pairs: int = 40_000, seed: int = defaults.SEED
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Nearby colours `a`, `b`, and whether they are `similar`: in one segment for every person, or else in
-    different ones for most."""
+    """Draw pairs of nearby pixels from segmented images, for `train_from_similarity`.
+
+    Parameters
+    ----------
+    dataset : a data set's folder, or samples from `segkit.evaluation.load_dataset`.
+    n_pairs : about how many. Half are similar.
+
+    Returns
+    -------
+    (n, 3) colours `a` and `b`, and whether they are `similar`: in one segment for every person, or else in different
+    ones for most.
+
+    Examples
+    --------
+    >>> a, b, similar = segkit.learning.sample_segment_pairs("my-data", n_pairs=600)
+    >>> a.shape, int(similar.sum())
+    ((600, 3), 300)
+    """
     samples = as_samples(dataset)
     each = max(2, checks.whole_number("n_pairs", n_pairs, 2, 1_000_000) // len(samples))
     jobs = [(sample, each, [checks.whole_number("seed", seed, 0), i]) for i, sample in enumerate(samples)]

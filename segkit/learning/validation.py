@@ -71,6 +71,12 @@ class Validation:
     scores : a record per model and K, with `mean_error`, `stress` and, for regional models, `border_jump`.
     tests : t and F tests of each model against each simpler one, with all captures of two patches as one observation.
     bounds : `generalisation_bounds` of each regional model on the first fold.
+
+    Examples
+    --------
+    >>> pairs = segkit.learning.simulate(400)
+    >>> segkit.learning.cross_validate(pairs, ks=[], space=False, n_folds=2).tests[0]["against"]
+    'ciede2000'
     """
 
     by: str

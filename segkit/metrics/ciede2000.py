@@ -16,9 +16,19 @@ from segkit.metrics.native import BATCH_ROWS, DISTANCES, load_colours
 
 
 def delta_e_2000(lab1: ArrayLike, lab2: ArrayLike) -> np.ndarray:
-    """ΔE00 between (..., 3) L*a*b* colours.
+    """The CIEDE2000 colour difference (Luo, Cui and Rigg, 2001), with kL = kC = kH = 1.
 
-    >>> round(float(delta_e_2000([50, 2.6772, -79.7751], [50, 0, -82.7485])), 4)
+    Parameters
+    ----------
+    lab1, lab2 : (..., 3) L*a*b* colours, broadcast against each other.
+
+    Returns
+    -------
+    (...) values of ΔE00.
+
+    Examples
+    --------
+    >>> round(float(segkit.metrics.delta_e_2000([50, 2.6772, -79.7751], [50, 0, -82.7485])), 4)
     2.0425
     """
     l1, a1, b1 = np.moveaxis(np.asarray(lab1, float), -1, 0)
@@ -109,7 +119,13 @@ def _ciede2000_batch(parameters: Any, data: Any, width: int, count: int) -> None
 
 
 class CIEDE2000(Metric):
-    """ΔE00 between sRGB colours, with kL = kC = kH = 1. Colours are averaged in L*a*b*."""
+    """ΔE00 between sRGB colours, with kL = kC = kH = 1. Colours are averaged in L*a*b*.
+
+    Examples
+    --------
+    >>> round(float(segkit.metrics.CIEDE2000()([0, 0, 0], [255, 255, 255])), 3)
+    100.0
+    """
 
     kind = "ciede2000"
 

@@ -22,7 +22,9 @@ class _Euclidean(Metric):
 class RGB(_Euclidean):
     """Euclidean distance between the stored values.
 
-    >>> float(RGB()([0, 0, 0], [3, 4, 0]))
+    Examples
+    --------
+    >>> float(segkit.metrics.RGB()([0, 0, 0], [3, 4, 0]))
     5.0
     """
 
@@ -33,7 +35,9 @@ class RGB(_Euclidean):
 class Luv(_Euclidean):
     """ΔE*uv (CIE 1976).
 
-    >>> round(float(Luv()([0, 0, 0], [255, 255, 255])), 6)
+    Examples
+    --------
+    >>> round(float(segkit.metrics.Luv()([0, 0, 0], [255, 255, 255])), 6)
     100.0
     """
 
@@ -44,7 +48,9 @@ class Luv(_Euclidean):
 class Lab(_Euclidean):
     """ΔE*ab (CIE 1976).
 
-    >>> round(float(Lab()([0, 0, 0], [255, 0, 0])), 1)
+    Examples
+    --------
+    >>> round(float(segkit.metrics.Lab()([0, 0, 0], [255, 0, 0])), 1)
     117.3
     """
 

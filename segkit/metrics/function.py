@@ -121,6 +121,12 @@ class FunctionMetric(Metric):
 
     A numba function runs compiled, and may instead take two single colours. The function is called from
     several threads, and should be symmetric and give 0 for equal colours.
+
+    Examples
+    --------
+    >>> metric = segkit.metrics.FunctionMetric(lambda a, b: np.abs(a - b).sum(axis=1), name="city block")
+    >>> float(metric([0, 0, 0], [3, 4, 0]))
+    7.0
     """
 
     kind = "function"

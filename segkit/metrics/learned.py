@@ -51,7 +51,9 @@ def model_distances(differences: np.ndarray, matrices: np.ndarray) -> np.ndarray
 class Mahalanobis(Metric):
     """sqrt(ΔᵀMΔ) for one positive semi-definite 3 x 3 matrix.
 
-    >>> float(Mahalanobis(np.diag([4, 1, 0]))([0, 0, 0], [2, 3, 9]))
+    Examples
+    --------
+    >>> float(segkit.metrics.Mahalanobis(np.diag([4, 1, 0]))([0, 0, 0], [2, 3, 9]))
     5.0
     """
 
@@ -89,6 +91,12 @@ class LocalMetric(_Regional):
 
     Two colours nearest the same one of the (K, 3) `centres` are compared by that region's one of the
     (K, 3, 3) `matrices`; any other pair by `global_matrix`.
+
+    Examples
+    --------
+    >>> metric = segkit.metrics.LocalMetric([[0, 0, 0], [100, 0, 0]], [np.eye(3)] * 2, 4 * np.eye(3))
+    >>> metric([40, 0, 0], [[30, 0, 0], [60, 0, 0]])  # the second pair crosses a border
+    array([10., 40.])
     """
 
     kind = "local"
@@ -131,6 +139,12 @@ class C2LM(_Regional):
 
     Colours in regions i and j are `Σ_z weights[i, j, z] sqrt(Δᵀ matrices[z] Δ)` apart. `weights` is
     (K, K, K) and symmetric in i and j, and each `weights[i, j]` is non-negative and sums to 1.
+
+    Examples
+    --------
+    >>> metric = segkit.metrics.C2LM([[0, 0, 0], [100, 0, 0]], [np.eye(3), 9 * np.eye(3)], np.full((2, 2, 2), 0.5))
+    >>> float(metric([0, 0, 0], [10, 0, 0]))  # the mean of 10 and 30
+    20.0
     """
 
     kind = "c2lm"

@@ -28,7 +28,11 @@ _SHIPPED = Path(__file__).parent / "shipped"
 
 
 def metric_names() -> list[str]:
-    """Every name that `load_metric` knows.
+    """List the built-in distances.
+
+    Returns
+    -------
+    Every name that `load_metric` knows.
 
     Examples
     --------

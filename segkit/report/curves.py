@@ -62,5 +62,18 @@ def curves_figure(curves: Mapping[str, Scores], measures: Sequence[str], size: s
 def draw_curves(
     curves: Mapping[str, Scores], path: PathLike, *, measures: Sequence[str] = ("bde", "pri"), size: str = "size"
 ) -> None:
-    """Draw a benchmark's `scores`, with 95% bootstrap bands. `size` is "size" or "mean_size"."""
+    """Draw measures against average segment size, with 95% bootstrap bands.
+
+    Parameters
+    ----------
+    curves : a benchmark's `scores`.
+    path : a PNG, SVG or PDF file.
+    measures : each gets a panel.
+    size : "size" is total pixels over total segments, and "mean_size" the mean of each image's own.
+
+    Examples
+    --------
+    >>> run = segkit.benchmark("my-data", "luv", levels=[2, 4, 8])
+    >>> segkit.report.draw_curves(run.scores, "curves.png", measures=["pri"])
+    """
     save_figure(curves_figure(curves, measures, size), path)

@@ -76,10 +76,19 @@ def explore(
     max_pixels: int = defaults.MAX_PIXELS,
     **options: Any,
 ) -> None:
-    """Write a page, which needs no server or network, for browsing hierarchies and saving masks.
+    """Write a page for browsing hierarchies and saving masks. It needs no server or network.
 
-    `image` is a path or an image, and each of `metrics` gets a panel. `options` go to `build_hierarchy`;
-    `mask` may also be a path.
+    Parameters
+    ----------
+    image : a path, or an image as `segment` takes it.
+    output : the `.html` file to write.
+    metrics : one distance or several. Each gets a panel.
+    upright, frame, max_pixels : as for `read_image`.
+    **options : for `build_hierarchy`. `mask` may also be a path.
+
+    Examples
+    --------
+    >>> segkit.explore("my-data/images/cells0.png", "cells.html", ["luv", "bsds"])
     """
     metrics, is_file = checks.as_list(metrics), isinstance(image, str | os.PathLike)
     if not metrics:

@@ -21,7 +21,18 @@ _CHANNELS = ("R", "G", "B")
 
 
 def draw_ellipsoids(metric: MetricLike, path: PathLike, *, radius: float = defaults.ELLIPSOID_RADIUS) -> None:
-    """The colours at distance `radius` from 27 points of the RGB cube: Figure 3a of Perrot et al."""
+    """Draw the colours at one distance from 27 points of the RGB cube: Figure 3a of Perrot et al.
+
+    Parameters
+    ----------
+    metric : a name, a path, a distance or a function.
+    path : a PNG, SVG or PDF file.
+    radius : that distance, in the metric's units.
+
+    Examples
+    --------
+    >>> segkit.report.draw_ellipsoids("local", "ellipsoids.png", radius=3)
+    """
     metric, radius = load_metric(metric), checks.positive("radius", radius)
     turn, tilt = np.meshgrid(np.linspace(0, 2 * np.pi, 33), np.linspace(0, np.pi, 17))
     directions = np.stack([np.cos(turn) * np.sin(tilt), np.sin(turn) * np.sin(tilt), np.cos(tilt)], axis=-1)
@@ -46,7 +57,19 @@ def draw_contours(
     colour: Sequence[float] = defaults.CONTOUR_COLOUR,
     plane: str = defaults.CONTOUR_PLANE,
 ) -> None:
-    """Contour lines of each distance around `colour`, in one plane of the RGB cube, as on the C2LM poster."""
+    """Draw contour lines of each distance around one colour, as on the C2LM poster.
+
+    Parameters
+    ----------
+    metrics : each gets a panel.
+    path : a PNG, SVG or PDF file.
+    colour : the centre, in 0-255.
+    plane : the plane of the RGB cube: "RG", "RB" or "GB".
+
+    Examples
+    --------
+    >>> segkit.report.draw_contours(["c2lm"], "contours.png", colour=(200, 120, 60))
+    """
     checks.one_of("plane", plane, ("RG", "RB", "GB"))
     if len(colour) != 3 or not metrics:
         raise SegkitError("contours need at least one metric, and a colour of three values")

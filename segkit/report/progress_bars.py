@@ -50,7 +50,17 @@ def _bars() -> Iterator[Listener]:
 
 @contextmanager
 def show_progress() -> Iterator[None]:
-    """Show the progress of all segkit calls inside a `with` block."""
+    """Show the progress of all segkit calls inside a `with` block.
+
+    Returns
+    -------
+    A context manager. It draws bars on a terminal, and elsewhere writes a line to standard error now and then.
+
+    Examples
+    --------
+    >>> with segkit.show_progress():
+    ...     result = segkit.segment(skimage.data.coffee())
+    """
     if sys.stderr.isatty():
         with _bars() as listener, listening(listener):
             yield

@@ -25,6 +25,12 @@ class RegionGraph(NamedTuple):
     lengths : how many pixel sides the two share.
     strengths : 0-1, how strongly the merge model holds this border to keep them apart.
     levels : 0-1, where they come to share a segment, perhaps by way of other regions.
+
+    Examples
+    --------
+    >>> graph = segkit.build_hierarchy(np.zeros((2, 2)), regions=[[1, 1], [2, 3]]).graph
+    >>> graph.pairs.tolist(), graph.lengths.tolist()
+    ([[1, 2], [1, 3], [2, 3]], [1, 1, 1])
     """
 
     pairs: np.ndarray
