@@ -1,30 +1,22 @@
 """Time and peak memory of the large jobs, each in a process of its own. Unix only; it needs an idle machine.
 
-No large photographs come with the data, so they are simulated: BSDS images enlarged with added noise, or tiled.
+Large images are simulated here by tiling BSDS ones. large_photographs.py uses real ones.
 """
 
+import json
 import multiprocessing
 import resource
+import subprocess
+import sys
 import time
 from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 
 import numpy as np
-from PIL import Image
-from reference import arguments, save
+from reference import RESULTS, RUNS, arguments, save
 
 import segkit
-from segkit.evaluation import covering, load_dataset
-
-
-def enlarged(image, megapixels):
-    zoom = (megapixels * 1e6 / image[..., 0].size) ** 0.5
-    large = np.array(
-        Image.fromarray(image).resize([round(zoom * side) for side in image.shape[1::-1]], Image.Resampling.BICUBIC)
-    )
-    random = np.random.default_rng(0)
-    for row in large:
-        row[:] = (row + random.normal(0.5, 3, row.shape)).clip(0, 255)
-    return large
+from segkit.evaluation import load_dataset
 
 
 def tiled(images, megapixels):
@@ -52,44 +44,24 @@ def threshold_job(data, megapixels):
     return timed(lambda: segkit.segment(image, threshold=9))[1]
 
 
-def photo_job(data):
-    rows = []
-    for image in landscapes(data)[:4]:
-        small, large = segkit.segment(image), enlarged(image, 12)
-        segkit.segment(large[:600, :600])
-        result, cost = timed(lambda large=large: segkit.segment(large))
-        shrunk = np.array(Image.fromarray(result.labels).resize(image.shape[1::-1], Image.Resampling.NEAREST))
-        rows.append(
-            cost
-            | {
-                "segments": result.n_segments,
-                "small_segments": small.n_segments,
-                "covering_of_small": covering(shrunk, small),
-            }
-        )
-    return rows
-
-
 def merging_job(data):
-    from segkit.segmentation.merging.scene import describe_scene
-
-    from segkit.segmentation.building import FilterSettings, first_regions, learned_merges
-    from segkit.segmentation.merging.agglomeration import WARD, Cost
+    from segkit.segmentation.filtering import FilterSettings
+    from segkit.segmentation.first_regions import fine_regions
 
     metric, model, image, rows = segkit.load_metric("luv"), segkit.load_merge_model("learned"), landscapes(data)[0], []
     for pixels in (np.tile(image, (2, 1, 1)), np.tile(image, (5, 4, 1))):
-        valid = np.ones(pixels.shape[:2], bool)
-        with metric.form.ruler() as ruler:
-            first = first_regions(pixels, valid, metric.form, ruler, FilterSettings(metric.scale))
-            scene = describe_scene(pixels, valid, *first, ruler, metric.scale)
-            job = (scene, scene.judge_edges(model._boundary), model._mergers, Cost(WARD, ruler, metric.scale, 1.0))
-            rows.append(
-                {
-                    "regions": first[2],
-                    "seconds": min(timed(lambda job=job: learned_merges(*job))[1]["seconds"] for _ in range(3)),
-                }
-            )
+        regions = fine_regions(pixels, np.ones(pixels.shape[:2], bool), metric, FilterSettings(metric.scale))
+        seconds = min(timed(partial(model.edge_strengths, regions))[1]["seconds"] for _ in range(3))
+        rows.append({"regions": regions.count, "seconds": seconds})
     return rows
+
+
+def space_job(data, name):
+    """The whole command, with its verdict. Any compiling is done first, in another process."""
+    command = [sys.executable, "-m", "segkit", "train", data / name, "--model", "space", "-o", RUNS / "space.npz"]
+    subprocess.run([*command, "--limit", "2"], check=True, capture_output=True)
+    seconds = timed(partial(subprocess.run, command, check=True, capture_output=True))[1]["seconds"]
+    return {"seconds": seconds, "peak_gb": resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1e6}
 
 
 def training_job(data, learner):
@@ -108,8 +80,9 @@ def boundary_job(data):
 JOBS = {
     "threshold, 2.4 megapixels": (threshold_job, 2.4),
     "threshold, 24 megapixels": (threshold_job, 24),
-    "default, 12 megapixels": (photo_job,),
     "merging": (merging_job,),
+    "train space, cwfid": (space_job, "cwfid"),
+    "train space, BSDS": (space_job, "BSDS500"),
     "train local": (training_job, "train_local"),
     "train c2lm": (training_job, "train_c2lm"),
     "benchmark, 200 images at 12 thresholds": (benchmark_job,),
@@ -118,8 +91,13 @@ JOBS = {
 
 
 def main() -> None:
-    data, results = arguments(__doc__).parse_args().data, {}
-    for name, (job, *extra) in JOBS.items():
+    parser = arguments(__doc__)
+    parser.add_argument("--only", action="append", choices=JOBS, help="redo this job, and keep the others' results")
+    options = parser.parse_args()
+    earlier = json.loads((RESULTS / "scaling.json").read_text()) if options.only else {}
+    data, results = options.data, {name: earlier.get(name) for name in JOBS}
+    for name in options.only or JOBS:
+        job, *extra = JOBS[name]
         with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
             results[name] = pool.submit(job, data, *extra).result()
         print(name, results[name], flush=True)

@@ -17,6 +17,7 @@ from segkit.evaluation import GroundTruth, bde, pri
 
 OPENCV = "cv2.pyrMeanShiftFiltering(7, 20)"
 BANDWIDTH = 2.0  # in units of the distance's scale: near the best PRI
+PIXEL_TYPES = {"8-bit": np.asarray, "16-bit": lambda image: image * np.uint16(257), "float": lambda image: image / 255}
 
 
 def seconds(work, *arguments, **options):
@@ -63,6 +64,15 @@ def main() -> None:
         name: {"ms": 1000 * each, "opencv_over_this": times[:, 0].mean() / each}
         for name, each in zip(calls, times.mean(axis=0), strict=True)
     }
+    # A learned space beside luv, for each pixel type. Each image's fastest of three turns is taken.
+    space_over_luv = {}
+    for name, convert in PIXEL_TYPES.items():
+        pair = [calls["threshold, bsds"], calls["threshold, luv"]]
+        turns = [
+            [[seconds(call, pixels) for call in pair] for _ in range(3)]
+            for pixels in (convert(each) for each, _ in loaded)
+        ]
+        space_over_luv[name] = np.divide(*np.min(turns, axis=1).sum(axis=0))
     ratios = times[:, list(calls).index("default")] / times[:, list(calls).index("felzenszwalb")]
 
     def score(labels, truth):
@@ -77,6 +87,7 @@ def main() -> None:
     results = {
         "calls": table,
         "default_over_felzenszwalb": {"mean": ratios.mean(), "worst": ratios.max()},
+        "space_over_luv": space_over_luv,
         "pri_and_bde_ms": dict(zip(("prepared", "plain lists"), 1000 * np.median(scoring, axis=0), strict=True)),
         "cut_ms": 1000 * np.median([seconds(tree.cut, n_segments=n) for n in range(1, 50)]),
         "command_seconds": command_times(samples[0].image_path),

@@ -5,7 +5,7 @@ from skimage import data
 import segkit
 from segkit import learning
 
-pairs = learning.simulate(8000)
+pairs = learning.simulate(8000, dullness=1.5)
 unseen = learning.make_folds(pairs, "patch")[0]
 metric = learning.train_local(pairs[~unseen], k=8)
 for distance in (segkit.load_metric("ciede2000"), metric):

@@ -26,10 +26,8 @@ def lead_over_luv(space, samples):
     """In PRI, on images whose shading is stronger than the differences between their cells."""
     loaded = [sample.load() for sample in samples]
     own, luv = (
-        np.mean(
-            [pri(segkit.segment(image, metric, n_segments=5, merge_model="plain"), truth) for image, truth in loaded]
-        )
-        for metric in (space, "luv")
+        np.mean([pri(segkit.segment(image, metric, threshold=2 * metric.scale), truth) for image, truth in loaded])
+        for metric in (space, segkit.load_metric("luv"))
     )
     return own - luv
 
