@@ -49,6 +49,8 @@ def test_spreadsheet_files(tmp_path, name):
         ("1.25", "1,25", "line 2: .*decimal commas"),
         ("delta_e", "d", "column delta_e"),
         ("camera", "r1", "twice"),
+        ("\n10,", "\n#DIV/0!,", "line 3: r1 is '#DIV/0!'"),
+        ("1,2,3,4,5,6.5,1.25", ",".join(["#N/A"] * 7), "line 2: r1 is '#N/A'"),
         (",b\n", ",\n", "line 3: camera is empty"),
         ("10,20,30,40,50,60,2", "a,b,c,d,e,f,g", "line 3: r1 is 'a'"),
         ("camera", "patch1", "go together"),

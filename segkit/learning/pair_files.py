@@ -28,6 +28,7 @@ from segkit.metrics.spaces import lab_to_rgb
 _SEPARATORS = (",", ";", "\t", "|", " ")
 _HEADER_SEARCH_ROWS = 100
 _NUMBER = re.compile(r"[+-]?([0-9]+[.,]?[0-9]*|[.,][0-9]+)([eE][+-]?[0-9]+)?")
+_SPREADSHEET_ERROR = re.compile(r"#(N/A|NV|[A-Z/0]+[!?])")  # such as #DIV/0!, which is no comment
 _ROUNDING = 0.5  # how far outside 0-255 a colour converted from rounded L*a*b* values may fall
 Rows = Iterator[tuple[int, list[str]]]
 Record = tuple[str, dict[str | None, str]]  # where a row is, and its cells by column
@@ -92,7 +93,8 @@ def _records(path: PathLike) -> Iterator[Record]:
     is_under_header = True
     for line, cells in rows:
         where, row = f"{path}, line {line}", dict(zip(names, cells, strict=False))
-        if cells[0].startswith("#") and names[0] in LIMITS:
+        has_error = any(_SPREADSHEET_ERROR.fullmatch(cell) for cell in cells)
+        if cells[0].startswith("#") and names[0] in LIMITS and not has_error:
             continue
         if not _is_number(cells[-1]) and column_names(cells) == names:  # files joined end to end
             is_under_header = True
@@ -104,7 +106,7 @@ def _records(path: PathLike) -> Iterator[Record]:
             )
         holds_units = is_under_header and not any(_is_number(row.get(name, "")) for name in MEASUREMENTS)
         is_under_header = False
-        if holds_units:
+        if holds_units and not has_error:
             continue
         if row.get("format_version") and _number(row["format_version"], "format_version", where) > FORMAT_VERSION:
             raise DataError(f"{where}: format version {row['format_version']} is newer than this segkit reads")
