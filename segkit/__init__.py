@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from segkit.segmentation.merging.loading import load_merge_model
     from segkit.segmentation.merging.model import MergeModel
     from segkit.segmentation.result import Segmentation
+    from segkit.segmentation.superpixels import superpixels
 
 # Imported on first use, so that the command line starts without numba, cvxpy or matplotlib.
 _HOMES = {
@@ -35,6 +36,7 @@ _HOMES = {
     "segmentation.merging.loading": ["load_merge_model"],
     "segmentation.merging.model": ["MergeModel"],
     "segmentation.result": ["Segmentation"],
+    "segmentation.superpixels": ["superpixels"],
 }
 __getattr__ = lazy_names(__name__, _HOMES, ["evaluation", "learning", "metrics", "report"])
 
@@ -65,6 +67,7 @@ __all__ = [
     "report",
     "segment",
     "show_progress",
+    "superpixels",
     "to_colours",
     "write_labels",
 ]

@@ -21,6 +21,7 @@ from segkit.cli import (
     explore,
     segment,
     simulate,
+    superpixels,
     train,
     train_merge,
     validate,
@@ -34,7 +35,7 @@ app = typer.Typer(
 )
 
 _COMMANDS: dict[str, list[Any]] = {
-    "Segment": [demo.demo, segment.segment, explore.explore],
+    "Segment": [demo.demo, segment.segment, superpixels.superpixels, explore.explore],
     "Score": [download.download, evaluate.evaluate, benchmark.benchmark, compare.compare],
     "Learn": [
         simulate.simulate,
