@@ -8,7 +8,7 @@ BIN := $(VENV)/bin
 demo: install
 	$(BIN)/segkit demo -o demo
 
-test: install
+test: install $(VENV)/.labelme
 	$(BIN)/pytest
 
 lint: install
@@ -21,4 +21,9 @@ install: $(VENV)/.installed
 $(VENV)/.installed: pyproject.toml
 	$(PYTHON) -m venv $(VENV)
 	$(BIN)/pip install --quiet --editable ".[$(EXTRAS)]"
+	touch $@
+
+# The tests use only labelme's file reader, so Qt and its other dependencies are left out.
+$(VENV)/.labelme: $(VENV)/.installed
+	$(BIN)/pip install --quiet --no-deps labelme==6.3.1
 	touch $@

@@ -169,7 +169,7 @@ def test_a_file_that_ends_early_is_no_interrupt(cli, monkeypatch):
     def end_early(*_):
         raise EOFError("Ran out of input")
 
-    monkeypatch.setattr("segkit.cli.inputs.find_inputs", end_early)
+    monkeypatch.setattr("segkit.cli.batch_run.find_inputs", end_early)
     run = cli("segment", "a.png")
     assert (run.status, run.errors) == (1, ["error: a file ended too early (Ran out of input)"])
 

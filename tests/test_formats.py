@@ -2,12 +2,16 @@
 
 import csv
 import json
+import re
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import segkit
 from segkit.io.notes import read_note
+from segkit.io.ownership import written_by_segkit
+from segkit.segmentation.labelled import Labelled
 
 V1 = Path(__file__).parent / "formats/v1"
 LABELS = [[1, 1, 2, 2], [3, 3, 2, 2]]
@@ -54,3 +58,21 @@ def test_hierarchy():
     assert (tree.labels.tolist(), tree.parents.tolist(), tree.default_level) == (LABELS, [3, 4, 3, 4, 4], 0.42)
     assert (tree.graph.pairs.tolist(), tree.graph.lengths.tolist()) == ([[1, 2], [1, 3], [2, 3]], [1, 2, 1])
     assert tree.cut(n_segments=2).mean_colours()[0, :, 0].tolist() == [20, 20, 200, 200]
+
+
+@pytest.mark.parametrize(
+    ("name", "save"),
+    [
+        ("classes.geojson", Labelled.save_geojson),
+        ("classes_coco.json", Labelled.save_coco),
+        ("classes_labelme.json", Labelled.save_labelme),
+    ],
+)
+def test_annotations_are_still_known_and_written_alike(tmp_path, name, save):
+    labels = np.array([[0, 0, 0, 7], [0, 7, 0, 7], [0, 0, 0, 7]])
+    save(Labelled(labels, names={0: "soil", 7: "007"}, pixels=np.full((3, 4, 3), 128, np.uint8)), tmp_path / name)
+    # A PNG's bytes depend on the compressor, so embedded ones are not compared.
+    old, new = (json.loads(re.sub('"iVBOR[^"]*"', '"PNG"', (place / name).read_text())) for place in (V1, tmp_path))
+    assert old.items() <= new.items()
+    assert old["segkit_format_version"] == 1
+    assert written_by_segkit(V1 / name)

@@ -62,13 +62,16 @@ def plan_outputs(
     other_inputs: Iterable[PathLike | None] = (),
     overwrite: bool = False,
 ) -> list[ResultFiles]:
-    """Name each image's files, and clear the folder of what killed runs left. `labels` is a name that the user gave."""
+    """Name each image's files, and clear the folder of what killed runs left.
+
+    `labels` is the user's own name for the first of the `kinds`, which is then one of `MAP_KINDS`.
+    """
     remove_abandoned(folder)
     plans = []
     for image, stem in zip(images, output_stems(images), strict=True):
         paths = {kind: folder / output_name(stem, kind) for kind in kinds}
         if labels:
-            paths["labels"] = labels
+            paths[kinds[0]] = labels
         plans.append(ResultFiles(image, folder, stem, paths, named=labels, overwrite=overwrite))
     inputs = {file_identity(path) for path in (*images, *other_inputs) if path} - {None}
     uses = Counter(_destination(path) for plan in plans for path in plan.possible_paths)

@@ -3,7 +3,7 @@
 import glob
 import os
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -46,19 +46,23 @@ def _search(argument: str) -> list[Path] | None:
     return [match for match in matches if match.is_file()] or None
 
 
-def _reason_to_pass_over(path: Path, is_named: bool, mask: Path | None) -> str | None:
+def _reason_to_pass_over(path: Path, is_named: bool, companions: Mapping[str, Path]) -> str | None:
     suffix = path.suffix.lower()
     if not is_named and suffix not in IMAGE_SUFFIXES:
         return "no image suffix"
     if not is_named and suffix in heic.SUFFIXES and heic.installed_library() is None:
         return heic.MISSING_EXTRA
-    if mask and Path(os.path.realpath(path)).is_relative_to(mask.resolve()):
-        return "the mask"
+    for role, companion in companions.items():
+        if Path(os.path.realpath(path)).is_relative_to(companion.resolve()):
+            return f"the {role}"
     return "earlier outputs" if _is_earlier_output(path) else None
 
 
-def find_inputs(arguments: Sequence[str], mask: Path | None) -> Inputs:
-    """Each image once. Masks and earlier outputs count only when named alone, since a shell expands `*.png`."""
+def find_inputs(arguments: Sequence[str], companions: Mapping[str, Path]) -> Inputs:
+    """Each image once. `companions` are the files that go with the images, such as the mask, by their role.
+
+    They and earlier outputs count as images only when named alone, since a shell expands `*.png`.
+    """
     if len(arguments) == 1 and Path(arguments[0]).is_file():
         return Inputs([Path(arguments[0])], {})
     found: dict[str, Path] = {}  # by real path
@@ -72,7 +76,7 @@ def find_inputs(arguments: Sequence[str], mask: Path | None) -> Inputs:
             found.setdefault(os.path.realpath(path), path)
     images, passed_over = [], defaultdict(list)
     for real, path in found.items():
-        if reason := _reason_to_pass_over(path, real in named, mask):
+        if reason := _reason_to_pass_over(path, real in named, companions):
             passed_over[reason].append(path)
         else:
             images.append(path)

@@ -15,7 +15,7 @@ from segkit._support.archive import digest
 from segkit._support.files import file_digest, to_json, write_text
 from segkit.errors import SegkitError
 from segkit.io.labels import PNG_LABEL_LIMIT
-from segkit.io.naming import OUTPUT_KINDS, output_name
+from segkit.io.naming import MAP_KINDS, OUTPUT_KINDS, output_name
 from segkit.io.notes import NOTE_SUFFIXES, Note, make_note, read_note
 from segkit.io.ownership import check_replaceable, holds_something
 
@@ -37,7 +37,7 @@ def _hash_entry(kind: str, path: Path) -> tuple[str, str]:
 
 def _outgrew_png(note: Note) -> bool:
     count = note.get("n_segments", "")
-    return count.isdecimal() and int(count) > PNG_LABEL_LIMIT
+    return "outgrew_png" in note or (count.isdecimal() and int(count) > PNG_LABEL_LIMIT)
 
 
 @dataclass(frozen=True)
@@ -52,9 +52,14 @@ class ResultFiles:
     shared: frozenset[Path] = frozenset()  # those that another output would be written to as well
 
     @property
+    def _map_kind(self) -> str:
+        """The output that holds the label map. A command has only one."""
+        return next((kind for kind in MAP_KINDS if kind in self.paths), MAP_KINDS[0])
+
+    @property
     def labels_tiff(self) -> Path | None:
         """Where the labels go if they outgrow their PNG."""
-        labels = self.paths.get("labels")
+        labels = self.paths.get(self._map_kind)
         return labels.with_suffix(".tif") if labels and labels.suffix.lower() == ".png" else None
 
     @property
@@ -74,7 +79,7 @@ class ResultFiles:
         """The files, if every one of them is as this job wrote it."""
         paths = dict(self.paths)
         if self.labels_tiff and (note := read_note(self.labels_tiff)).get("job") == job and _outgrew_png(note):
-            paths["labels"] = self.labels_tiff
+            paths[self._map_kind] = self.labels_tiff
         notes = [
             next((note for note in self._notes_on(kind, path) if note.get("job") == job), {})
             for kind, path in paths.items()
@@ -86,14 +91,16 @@ class ResultFiles:
         for kind, path in self.paths.items():
             self._check_owner(kind, path)
 
-    def write(self, job: str, n_segments: int, writers: Mapping[str, Writer]) -> dict[str, Path]:
+    def write(self, job: str, n_segments: int, writers: Mapping[str, Writer], *, fits_png: bool) -> dict[str, Path]:
         """Call each kind's writer, and return where the files went."""
         paths = dict(self.paths)
-        if self.labels_tiff and n_segments > PNG_LABEL_LIMIT:
-            paths["labels"] = self.labels_tiff
-            self._check_name(self.labels_tiff, f"{self.image} has too many segments for a PNG, and ")
-            self._check_owner("labels", self.labels_tiff)
         facts = {"job": job, "n_segments": str(n_segments), "image_hash": self.image_hash}
+        if self.labels_tiff and not fits_png:
+            facts["outgrew_png"] = "yes"
+            paths[self._map_kind] = self.labels_tiff
+            cause = "too many segments" if n_segments > PNG_LABEL_LIMIT else "labels that are out of range"
+            self._check_name(self.labels_tiff, f"{self.image} has {cause} for a PNG, and ")
+            self._check_owner(self._map_kind, self.labels_tiff)
         # The notes come last, so that a run that is cut short never looks finished.
         for kind, path in sorted(paths.items(), key=lambda output: _carries_note(output[1])):
             writers[kind](path, self._note_for(path, facts))
@@ -110,9 +117,9 @@ class ResultFiles:
         return self.folder / f".{self.stem}.segkit"
 
     def _note_for(self, path: Path, facts: Note) -> Note:
-        return {**facts, "image_place": self._image_place(path)}
+        return {**facts, "image_place": self.image_place(path)}
 
-    def _image_place(self, output: Path) -> str:
+    def image_place(self, output: Path) -> str:
         """Relative, so that a project can be moved, and hashed, so that a shared result names no folder."""
         image = Path(os.path.realpath(self.image.parent), self.image.name)
         try:
@@ -137,7 +144,7 @@ class ResultFiles:
     def _is_another_images(self, path: Path, notes: list[Note]) -> bool:
         """An image that was edited or moved is still the same image. The first release's notes name none."""
         known = [note for note in notes if "image_hash" in note]
-        place = self._image_place(path)
+        place = self.image_place(path)
         is_ours = any(note["image_hash"] == self.image_hash or note.get("image_place") == place for note in known)
         return bool(known) and not is_ours
 
@@ -163,8 +170,8 @@ class ResultFiles:
         """Labels that moved between PNG and TIFF must not leave an earlier run's file in the other format."""
         if self.labels_tiff is None:
             return
-        went_to_tiff = written["labels"] == self.labels_tiff
-        other = self.paths["labels"] if went_to_tiff else self.labels_tiff
+        went_to_tiff = written[self._map_kind] == self.labels_tiff
+        other = self.paths[self._map_kind] if went_to_tiff else self.labels_tiff
         note = read_note(other)
         # Any other TIFF is there because the user once asked for it by name.
         is_superseded = "job" in note and (went_to_tiff or (_outgrew_png(note) and self.named is None))

@@ -20,7 +20,7 @@ from segkit.io.arrays import to_colours
 from segkit.io.decoding import decode_file
 from segkit.io.folders import find_files
 from segkit.io.labels import read_labels
-from segkit.io.naming import OUTPUT_ENDINGS
+from segkit.io.naming import MAP_KINDS, OUTPUT_ENDINGS
 from segkit.io.ownership import written_by_segkit
 from segkit.io.raster import explaining
 from segkit.io.rendering import render
@@ -98,11 +98,11 @@ def _result_files(results: Path, contours: bool) -> list[Path]:
         return [results]
     files = find_files(results, LABEL_SUFFIXES | {".mat", ".seg"})
     # A folder written by `segkit segment` also holds overlays and other pictures.
-    has_labels = any(path.stem.endswith(OUTPUT_ENDINGS["labels"]) for path in files)
-    wanted = "contours" if contours else "labels" if has_labels else "ucm2"
+    maps = [kind for kind in MAP_KINDS if any(path.stem.endswith(OUTPUT_ENDINGS[kind]) for path in files)]
+    wanted = "contours" if contours else maps[0] if maps else "ucm2"
     others = tuple(ending for kind, ending in OUTPUT_ENDINGS.items() if kind != wanted)
     files = [path for path in files if not path.stem.endswith(others)]
-    if has_labels or contours:  # and perhaps hierarchies under the official benchmark's names
+    if maps or contours:  # and perhaps hierarchies under the official benchmark's names
         files = [path for path in files if not (path.suffix == ".mat" and written_by_segkit(path))]
     if not files:
         raise DataError(f"{results} holds no {'contour maps' if contours else 'label images, .npy or .mat results'}")

@@ -2,6 +2,8 @@
 
 OUTPUT_SUFFIXES = {
     "labels": ".png",
+    "classes": ".png",
+    "confidence": ".png",
     "overlay": ".png",
     "means": ".png",
     "regions": ".csv",
@@ -12,11 +14,21 @@ OUTPUT_ENDINGS = {kind: f"_{kind}" for kind in OUTPUT_SUFFIXES}
 
 # `ucm2` again, as `<stem>.mat`: the only name that the official BSDS benchmark opens.
 OFFICIAL_UCM2 = "bsds"
-OUTPUT_KINDS = (*OUTPUT_SUFFIXES, OFFICIAL_UCM2)
+_AFTER_STEM = {
+    **{kind: OUTPUT_ENDINGS[kind] + suffix for kind, suffix in OUTPUT_SUFFIXES.items()},
+    OFFICIAL_UCM2: ".mat",
+    "geojson": ".geojson",
+    "coco": "_coco.json",
+    "labelme": "_labelme.json",
+}
+
+# Each command offers some of these.
+OUTPUT_KINDS = tuple(_AFTER_STEM)
+MAP_KINDS = ("labels", "classes")  # the label map itself
+POLYGON_KINDS = ("geojson", "coco", "labelme")
+SEGMENT_KINDS = ("labels", "overlay", "means", "regions", *POLYGON_KINDS)
 HIERARCHY_KINDS = ("contours", "ucm2", OFFICIAL_UCM2)
 
 
 def output_name(stem: str, kind: str) -> str:
-    if kind == OFFICIAL_UCM2:
-        return f"{stem}{OUTPUT_SUFFIXES['ucm2']}"
-    return f"{stem}{OUTPUT_ENDINGS[kind]}{OUTPUT_SUFFIXES[kind]}"
+    return stem + _AFTER_STEM[kind]

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from segkit.errors import SegkitError
+from segkit.io.annotations.shapes import OPENING
 from segkit.io.decoders.headers import png_chunks
 from segkit.io.notes import VERSION_KEY, read_note
 
@@ -13,6 +14,8 @@ _HEAD_BYTES = 4096
 # The first release left its figures unmarked. They are known by name, by maker, and by a setting that is not usual.
 _EARLY_FIGURES = ("comparison", "curves", "other_measures", "validation")
 _EARLY_DOTS_PER_METRE = struct.pack(">I", 4724)  # 120 to the inch
+# Other tables end with their version. This one has gained columns after it.
+_REGIONS_HEADER = b"label,area,row,column,top,left,bottom,right,red,green,blue,format_version,perimeter,"
 
 
 def _head(path: Path) -> bytes:
@@ -39,12 +42,18 @@ def _is_own_svg(path: Path) -> bool:
 
 def _is_own_table(path: Path) -> bool:
     header = _head(path).splitlines()[0]
-    return header.split(b",")[-1] == b"format_version"
+    return header.split(b",")[-1] == b"format_version" or (
+        header.startswith(_REGIONS_HEADER) and header.endswith(b",neighbours")
+    )
+
+
+def _is_own_annotation(path: Path) -> bool:
+    return _head(path).startswith(OPENING.encode())
 
 
 def _is_own_json(path: Path) -> bool:
     head = _head(path)
-    return b'"format_version"' in head and b'"segkit"' in head
+    return _is_own_annotation(path) or (b'"format_version"' in head and b'"segkit"' in head)
 
 
 def _is_own_page(path: Path) -> bool:
@@ -70,6 +79,7 @@ _TESTS: dict[str, Callable[[Path], bool]] = {
     ".svg": _is_own_svg,
     ".csv": _is_own_table,
     ".json": _is_own_json,
+    ".geojson": _is_own_annotation,
     ".html": _is_own_page,
     ".mat": _is_own_mat,
     ".npz": _is_own_archive,

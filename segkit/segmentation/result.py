@@ -5,40 +5,13 @@ import math
 import numpy as np
 
 from segkit._support.files import PathLike, write_csv
-from segkit._support.jit import kernel
 from segkit._support.threads import row_bands
 from segkit.io.writing import png_bytes
+from segkit.segmentation.labelled import Labelled, eight_bit
+from segkit.segmentation.region_table import COLOURS, place_and_colour, region_columns
 
 TABLE_FORMAT_VERSION = 1
 _BOUNDARY_COLOUR = (255, 235, 0)
-_COLUMNS = ("area", "row", "column", "red", "green", "blue")
-_BOX = ("top", "left", "bottom", "right")
-
-
-@kernel
-def _region_sums(labels: np.ndarray, count: int, pixels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    sums, boxes = np.zeros((count + 1, 6)), np.zeros((count + 1, 4), np.int32)
-    for y in range(labels.shape[0]):
-        for x in range(labels.shape[1]):
-            label = labels[y, x]
-            if sums[label, 0] == 0:
-                boxes[label, 0], boxes[label, 1] = y, x
-            boxes[label, 1], boxes[label, 2], boxes[label, 3] = (
-                min(boxes[label, 1], x),
-                y + 1,
-                max(boxes[label, 3], x + 1),
-            )
-            sums[label, 0] += 1
-            sums[label, 1] += y
-            sums[label, 2] += x
-            for channel in range(3):
-                sums[label, 3 + channel] += pixels[y, x, channel]
-    return sums[1:], boxes[1:]
-
-
-def eight_bit(pixels: np.ndarray) -> np.ndarray:
-    """A copy as uint8."""
-    return pixels.copy() if pixels.dtype == np.uint8 else (pixels // 257 + (pixels % 257 > 128)).astype(np.uint8)
 
 
 def draw_boundaries(picture: np.ndarray, labels: np.ndarray) -> np.ndarray:
@@ -54,57 +27,84 @@ def draw_boundaries(picture: np.ndarray, labels: np.ndarray) -> np.ndarray:
     return picture
 
 
-class Segmentation:
-    """The outcome of `segment` or of a cut.
+class Segmentation(Labelled):
+    """The outcome of `segment`, of `superpixels` or of a cut. `np.asarray` gives its labels.
 
     Attributes
     ----------
     labels : (H, W) int32. Segments are connected and numbered from 1 in reading order; 0 is masked out.
+        With `start_label=0`, every value is one lower.
     n_segments : how many there are.
     """
 
-    def __init__(self, labels: np.ndarray, n_segments: int, pixels: np.ndarray) -> None:
-        self.labels = labels
+    _pixels: np.ndarray
+
+    def __init__(self, labels: np.ndarray, n_segments: int, pixels: np.ndarray, *, start_label: int = 1) -> None:
+        super().__init__(labels, pixels=pixels)
         self.n_segments = int(n_segments)
-        self._pixels = pixels
+        self._start_label = start_label
+
+    @property
+    def valid(self) -> np.ndarray:
+        """(H, W) bool: false where pixels are masked out or transparent."""
+        return self.labels >= self._start_label
+
+    def _class_names(self, present: list[int]) -> None:
+        return None
+
+    def _labels_from_one(self) -> np.ndarray:
+        return np.ascontiguousarray(self.labels if self._start_label == 1 else self.labels + 1, np.int32)
 
     def regions(self) -> dict[str, np.ndarray]:
-        """One array per column: `label`, `area`, the centroid's `row` and `column`, the box (`top`, `left`,
-        and the exclusive `bottom`, `right`), and the mean `red`, `green` and `blue` in 0-255."""
-        labels = np.ascontiguousarray(self.labels, np.int32)
-        sums, boxes = _region_sums(labels, int(labels.max()), self._pixels)
-        sums[:, 1:] /= np.maximum(sums[:, :1], 1)
-        if self._pixels.dtype == np.uint16:
-            sums[:, 3:] /= 257
-        means = dict(zip(_COLUMNS, sums.T, strict=True))
-        return {
-            "label": np.arange(1, len(sums) + 1),
-            "area": means["area"].astype(np.int64),
-            **{name: means[name] for name in ("row", "column")},
-            **dict(zip(_BOX, boxes.T, strict=True)),
-            **{name: means[name] for name in ("red", "green", "blue")},
-        }
+        """A table with a row for each segment.
+
+        Returns
+        -------
+        One array per column:
+
+        - `label`, `area`, and the centroid's `row` and `column`
+        - the box: `top`, `left`, and the exclusive `bottom` and `right`
+        - the mean `red`, `green` and `blue`, in 0-255
+        - `perimeter` in pixel sides, holes included, and `compactness`, which is 4π area / perimeter²
+        - `major_axis`, `minor_axis`, `eccentricity` and `orientation` of the ellipse with the same moments. The
+          orientation is in radians from the vertical, anticlockwise.
+        - `red_std`, `green_std` and `blue_std`: the colours' standard deviations
+        - `neighbours`: how many segments share a pixel side with it
+
+        Examples
+        --------
+        >>> table = segkit.segment(np.uint8([[0, 0, 255]]), threshold=5).regions()
+        >>> table["area"].tolist(), table["perimeter"].tolist()
+        ([2, 1], [6, 4])
+        """
+        labels = self._labels_from_one()
+        count = int(labels.max())
+        return {"label": np.arange(count) + self._start_label, **region_columns(labels, count, self._pixels)}
 
     def save_regions(self, path: PathLike) -> None:
         """Write `regions()` as CSV."""
-        table = self.regions()
-        rows = zip(*(column.round(4) for column in table.values()), strict=True)
-        write_csv(path, [*table, "format_version"], ((*row, TABLE_FORMAT_VERSION) for row in rows))
+        columns = list(self.regions().items())
+        versions = np.full(len(columns[0][1]), TABLE_FORMAT_VERSION)
+        # The version keeps the place that it had when `blue` was the last column.
+        columns.insert([name for name, _ in columns].index("blue") + 1, ("format_version", versions))
+        rows = zip(*(values.round(4).tolist() for _, values in columns), strict=True)
+        write_csv(path, [name for name, _ in columns], rows)
 
     def overlay(self) -> np.ndarray:
         """(H, W, 3) uint8: the image with boundaries drawn, and masked-out pixels dimmed."""
         picture = eight_bit(self._pixels[..., :3])
-        picture[self.labels == 0] //= 3
+        picture[~self.valid] //= 3
         return draw_boundaries(picture, self.labels)
 
     def mean_colours(self) -> np.ndarray:
         """(H, W, 3) uint8: each segment in its mean colour, and masked-out pixels black."""
-        table = self.regions()
-        palette = np.zeros((len(table["label"]) + 1, 3), np.uint8)
-        palette[1:] = np.rint(np.column_stack([table["red"], table["green"], table["blue"]]))
-        picture = np.empty((*self.labels.shape, 3), np.uint8)
-        for top, bottom in row_bands(self.labels.shape):
-            picture[top:bottom] = palette[self.labels[top:bottom]]
+        labels = self._labels_from_one()
+        table = place_and_colour(labels, int(labels.max()), self._pixels)
+        palette = np.zeros((len(table["area"]) + 1, 3), np.uint8)
+        palette[1:] = np.rint(np.column_stack([table[name] for name in COLOURS]))
+        picture = np.empty((*labels.shape, 3), np.uint8)
+        for top, bottom in row_bands(labels.shape):
+            picture[top:bottom] = palette[labels[top:bottom]]
         return picture
 
     def __repr__(self) -> str:
@@ -113,7 +113,8 @@ class Segmentation:
 
     def preview(self, longest_side: int) -> "Segmentation":
         step = math.ceil(max(self.labels.shape) / longest_side)
-        return Segmentation(self.labels[::step, ::step], self.n_segments, self._pixels[::step, ::step])
+        labels, pixels = self.labels[::step, ::step], self._pixels[::step, ::step]
+        return Segmentation(labels, self.n_segments, pixels, start_label=self._start_label)
 
     def _repr_png_(self) -> bytes:
         return png_bytes(self.preview(1200).overlay())

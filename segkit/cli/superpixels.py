@@ -1,0 +1,63 @@
+"""`segkit superpixels`."""
+
+from typing import Annotated
+
+import typer
+
+from segkit import defaults
+from segkit.cli import batch_options as b
+from segkit.cli import options as o
+from segkit.io.naming import SEGMENT_KINDS
+from segkit.segmentation import superpixel_defaults
+
+
+def superpixels(
+    images: b.Images,
+    segments: Annotated[int, typer.Option(help="How many superpixels to make.")] = superpixel_defaults.N_SEGMENTS,
+    metric: o.Metric = defaults.METRIC,
+    compactness: Annotated[
+        float, typer.Option(help="Higher gives rounder pieces, and lower follows colours more closely.")
+    ] = superpixel_defaults.COMPACTNESS,
+    max_size_ratio: Annotated[
+        float, typer.Option(help="The largest piece's area is at most this many times the mean.")
+    ] = superpixel_defaults.MAX_SIZE_RATIO,
+    start_label: Annotated[int, typer.Option(help="The first label: 1, or 0, which makes masked-out pixels -1.")] = 1,
+    output: b.Output = None,
+    labels: b.Labels = None,
+    save: Annotated[list[str] | None, b.save_option(SEGMENT_KINDS)] = None,
+    simplify: b.Simplify = 0,
+    skip_existing: b.SkipExisting = False,
+    overwrite: o.Overwrite = False,
+    json: o.Json = False,
+    workers: o.Workers = None,
+    scheduler: o.Scheduler = None,
+    mask: o.Mask = None,
+    upright: o.Upright = True,
+    frame: o.Frame = None,
+    bit_depth: o.BitDepth = None,
+    max_pixels: o.MaxPixels = defaults.MAX_PIXELS,
+) -> None:
+    """Divide images into an exact number of small pieces of similar size."""
+    from segkit.cli.batch_run import run_batch
+    from segkit.cli.image_job import Reading
+    from segkit.cli.superpixels_job import SuperpixelTask
+    from segkit.metrics import load_metric
+    from segkit.segmentation.superpixels.settings import Settings
+
+    task = SuperpixelTask(load_metric(metric), Settings(segments, compactness, max_size_ratio, start_label))
+    run_batch(
+        task,
+        images,
+        b.chosen_kinds(save, SEGMENT_KINDS, labels, output),
+        Reading(upright, frame, bit_depth, max_pixels),
+        output=output,
+        labels=labels,
+        companions={"mask": mask},
+        models=[metric],
+        simplify=simplify,
+        skip_existing=skip_existing,
+        overwrite=overwrite,
+        json=json,
+        workers=workers,
+        scheduler=scheduler,
+    )

@@ -1,0 +1,1 @@
+"""Writing polygons in the formats that annotation tools read."""
