@@ -86,7 +86,7 @@ def _score_file(
     truth = read_ground_truth(truth_paths, upright=upright, ignore=ignore, max_pixels=max_pixels)
     levels, cuts = _read_cuts(path, contours, levels, upright, max_pixels)
     try:
-        return levels, score_levels(cuts, truth, boundaries)
+        return levels, score_levels(cuts, truth, boundaries, superpixels=True)
     except ImageError as error:
         raise ImageError(f"{path}: {error}") from None
 
@@ -172,7 +172,7 @@ def evaluate(
 
     Returns
     -------
-    `Scores`, for each image and level.
+    `Scores`, for each image and level. Label maps get the region and superpixel measures.
 
     Examples
     --------

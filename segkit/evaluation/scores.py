@@ -9,10 +9,11 @@ import numpy as np
 from segkit.evaluation.boundary_measures import BoundaryScore, contour_score, harmonic_mean, precision_recall_f
 from segkit.evaluation.contours import label_boundaries
 from segkit.evaluation.measures import region_scores
+from segkit.evaluation.superpixel_measures import SUPERPIXEL_MEASURES, superpixel_scores
 from segkit.evaluation.truth import GroundTruth
 
 Row = dict[str, float]
-LOWER_IS_BETTER = frozenset(("vi", "gce", "bde"))
+LOWER_IS_BETTER = frozenset(("vi", "gce", "bde", "undersegmentation_error"))
 REGION_MEASURES = ("pri", "vi", "gce", "covering", "bde")
 _INTERPOLATION = np.linspace(0, 1, 100)
 
@@ -23,9 +24,16 @@ def even_levels(count: int) -> np.ndarray:
 
 
 def score_levels(
-    cuts: Iterable[tuple[np.ndarray | None, np.ndarray | None]], truth: GroundTruth, boundaries: bool
+    cuts: Iterable[tuple[np.ndarray | None, np.ndarray | None]],
+    truth: GroundTruth,
+    boundaries: bool,
+    *,
+    superpixels: bool = False,
 ) -> list[Row]:
-    """A row for each (labels, contours). Either may be None; contours then follow from the labels."""
+    """A row for each (labels, contours). Either may be None; contours then follow from the labels.
+
+    `superpixels` adds their measures, which a sweep for the best level has no use for.
+    """
     rows: list[Row] = []
     previous: tuple[Any, ...] = ()
     for labels, contours in cuts:
@@ -42,6 +50,8 @@ def score_levels(
             contours = label_boundaries(labels) if contours is None and boundaries else contours
         if boundaries:
             row |= contour_score(contours, truth)._asdict()
+        if superpixels and labels is not None:
+            row |= superpixel_scores(labels, truth)
         rows.append(row)
     return rows
 
@@ -57,7 +67,11 @@ class Scores:
     @property
     def measures(self) -> list[str]:
         first = self.rows[0][0]
-        return [name for name in REGION_MEASURES if name in first] + (["f"] if "found" in first else [])
+        regions = [name for name in REGION_MEASURES if name in first]
+        return [*regions, *(["f"] if "found" in first else []), *self._superpixel_measures()]
+
+    def _superpixel_measures(self) -> list[str]:
+        return [name for name in SUPERPIXEL_MEASURES if name in self.rows[0][0]]
 
     def values(self, column: str) -> np.ndarray:
         """(images, levels) values of a measure, or of another column of the rows."""
@@ -119,18 +133,19 @@ class Scores:
             "recall": float(recall[best]),
         }
 
-    def _derived(self) -> list[str]:
-        return ["precision", "recall", "f"] if "f" in self.measures else []
+    def _last_columns(self) -> list[str]:
+        """What records end with. New measures go last, so that columns keep their places."""
+        return [*(["precision", "recall", "f"] if "f" in self.measures else []), *self._superpixel_measures()]
 
     def image_records(self) -> list[dict[str, Any]]:
         """One record per image and level."""
-        derived = {name: self.values(name) for name in self._derived()}
+        last = {name: self.values(name) for name in self._last_columns()}
         return [
             {
                 "image": name,
                 "level": level,
-                **row,
-                **{key: float(values[i, j]) for key, values in derived.items()},
+                **{key: value for key, value in row.items() if key not in last},
+                **{key: float(values[i, j]) for key, values in last.items()},
             }
             for i, name in enumerate(self.names)
             for j, (level, row) in enumerate(zip(self.levels, self.rows[i], strict=True))
@@ -139,7 +154,8 @@ class Scores:
     def level_records(self) -> list[dict[str, Any]]:
         """One record per level, for the whole set."""
         sizes = ["size", "mean_size"] if "pri" in self.measures else []
-        curves = {name: self.curve(name) for name in (*sizes, *self.measures, *self._derived())}
+        measures = [name for name in self.measures if name not in SUPERPIXEL_MEASURES]
+        curves = {name: self.curve(name) for name in (*sizes, *measures, *self._last_columns())}
         return [
             {"level": level, **{name: float(curve[j]) for name, curve in curves.items()}}
             for j, level in enumerate(self.levels)

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 from segkit.evaluation.runs import Benchmark
 from segkit.evaluation.scores import Scores
+from segkit.evaluation.superpixel_measures import SUPERPIXEL_MEASURES
 
 
 class Table(NamedTuple):
@@ -25,9 +26,12 @@ def records_table(title: str, records: list[dict[str, Any]]) -> Table:
 
 def scores_table(scores: Scores) -> Table:
     title, summary = f"{len(scores.names)} image{'s' * (len(scores.names) > 1)}", scores.summary()
+    # Superpixel measures come last, and only for a single level: in a series, the finest would always win.
+    for_superpixels = {name: summary.pop(name)["ods"] for name in SUPERPIXEL_MEASURES if name in summary}
     if len(scores.levels) == 1:
         values = {name: best["ods"] for name, best in summary.items()}
         values |= {name: summary["f"][name] for name in ("precision", "recall") if "f" in summary}
+        values |= for_superpixels
         return Table(title, ["measure", "value"], [[name, f"{value:.6f}"] for name, value in values.items()])
     rows = [
         [name, f"{best['ods']:.6f}", f"{best['level']:.4g}", f"{best['ois']:.6f}"] for name, best in summary.items()

@@ -1,0 +1,130 @@
+"""The public call, and the steps that keep its promises of count and size."""
+
+import warnings
+from typing import Any
+
+import numpy as np
+
+from segkit import defaults
+from segkit._support import checks
+from segkit._support.jit import kernel
+from segkit._support.progress import report
+from segkit._support.threads import thread_limit
+from segkit.errors import SegkitWarning
+from segkit.io.arrays import as_image, valid_pixels
+from segkit.metrics.loading import MetricLike, load_metric
+from segkit.metrics.native import Ruler
+from segkit.segmentation import superpixel_defaults
+from segkit.segmentation.components import renumber
+from segkit.segmentation.result import Segmentation
+from segkit.segmentation.superpixels.fitting import fit_borders
+from segkit.segmentation.superpixels.pieces import Pieces, first_pieces
+from segkit.segmentation.superpixels.rounds import Merger
+from segkit.segmentation.superpixels.settings import Settings, Terms
+from segkit.segmentation.working import working_colours
+
+_FIRST_PIECES_EACH = 4  # at least this many first pieces go into a superpixel of the mean size
+_FIRMER_COMPACTNESS = (10.0, 100.0, 1e4)
+_LOOSENING = 1.1
+
+
+def _merge(pieces: Pieces, wanted: int, terms: Terms, ruler: Ruler) -> Merger:
+    """Merging stalls if small pieces are left between full ones. More compact pieces are more even, so try those."""
+    for compactness in (terms.compactness, *(each for each in _FIRMER_COMPACTNESS if each > terms.compactness)):
+        merger = Merger(pieces, ruler)
+        if merger.merge_down_to(wanted, terms._replace(compactness=compactness)) or not merger.has_borders:
+            return merger
+    # The count matters more than the size.
+    merger = Merger(pieces, ruler)
+    while not merger.merge_down_to(wanted, terms) and merger.has_borders:
+        terms = terms._replace(max_area=terms.max_area * _LOOSENING)
+    return merger
+
+
+@kernel
+def _in_reading_order(labels: np.ndarray, count: int, start_label: int) -> tuple[np.ndarray, np.ndarray]:
+    """The final labels, and the pieces' areas in any order."""
+    areas = np.zeros(count + 1, np.int64)
+    numbers, ordered = np.zeros(count + 1, np.int32), np.empty(labels.shape, np.int32)
+    seen = 0
+    for y in range(labels.shape[0]):
+        for x in range(labels.shape[1]):
+            label = labels[y, x]
+            if numbers[label] == 0 and label != 0:
+                seen += 1
+                numbers[label] = seen
+            ordered[y, x] = numbers[label] + start_label - 1
+            areas[label] += 1
+    return ordered, areas[1:]
+
+
+def _warn_of_broken_promises(areas: np.ndarray, settings: Settings, terms: Terms) -> None:
+    count, wanted = len(areas), settings.n_segments
+    if count < wanted:
+        message = f"there are only {count:,} pixels to divide, so there cannot be {wanted:,} superpixels"
+    elif count > wanted:
+        message = f"the mask has {count:,} separate parts, so there are that many superpixels and not {wanted:,}"
+    elif count and areas.max() > terms.max_area:
+        message = (
+            f"the largest superpixel is {areas.max() / terms.mean_area:.2f} times the mean, since no way was found to "
+            f"keep {wanted:,} within {settings.max_size_ratio:g}: ask for more, or give a mask with fewer parts"
+        )
+    else:
+        return
+    warnings.warn(message, SegkitWarning, stacklevel=3)
+
+
+def superpixels(
+    image: Any,
+    metric: MetricLike = defaults.METRIC,
+    *,
+    n_segments: int = superpixel_defaults.N_SEGMENTS,
+    compactness: float = superpixel_defaults.COMPACTNESS,
+    max_size_ratio: float = superpixel_defaults.MAX_SIZE_RATIO,
+    start_label: int = 1,
+    mask: Any = None,
+    threads: int | None = None,
+    max_pixels: int = defaults.MAX_PIXELS,
+) -> Segmentation:
+    """Divide an image into an exact number of connected pieces of similar size, which follow its edges.
+
+    Parameters
+    ----------
+    n_segments : how many. There is a warning if the image has fewer pixels, or the mask more separate parts.
+    compactness : how much shape counts against colour. 0 follows colour alone, and 100 gives rounded cells.
+    max_size_ratio : no piece is larger than this many times the mean area. It is at least 2. If a mask's parts
+        leave no way to keep to it, there is a warning.
+    start_label : 1, or 0 for tools such as LIME that count from it. Masked-out pixels get the number before.
+    image, metric, mask, threads, max_pixels : as for `segment`.
+
+    Returns
+    -------
+    A `Segmentation`.
+
+    Examples
+    --------
+    >>> pieces = segkit.superpixels(skimage.data.coffee(), n_segments=600)
+    >>> pieces
+    <Segmentation of 600 x 400 pixels into 600 segments>
+    >>> segkit.superpixels(np.uint8([[0, 0, 0, 255, 255]]), n_segments=2, start_label=0).labels.tolist()
+    [[0, 0, 0, 1, 1]]
+    """
+    settings, metric = Settings(n_segments, compactness, max_size_ratio, start_label), load_metric(metric)
+    stored = as_image(image, checks.whole_number("max_pixels", max_pixels, 1))
+    pixels, valid = np.array(stored[..., :3], order="C"), valid_pixels(stored, mask)
+    n_pixels = int(np.count_nonzero(valid))
+    wanted = min(int(n_segments), n_pixels)
+    mean_area = n_pixels / max(wanted, 1)
+    terms = Terms(float(metric.scale), mean_area, float(max_size_ratio) * mean_area, float(compactness))
+
+    report("Superpixels", 0, 1)
+    with thread_limit(threads), metric.form.ruler() as ruler:
+        colours = working_colours(pixels, metric.form.space)
+        pieces = first_pieces(colours, valid, ruler, mean_area / _FIRST_PIECES_EACH, terms.colour_unit)
+        merger = _merge(pieces, wanted, terms, ruler)
+        renumber(pieces.labels, merger.numbers(), pieces.labels)
+        labels = fit_borders(pieces.labels, colours, merger.means, terms, ruler)
+    report("Superpixels", 1, 1)
+    labels, areas = _in_reading_order(labels, merger.count, int(start_label))
+    _warn_of_broken_promises(areas, settings, terms)
+    return Segmentation(labels, merger.count, pixels, start_label=int(start_label))
