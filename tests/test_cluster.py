@@ -85,6 +85,17 @@ def test_a_workers_warnings_reach_the_user_in_every_run(cli, cluster, photo):
         assert run.err.count("deep.png holds nothing over") == 1
 
 
+def test_superpixels_and_annotations_are_the_same_on_a_cluster(cli, cluster, photo, tmp_path):
+    local, _ = cluster()
+    Image.fromarray(photo).save("a.png")
+    command = ["superpixels", "a.png", "--save", "labels,geojson,coco,labelme", "--simplify", 1, "-o"]
+    assert cli(*command, "here").status == 0
+    assert cli(*command, "there", "--scheduler", local.scheduler_address).status == 0
+    here, there = ({path.name: path.read_bytes() for path in (tmp_path / name).iterdir()} for name in ("here", "there"))
+    assert len(here) == 4
+    assert here == there
+
+
 def test_segment_survives_a_killed_worker(cli, failing_cluster, photo, tmp_path):
     for index in range(12):
         Image.fromarray(np.tile(np.roll(photo, 9 * index, axis=1), (2, 2, 1))).save(f"{index}.png")
