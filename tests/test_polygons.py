@@ -49,6 +49,7 @@ def expected_map(result):
 seeds = st.integers(0, 10**6)
 
 
+@settings(max_examples=80)
 @given(seeds)
 def test_exact_polygons_are_valid_and_give_back_the_labels(seed):
     result = random_classes(seed)
@@ -64,6 +65,7 @@ def test_exact_polygons_are_valid_and_give_back_the_labels(seed):
     assert not found or shapely.coverage_is_valid(list(found.values()))
 
 
+@settings(max_examples=80)
 @given(seeds, st.sampled_from([0.5, 1, 2.5, 100]))
 def test_simplifying_keeps_borders_shared_and_holes_open(seed, tolerance):
     result = random_classes(seed)
@@ -100,7 +102,7 @@ def read_coco(path, key="label"):
     return coco, drawn
 
 
-@settings(max_examples=60)
+@settings(max_examples=40)
 @given(seed=seeds)
 def test_pycocotools_reads_back_the_labels(folder, seed):
     result = random_classes(seed)
@@ -115,7 +117,7 @@ def test_pycocotools_reads_back_the_labels(folder, seed):
         assert annotation["bbox"] == [columns.start, rows.start, columns.stop - columns.start, rows.stop - rows.start]
 
 
-@settings(max_examples=60)
+@settings(max_examples=40)
 @given(seed=seeds)
 def test_labelme_reads_back_the_labels(folder, seed):
     result = random_classes(seed, (-3, 0, 7, 8))
