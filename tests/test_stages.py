@@ -124,6 +124,11 @@ def test_masked_pixels_stay_out_of_own_regions(photo):
     np.testing.assert_array_equal(segkit.build_hierarchy(photo, regions=np.ones(mask.shape), mask=mask).labels, mask)
 
 
+def test_superpixels_from_label_0_all_stay_in(photo):
+    pieces = segkit.superpixels(photo, n_segments=30, start_label=0)
+    np.testing.assert_array_equal(segkit.build_hierarchy(photo, regions=pieces).labels, pieces.labels + 1)
+
+
 def test_own_regions_of_a_large_image_are_kept_exactly():
     own = np.kron(np.arange(1, 13).reshape(3, 4), np.ones((201, 199), int))
     np.testing.assert_array_equal(segkit.build_hierarchy(np.uint8(own * 20), regions=own).labels, own)

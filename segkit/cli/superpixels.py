@@ -8,19 +8,18 @@ from segkit import defaults
 from segkit.cli import batch_options as b
 from segkit.cli import options as o
 from segkit.io.naming import SEGMENT_KINDS
-from segkit.segmentation import superpixel_defaults
 
 
 def superpixels(
     images: b.Images,
-    segments: Annotated[int, typer.Option(help="How many superpixels to make.")] = superpixel_defaults.N_SEGMENTS,
+    segments: Annotated[int, typer.Option(help="How many superpixels to make.")] = defaults.SUPERPIXELS,
     metric: o.Metric = defaults.METRIC,
     compactness: Annotated[
         float, typer.Option(help="Higher gives rounder pieces, and lower follows colours more closely.")
-    ] = superpixel_defaults.COMPACTNESS,
+    ] = defaults.COMPACTNESS,
     max_size_ratio: Annotated[
         float, typer.Option(help="The largest piece's area is at most this many times the mean.")
-    ] = superpixel_defaults.MAX_SIZE_RATIO,
+    ] = defaults.MAX_SIZE_RATIO,
     start_label: Annotated[int, typer.Option(help="The first label: 1, or 0, which makes masked-out pixels -1.")] = 1,
     output: b.Output = None,
     labels: b.Labels = None,

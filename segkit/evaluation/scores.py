@@ -58,7 +58,14 @@ def score_levels(
 
 @dataclass(frozen=True)
 class Scores:
-    """`rows[i][j]` holds the scores of image `names[i]` at `levels[j]`."""
+    """`rows[i][j]` holds the scores of image `names[i]` at `levels[j]`.
+
+    Examples
+    --------
+    >>> scores = segkit.evaluation.evaluate("my-data/masks", "my-data", boundaries=False)
+    >>> scores.values("pri").shape, scores.curve("pri").tolist()
+    ((6, 1), [1.0])
+    """
 
     names: Sequence[str]
     levels: Sequence[float]

@@ -15,7 +15,8 @@ from segkit.metrics import Metric
 from segkit.metrics.loading import MetricLike, load_metric
 from segkit.report.figures import figure_format, new_figure, plain, save_figure
 from segkit.segmentation.api import segment
-from segkit.segmentation.result import Segmentation, draw_boundaries, eight_bit
+from segkit.segmentation.labelled import eight_bit
+from segkit.segmentation.result import Segmentation, draw_boundaries
 
 
 def drawn_segmentation(image: np.ndarray, labels: np.ndarray) -> Segmentation:

@@ -15,7 +15,7 @@ from segkit.metrics.loading import MetricLike, load_metric
 from segkit.report.figures import figure_format, new_figure, plain, save_figure
 from segkit.segmentation import rescaling
 from segkit.segmentation.api import build_hierarchy
-from segkit.segmentation.result import eight_bit
+from segkit.segmentation.labelled import eight_bit
 from segkit.segmentation.working import working_colours
 
 _DRAWN_PIXELS = 200_000

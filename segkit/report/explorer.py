@@ -21,7 +21,7 @@ from segkit.metrics.loading import MetricLike, load_metric
 from segkit.report.pages import asset, jpeg_url, page
 from segkit.segmentation.api import build_hierarchy
 from segkit.segmentation.hierarchy import Hierarchy
-from segkit.segmentation.result import eight_bit
+from segkit.segmentation.labelled import eight_bit
 
 _DISPLAY_SIDE = 1400
 _PYTHON_ONLY = "(made from Python objects, so no command reproduces it)"

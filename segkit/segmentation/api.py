@@ -15,6 +15,7 @@ from segkit.segmentation.filtering import FilterSettings, filtered_colours
 from segkit.segmentation.first_regions import FIRST_BANDWIDTH, filter_and_group, given_regions
 from segkit.segmentation.grouping import GroupSettings
 from segkit.segmentation.hierarchy import Hierarchy, check_cut
+from segkit.segmentation.labelled import Labelled
 from segkit.segmentation.merging.loading import MergeModelLike, load_merge_model
 from segkit.segmentation.own_colours import mix_own_colours
 from segkit.segmentation.result import Segmentation
@@ -30,14 +31,16 @@ def _own_pixels(image: Any, mask: Any, max_pixels: int) -> tuple[np.ndarray, np.
 
 
 def _region_labels(regions: Any, valid: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """A user's labels, and the pixels to segment. A `Segmentation`'s masked-out pixels stay out."""
+    """A user's labels, and the pixels to segment. An earlier result's masked-out pixels stay out."""
     labels = np.asarray(getattr(regions, "labels", regions))
     if labels.shape != valid.shape:
         raise ImageError(f"the regions' shape {labels.shape} is not the image's {valid.shape}")
     is_whole = labels.dtype.kind == "f" and np.isfinite(labels).all() and (labels == np.rint(labels)).all()
     if labels.dtype.kind not in "biu" and not is_whole:
         raise ImageError(f"the regions must be labelled by whole numbers, but these are other {labels.dtype} values")
-    if isinstance(regions, Segmentation | Hierarchy):
+    if isinstance(regions, Labelled):
+        valid = valid & regions.valid
+    elif isinstance(regions, Hierarchy):
         valid = valid & (labels != 0)
     return labels, valid
 

@@ -15,7 +15,7 @@ from segkit.segmentation.adjacency import find_adjacency
 from segkit.segmentation.components import split_into_components
 from segkit.segmentation.first_regions import FirstRegions
 from segkit.segmentation.joining import touching_pairs
-from segkit.segmentation.result import eight_bit
+from segkit.segmentation.labelled import eight_bit
 from segkit.segmentation.tree import Edges, Tree, joining_steps, spanning_tree
 from segkit.segmentation.working import band_colours
 

@@ -35,6 +35,12 @@ class Segmentation(Labelled):
     labels : (H, W) int32. Segments are connected and numbered from 1 in reading order; 0 is masked out.
         With `start_label=0`, every value is one lower.
     n_segments : how many there are.
+
+    Examples
+    --------
+    >>> result = segkit.segment(np.uint8([[0, 0, 255]]), threshold=5)
+    >>> result.labels.tolist(), result.regions()["area"].tolist()
+    ([[1, 1, 2]], [2, 1])
     """
 
     _pixels: np.ndarray

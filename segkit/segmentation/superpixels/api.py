@@ -14,7 +14,6 @@ from segkit.errors import SegkitWarning
 from segkit.io.arrays import as_image, valid_pixels
 from segkit.metrics.loading import MetricLike, load_metric
 from segkit.metrics.native import Ruler
-from segkit.segmentation import superpixel_defaults
 from segkit.segmentation.components import renumber
 from segkit.segmentation.result import Segmentation
 from segkit.segmentation.superpixels.fitting import fit_borders
@@ -78,9 +77,9 @@ def superpixels(
     image: Any,
     metric: MetricLike = defaults.METRIC,
     *,
-    n_segments: int = superpixel_defaults.N_SEGMENTS,
-    compactness: float = superpixel_defaults.COMPACTNESS,
-    max_size_ratio: float = superpixel_defaults.MAX_SIZE_RATIO,
+    n_segments: int = defaults.SUPERPIXELS,
+    compactness: float = defaults.COMPACTNESS,
+    max_size_ratio: float = defaults.MAX_SIZE_RATIO,
     start_label: int = 1,
     mask: Any = None,
     threads: int | None = None,
