@@ -26,7 +26,7 @@ FINGERPRINTS = {
     "bsds-v1": "2afd2b8911e66e247a7e",
     "local-v2": "853ed01e60f57b6d0a3b",
     "c2lm-v2": "9143286c842bb2d04037",
-    "bsds-v2": "7e569ef924ab3bb6ef1d",
+    "bsds-v2": "9af51adb4aa3512c870b",
     "perceptual-v1": "2f2774382a8aaa312dd7",
 }
 

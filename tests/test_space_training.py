@@ -72,7 +72,7 @@ def test_masks_teach_it_to_see_through_shading_and_the_seed_decides(cells):
 
 def test_strokes_teach_it_too(cli, own_dataset, cells):
     strokes = load_dataset(relabelled(own_dataset, as_strokes))
-    assert lead_over_luv(learning.train_space(strokes[:4], ignore=0, scale=2, verdict=False), cells[4:]) > 0.03
+    assert lead_over_luv(learning.train_space(strokes[:4], ignore=0, scale=2, search=1, verdict=False), cells[4:]) > 0.03
     with pytest.warns(segkit.SegkitWarning, match="look like strokes.*--ignore 0"):
         learning.labelled_images.training_samples(strokes)
 
@@ -85,6 +85,21 @@ def test_ignored_and_transparent_pixels_are_in_no_pair():
     assert {tuple(pair) for pair in pairs.same[..., 0]} == {(10, 10), (20, 20)}
     assert {tuple(pair) for pair in pairs.different[..., 0]} == {(10, 20), (20, 10)}
     assert pairs.nearby.max() == 90
+
+
+def test_mistakes_are_specks_and_leaks():
+    from segkit.learning.labelled_images import LabelledImage
+    from segkit.learning.mistakes import find_mistakes
+
+    # The two greys are too close to part, though their labels differ. The red is apart, and so is a white dot.
+    labels = np.kron([[0, 1, 2]], np.ones((30, 20), int))
+    image = np.uint8([[100, 100, 100], [104, 104, 104], [220, 20, 20]])[labels]
+    image[15, 50] = 255
+    labelled = LabelledImage(image, labels >= 0, GroundTruth(labels))
+    found = find_mistakes(labelled, segkit.load_metric("luv"), np.random.default_rng(0))
+    assert found.specks.tolist() == [[[255, 255, 255], [220, 20, 20]]]
+    assert {tuple(pair) for pair in found.leaks[..., 0]} == {(100, 104), (104, 100)}
+    assert 0 < found.stakes.sum() < 1 / 9
 
 
 def test_the_fit_takes_any_number_of_bands():

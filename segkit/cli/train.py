@@ -28,7 +28,7 @@ def train(
     lambda2: o.Lambda2 = None,
     seed: o.Seed = defaults.SEED,
     search: Annotated[
-        int | None, typer.Option(metavar="ROUNDS", help="With images: then search directly on PRI.")
+        int | None, typer.Option(metavar="ROUNDS", help="With images: then tune it on its results in threshold mode.")
     ] = None,
     scale: Annotated[
         float | None, typer.Option(help="With images: a space's typical distance. The default is that of luv.")

@@ -76,7 +76,9 @@ def _matrices_from_images(samples: list["Sample"], options: Options, k: int) -> 
 
 
 def _space_from_images(samples: list["Sample"], options: Options) -> "Metric":
-    return learning.train_space(samples, scale=options.scale, seed=options.seed, verdict=options.verdict)
+    return learning.train_space(
+        samples, scale=options.scale, search=options.search or 0, seed=options.seed, verdict=options.verdict
+    )
 
 
 # From the simplest to the most flexible. Validation tests each against those before it.
@@ -91,5 +93,5 @@ LEARNERS = {
         lambda samples, options: _matrices_from_images(samples, options, options.k),
     ),
     "c2lm": Learner("C2LM", ("k", "lam", "lam1", "lam2"), _c2lm),
-    "space": Learner("learned space", ("scale",), _space, _space_from_images),
+    "space": Learner("learned space", ("scale", "search"), _space, _space_from_images),
 }

@@ -1,6 +1,6 @@
 """Pairs of pixels from a labelled image: some that belong together, and some that do not."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -14,6 +14,7 @@ from segkit.segmentation.first_regions import WORKING_PIXELS
 _SAME_REACH = (1, 8)
 _DIFFERENT_REACH = (6, 30)
 _DRAWS_PER_SAME, _DRAWS_PER_DIFFERENT = 3, 14
+_LEAK_DRAWS = 20_000
 _SPARSE_SHARE = 0.5  # with fewer pixels labelled than this, the labels are strokes, which seldom lie side by side
 
 
@@ -69,13 +70,22 @@ class _Sampler:
         return stakes / len(self.labels)
 
 
+def _sampler(valid: np.ndarray, truth: GroundTruth, random: np.random.Generator) -> _Sampler:
+    labels = np.array([each.ravel() for each in truth])
+    counted = np.array([(valid if mask is None else valid & mask).ravel() for _, mask in truth.people])
+    return _Sampler(valid.shape, labels, counted, random)
+
+
+def _colours(pixels: np.ndarray, pairs: np.ndarray) -> np.ndarray:
+    return on_colour_scale(pixels[np.unravel_index(pairs, pixels.shape[:2])])
+
+
 def draw_pixel_pairs(
     pixels: np.ndarray, valid: np.ndarray, truth: GroundTruth, count: int, random: np.random.Generator
 ) -> PixelPairs | None:
     """About `count` of each kind, from (H, W, bands) pixels. None if no valid pixel is labelled."""
-    labels = np.array([each.ravel() for each in truth])
-    counted = np.array([(valid if mask is None else valid & mask).ravel() for _, mask in truth.people])
-    sampler, labelled = _Sampler(valid.shape, labels, counted, random), np.flatnonzero(counted.any(axis=0))
+    sampler = _sampler(valid, truth, random)
+    labelled = np.flatnonzero(sampler.counted.any(axis=0))
     if not len(labelled):
         return None
 
@@ -92,8 +102,22 @@ def draw_pixel_pairs(
         stakes = np.full(len(different), 1 / 4)  # as for two halves of an image
     nearby = sampler.near(np.flatnonzero(valid), count // 2, _SAME_REACH)
     nearby = nearby[valid.ravel()[nearby[:, 1]]]
+    stakes /= max(len(stakes), 1)
+    return PixelPairs(_colours(pixels, same), _colours(pixels, different), stakes, _colours(pixels, nearby))
 
-    def colours(pairs: np.ndarray) -> np.ndarray:
-        return on_colour_scale(pixels[np.unravel_index(pairs, valid.shape)])
 
-    return PixelPairs(colours(same), colours(different), stakes / max(len(stakes), 1), colours(nearby))
+def draw_leaks(
+    pixels: np.ndarray, valid: np.ndarray, truth: GroundTruth, segments: np.ndarray, random: np.random.Generator
+) -> tuple[np.ndarray, np.ndarray]:
+    """The colours of different pairs that lie in one of the `segments`, and their stakes, as in `PixelPairs`."""
+    sampler, segments = _sampler(valid, truth, random), segments.ravel()
+    different = sampler.near(np.arange(valid.size), _LEAK_DRAWS, _DIFFERENT_REACH)
+    different = different[sampler.separated(different) >= 0.5]
+    leaks = different[segments[different[:, 0]] == segments[different[:, 1]]]
+    # What is at stake is the parts of the two labels that are in this segment.
+    parts = [
+        np.unique(segments * (int(labels.max()) + np.int64(1)) + labels, return_inverse=True)[1]
+        for labels in sampler.labels
+    ]
+    stakes = replace(sampler, labels=np.array(parts)).stakes(leaks)
+    return _colours(pixels, leaks), stakes / max(len(different), 1)

@@ -8,6 +8,7 @@ import numpy as np
 from scipy.special import expit
 
 from segkit.errors import DataError
+from segkit.learning.mistakes import Mistakes
 from segkit.learning.pixel_pairs import PixelPairs
 from segkit.learning.space_fitting import Schedule, Slopes, fit_map
 from segkit.metrics import LearnedSpace, Luv
@@ -21,6 +22,7 @@ _STEEPNESS, _FLOOR = 2.5, 0.25
 # so pictures taken under fixed light keep their exact colours.
 _EXPOSURE_SHARE, _TINT_SHARE = 1 / 3, 1 / 7
 _START_UNIT = 20.0  # the distance that starts out as 1, about where a pair is as likely same as different
+_MISTAKE_WEIGHT = 1 / 3  # against the pairs that come from the labels alone
 _TYPICAL_COLOURS = 20_000
 
 
@@ -72,10 +74,26 @@ def _with_scale(weights: Weights, nearby: np.ndarray, scale: float) -> LearnedSp
     return LearnedSpace(weights.direct * gain, weights.first, weights.second, weights.last * gain, scale)
 
 
-def fit_space_to_labels(images: Sequence[PixelPairs], scale: float, seed: int) -> LearnedSpace:
-    """The pairs may have any number of bands."""
+def _with_mistakes(pairs: PixelPairs, mistakes: Sequence[Mistakes], random: np.random.Generator) -> PixelPairs:
+    specks, leaks, stakes = map(np.concatenate, zip(*mistakes, strict=True))
+    if len(specks):
+        specks = random.choice(specks, int(_MISTAKE_WEIGHT * len(pairs.same)))
+        pairs = pairs._replace(same=np.concatenate([pairs.same, specks]))
+    if stakes.any():
+        stakes = stakes * (_MISTAKE_WEIGHT * pairs.stakes.sum() / stakes.sum())
+        pairs = pairs._replace(
+            different=np.concatenate([pairs.different, leaks]), stakes=np.append(pairs.stakes, stakes)
+        )
+    return pairs
+
+
+def fit_space_to_labels(
+    images: Sequence[PixelPairs], scale: float, seed: int, mistakes: Sequence[Mistakes] = ()
+) -> LearnedSpace:
+    """The pairs may have any number of bands. `mistakes` are those of earlier spaces on these images."""
     random = np.random.default_rng(seed)
-    same, different, stakes, nearby = map(np.concatenate, zip(*images, strict=True))
+    pooled = PixelPairs(*map(np.concatenate, zip(*images, strict=True)))
+    same, different, stakes, nearby = _with_mistakes(pooled, mistakes, random) if mistakes else pooled
     if not len(different):
         raise DataError("no image has two different labels, so there is nothing to tell apart")
     if not len(same):

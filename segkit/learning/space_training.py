@@ -1,7 +1,8 @@
 """Training a learned space, from labelled images or from colour pairs."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -18,18 +19,20 @@ from segkit.learning.blas import one_blas_thread
 from segkit.learning.criteria import errors
 from segkit.learning.held_out import judge_distance
 from segkit.learning.labelled_images import load_labelled, training_samples
+from segkit.learning.mistakes import Mistakes, find_mistakes
 from segkit.learning.pair_files import as_pairs
 from segkit.learning.pairs import Pairs
 from segkit.learning.pixel_pairs import PixelPairs, draw_pixel_pairs
 from segkit.learning.space_from_differences import fit_space_to_differences
 from segkit.learning.space_from_labels import fit_space_to_labels
 from segkit.metrics import LearnedSpace, Luv
+from segkit.segmentation.first_regions import WORKING_PIXELS
 
 _PAIRS_IN_ALL = 400_000  # of each kind
 _PAIRS_PER_IMAGE = (100, 12_000)  # the least and the most
 
 
-def _from_images(samples: list[Sample], scale: float, seed: int, verdict: bool) -> LearnedSpace:
+def _from_images(samples: list[Sample], scale: float, search: int, seed: int, verdict: bool) -> LearnedSpace:
     count = int(np.clip(_PAIRS_IN_ALL // len(samples), *_PAIRS_PER_IMAGE))
 
     def draw(place: int) -> PixelPairs:
@@ -39,12 +42,24 @@ def _from_images(samples: list[Sample], scale: float, seed: int, verdict: bool) 
         return pairs
 
     pairs = map_jobs("Sampling pairs", draw, range(len(samples)))
-    space = fit_space_to_labels(pairs, scale, seed)
-    space.info = {"segkit": __version__, "images": len(samples), "ignore": list(samples[0].ignore), "seed": seed}
+
+    def mistakes_of(space: LearnedSpace, place: int) -> Mistakes:
+        image = load_labelled(samples[place]).at_most(WORKING_PIXELS)
+        return find_mistakes(image, space, np.random.default_rng([seed, place, 1]))
+
+    def train(places: Sequence[int]) -> LearnedSpace:
+        own_pairs, mistakes = [pairs[place] for place in places], list[Mistakes]()
+        space = fit_space_to_labels(own_pairs, scale, seed)
+        for _ in range(search):
+            mistakes += map_jobs("Finding mistakes", partial(mistakes_of, space), places)
+            space = fit_space_to_labels(own_pairs, scale, seed, mistakes)
+        return space
+
+    space = train(range(len(samples)))
+    space.info = {"segkit": __version__, "images": len(samples), "ignore": list(samples[0].ignore)}
+    space.info |= {"search": search, "seed": seed}
     if verdict:
-        space.info["verdict"] = judge_distance(
-            samples, lambda places: fit_space_to_labels([pairs[place] for place in places], scale, seed), seed
-        )
+        space.info["verdict"] = judge_distance(samples, train, seed)
     return space
 
 
@@ -61,6 +76,7 @@ def train_space(
     *,
     ignore: Ignore = None,
     scale: float | None = None,
+    search: int = 0,
     seed: int = defaults.SEED,
     verdict: bool = True,
 ) -> LearnedSpace:
@@ -72,6 +88,8 @@ def train_space(
         `segkit.evaluation.load_dataset`. Or colour pairs with known differences, as `Pairs` or a pair file.
     ignore : with images, a label or several to leave out. For strokes, this is the value of unmarked pixels.
     scale : with images, the distance's `scale`. The default is that of "luv", so thresholds mean about the same.
+    search : with images, this many rounds of segmenting them in threshold mode and learning from the mistakes too.
+        One round helps that mode on large, varied data sets, and doubles the time.
     seed : the same seed and data give the same space.
     verdict : with images, also train without some of them, compare with "luv" on those, and keep the outcome in
         `info["verdict"]`. It takes most of the time.
@@ -87,9 +105,12 @@ def train_space(
     5
     """
     checks.whole_number("seed", seed, 0)
+    checks.whole_number("search", search, 0, 10)
     if isinstance(data, Pairs) or (isinstance(data, str | os.PathLike) and Path(data).is_file()):
-        if ignored_labels(ignore) or scale is not None:
-            raise DataError("ignore and scale need labelled images; pairs have no labels, and set their own units")
+        if ignored_labels(ignore) or scale is not None or search:
+            raise DataError(
+                "ignore, scale and search need labelled images; pairs have no labels, and set their own units"
+            )
         return _from_pairs(as_pairs(data), seed)
     scale = Luv().scale if scale is None else checks.number("scale", scale, 1e-6, 1e6)
-    return _from_images(training_samples(data, ignore), scale, seed, verdict)
+    return _from_images(training_samples(data, ignore), scale, search, seed, verdict)
