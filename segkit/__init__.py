@@ -8,6 +8,7 @@ from segkit.errors import DataError, ImageError, MetricError, SegkitError, Segki
 
 if TYPE_CHECKING:
     from segkit import evaluation, learning, metrics, report
+    from segkit.classes import Classifier, classify, load_classifier
     from segkit.io.arrays import to_colours
     from segkit.io.images import read_image
     from segkit.io.labels import read_labels, write_labels
@@ -16,6 +17,8 @@ if TYPE_CHECKING:
     from segkit.report.explorer import explore
     from segkit.report.progress_bars import show_progress
     from segkit.segmentation.api import build_hierarchy, mean_shift_filter, segment
+    from segkit.segmentation.class_map import ClassMap
+    from segkit.segmentation.growing import grow
     from segkit.segmentation.hierarchy import Hierarchy, RegionGraph, load_hierarchy
     from segkit.segmentation.merging.loading import load_merge_model
     from segkit.segmentation.merging.model import MergeModel
@@ -23,6 +26,7 @@ if TYPE_CHECKING:
 
 # Imported on first use, so that the command line starts without numba, cvxpy or matplotlib.
 _HOMES = {
+    "classes": ["Classifier", "classify", "load_classifier"],
     "io.arrays": ["to_colours"],
     "io.images": ["read_image"],
     "io.labels": ["read_labels", "write_labels"],
@@ -31,6 +35,8 @@ _HOMES = {
     "report.explorer": ["explore"],
     "report.progress_bars": ["show_progress"],
     "segmentation.api": ["build_hierarchy", "mean_shift_filter", "segment"],
+    "segmentation.class_map": ["ClassMap"],
+    "segmentation.growing": ["grow"],
     "segmentation.hierarchy": ["Hierarchy", "RegionGraph", "load_hierarchy"],
     "segmentation.merging.loading": ["load_merge_model"],
     "segmentation.merging.model": ["MergeModel"],
@@ -39,6 +45,8 @@ _HOMES = {
 __getattr__ = lazy_names(__name__, _HOMES, ["evaluation", "learning", "metrics", "report"])
 
 __all__ = [
+    "ClassMap",
+    "Classifier",
     "DataError",
     "Hierarchy",
     "ImageError",
@@ -52,9 +60,12 @@ __all__ = [
     "__version__",
     "benchmark",
     "build_hierarchy",
+    "classify",
     "evaluation",
     "explore",
+    "grow",
     "learning",
+    "load_classifier",
     "load_hierarchy",
     "load_merge_model",
     "load_metric",

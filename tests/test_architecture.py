@@ -14,8 +14,9 @@ MAY_IMPORT = {
     "metrics": set(),
     "segmentation": {"io", "metrics"},
     "evaluation": {"io", "metrics", "segmentation"},
-    "learning": {"io", "metrics", "segmentation", "evaluation"},
-    "report": {"io", "metrics", "segmentation", "evaluation", "learning"},
+    "classes": {"io", "metrics", "segmentation"},
+    "learning": {"io", "metrics", "segmentation", "evaluation", "classes"},
+    "report": {"io", "metrics", "segmentation", "evaluation", "classes", "learning"},
 }
 
 

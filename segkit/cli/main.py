@@ -13,15 +13,18 @@ from segkit._version import __version__
 from segkit.cli import (
     benchmark,
     bounds,
+    classify,
     compare,
     demo,
     describe,
     download,
     evaluate,
     explore,
+    grow,
     segment,
     simulate,
     train,
+    train_classes,
     train_merge,
     validate,
 )
@@ -35,6 +38,7 @@ app = typer.Typer(
 
 _COMMANDS: dict[str, list[Any]] = {
     "Segment": [demo.demo, segment.segment, explore.explore],
+    "Label": [grow.grow, train_classes.train_classes, classify.classify],
     "Score": [download.download, evaluate.evaluate, benchmark.benchmark, compare.compare],
     "Learn": [
         simulate.simulate,

@@ -7,6 +7,7 @@ from segkit._support.lazy import lazy_names
 if TYPE_CHECKING:
     from segkit.learning.bounds import generalisation_bounds
     from segkit.learning.c2lm import bilinear, learn_weights, train_c2lm
+    from segkit.learning.class_training import train_classifier
     from segkit.learning.criteria import errors, mean_error, significance, stress
     from segkit.learning.local import train_global, train_local
     from segkit.learning.merge_training import train_merge_model
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
 _HOMES = {
     "bounds": ["generalisation_bounds"],
     "c2lm": ["bilinear", "learn_weights", "train_c2lm"],
+    "class_training": ["train_classifier"],
     "criteria": ["errors", "mean_error", "significance", "stress"],
     "local": ["train_global", "train_local"],
     "merge_training": ["train_merge_model"],
@@ -50,6 +52,7 @@ __all__ = [
     "simulate",
     "stress",
     "train_c2lm",
+    "train_classifier",
     "train_from_similarity",
     "train_global",
     "train_local",
