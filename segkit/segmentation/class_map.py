@@ -1,0 +1,133 @@
+"""An image whose pixels have classes, and the table and pictures made from it."""
+
+import math
+from collections.abc import Iterable, Mapping
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+
+from segkit._support import checks
+from segkit._support.files import PathLike, write_csv
+from segkit.errors import SegkitError
+from segkit.io.writing import png_bytes
+from segkit.segmentation.class_pictures import class_colours, tinted, with_legend
+
+TABLE_FORMAT_VERSION = 1
+
+
+def label_type(values: np.ndarray) -> type:
+    """int32, as for segments, unless these labels need more."""
+    return np.int32 if (values == values.astype(np.int32)).all() else np.int64
+
+
+def class_names(values: Iterable[Any], names: Mapping[int, str] | None) -> dict[int, str]:
+    """A name for each value. Without a given one, it is the value as text."""
+    names = {} if names is None else names
+    if not isinstance(names, Mapping) or not all(
+        isinstance(value, Integral) and isinstance(name, str) and name for value, name in names.items()
+    ):
+        raise SegkitError(f"names must map labels to text, as in {{1: 'plant'}}, not {names!r:.60}")
+    return {int(value): names.get(int(value), str(value)) for value in values}
+
+
+class ClassMap:
+    """The outcome of `grow` or `classify`. Unlike a segment, a class may lie in many separate places.
+
+    Attributes
+    ----------
+    labels : (H, W) integers, in the strokes' or training masks' own values.
+    names : each class's name, by its value. A pixel whose value is not among them has no class.
+    confidence : (H, W) float32 in 0-1, the share of the evidence that went to each pixel's class.
+
+    Examples
+    --------
+    >>> result = segkit.grow(np.uint8([[0, 0, 0, 250, 250]]), [[4, 0, 0, 0, 9]], names={9: "snow"})
+    >>> result.labels.tolist(), result.names
+    ([[4, 4, 4, 9, 9]], {4: '4', 9: 'snow'})
+    """
+
+    def __init__(self, labels: np.ndarray, names: dict[int, str], confidence: np.ndarray, pixels: np.ndarray) -> None:
+        self.labels = labels
+        self.names = dict(sorted(names.items()))
+        self.confidence = confidence
+        self._pixels = pixels
+
+    def _numbered(self) -> np.ndarray:
+        """(H, W): the classes numbered from 1 in order of value, and 0 for none."""
+        values = np.array(list(self.names))
+        places = np.searchsorted(values, self.labels).clip(max=len(values) - 1).astype(np.int32)
+        return np.where(values[places] == self.labels, places + 1, 0)
+
+    def table(self, *, min_size: int = 1) -> dict[str, np.ndarray]:
+        """Measure each class, absent ones included.
+
+        Parameters
+        ----------
+        min_size : the fewest pixels that count as an object. Areas always count every pixel.
+
+        Returns
+        -------
+        One array per column: the class's `label` and `name`, its `area` in pixels, its `share` of the image, how many
+        `objects` it has (pixels that touch at a corner are one object), and its mean `confidence`.
+
+        Examples
+        --------
+        >>> table = segkit.grow(np.uint8([[0, 0, 250, 250, 0]]), [[1, 0, 2, 0, 1]]).table()
+        >>> table["area"].tolist(), table["objects"].tolist()
+        ([3, 2], [2, 1])
+        """
+        from skimage.measure import label
+
+        checks.whole_number("min_size", min_size, 1)
+        numbered, room = self._numbered(), len(self.names) + 1
+        areas = np.bincount(numbered.ravel(), minlength=room)[1:]
+        confidence = np.bincount(numbered.ravel(), self.confidence.ravel(), room)[1:]
+        objects, count = label(numbered, return_num=True, connectivity=2)
+        class_of_object = np.zeros(count + 1, np.intp)
+        class_of_object[objects] = numbered
+        is_counted = np.bincount(objects.ravel()) >= min_size
+        return {
+            "label": np.array(list(self.names)),
+            "name": np.array(list(self.names.values())),
+            "area": areas,
+            "share": areas / numbered.size,
+            "objects": np.bincount(class_of_object[is_counted], minlength=room)[1:],
+            "confidence": np.where(areas > 0, confidence / areas.clip(1), np.nan),
+        }
+
+    def save_table(self, path: PathLike, *, min_size: int = 1) -> None:
+        """Write `table()` as CSV."""
+        table = self.table(min_size=min_size)
+        columns = [(column.round(6) if column.dtype.kind == "f" else column).tolist() for column in table.values()]
+        write_csv(path, [*table, "format_version"], ((*row, TABLE_FORMAT_VERSION) for row in zip(*columns, strict=True)))
+
+    def overlay(self, *, legend: bool = True) -> np.ndarray:
+        """The image with each class tinted and outlined.
+
+        Parameters
+        ----------
+        legend : add rows below the image that name the colours.
+
+        Returns
+        -------
+        uint8 RGB, as wide as the image.
+
+        Examples
+        --------
+        >>> result = segkit.grow(skimage.data.coffee(), points={1: [(150, 290)], 2: [(20, 20)]})
+        >>> result.overlay(legend=False).shape
+        (400, 600, 3)
+        """
+        colours = class_colours(list(self.names))
+        picture = tinted(self._pixels, self._numbered(), colours)
+        return with_legend(picture, list(self.names.values()), colours) if legend else picture
+
+    def __repr__(self) -> str:
+        height, width = self.labels.shape
+        return f"<ClassMap of {width} x {height} pixels in {len(self.names)} classes>"
+
+    def _repr_png_(self) -> bytes:
+        step = math.ceil(max(self.labels.shape) / 1200)
+        some = np.s_[::step, ::step]
+        return png_bytes(ClassMap(self.labels[some], self.names, self.confidence[some], self._pixels[some]).overlay())
