@@ -1,8 +1,8 @@
-"""Spreading labels over a graph of pieces, by a random walk with priors (Grady, CVPR 2005).
+"""Spreading labels over a graph of pieces, by a random walk.
 
-A walker starts on a piece and crosses weak borders more readily than strong ones. It stops at the first mark that it
-meets, or earlier, on a piece whose colour speaks clearly for one label. A label's *chance* on a piece is how often
-walkers from there end with it. One sparse linear system gives every chance exactly.
+A walker crosses weak borders more readily than strong ones. It stops at the first mark that it meets, or earlier, on a
+piece whose colour speaks clearly for one label. There it takes a label by the piece's *prior*: how like each label's
+marks the piece is in colour, and how near to them.
 
 Lengths are in pixels of an image of the working size. The constants were chosen with evaluation/strokes.py, on the
 scribbles and on strokes simulated from BSDS train.
@@ -11,8 +11,7 @@ scribbles and on strokes simulated from BSDS train.
 from typing import NamedTuple
 
 import numpy as np
-from scipy import ndimage, sparse
-from scipy.sparse.linalg import splu
+from scipy import ndimage
 
 from segkit._support.jit import kernel
 from segkit.errors import SegkitError
@@ -20,16 +19,20 @@ from segkit.metrics.spaces import rgb_to_lab
 from segkit.segmentation.first_regions import WORKING_PIXELS
 from segkit.segmentation.growing.marks import Marks
 from segkit.segmentation.growing.pieces import Pieces
+from segkit.segmentation.random_walk import walk
 
-_COLOUR_BIN = np.array([15.0, 3.0, 3.0])  # in L*a*b*: shading changes lightness far more than hue
+_COLOUR_BIN = np.array([20.0, 3.0, 3.0])  # in L*a*b*: shading changes lightness far more than hue
 _UNSEEN_COLOUR = 1.2e-5  # the density granted to a colour that no mark has
 _NEAR = 20.0  # marks within about this distance count as equally near
-_DISTANCE_POWER, _SCATTER_POWER = 2.0, 3.2
+_DISTANCE_POWER, _SCATTER_POWER = 4.0, 3.2
+_LEAST_SCATTER = 0.4  # of the widest label's, so that a lone point still has a claim
 # What holds a walker back at a border: its strength and level, and the step across it in colour and in the prior.
-_STRENGTH_COST, _LEVEL_COST, _COLOUR_COST, _PRIOR_COST = 5.0, 3.5, 0.02, 1.25
+_STRENGTH_COST, _LEVEL_COST, _COLOUR_COST, _PRIOR_COST = 5.0, 3.5, 0.014, 1.25
 _STOPPING = 0.1  # how readily a walker stops on a piece of mean area whose colour leaves no doubt
 _LEAST_CERTAINTY = 0.01  # so that walkers stop even on an island with no mark
 _MARK_PULL = 1000.0
+_FEW_PIECES = 2.0  # the colours of about this many marked pieces say too little by themselves
+_FIRST_STOPPING = 0.003
 _MOST_CHANCES = 100_000_000  # pieces times labels: several arrays have this size
 
 
@@ -104,18 +107,19 @@ def _reach(centres: np.ndarray, shares: np.ndarray) -> np.ndarray:
     middles = np.einsum("pl,pa->la", shares, centres)
     variances = np.einsum("pl,pa->l", shares, centres**2) - (middles**2).sum(axis=1)
     scatter = np.sqrt(variances.clip(0))
+    scatter = scatter.clip(_LEAST_SCATTER * scatter.max())
     return (scatter + _NEAR) ** _SCATTER_POWER / (_distances_to_marks(rows, columns, shares) + _NEAR) ** _DISTANCE_POWER
 
 
-def _solve(pairs: np.ndarray, crossing: np.ndarray, stopping: np.ndarray, endings: np.ndarray) -> np.ndarray:
-    """The chances, given how readily walkers cross each border, stop on each piece, and stop there with each label."""
-    first, second = pairs.T
-    each = np.arange(len(stopping))
-    leaving = stopping + np.bincount(first, crossing, len(each)) + np.bincount(second, crossing, len(each))
-    entries = np.concatenate([-crossing, -crossing, leaving])
-    system = sparse.csc_array((entries, (np.concatenate([first, second, each]), np.concatenate([second, first, each]))))
-    # The system is symmetric and diagonally dominant, so it needs no pivoting.
-    return splu(system, "MMD_AT_PLUS_A", diag_pivot_thresh=0, options={"SymmetricMode": True}).solve(endings)
+def _colour_shares(shares: np.ndarray, areas: np.ndarray, pairs: np.ndarray, crossing: np.ndarray) -> np.ndarray:
+    """Which pieces show each label's colours. A label with few marks borrows the pieces that borders alone give it."""
+    borrowed = np.exp(-np.count_nonzero(shares, axis=0) / _FEW_PIECES)
+    if borrowed.max() < 0.02:
+        return shares
+    giving_up = _FIRST_STOPPING * areas / areas.mean()
+    chances = walk(pairs, crossing, np.column_stack([_MARK_PULL * (shares > 0), giving_up]))[:, :-1]
+    likely = areas[:, None] * chances**2
+    return (1 - borrowed) * shares + borrowed * likely / likely.sum(axis=0).clip(1e-30)
 
 
 def spread(pieces: Pieces, pixels: np.ndarray, marks: Marks) -> np.ndarray:
@@ -133,18 +137,19 @@ def spread(pieces: Pieces, pixels: np.ndarray, marks: Marks) -> np.ndarray:
         raise SegkitError("every stroke and point lies on a pixel that is transparent or masked out")
     shares = marked / marked.sum(axis=0).clip(1)
 
-    votes = _colour_votes(survey.colours, shares)
-    prior = votes * _reach(survey.centres, shares)
-    prior /= prior.sum(axis=1, keepdims=True)
-
     graph, pairs = pieces.graph, pieces.graph.pairs - 1
     first, second = pairs.T
     costs = _STRENGTH_COST * graph.strengths + _LEVEL_COST * graph.levels
     costs += _COLOUR_COST * np.linalg.norm(survey.colours[first] - survey.colours[second], axis=1)
-    costs += _PRIOR_COST * np.abs(prior[first] - prior[second]).sum(axis=1) / 2
     crossing = graph.lengths * zoom * np.exp(-costs)
+
+    votes = _colour_votes(survey.colours, _colour_shares(shares, survey.areas, pairs, crossing))
+    prior = votes * shares.any(axis=0)
+    if marks.outside is None:  # a box is near every piece of its object, and would claim them all
+        prior *= _reach(survey.centres, shares)
+    prior /= prior.sum(axis=1, keepdims=True)
+    crossing *= np.exp(-_PRIOR_COST * np.abs(prior[first] - prior[second]).sum(axis=1) / 2)
 
     certainty = ((n_labels * votes.max(axis=1) - 1) / (n_labels - 1)) ** 2 + _LEAST_CERTAINTY
     stopping = _STOPPING * certainty * survey.areas / survey.areas.mean()
-    pull = _MARK_PULL * (marked > 0)
-    return _solve(pairs, crossing, stopping + pull.sum(axis=1), stopping[:, None] * prior + pull)
+    return walk(pairs, crossing, stopping[:, None] * prior + _MARK_PULL * (marked > 0))

@@ -1,0 +1,24 @@
+"""A random walk over a graph of regions, solved exactly (Grady, CVPR 2005).
+
+At each step a walker crosses one of its region's borders, or stops there with some label, in proportion to their
+weights. A label's *chance* in a region is how often walkers from there end with it.
+"""
+
+import numpy as np
+from scipy import sparse
+from scipy.sparse.linalg import splu
+
+
+def walk(pairs: np.ndarray, crossing: np.ndarray, stopping: np.ndarray) -> np.ndarray:
+    """(regions, labels) chances.
+
+    `pairs` are the borders, between regions numbered from 0, and `crossing` their weights. `stopping` is
+    (regions, labels). A walker that cannot reach anywhere to stop has no chances.
+    """
+    first, second = pairs.T
+    each = np.arange(len(stopping))
+    leaving = stopping.sum(axis=1) + np.bincount(first, crossing, len(each)) + np.bincount(second, crossing, len(each))
+    entries = np.concatenate([-crossing, -crossing, leaving * (1 + 1e-12) + 1e-30])  # never singular
+    system = sparse.csc_array((entries, (np.concatenate([first, second, each]), np.concatenate([second, first, each]))))
+    # The system is symmetric and diagonally dominant, so it needs no pivoting.
+    return splu(system, "MMD_AT_PLUS_A", diag_pivot_thresh=0, options={"SymmetricMode": True}).solve(stopping)
