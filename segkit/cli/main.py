@@ -23,6 +23,7 @@ from segkit.cli import (
     grow,
     segment,
     simulate,
+    superpixels,
     train,
     train_classes,
     train_merge,
@@ -37,7 +38,7 @@ app = typer.Typer(
 )
 
 _COMMANDS: dict[str, list[Any]] = {
-    "Segment": [demo.demo, segment.segment, explore.explore],
+    "Segment": [demo.demo, segment.segment, superpixels.superpixels, explore.explore],
     "Label": [grow.grow, train_classes.train_classes, classify.classify],
     "Score": [download.download, evaluate.evaluate, benchmark.benchmark, compare.compare],
     "Learn": [
