@@ -1,6 +1,8 @@
 """Scoring segmentations against human ground truth, as the BSDS benchmarks do."""
 
 from segkit.evaluation.boundary_measures import BoundaryScore, boundary_score, contour_score
+from segkit.evaluation.class_measures import ClassScores, class_scores
+from segkit.evaluation.class_results import evaluate_classes
 from segkit.evaluation.datasets import Sample, load_dataset
 from segkit.evaluation.download import download_bsds
 from segkit.evaluation.measures import achievable_iou, bde, covering, gce, pri, region_scores, vi
@@ -11,16 +13,19 @@ from segkit.evaluation.truth_files import read_ground_truth
 
 __all__ = [
     "BoundaryScore",
+    "ClassScores",
     "GroundTruth",
     "Sample",
     "Scores",
     "achievable_iou",
     "bde",
     "boundary_score",
+    "class_scores",
     "contour_score",
     "covering",
     "download_bsds",
     "evaluate",
+    "evaluate_classes",
     "gce",
     "load_dataset",
     "pri",

@@ -1,8 +1,9 @@
-"""Finding images and their ground truth: BSDS500, BSDS300 or a user's own folders."""
+"""Finding images and their ground truth: BSDS500, BSDS300, or a user's own masks or annotations."""
 
 import os
+import re
 import warnings
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -12,6 +13,7 @@ from segkit._support import checks
 from segkit._support.archive import digest
 from segkit._support.files import PathLike, file_digest
 from segkit.errors import DataError, SegkitWarning
+from segkit.evaluation.annotations.files import Annotation, find_annotations, holds_annotations
 from segkit.evaluation.pairing import RULE, is_named_as_truth, match_truths
 from segkit.evaluation.truth import GroundTruth, Ignore, ignored_labels
 from segkit.evaluation.truth_files import TRUTH_SUFFIXES, read_ground_truth
@@ -44,9 +46,14 @@ class Sample:
 
     name: str
     image_path: Path
-    truth_paths: tuple[Path, ...]
+    truth_paths: tuple[Path | Annotation, ...]
     upright: bool = True
     ignore: tuple[int, ...] = ()
+
+    @property
+    def class_names(self) -> dict[int, str]:
+        """Each label's name, if the ground truth is a labelme or COCO file."""
+        return dict(each for path in self.truth_paths if isinstance(path, Annotation) for each in path.classes)
 
     def load(self) -> tuple[np.ndarray, GroundTruth]:
         image = read_image(self.image_path, upright=self.upright)
@@ -55,7 +62,8 @@ class Sample:
         return image, truth
 
     def fingerprint(self) -> str:
-        return digest([self.name, self.upright, *map(file_digest, (self.image_path, *self.truth_paths)), *self.ignore])
+        files = map(file_digest, (self.image_path, *self.truth_paths))
+        return digest([self.name, self.upright, *files, *self.ignore, *self.class_names.items()])
 
 
 def _subfolders(folder: Path) -> dict[str, Path]:
@@ -99,6 +107,40 @@ def _mixes_images_and_truth(folder: Path) -> bool:
     return bool(match_truths(names, filter(is_named_as_truth, files)))
 
 
+def _json_files(folder: Path, recursive: bool = True) -> list[Path]:
+    return find_files(folder, {".json"}, recursive=recursive)
+
+
+def _annotated_layout(folder: Path) -> tuple[Path, Path] | None:
+    """Annotations need no folder of their own: they may lie among the images, or beside the images' folder."""
+    inside = _subfolders(folder)
+    images = inside.get("images", folder)
+    nearby = [folder, images, *_subfolders(images).values()]
+    return (images, folder) if any(holds_annotations(_json_files(each, recursive=False)) for each in nearby) else None
+
+
+def _annotations(
+    names: Collection[str], source: Path, split: str | None, known: Mapping[int, str] | None = None
+) -> dict[str, Annotation]:
+    """From a JSON file or a folder of them. If some are named after the split, or lie in its folder, only those."""
+    if source.is_file():
+        return find_annotations(names, [source], known=known)
+    files = _json_files(source)
+    word = re.compile(rf"(?<![a-z]){re.escape(split or '')}(?![a-z])", re.IGNORECASE)
+    of_split = [path for path in files if split and word.search(str(path.relative_to(source)))]
+    return find_annotations(names, of_split or files, files, known)
+
+
+def find_annotations_of(names: Collection[str], path: PathLike, known: Mapping[int, str]) -> dict[str, Annotation]:
+    """These images' annotations in a file, in a folder of them, or in the data set that the folder belongs to."""
+    source = Path(path).absolute()
+    layout = _locate(source) if source.is_dir() else None
+    if layout is None:
+        return _annotations(names, source, None, known)
+    is_split = source.parent in layout
+    return _annotations(names, layout[1], source.name if is_split else None, known)
+
+
 def _existing_folder(path: PathLike) -> Path:
     if not Path(path).is_dir():
         raise DataError(f"{path} is not a folder" if Path(path).exists() else f"the folder {path} does not exist")
@@ -120,6 +162,13 @@ def find_truth_files(path: PathLike) -> list[Path]:
     if layout is None or folder.is_relative_to(layout[1]):
         return _truth_files(folder)
     return _truth_files(layout[1], folder.name)
+
+
+def find_mask_files(path: PathLike) -> list[Path]:
+    """As `find_truth_files`, but none in a folder of annotated images, whose pictures are photographs."""
+    folder = _existing_folder(path)
+    is_annotated = _locate(folder) is None and holds_annotations(_json_files(folder))
+    return [] if is_annotated else find_truth_files(folder)
 
 
 def _choose_split(images: Path, named: Path, split: str | None) -> tuple[Path, str | None]:
@@ -151,9 +200,9 @@ def load_dataset(
     Parameters
     ----------
     folder : any folder of BSDS500 or BSDS300, one holding `images/` and `masks/`, or one holding files
-        such as `001_image.png` and `001_mask.png`.
+        such as `001_image.png` and `001_mask.png`. Where there are no masks, labelme or COCO files serve.
     split : a subfolder of the images. The default is the one that `folder` names, else "train" if there is one.
-    ground_truth : a folder of ground truth. `folder` is then the folder of images.
+    ground_truth : a folder of ground truth, or a COCO file. `folder` is then the folder of images.
     limit : take this many images, evenly spread.
     upright : turn images and masks by their EXIF orientation.
     ignore : a label, or several, whose pixels no score or training counts.
@@ -168,22 +217,32 @@ def load_dataset(
     ['cells0', 'cells3']
     """
     named = _existing_folder(folder)
-    layout = _locate(named) if ground_truth is None else (named, _existing_folder(ground_truth))
+    if ground_truth is None:
+        layout = _locate(named)
+        is_annotated = layout is None
+        layout = layout or _annotated_layout(named)
+    else:
+        is_annotated = Path(ground_truth).suffix.lower() == ".json" and Path(ground_truth).is_file()
+        layout = (named, Path(ground_truth).absolute() if is_annotated else _existing_folder(ground_truth))
     if layout is None:
         raise DataError(
             f"{folder} holds no data set: expected images/ beside groundTruth/, human/ or masks/, or files such as "
-            "001_image.png beside 001_mask.png. "
+            "001_image.png beside 001_mask.png, or images with labelme or COCO files. "
             "For other layouts, name the images' folder and give ground_truth (--ground-truth)"
         )
     image_folder, split = _choose_split(layout[0], named, split)
     images: dict[str, Path] = {}
     for path in find_files(image_folder, IMAGE_SUFFIXES):
         is_truth = is_named_as_truth(path) if layout[1] == image_folder else path.is_relative_to(layout[1])
+        is_truth &= not is_annotated
         if is_truth:
             continue
         if images.setdefault(path.stem, path) != path:
             raise DataError(f"{images[path.stem]} and {path} share a name, so their ground truth is ambiguous")
-    truths = match_truths(images, set(_truth_files(layout[1], split)) - set(images.values()))
+    masks = set() if is_annotated else set(_truth_files(layout[1], split)) - set(images.values())
+    truths: dict[str, tuple[Path | Annotation, ...]] = {**match_truths(images, masks)}
+    if not truths:
+        truths = {name: (annotation,) for name, annotation in _annotations(images, layout[1], split).items()}
     if not truths:
         raise DataError(f"none of the {len(images)} images in {image_folder} has ground truth in {layout[1]}: {RULE}")
     if missing := sorted(images.keys() - truths.keys()):
@@ -193,7 +252,7 @@ def load_dataset(
             stacklevel=2,
         )
     ignore = ignored_labels(ignore)
-    samples = [Sample(name, images[name], tuple(sorted(truths[name])), upright, ignore) for name in sorted(truths)]
+    samples = [Sample(name, images[name], tuple(sorted(truths[name], key=Path)), upright, ignore) for name in sorted(truths)]
     return samples if limit is None else spread(samples, checks.whole_number("limit", limit, 1))
 
 
@@ -215,4 +274,4 @@ def as_samples(dataset: PathLike | Iterable[Sample], split: str | None = None, i
 
 
 def files_of(samples: Iterable[Sample]) -> list[Path]:
-    return [path for sample in samples for path in (sample.image_path, *sample.truth_paths)]
+    return [Path(path) for sample in samples for path in (sample.image_path, *sample.truth_paths)]

@@ -9,7 +9,7 @@ from segkit.errors import DataError
 
 RULE = (
     "the ground truth of a.jpg is a.png, a_<anything>.png or any file in a folder a; words such as image, img or rgb "
-    "and mask, label or gt may differ, as in 001_image.png and 001_mask.png"
+    "and mask, label or gt may differ, as in 001_image.png and 001_mask.png; labelme and COCO files name their images"
 )
 _IMAGE_WORDS = "image|img|im|photo|picture|pic|rgb|raw|input|original|orig|sat"
 _TRUTH_WORDS = (

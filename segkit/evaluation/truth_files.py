@@ -1,8 +1,8 @@
-"""Ground-truth files: BSDS500 `.mat`, BSDS300 `.seg`, and label images."""
+"""Ground-truth files: BSDS500 `.mat`, BSDS300 `.seg`, label images, and labelme and COCO annotations."""
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -10,6 +10,7 @@ from segkit._support import checks
 from segkit._support.files import PathLike
 from segkit.defaults import MAX_PIXELS
 from segkit.errors import DataError, SegkitError
+from segkit.evaluation.annotations.files import IGNORED, Annotation, only_annotation
 from segkit.evaluation.contours import label_boundaries, thin
 from segkit.evaluation.truth import GroundTruth, Ignore, NothingLabelled, ignored_labels
 from segkit.io.arrays import check_size
@@ -66,7 +67,21 @@ def read_seg(path: PathLike, max_pixels: int = MAX_PIXELS) -> np.ndarray:
     return labels
 
 
-def _read_people(path: Path, upright: bool, max_pixels: int) -> list[tuple[np.ndarray, np.ndarray | None]]:
+def _as_source(path: PathLike) -> Path | Annotation:
+    if isinstance(path, Annotation):
+        return path
+    return only_annotation(Path(path)) if Path(path).suffix.lower() == ".json" else Path(path)
+
+
+def _ignored_in(sources: list[Path | Annotation], ignore: Ignore) -> tuple[int, ...]:
+    """labelme has a name of its own for what is to be ignored."""
+    has_own = any(isinstance(source, Annotation) and source.has_ignored for source in sources)
+    return ignored_labels([*ignored_labels(ignore), *[IGNORED] * has_own])
+
+
+def _read_people(path: Path | Annotation, upright: bool, max_pixels: int) -> list[tuple[np.ndarray, np.ndarray | None]]:
+    if isinstance(path, Annotation):
+        return [(path.labels(max_pixels), None)]
     if path.suffix.lower() == ".seg":
         return [(read_seg(path, max_pixels), None)]
     if path.suffix.lower() != ".mat":
@@ -88,7 +103,8 @@ def read_ground_truth(
 
     Parameters
     ----------
-    paths : a `.mat`, `.seg` or label-image file, or a list of them. A label image holds one person's segmentation.
+    paths : a `.mat`, `.seg`, label-image, labelme or one-image COCO file, or a list of them. Each but a `.mat` holds
+        one person's segmentation.
     upright : turn label images by their EXIF orientation.
     ignore : a label, or several, whose pixels no score counts.
     max_pixels : refuse larger maps.
@@ -102,7 +118,8 @@ def read_ground_truth(
     >>> len(segkit.evaluation.read_ground_truth(["my-data/masks/cells0.png"]))
     1
     """
-    files, ignore = [Path(path) for path in checks.as_list(paths)], ignored_labels(ignore)
+    files = [_as_source(path) for path in checks.as_list(paths)]
+    ignore = _ignored_in(files, ignore)
     people = [person for path in files for person in _read_people(path, upright, max_pixels)]
     try:
         boundaries = None
@@ -112,3 +129,22 @@ def read_ground_truth(
     except SegkitError as error:
         kind = NothingLabelled if isinstance(error, NothingLabelled) else DataError
         raise kind(f"{', '.join(map(str, files))}: {error}") from None
+
+
+class ClassMask(NamedTuple):
+    """Unlike `GroundTruth`, it never renumbers: its values are classes."""
+
+    labels: np.ndarray
+    counted: np.ndarray  # false on ignored pixels
+    names: dict[int, str]  # those that the file gives
+
+
+def read_class_mask(
+    paths: Sequence[PathLike], *, upright: bool = True, ignore: Ignore = None, max_pixels: int = MAX_PIXELS
+) -> ClassMask:
+    files = [_as_source(path) for path in paths]
+    people = [labels for path in files for labels, _ in _read_people(path, upright, max_pixels)]
+    if len(people) != 1:
+        raise DataError(f"classes need one mask for an image, but there are {len(people)} in {', '.join(map(str, files))}")
+    names = dict(files[0].classes) if isinstance(files[0], Annotation) else {}
+    return ClassMask(people[0], ~np.isin(people[0], _ignored_in(files, ignore)), names)

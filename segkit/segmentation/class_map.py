@@ -12,6 +12,7 @@ from segkit._support.files import PathLike, write_csv
 from segkit.errors import SegkitError
 from segkit.io.writing import png_bytes
 from segkit.segmentation.class_pictures import class_colours, tinted, with_legend
+from segkit.segmentation.labelled import Labelled
 
 TABLE_FORMAT_VERSION = 1
 
@@ -31,14 +32,17 @@ def class_names(values: Iterable[Any], names: Mapping[int, str] | None) -> dict[
     return {int(value): names.get(int(value), str(value)) for value in values}
 
 
-class ClassMap:
+class ClassMap(Labelled):
     """The outcome of `grow` or `classify`. Unlike a segment, a class may lie in many separate places.
+
+    `np.asarray` gives its labels, and `polygons()` its outlines.
 
     Attributes
     ----------
     labels : (H, W) integers, in the strokes' or training masks' own values.
-    names : each class's name, by its value. A pixel whose value is not among them has no class.
+    names : each class's name, by its value.
     confidence : (H, W) float32 in 0-1, the share of the evidence that went to each pixel's class.
+    valid : (H, W) bool, false where pixels are masked out or transparent, and so have no class.
 
     Examples
     --------
@@ -47,17 +51,20 @@ class ClassMap:
     ([[4, 4, 4, 9, 9]], {4: '4', 9: 'snow'})
     """
 
-    def __init__(self, labels: np.ndarray, names: dict[int, str], confidence: np.ndarray, pixels: np.ndarray) -> None:
-        self.labels = labels
+    _pixels: np.ndarray
+
+    def __init__(
+        self, labels: np.ndarray, names: dict[int, str], confidence: np.ndarray, pixels: np.ndarray, valid: np.ndarray
+    ) -> None:
         self.names = dict(sorted(names.items()))
         self.confidence = confidence
-        self._pixels = pixels
+        super().__init__(labels, valid=valid, names=self.names, pixels=pixels)
 
     def _numbered(self) -> np.ndarray:
         """(H, W): the classes numbered from 1 in order of value, and 0 for none."""
         values = np.array(list(self.names))
         places = np.searchsorted(values, self.labels).clip(max=len(values) - 1).astype(np.int32)
-        return np.where(values[places] == self.labels, places + 1, 0)
+        return np.where(self.valid & (values[places] == self.labels), places + 1, 0)
 
     def table(self, *, min_size: int = 1) -> dict[str, np.ndarray]:
         """Measure each class, absent ones included.
@@ -68,8 +75,8 @@ class ClassMap:
 
         Returns
         -------
-        One array per column: the class's `label` and `name`, its `area` in pixels, its `share` of the image, how many
-        `objects` it has (pixels that touch at a corner are one object), and its mean `confidence`.
+        One array per column: the class's `label` and `name`, its `area` in pixels, its `share` of all classes' area,
+        how many `objects` it has (pixels that touch at a corner are one object), and its mean `confidence`.
 
         Examples
         --------
@@ -91,7 +98,7 @@ class ClassMap:
             "label": np.array(list(self.names)),
             "name": np.array(list(self.names.values())),
             "area": areas,
-            "share": areas / numbered.size,
+            "share": areas / max(areas.sum(), 1),
             "objects": np.bincount(class_of_object[is_counted], minlength=room)[1:],
             "confidence": np.where(areas > 0, confidence / areas.clip(1), np.nan),
         }
@@ -130,4 +137,5 @@ class ClassMap:
     def _repr_png_(self) -> bytes:
         step = math.ceil(max(self.labels.shape) / 1200)
         some = np.s_[::step, ::step]
-        return png_bytes(ClassMap(self.labels[some], self.names, self.confidence[some], self._pixels[some]).overlay())
+        small = ClassMap(self.labels[some], self.names, self.confidence[some], self._pixels[some], self.valid[some])
+        return png_bytes(small.overlay())

@@ -76,13 +76,13 @@ def grow(
     >>> int(segkit.grow(tree, seeds).labels[160, 290])
     7
     >>> segkit.grow(tree, points={1: [(150, 290)]}, box=(90, 195, 200, 385), names={1: "coffee"}).names
-    {1: 'coffee'}
+    {0: '0', 1: 'coffee'}
     """
     if not isinstance(image, Hierarchy):
         image = as_image(image, checks.whole_number("max_pixels", max_pixels, 1))
     shape = image.labels.shape if isinstance(image, Hierarchy) else image.shape[:2]
     marks = gather_marks(shape, seeds, points, box, background)
-    names = class_names(marks.labels[marks.labels != UNMARKED], names)
+    names = class_names(marks.labels, names)
     tree = image if isinstance(image, Hierarchy) else build_hierarchy(image, threads=threads, max_pixels=max_pixels)
     labels, confidence = _grown(tree, marks)
-    return ClassMap(labels, names, confidence, tree.image)
+    return ClassMap(labels, names, confidence, tree.image, (tree.labels > 0) | (labels != UNMARKED))

@@ -1,0 +1,1 @@
+"""labelme and COCO annotations, read as class masks."""
