@@ -19,7 +19,9 @@ from segkit.segmentation.class_map import ClassMap, label_type
 _LEAST_PIXEL_CHANCE = 0.02  # a pixel's colour alone never rules a class out
 
 
-def label_pixels(parts: Parts, regions: Regions, pixels: np.ndarray, valid: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def label_pixels(
+    parts: Parts, regions: Regions, pixels: np.ndarray, valid: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
     """Each pixel's class, as its place among the classifier's, and its confidence."""
     weight = parts.settings.pixel_weight
 
@@ -75,6 +77,6 @@ def classify(
             regions = find_regions(shown, valid, model.metric, model.parts.settings.working_shape(valid.shape))
             places, confidence = label_pixels(model.parts, regions, shown, valid)
     values = np.array(list(model.names))
-    labels = values.astype(label_type(values))[places]
+    labels: np.ndarray = values.astype(label_type(values))[places]
     labels[~valid], confidence[~valid] = _no_class(model.names), 0
     return ClassMap(labels, model.names, confidence, pixels, valid)

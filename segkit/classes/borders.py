@@ -46,7 +46,9 @@ def _chances_around(labels: np.ndarray, chances: np.ndarray, rows: np.ndarray, c
 
 def at_full_size(small: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
     """Each full-size pixel's value in the small copy."""
-    rows, columns = ((2 * np.arange(side) + 1) * few // (2 * side) for side, few in zip(shape, small.shape, strict=True))
+    rows, columns = (
+        (2 * np.arange(side) + 1) * few // (2 * side) for side, few in zip(shape, small.shape, strict=True)
+    )
     return small.take(rows, axis=0).take(columns, axis=1)
 
 

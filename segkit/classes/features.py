@@ -12,8 +12,8 @@ from segkit.io.arrays import on_colour_scale
 from segkit.metrics import Metric
 from segkit.segmentation.working import band_colours, working_colours
 
-N_REGION_FEATURES = 49
-N_PLACE_FEATURES = 2  # the last ones, which say where in the image a region lies
+N_REGION_FEATURES = 53
+N_PLACE_FEATURES = 6  # the last ones, which say where in the image a region lies
 N_PIXEL_FEATURES = 12
 
 _COLOUR, _BRIGHTNESS, _TEXTURE = slice(0, 3), 3, slice(6, 11)  # among the planes
@@ -85,7 +85,9 @@ def describe_regions(pixels: np.ndarray, labels: np.ndarray, count: int, metric:
         around = ndimage.gaussian_filter(blocks, (0, spread, spread))[:, block_row, block_column]
         features += [*_summary(around), means[_BRIGHTNESS] - around[_BRIGHTNESS]]
     features += [np.log(areas), np.log(tallness + 0.5), np.log(wideness + 0.5)]
-    features += [(row + 0.5) / height, np.abs((column + 0.5) / width - 0.5)]
+    down, off_centre = (row + 0.5) / height, np.abs((column + 0.5) / width - 0.5)
+    half_height = 3**0.5 * tallness / height  # of a rectangle with this spread
+    features += [down, off_centre, down - half_height, down + half_height, down - off_centre, down + off_centre]
     return np.stack(features, axis=1, dtype=np.float32)
 
 

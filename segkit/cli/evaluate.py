@@ -1,13 +1,31 @@
 """`segkit evaluate`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from segkit import defaults
 from segkit.cli import options as o
 from segkit.cli.console import print_json, print_table, working
+
+if TYPE_CHECKING:
+    from segkit.evaluation import ClassScores
+
+
+def _report_classes(scores: "ClassScores", output: Path | None, json: bool) -> None:
+    from segkit._support.files import write_records
+    from segkit.evaluation.runs import FORMAT_VERSION, versions
+    from segkit.report.class_tables import confusion_table, image_records, iou_table
+
+    if output:
+        write_records(output, image_records(scores), FORMAT_VERSION)
+    if json:
+        tables = {"summary": scores.summary(), "images": image_records(scores)}
+        print_json({"format_version": FORMAT_VERSION, "versions": versions(), **tables})
+    else:
+        print_table(iou_table(f"{len(scores.images)} image{'s' * (len(scores.images) > 1)}", scores.summary()))
+        print_table(confusion_table(scores))
 
 
 def evaluate(
@@ -17,6 +35,9 @@ def evaluate(
     ground_truth: Annotated[Path, typer.Argument(help="A ground-truth file, a folder of them, or a data set.")],
     contours: Annotated[
         bool, typer.Option("--contours", help="The images hold contour strengths, not labels.")
+    ] = False,
+    classes: Annotated[
+        bool, typer.Option("--classes", help="The labels are classes: score IoU by class, accuracy and confusion.")
     ] = False,
     steps: Annotated[int, typer.Option(help="How many levels to cut ucm2 and contour maps at.")] = defaults.LEVEL_STEPS,
     boundaries: Annotated[bool, typer.Option(help="Score boundary precision, recall and F.")] = True,
@@ -29,7 +50,7 @@ def evaluate(
     upright: o.Upright = True,
     max_pixels: o.MaxPixels = defaults.MAX_PIXELS,
 ) -> None:
-    """Score results, segkit's or anyone's, against human segmentations."""
+    """Score results, segkit's or anyone's, against human segmentations or class masks."""
     from segkit import evaluation
     from segkit._support.files import write_records
     from segkit.errors import SegkitError
@@ -38,6 +59,15 @@ def evaluate(
 
     if output and output.suffix.lower() != ".csv":  # no input is a CSV file, so none can be overwritten
         raise SegkitError(f"cannot write {output}: the rows' file name must end in .csv")
+    if classes:
+        if contours:
+            raise SegkitError("--classes and --contours exclude each other: give only one")
+        with working():
+            class_scores = evaluation.evaluate_classes(
+                results, ground_truth, ignore=ignore, upright=upright, workers=workers, max_pixels=max_pixels
+            )
+        _report_classes(class_scores, output, json)
+        return
     with working():
         scores = evaluation.evaluate(
             results,

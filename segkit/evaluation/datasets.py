@@ -252,7 +252,9 @@ def load_dataset(
             stacklevel=2,
         )
     ignore = ignored_labels(ignore)
-    samples = [Sample(name, images[name], tuple(sorted(truths[name], key=Path)), upright, ignore) for name in sorted(truths)]
+    samples = [
+        Sample(name, images[name], tuple(sorted(truths[name], key=Path)), upright, ignore) for name in sorted(truths)
+    ]
     return samples if limit is None else spread(samples, checks.whole_number("limit", limit, 1))
 
 

@@ -145,6 +145,8 @@ def read_class_mask(
     files = [_as_source(path) for path in paths]
     people = [labels for path in files for labels, _ in _read_people(path, upright, max_pixels)]
     if len(people) != 1:
-        raise DataError(f"classes need one mask for an image, but there are {len(people)} in {', '.join(map(str, files))}")
+        raise DataError(
+            f"classes need one mask for an image, but there are {len(people)} in {', '.join(map(str, files))}"
+        )
     names = dict(files[0].classes) if isinstance(files[0], Annotation) else {}
     return ClassMask(people[0], ~np.isin(people[0], _ignored_in(files, ignore)), names)

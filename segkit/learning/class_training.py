@@ -49,7 +49,9 @@ def _candidates(metric: Any) -> dict[str, Metric | None]:
 
 
 def _held_out_info(trials: dict[str, Trial], chosen: str) -> dict[str, Any]:
-    tried = {kind: {"accuracy": each.scores.accuracy, "mean_iou": each.scores.mean_iou} for kind, each in trials.items()}
+    tried = {
+        kind: {"accuracy": each.scores.accuracy, "mean_iou": each.scores.mean_iou} for kind, each in trials.items()
+    }
     scores = trials[chosen].scores
     return {"images": len(scores.images), **scores.summary(), "distances": tried}
 
@@ -109,7 +111,7 @@ def train_classifier(
         examples = examples_under(distance)
         return Split(distance, [examples[place] for place in fold.train], [examples[place] for place in fold.held_out])
 
-    trials = {}
+    trials: dict[str, Trial] = {}
     folds = held_out_folds(len(samples), seed)
     for kind, given in candidates.items() if folds else ():
         try:
@@ -117,9 +119,13 @@ def train_classifier(
         except DataError as error:  # without some images, no border between classes is left to learn from
             if given:
                 raise
-            warnings.warn(f"a learned space could not be tried on held-out images: {error}", SegkitWarning, stacklevel=2)
+            warnings.warn(
+                f"a learned space could not be tried on held-out images: {error}", SegkitWarning, stacklevel=2
+            )
         else:
-            trials[kind] = try_settings(splits, survey.names, settings, seed)
+            # Whether place helps is a fact about the images, so it is settled once.
+            place_options = tuple(trial.uses_place for trial in trials.values()) or (False, True)
+            trials[kind] = try_settings(splits, survey.names, settings, place_options, seed)
     if not folds:
         warnings.warn("a single image leaves none to hold out, so there are no scores", SegkitWarning, stacklevel=2)
 

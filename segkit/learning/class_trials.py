@@ -23,7 +23,6 @@ PIXEL_WEIGHTS = (1.0, 0.0, 4.0)
 _CLEARLY = 0.002
 _TRIAL_TREES, _PIXEL_TREES = 24, 16
 _REGION_LEAF, _PIXEL_LEAF = 3, 10
-_BALANCE = 0.25  # 0 weighs every pixel alike, and 1 every class
 
 
 class Split(NamedTuple):
@@ -42,8 +41,6 @@ class Trial(NamedTuple):
 
 def fit_region_forest(examples: list[Example], uses_place: bool, n_trees: int, seed: int) -> Forest:
     rows = joined([example.region_rows() for example in examples])
-    class_areas = np.bincount(rows.places, rows.weights)
-    rows = rows._replace(weights=rows.weights / class_areas[rows.places] ** _BALANCE)
     if not uses_place:
         rows = rows._replace(features=rows.features[:, :-N_PLACE_FEATURES])
     return fit_forest(rows, examples[0].counts.shape[1], n_trees, _REGION_LEAF, seed)
@@ -93,11 +90,13 @@ def _pixel_scores(
     return {weight: pooled(own) for weight, own in scores.items()}
 
 
-def try_settings(splits: list[Split], names: dict[int, str], settings: Settings, seed: int) -> Trial:
-    """The best use of place and smoothing, and then the best pixel weight."""
+def try_settings(
+    splits: list[Split], names: dict[int, str], settings: Settings, place_options: tuple[bool, ...], seed: int
+) -> Trial:
+    """The best of the `place_options` and smoothings, and then the best pixel weight."""
     held_out = [example for split in splits for example in split.held_out]
     forests, options = {}, {}
-    for uses_place in track("Trying forests", (False, True)):
+    for uses_place in track("Trying forests", place_options):
         forests[uses_place] = [fit_region_forest(split.train, uses_place, _TRIAL_TREES, seed) for split in splits]
         chances = [
             forest.chances(example.regions.features)

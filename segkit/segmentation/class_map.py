@@ -107,7 +107,9 @@ class ClassMap(Labelled):
         """Write `table()` as CSV."""
         table = self.table(min_size=min_size)
         columns = [(column.round(6) if column.dtype.kind == "f" else column).tolist() for column in table.values()]
-        write_csv(path, [*table, "format_version"], ((*row, TABLE_FORMAT_VERSION) for row in zip(*columns, strict=True)))
+        write_csv(
+            path, [*table, "format_version"], ((*row, TABLE_FORMAT_VERSION) for row in zip(*columns, strict=True))
+        )
 
     def overlay(self, *, legend: bool = True) -> np.ndarray:
         """The image with each class tinted and outlined.

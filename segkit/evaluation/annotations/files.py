@@ -162,7 +162,10 @@ def _read_all(paths: Iterable[Path]) -> dict[Path, _File]:
 
 
 def find_annotations(
-    names: Collection[str], paths: Collection[Path], related: Iterable[Path] = (), known: Mapping[int, str] | None = None
+    names: Collection[str],
+    paths: Collection[Path],
+    related: Iterable[Path] = (),
+    known: Mapping[int, str] | None = None,
 ) -> dict[str, Annotation]:
     """The annotation of each of these image names that has one in the JSON files `paths`.
 

@@ -1,6 +1,7 @@
 """Fitting a border inside a region, pixel by pixel, so that it follows the image and not the grid that cut it up."""
 
 import heapq
+from typing import Any
 
 import numpy as np
 
@@ -13,12 +14,12 @@ _EDGE_COST = 0.25  # pixels of distance for each squared step in colour, on the 
 def _flood(places: np.ndarray, doubtful: np.ndarray, regions: np.ndarray, pixels: np.ndarray, gain: float) -> None:
     """Dijkstra's algorithm, from the settled pixels inwards. No path leaves its region."""
     height, width = places.shape
-    queue = [(0.0, 0, 0, 0)][:0]  # cost, row, column and place
+    queue: list[Any] = [(0.0, 0, 0, 0)][:0]  # cost, row, column and place
     for y, x in np.argwhere(doubtful):
         for row in range(max(y - 1, 0), min(y + 2, height)):
             for column in range(max(x - 1, 0), min(x + 2, width)):
                 if not doubtful[row, column] and regions[row, column] == regions[y, x]:
-                    queue.append((0.0, row, column, np.int64(places[row, column])))
+                    queue.append((0.0, row, column, np.intp(places[row, column])))
     queue = sorted(set(queue))
     cheapest = np.full(places.shape, np.inf, np.float32)
     while queue:

@@ -114,4 +114,6 @@ def gather_marks(shape: tuple[int, ...], seeds: Any, points: Any, box: Any, back
         raise SegkitError(
             f"only one label ({labels[0]}) is marked: mark the background with a second, or give a box round the object"
         )
-    return Marks(labels, pixels, np.searchsorted(labels, values), outside, int(np.searchsorted(labels, background or 0)))
+    return Marks(
+        labels, pixels, np.searchsorted(labels, values), outside, int(np.searchsorted(labels, background or 0))
+    )

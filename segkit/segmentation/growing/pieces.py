@@ -41,7 +41,7 @@ def _cut_up(tree: Hierarchy, marks: Marks, contested: np.ndarray) -> tuple[np.nd
     height, width = tree.labels.shape
     cell = max(1, round((height * width) ** 0.5 / _CELLS_ACROSS))
     # Cells that touch always differ on a chessboard.
-    kinds = ((np.arange(height) // cell % 2).astype(np.int32)[:, None] ^ (np.arange(width, dtype=np.int32) // cell % 2))
+    kinds = (np.arange(height) // cell % 2).astype(np.int32)[:, None] ^ (np.arange(width, dtype=np.int32) // cell % 2)
     if marks.outside is not None:
         kinds[marks.outside] += 2
     kinds.ravel()[marks.pixels] += 4 * (marks.places + 1)

@@ -1,0 +1,73 @@
+"""What `segkit grow` and `segkit classify` do to each image, and the files that a class map can be saved as."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from segkit._support import checks
+from segkit.classes import Classifier, classify
+from segkit.cli.image_job import Outcome, Task
+from segkit.cli.result_files import Writer
+from segkit.errors import SegkitError
+from segkit.io.class_notes import with_class_names
+from segkit.io.labels import write_labels
+from segkit.io.writing import write_png
+from segkit.metrics import Metric
+from segkit.segmentation.api import build_hierarchy
+from segkit.segmentation.class_map import ClassMap
+from segkit.segmentation.growing import grow
+
+
+@dataclass(frozen=True)
+class _ClassTask(Task):
+    unit, units = "class", "classes"
+    min_size: int
+
+    def __post_init__(self) -> None:
+        checks.whole_number("--min-size", self.min_size, 1)
+
+    def outcome(self, result: ClassMap) -> Outcome:
+        writers: dict[str, Writer] = {
+            "classes": lambda path, note: write_labels(path, result.labels, note=with_class_names(note, result.names)),
+            "overlay": lambda path, note: write_png(path, result.overlay(), note),
+            "confidence": lambda path, note: write_png(path, np.rint(result.confidence * 255).astype(np.uint8), note),
+            "table": lambda path, _: result.save_table(path, min_size=self.min_size),
+        }
+        return Outcome(result, len(np.unique(result.labels[result.valid])), writers)
+
+
+@dataclass(frozen=True)
+class GrowTask(_ClassTask):
+    metric: Metric
+    detail: float | None
+    marks: dict[str, Any]  # for `grow`
+
+    def settings(self) -> list[Any]:
+        return [self.min_size, self.metric.fingerprint(), self.detail, self.marks]
+
+    def run(
+        self, image: np.ndarray, companions: Mapping[str, np.ndarray], kinds: Collection[str], max_pixels: int
+    ) -> Outcome:
+        seeds = companions.get("stroke image")
+        if seeds is not None and seeds.all():
+            raise SegkitError("the stroke image marks every pixel: leave the unmarked ones 0, black or transparent")
+        tree = build_hierarchy(
+            image, self.metric, mask=companions.get("mask"), detail=self.detail, max_pixels=max_pixels
+        )
+        return self.outcome(grow(tree, seeds, **self.marks))
+
+
+@dataclass(frozen=True)
+class ClassifyTask(_ClassTask):
+    model: Classifier
+    fingerprint: str  # the model's, which is slow to take for every image
+
+    def settings(self) -> list[Any]:
+        return [self.min_size, self.fingerprint]
+
+    def run(
+        self, image: np.ndarray, companions: Mapping[str, np.ndarray], kinds: Collection[str], max_pixels: int
+    ) -> Outcome:
+        return self.outcome(classify(image, self.model, mask=companions.get("mask"), max_pixels=max_pixels))

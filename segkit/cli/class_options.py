@@ -1,0 +1,28 @@
+"""The options of the commands that deal in classes."""
+
+from typing import Annotated
+
+from typer import Option
+
+from segkit.errors import SegkitError
+from segkit.io.naming import POLYGON_KINDS
+
+CLASS_KINDS = ("classes", "overlay", "confidence", "table", *POLYGON_KINDS)
+
+Names = Annotated[list[str] | None, Option("--name", metavar="LABEL=NAME", help="A class's name. Repeat for more.")]
+MinSize = Annotated[int, Option(help="The fewest pixels that the table counts as an object.")]
+
+
+def labelled_texts(flag: str, example: str, texts: list[str] | None) -> list[tuple[int, str]]:
+    """The two sides of each `LABEL=TEXT`."""
+    pairs = []
+    for text in texts or ():
+        label, _, rest = (part.strip() for part in text.partition("="))
+        if not label.removeprefix("-").isdecimal() or not rest:
+            raise SegkitError(f"{flag} takes a label and =, as in {example}, not {text!r}")
+        pairs.append((int(label), rest))
+    return pairs
+
+
+def given_names(texts: list[str] | None) -> dict[int, str]:
+    return dict(labelled_texts("--name", "1=plant", texts))

@@ -1,0 +1,51 @@
+"""`segkit classify`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from segkit import defaults
+from segkit.cli import batch_options as b
+from segkit.cli import class_options as c
+from segkit.cli import options as o
+
+_USUAL = ("classes", "overlay", "table")
+
+
+def classify(
+    images: b.Images,
+    model: Annotated[Path, typer.Option(metavar="FILE", help="A classifier from train-classes.")],
+    output: b.Output = None,
+    labels: b.Labels = None,
+    save: Annotated[list[str] | None, b.save_option(c.CLASS_KINDS, _USUAL)] = None,
+    simplify: b.Simplify = 0,
+    min_size: c.MinSize = 1,
+    skip_existing: b.SkipExisting = False,
+    overwrite: o.Overwrite = False,
+    json: o.Json = False,
+    workers: o.Workers = None,
+    scheduler: o.Scheduler = None,
+    mask: o.Mask = None,
+    upright: o.Upright = True,
+    frame: o.Frame = None,
+    bit_depth: o.BitDepth = None,
+    max_pixels: o.MaxPixels = defaults.MAX_PIXELS,
+) -> None:
+    """Label images with a trained classifier, and measure each class."""
+    from segkit.classes import load_classifier
+    from segkit.cli.batch_run import run_batch
+    from segkit.cli.class_jobs import ClassifyTask
+    from segkit.cli.image_job import Reading
+
+    classifier = load_classifier(model)
+    run_batch(
+        ClassifyTask(min_size, classifier, classifier.fingerprint()),
+        images,
+        b.chosen_kinds(save, c.CLASS_KINDS, labels, output, _USUAL),
+        Reading(upright, frame, bit_depth, max_pixels),
+        companions={"mask": mask},
+        models=[model],
+        output=output, labels=labels, simplify=simplify, skip_existing=skip_existing, overwrite=overwrite,
+        json=json, workers=workers, scheduler=scheduler,
+    )  # fmt: skip
