@@ -11,7 +11,7 @@ from skimage import color, filters, segmentation
 
 import segkit
 
-TUNING_IMAGES = 6  # of each kind of task
+TUNING_IMAGES = 6  # of BSDS train, besides six sets of scribbles
 
 
 def grabcut(image, seeds, iterations):
@@ -94,7 +94,7 @@ def measure_quality(data, limit):
         means = {name: float(np.mean([scores[name] for scores in images.values()])) for name in able}
         results[title] = {"mean_iou": means, "images": images}
         print(title, len(images), {name: round(mean, 3) for name, mean in means.items()}, flush=True)
-    save("strokes", {"peer_settings": settings, "simulated_from": "val", "results": results})
+    save("strokes", {"peer_settings": settings, "simulated_from": "val", "limit": limit, "results": results})
 
 
 def milliseconds(call, *given):
@@ -124,7 +124,7 @@ def measure_speed(data):
 def main() -> None:
     parser = arguments(__doc__)
     parser.add_argument("--speed", action="store_true", help="measure only speed")
-    parser.add_argument("--limit", type=int, help="simulate strokes on this many of the 100 val images")
+    parser.add_argument("--limit", type=int, default=50, help="simulate strokes on this many of the 100 val images")
     options = parser.parse_args()
     if options.speed:
         measure_speed(options.data)

@@ -21,18 +21,18 @@ from segkit.segmentation.growing.marks import Marks
 from segkit.segmentation.growing.pieces import Pieces
 from segkit.segmentation.random_walk import walk
 
-_COLOUR_BIN = np.array([20.0, 3.0, 3.0])  # in L*a*b*: shading changes lightness far more than hue
+_COLOUR_BIN = np.array([25.0, 3.0, 3.0])  # in L*a*b*: shading changes lightness far more than hue
 _UNSEEN_COLOUR = 1.2e-5  # the density granted to a colour that no mark has
 _NEAR = 20.0  # marks within about this distance count as equally near
 _DISTANCE_POWER, _SCATTER_POWER = 4.0, 3.2
 _LEAST_SCATTER = 0.4  # of the widest label's, so that a lone point still has a claim
 # What holds a walker back at a border: its strength and level, and the step across it in colour and in the prior.
 _STRENGTH_COST, _LEVEL_COST, _COLOUR_COST, _PRIOR_COST = 5.0, 3.5, 0.014, 1.25
-_STOPPING = 0.1  # how readily a walker stops on a piece of mean area whose colour leaves no doubt
+_STOPPING = 0.0012  # how readily a walker stops, for each pixel of a piece whose colour leaves no doubt
 _LEAST_CERTAINTY = 0.01  # so that walkers stop even on an island with no mark
 _MARK_PULL = 1000.0
 _FEW_PIECES = 2.0  # the colours of about this many marked pieces say too little by themselves
-_FIRST_STOPPING = 0.003
+_GIVING_UP = 2.5e-5  # for each pixel, when only borders guide the walker
 _MOST_CHANCES = 100_000_000  # pieces times labels: several arrays have this size
 
 
@@ -76,6 +76,12 @@ def _marked_areas(pieces: Pieces, marks: Marks, areas: np.ndarray) -> np.ndarray
     return marked
 
 
+def _unshaded(colours: np.ndarray) -> np.ndarray:
+    """Shade scales a*, b* and L* + 16 alike. This gives a* and b* as they would be at L* = 50."""
+    lightness, chroma = colours[:, :1], colours[:, 1:]
+    return np.hstack([lightness, chroma * (50 + 16) / (lightness + 16)])
+
+
 def _colour_votes(colours: np.ndarray, shares: np.ndarray) -> np.ndarray:
     """(pieces, labels), adding up to 1: how common each piece's colour is under each label's marks."""
     bins = np.rint((colours - colours.mean(axis=0)) / _COLOUR_BIN).astype(np.intp)
@@ -116,8 +122,7 @@ def _colour_shares(shares: np.ndarray, areas: np.ndarray, pairs: np.ndarray, cro
     borrowed = np.exp(-np.count_nonzero(shares, axis=0) / _FEW_PIECES)
     if borrowed.max() < 0.02:
         return shares
-    giving_up = _FIRST_STOPPING * areas / areas.mean()
-    chances = walk(pairs, crossing, np.column_stack([_MARK_PULL * (shares > 0), giving_up]))[:, :-1]
+    chances = walk(pairs, crossing, np.column_stack([_MARK_PULL * (shares > 0), _GIVING_UP * areas]))[:, :-1]
     likely = areas[:, None] * chances**2
     return (1 - borrowed) * shares + borrowed * likely / likely.sum(axis=0).clip(1e-30)
 
@@ -143,7 +148,7 @@ def spread(pieces: Pieces, pixels: np.ndarray, marks: Marks) -> np.ndarray:
     costs += _COLOUR_COST * np.linalg.norm(survey.colours[first] - survey.colours[second], axis=1)
     crossing = graph.lengths * zoom * np.exp(-costs)
 
-    votes = _colour_votes(survey.colours, _colour_shares(shares, survey.areas, pairs, crossing))
+    votes = _colour_votes(_unshaded(survey.colours), _colour_shares(shares, survey.areas * zoom**2, pairs, crossing))
     prior = votes * shares.any(axis=0)
     if marks.outside is None:  # a box is near every piece of its object, and would claim them all
         prior *= _reach(survey.centres, shares)
@@ -151,5 +156,5 @@ def spread(pieces: Pieces, pixels: np.ndarray, marks: Marks) -> np.ndarray:
     crossing *= np.exp(-_PRIOR_COST * np.abs(prior[first] - prior[second]).sum(axis=1) / 2)
 
     certainty = ((n_labels * votes.max(axis=1) - 1) / (n_labels - 1)) ** 2 + _LEAST_CERTAINTY
-    stopping = _STOPPING * certainty * survey.areas / survey.areas.mean()
+    stopping = _STOPPING * certainty * survey.areas * zoom**2
     return walk(pairs, crossing, stopping[:, None] * prior + _MARK_PULL * (marked > 0))
