@@ -1,11 +1,12 @@
 """`grow` beside GrabCut, the random walker and watershed: on people's scribbles, and on strokes simulated from BSDS."""
 
+import json
 import time
 from functools import partial
 
 import cv2
 import numpy as np
-from reference import arguments, save
+from reference import RESULTS, arguments, save
 from simulated_strokes import BACKGROUND, OBJECT, UNCOUNTED, Task, every_segment, one_object
 from skimage import color, filters, segmentation
 
@@ -35,8 +36,8 @@ def watershed(image, seeds, sigma):
 
 
 PEERS = {
-    "GrabCut": (grabcut, (2, 5)),
-    "random walker": (random_walker, (130, 1000, 5000)),
+    "GrabCut": (grabcut, (1, 2, 5)),
+    "random walker": (random_walker, (10, 40, 130, 1000)),
     "watershed": (watershed, (1, 2, 4)),
 }
 
@@ -113,8 +114,8 @@ def measure_speed(data):
 
     times = {"update": [*map(update, tasks)], "update, every segment": [*map(update, many)]}
     times["segkit, from the image"] = [milliseconds(segkit.grow, task.image, task.seeds) for task in tasks]
-    for name, (method, options) in PEERS.items():  # the first setting is never the slower
-        times[name] = [milliseconds(method, task.image, task.seeds, options[0]) for task in tasks[::2]]
+    for name, setting in json.loads((RESULTS / "strokes.json").read_text())["peer_settings"].items():
+        times[name] = [milliseconds(PEERS[name][0], task.image, task.seeds, setting) for task in tasks[::2]]
     results = {name: {"median": np.median(own), "most": max(own)} for name, own in times.items()}
     for name, own in results.items():
         print(f"{name}: median {own['median']:.1f} ms, at most {own['most']:.1f} ms")

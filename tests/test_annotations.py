@@ -149,3 +149,12 @@ def test_masks_come_before_annotations(tmp_path):
     put_image(tmp_path / "annotations/a.png")
     (tmp_path / "annotations/a.json").write_text('{"shapes": [')
     assert load_dataset(tmp_path)[0].truth_paths == (tmp_path / "annotations/a.png",)
+
+
+def test_class_maps_among_annotated_images_are_not_ground_truth(tmp_path):
+    put_image(tmp_path / "a.jpg")
+    put_json(tmp_path / "a.json", labelme("a.jpg", shape("leaf")))
+    segkit.write_labels(tmp_path / "a_classes.png", np.ones((HEIGHT, WIDTH), int), note={"job": "1"})
+    [sample] = load_dataset(tmp_path)
+    assert sample.class_names[1] == "leaf"
+    assert evaluate_classes(tmp_path, tmp_path).iou[0] == 0

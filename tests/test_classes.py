@@ -196,6 +196,9 @@ def test_the_commands(cli, fields):
     command = ("classify", fields / "images", "--model", "model.npz", "-o", "out", "--skip-existing", "--json")
     assert json.loads(cli(*command).out)["done"] == 2
     assert json.loads(cli(*command).out)["skipped"] == 2
+    assert cli(*command, "--summary", "all.csv").status == 0
+    gathered = csv.DictReader(Path("all.csv").read_text().splitlines())
+    assert [Path(row["image"]).stem + row["name"] for row in gathered] == ["00", "07", "0plant", "10", "17", "1plant"]
     labels = segkit.read_labels("out/0_classes.png")
     rows = csv.DictReader(Path("out/0_table.csv").read_text().splitlines())
     assert {int(row["label"]): int(row["area"]) for row in rows} == {

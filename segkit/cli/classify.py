@@ -19,6 +19,10 @@ def classify(
     output: b.Output = None,
     labels: b.Labels = None,
     save: Annotated[list[str] | None, b.save_option(c.CLASS_KINDS, _USUAL)] = None,
+    summary: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Once all images are done, gather their tables in this CSV file."),
+    ] = None,
     simplify: b.Simplify = 0,
     min_size: c.MinSize = 1,
     skip_existing: b.SkipExisting = False,
@@ -36,16 +40,21 @@ def classify(
     from segkit.classes import load_classifier
     from segkit.cli.batch_run import run_batch
     from segkit.cli.class_jobs import ClassifyTask
+    from segkit.cli.class_summary import Summary
     from segkit.cli.image_job import Reading
 
     classifier = load_classifier(model)
+    kinds = b.chosen_kinds(save, c.CLASS_KINDS, labels, output, _USUAL)
+    gathered = Summary(summary, images, o.given(mask=mask), output or Path()) if summary else None
     run_batch(
         ClassifyTask(min_size, classifier, classifier.fingerprint()),
         images,
-        b.chosen_kinds(save, c.CLASS_KINDS, labels, output, _USUAL),
+        [*kinds, "table"] if gathered else kinds,
         Reading(upright, frame, bit_depth, max_pixels),
         companions={"mask": mask},
         models=[model],
         output=output, labels=labels, simplify=simplify, skip_existing=skip_existing, overwrite=overwrite,
         json=json, workers=workers, scheduler=scheduler,
     )  # fmt: skip
+    if gathered:
+        gathered.write()

@@ -19,6 +19,7 @@ from segkit.evaluation.truth import GroundTruth, Ignore, ignored_labels
 from segkit.evaluation.truth_files import TRUTH_SUFFIXES, read_ground_truth
 from segkit.io.folders import IMAGE_SUFFIXES, find_files
 from segkit.io.images import read_image
+from segkit.io.notes import read_note
 
 _TRUTH_FOLDERS = (
     "groundtruth",
@@ -101,10 +102,18 @@ def _locate(folder: Path) -> tuple[Path, Path] | None:
     return (folder, folder) if _mixes_images_and_truth(folder) else None
 
 
+def _is_result(path: Path) -> bool:
+    return "job" in read_note(path)
+
+
 def _mixes_images_and_truth(folder: Path) -> bool:
     files = [path for path in folder.iterdir() if path.suffix.lower() in IMAGE_SUFFIXES | TRUTH_SUFFIXES]
     names = {path.stem for path in files if not is_named_as_truth(path)}
-    return bool(match_truths(names, filter(is_named_as_truth, files)))
+    truths = [path for paths in match_truths(names, filter(is_named_as_truth, files)).values() for path in paths]
+    # Class maps that were saved among annotated images must not take the annotations' place.
+    return bool(truths) and not (
+        all(map(_is_result, truths)) and holds_annotations(_json_files(folder, recursive=False))
+    )
 
 
 def _json_files(folder: Path, recursive: bool = True) -> list[Path]:
@@ -115,7 +124,7 @@ def _annotated_layout(folder: Path) -> tuple[Path, Path] | None:
     """Annotations need no folder of their own: they may lie among the images, or beside the images' folder."""
     inside = _subfolders(folder)
     images = inside.get("images", folder)
-    nearby = [folder, images, *_subfolders(images).values()]
+    nearby = {folder, *inside.values(), *_subfolders(images).values()}
     return (images, folder) if any(holds_annotations(_json_files(each, recursive=False)) for each in nearby) else None
 
 
@@ -234,8 +243,7 @@ def load_dataset(
     images: dict[str, Path] = {}
     for path in find_files(image_folder, IMAGE_SUFFIXES):
         is_truth = is_named_as_truth(path) if layout[1] == image_folder else path.is_relative_to(layout[1])
-        is_truth &= not is_annotated
-        if is_truth:
+        if _is_result(path) if is_annotated else is_truth:
             continue
         if images.setdefault(path.stem, path) != path:
             raise DataError(f"{images[path.stem]} and {path} share a name, so their ground truth is ambiguous")

@@ -1,5 +1,6 @@
 """From images with class masks or strokes to the rows that a classifier's forests learn from."""
 
+import warnings
 from collections.abc import Mapping
 from typing import NamedTuple
 
@@ -10,7 +11,7 @@ from segkit.classes.borders import at_full_size, near_borders
 from segkit.classes.classifier import MOST_CLASSES, Settings
 from segkit.classes.features import describe_pixels
 from segkit.classes.regions import Regions, find_regions, without_hidden_colours
-from segkit.errors import DataError
+from segkit.errors import DataError, SegkitWarning
 from segkit.evaluation.class_measures import check_same_shape
 from segkit.evaluation.datasets import Sample
 from segkit.evaluation.truth_files import ClassMask, read_class_mask
@@ -20,6 +21,7 @@ from segkit.learning.forests import Rows, some_of_each
 from segkit.metrics import Metric
 from segkit.segmentation.class_map import class_names
 
+_PACKED_GREY = 0x010101  # `read_labels` gives grey g as g times this, but as g in a mask with no other colour
 _BORDER_PIXELS, _OTHER_PIXELS = 8000, 2000  # drawn from each image
 
 
@@ -64,6 +66,12 @@ def survey_classes(samples: list[Sample], names: Mapping[int, str] | None) -> Su
             f"the masks hold {len(values):,} values, and the limit is {MOST_CLASSES} classes: "
             "do they number objects, or were they saved with smoothed edges or as JPEG?"
         )
+    for grey in (value for value in values if 0 < value < 256 and value * _PACKED_GREY in values):
+        message = (
+            f"classes {grey} and {grey * _PACKED_GREY} may be the same grey, in masks without and with other colours: "
+            "save the masks with one value a class, or paint no class in grey or white"
+        )
+        warnings.warn(message, SegkitWarning, stacklevel=3)
     class_names(values, names)  # only to check them
     if unknown := sorted(set(names or ()) - set(values)):
         raise DataError(f"a name is given for {unknown[0]}, but the classes are {', '.join(map(str, values))}")

@@ -112,7 +112,7 @@ class ClassMap(Labelled):
         )
 
     def overlay(self, *, legend: bool = True) -> np.ndarray:
-        """The image with each class tinted and outlined.
+        """The image in grey, with each class tinted and outlined.
 
         Parameters
         ----------

@@ -35,7 +35,8 @@ def tinted(pixels: np.ndarray, numbered: np.ndarray, colours: np.ndarray) -> np.
     picture = eight_bit(pixels[..., :3])
     for band in row_bands(numbered.shape, 200_000):
         rows = slice(*band)
-        picture[rows] = picture[rows] * np.float32(1 - _TINT) + palette[numbered[rows]] * np.float32(_TINT)
+        grey = picture[rows].mean(axis=2, keepdims=True, dtype=np.float32)  # so that tints match the legend
+        picture[rows] = grey * np.float32(1 - _TINT) + palette[numbered[rows]] * np.float32(_TINT)
     edges = np.zeros(numbered.shape, bool)
     width = max(1, round(math.sqrt(numbered.size) / 1500))
     for near, far in ((np.s_[width:], np.s_[:-width]), (np.s_[:, width:], np.s_[:, :-width])):

@@ -97,24 +97,25 @@ def _colour_votes(colours: np.ndarray, shares: np.ndarray) -> np.ndarray:
 
 
 @kernel
-def _distances_to_marks(rows: np.ndarray, columns: np.ndarray, shares: np.ndarray) -> np.ndarray:
-    """(pieces, labels): from each piece's centre to the nearest of a marked piece."""
-    squared = np.full(shares.shape[::-1], np.inf)
-    for marked, place in np.argwhere(shares):
-        nearest, row, column = squared[place], rows[marked], columns[marked]
+def _lower_to_nearest(squared: np.ndarray, rows: np.ndarray, columns: np.ndarray, marked: np.ndarray) -> None:
+    """Make `squared` each piece's squared distance from the nearest of the `marked` pieces."""
+    for other in marked:
+        row, column = rows[other], columns[other]
         for piece in range(len(rows)):
-            nearest[piece] = min(nearest[piece], (rows[piece] - row) ** 2 + (columns[piece] - column) ** 2)
-    return np.sqrt(squared).T
+            squared[piece] = min(squared[piece], (rows[piece] - row) ** 2 + (columns[piece] - column) ** 2)
 
 
 def _reach(centres: np.ndarray, shares: np.ndarray) -> np.ndarray:
     """(pieces, labels): a label's claim fades with distance, and is stronger if its marks are widely scattered."""
     rows, columns = np.ascontiguousarray(centres.T)
+    squared = np.full(shares.shape[::-1], np.inf)
+    for own, share in zip(squared, shares.T, strict=True):
+        _lower_to_nearest(own, rows, columns, np.flatnonzero(share))
     middles = np.einsum("pl,pa->la", shares, centres)
     variances = np.einsum("pl,pa->l", shares, centres**2) - (middles**2).sum(axis=1)
     scatter = np.sqrt(variances.clip(0))
     scatter = scatter.clip(_LEAST_SCATTER * scatter.max())
-    return (scatter + _NEAR) ** _SCATTER_POWER / (_distances_to_marks(rows, columns, shares) + _NEAR) ** _DISTANCE_POWER
+    return (scatter + _NEAR) ** _SCATTER_POWER / (np.sqrt(squared.T) + _NEAR) ** _DISTANCE_POWER
 
 
 def _colour_shares(shares: np.ndarray, areas: np.ndarray, pairs: np.ndarray, crossing: np.ndarray) -> np.ndarray:
