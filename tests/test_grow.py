@@ -75,6 +75,7 @@ def test_a_box_supplies_the_background():
     expected, box = np.hstack([disc, np.zeros_like(disc)]), (10, 5, 70, 70)
     assert (segkit.grow(tree, points={1: [(40, 36)]}, box=box).labels == expected).all()
     assert (segkit.grow(tree, points={1: [(40, 36)], 5: [(2, 2)]}, box=box).labels == np.where(expected, 1, 5)).all()
+    assert (segkit.grow(image, points={1: [(40, 36)]}, box=(1, 1, 79, 79)).labels == disc).all()
     result = segkit.grow(tree, points={1: [(40, 36), (40, 116)]}, box=box, background=9)
     assert (result.labels[40, 116], result.labels[40, 117]) == (1, 9)
 

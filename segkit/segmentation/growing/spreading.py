@@ -71,7 +71,8 @@ def _marked_areas(pieces: Pieces, marks: Marks, areas: np.ndarray) -> np.ndarray
     marked = marked[1:]
     if marks.outside is not None:
         beyond = np.bincount(pieces.labels[marks.outside], minlength=pieces.n_pieces + 1)[1:]
-        is_background = (2 * beyond > areas) & ~marked.any(axis=1)
+        outside_shares = np.where(marked.any(axis=1), 0, beyond / areas)
+        is_background = outside_shares > outside_shares.max() / 2  # a thin margin may hold no whole piece
         marked[is_background, marks.background] = beyond[is_background]
     return marked
 
