@@ -13,16 +13,19 @@ from segkit._version import __version__
 from segkit.cli import (
     benchmark,
     bounds,
+    classify,
     compare,
     demo,
     describe,
     download,
     evaluate,
     explore,
+    grow,
     segment,
     simulate,
     superpixels,
     train,
+    train_classes,
     train_merge,
     validate,
 )
@@ -36,6 +39,7 @@ app = typer.Typer(
 
 _COMMANDS: dict[str, list[Any]] = {
     "Segment": [demo.demo, segment.segment, superpixels.superpixels, explore.explore],
+    "Label": [grow.grow, train_classes.train_classes, classify.classify],
     "Score": [download.download, evaluate.evaluate, benchmark.benchmark, compare.compare],
     "Learn": [
         simulate.simulate,
