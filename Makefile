@@ -8,8 +8,9 @@ BIN := $(VENV)/bin
 demo: install
 	$(BIN)/segkit demo -o demo
 
+# Two processes, each with one BLAS thread: idle BLAS threads spin, and would starve the other.
 test: install $(VENV)/.labelme
-	$(BIN)/pytest
+	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile
 
 lint: install
 	$(BIN)/ruff check .

@@ -72,7 +72,9 @@ def test_masks_teach_it_to_see_through_shading_and_the_seed_decides(cells):
 
 def test_strokes_teach_it_too(cli, own_dataset, cells):
     strokes = load_dataset(relabelled(own_dataset, as_strokes))
-    assert lead_over_luv(learning.train_space(strokes[:4], ignore=0, scale=2, search=1, verdict=False), cells[4:]) > 0.03
+    assert (
+        lead_over_luv(learning.train_space(strokes[:4], ignore=0, scale=2, search=1, verdict=False), cells[4:]) > 0.03
+    )
     with pytest.warns(segkit.SegkitWarning, match="look like strokes.*--ignore 0"):
         learning.labelled_images.training_samples(strokes)
 

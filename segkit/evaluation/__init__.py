@@ -8,6 +8,12 @@ from segkit.evaluation.download import download_bsds
 from segkit.evaluation.measures import achievable_iou, bde, covering, gce, pri, region_scores, vi
 from segkit.evaluation.results import evaluate
 from segkit.evaluation.scores import Scores
+from segkit.evaluation.superpixel_measures import (
+    achievable_accuracy,
+    boundary_recall,
+    compactness,
+    undersegmentation_error,
+)
 from segkit.evaluation.truth import GroundTruth
 from segkit.evaluation.truth_files import read_ground_truth
 
@@ -17,10 +23,13 @@ __all__ = [
     "GroundTruth",
     "Sample",
     "Scores",
+    "achievable_accuracy",
     "achievable_iou",
     "bde",
+    "boundary_recall",
     "boundary_score",
     "class_scores",
+    "compactness",
     "contour_score",
     "covering",
     "download_bsds",
@@ -31,5 +40,6 @@ __all__ = [
     "pri",
     "read_ground_truth",
     "region_scores",
+    "undersegmentation_error",
     "vi",
 ]

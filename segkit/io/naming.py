@@ -17,6 +17,7 @@ OFFICIAL_UCM2 = "bsds"
 _AFTER_STEM = {
     **{kind: OUTPUT_ENDINGS[kind] + suffix for kind, suffix in OUTPUT_SUFFIXES.items()},
     OFFICIAL_UCM2: ".mat",
+    "table": "_table.csv",
     "geojson": ".geojson",
     "coco": "_coco.json",
     "labelme": "_labelme.json",
