@@ -3,6 +3,7 @@ import subprocess
 import sys
 import threading
 import time
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -83,6 +84,16 @@ def test_a_workers_warnings_reach_the_user_in_every_run(cli, cluster, photo):
     for _ in range(3):  # one of the two workers sees the file twice
         run = cli("segment", "deep.png", "--scheduler", local.scheduler_address)
         assert run.err.count("deep.png holds nothing over") == 1
+
+
+def test_classes_are_the_same_on_a_cluster(cli, cluster, own_dataset, tmp_path):
+    local, _ = cluster()
+    command = ["classify", own_dataset / "images", "--model", Path(__file__).parent / "formats/v1/classifier.npz", "-o"]
+    assert cli(*command, "here").status == 0
+    assert cli(*command, "there", "--scheduler", local.scheduler_address).status == 0
+    here, there = ({path.name: path.read_bytes() for path in (tmp_path / name).iterdir()} for name in ("here", "there"))
+    assert len(here) >= 12
+    assert here == there
 
 
 def test_superpixels_and_annotations_are_the_same_on_a_cluster(cli, cluster, photo, tmp_path):

@@ -74,4 +74,5 @@ def test_extreme_bandwidths(crop, name, exact):
         segkit.mean_shift_filter(crop, FORMS[name], bandwidth=b, exact=exact) for b in (1e-300, 1e300)
     )
     np.testing.assert_allclose(unchanged * 255, crop, atol=0.01)
-    assert flattened.std(axis=(0, 1)).max() < 0.5 * unchanged.std(axis=(0, 1)).max()
+    most = 0.9 if name == "space" else 0.5  # a space's picture is a mean over one window, not ten passes
+    assert flattened.std(axis=(0, 1)).max() < most * unchanged.std(axis=(0, 1)).max()

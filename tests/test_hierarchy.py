@@ -29,7 +29,7 @@ def test_cuts_are_exact_nested_and_connected(tree):
 
 
 def test_the_ends_of_the_range(tree):
-    with pytest.warns(segkit.SegkitWarning, match=f"starts from {tree.n_regions} regions.* lower the bandwidth"):
+    with pytest.warns(segkit.SegkitWarning, match=f"starts from only {tree.n_regions};.* lower the bandwidth"):
         assert tree.cut(level=0).n_segments == tree.cut(n_segments=10**9).n_segments == tree.n_regions
     assert tree.cut(level=1).n_segments == 1
     assert len(tree.levels) == tree.n_regions - 1

@@ -51,6 +51,7 @@ def test_labels_are_connected_and_the_same_on_any_threads(photo, name, by_thresh
 
 @pytest.mark.parametrize("mode", MODES)
 @pytest.mark.parametrize("shape", [(1, 1), (1, 300), (300, 1), (2, 2), (40, 30), (1, 400_000), (700, 500)])
+@pytest.mark.filterwarnings("ignore:asked for 3 segments")
 def test_flat_images_are_one_segment(mode, shape):
     result = segkit.segment(np.full((*shape, 3), 77, np.uint8), **mode)
     assert result.n_segments == 1
@@ -85,6 +86,7 @@ def test_min_size_is_off_by_default_with_a_threshold(photo):
 
 
 @pytest.mark.parametrize("mode", [*MODES, {"detail": 0.15}])
+@pytest.mark.filterwarnings("ignore:asked for 3 segments")
 def test_hidden_pixels_are_label_0_and_have_no_say(photo, mode):
     y, x = np.mgrid[:100, :150]
     mask = np.hypot(y - 50, x - 70) < 45

@@ -74,9 +74,11 @@ def test_callers_cannot_damage_a_tree(tree):
     np.testing.assert_array_equal(tree.cut().labels, before)
 
 
-def test_one_region_is_a_tree_too(tmp_path):
-    tree = segkit.build_hierarchy(np.zeros((4, 4), np.uint16))
-    assert (tree.parents.tolist(), tree.altitudes.tolist(), tree.graph.pairs.shape) == ([0], [0], (0, 2))
+@pytest.mark.parametrize("count", [0, 1])
+def test_one_region_or_none_is_a_tree_too(tmp_path, count):
+    tree = segkit.build_hierarchy(np.zeros((4, 4), np.uint16), mask=np.full((4, 4), count))
+    assert (tree.parents.tolist(), tree.altitudes.tolist()) == ([0] * count, [0] * count)
+    assert tree.graph.pairs.shape == (0, 2)
     tree.save(tmp_path / "tree.npz")
     assert_same_hierarchy(segkit.load_hierarchy(tmp_path / "tree.npz"), tree)
 

@@ -158,7 +158,7 @@ class Hierarchy:
         else:
             nearest = self.n_regions
             reason = (
-                f"the hierarchy starts from {nearest:,} regions; for more, lower the bandwidth or the minimum size, "
+                f"the hierarchy starts from only {nearest:,}; for more, lower the bandwidth or the minimum size, "
                 "or raise the detail of a large image"
             )
         warnings.warn(f"asked for {wanted:,} segments, but {reason}", SegkitWarning, stacklevel=3)

@@ -55,7 +55,7 @@ def _checked(arrays: dict[str, np.ndarray]) -> StoredHierarchy:
     is_used = np.zeros(count + 1, bool)
     for row in labels:
         is_used[row] = True
-    if count == 0 or not is_used[1:].all():
+    if not is_used[1:].all():
         raise DataError("its regions are not numbered from 1 without gaps")
     is_deep = "image" in arrays and arrays["image"].itemsize == 2
     pixels = _array(arrays, "image", np.uint16 if is_deep else np.uint8, (*labels.shape, 3), 0, 65_535)
