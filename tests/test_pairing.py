@@ -49,6 +49,17 @@ def test_data_sets_and_results(cli, images, masks):
     assert evaluate("results", "data").values("pri").tolist() == [[1], [1]]
 
 
+def test_results_among_the_images_are_never_taken_for_their_masks(cli):
+    labels = np.uint8(np.arange(12) > 5).repeat(8).reshape(12, 8)
+    write_png("data/001_image.png", labels * np.uint8(200))
+    assert cli("segment", "data", "--segments", 1, "-o", "data").status == 0
+    with pytest.raises(segkit.DataError, match="holds no data set"):
+        load_dataset("data")
+    segkit.write_labels("data/001_mask.png", labels)
+    assert [[path.name for path in sample.truth_paths] for sample in load_dataset("data")] == [["001_mask.png"]]
+    assert evaluate("data/001_image_labels.png", "data").values("covering").tolist() == [[0.5]]
+
+
 def test_the_message_states_the_rule(cli):
     write_png("data/images/left.png", np.zeros((4, 4), np.uint8))
     segkit.write_labels("data/masks/right.png", np.ones((4, 4), int))

@@ -8,7 +8,7 @@ from segkit._support.jobs import map_jobs
 from segkit.errors import DataError
 from segkit.evaluation.annotations.files import only_annotation
 from segkit.evaluation.class_measures import ClassScores, check_same_shape, count_confusion, pooled
-from segkit.evaluation.datasets import find_annotations_of, find_mask_files
+from segkit.evaluation.layouts import find_annotations_of, find_mask_files
 from segkit.evaluation.pairing import RULE, match_truths
 from segkit.evaluation.truth import Ignore, NothingLabelled
 from segkit.evaluation.truth_files import LABEL_SUFFIXES, read_class_mask

@@ -11,7 +11,7 @@ from segkit._support import checks
 from segkit._support.files import PathLike
 from segkit._support.jobs import map_jobs
 from segkit.errors import DataError, ImageError
-from segkit.evaluation.datasets import find_truth_files
+from segkit.evaluation.layouts import find_truth_files
 from segkit.evaluation.pairing import RULE, match_truths, name_prefixes
 from segkit.evaluation.scores import Row, Scores, even_levels, score_levels
 from segkit.evaluation.truth import Ignore
