@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -61,6 +62,7 @@ def run_batch(
         overwrite=overwrite,
     )
     placed = {role: place(path) for role, path in given.items()}
+    plans = [replace(files, task=type(task).__name__) for files in plans]
     jobs = [Job(task, files, placed, reading, simplify, skip_existing) for files in plans]
 
     records: list[Any] = [None] * len(jobs)

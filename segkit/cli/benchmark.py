@@ -44,13 +44,22 @@ def benchmark(
     variant: o.Variant = defaults.VARIANT,
     exact: o.Exact = defaults.EXACT,
     upright: o.Upright = True,
+    bit_depth: o.BitDepth = None,
 ) -> None:
     """Compare distances on a data set: curves against segment size, tables and a report. Resumes if stopped."""
     from segkit.evaluation import load_dataset
     from segkit.report import benchmarking
     from segkit.report.tables import best_table, matched_rows
 
-    samples = load_dataset(dataset, split=split, ground_truth=ground_truth, limit=limit, upright=upright, ignore=ignore)
+    samples = load_dataset(
+        dataset,
+        split=split,
+        ground_truth=ground_truth,
+        limit=limit,
+        upright=upright,
+        ignore=ignore,
+        bit_depth=bit_depth,
+    )
     settings = o.given(metrics=metric, merge_models=merge_model, steps=steps, boundaries=boundaries, ratio=ratio)
     settings |= o.given(fixed_bandwidth=fixed_bandwidth, spatial_radius=spatial_radius, min_size=min_size, exact=exact)
     settings |= o.given(grouping=grouping, connectivity=connectivity, kernel=kernel, variant=variant)

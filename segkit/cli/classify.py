@@ -21,7 +21,7 @@ def classify(
     save: Annotated[list[str] | None, b.save_option(c.CLASS_KINDS, _USUAL)] = None,
     summary: Annotated[
         Path | None,
-        typer.Option(metavar="FILE", help="Once all images are done, gather their tables in this CSV file."),
+        typer.Option(metavar="FILE", help="Gather the images' tables in this CSV file, unless an image fails."),
     ] = None,
     simplify: b.Simplify = 0,
     min_size: c.MinSize = 1,

@@ -23,6 +23,7 @@ def explore(
     mask: o.Mask = None,
     upright: o.Upright = True,
     frame: o.Frame = None,
+    bit_depth: o.BitDepth = None,
     max_pixels: o.MaxPixels = defaults.MAX_PIXELS,
 ) -> None:
     """Write a self-contained page for browsing cuts, comparing distances and saving masks."""
@@ -34,5 +35,7 @@ def explore(
         options["spatial_radius"] = spatial_radius
     with working(hierarchy=True):
         metrics = metric or [defaults.METRIC, "rgb", "c2lm"]
-        explorer.explore(image, output, metrics, upright=upright, frame=frame, max_pixels=max_pixels, **options)
+        explorer.explore(
+            image, output, metrics, upright=upright, frame=frame, bit_depth=bit_depth, max_pixels=max_pixels, **options
+        )
     print(f"Open {output} in a browser.")

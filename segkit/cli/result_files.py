@@ -48,6 +48,7 @@ class ResultFiles:
     paths: dict[str, Path]  # by kind
     named: Path | None = None  # the one that the user named, which is always replaced
     overwrite: bool = False
+    task: str = ""  # what makes the files
     inputs: frozenset[Path] = frozenset()  # those of `possible_paths` that are inputs
     shared: frozenset[Path] = frozenset()  # those that another output would be written to as well
 
@@ -94,7 +95,7 @@ class ResultFiles:
     def write(self, job: str, n_segments: int, writers: Mapping[str, Writer], *, fits_png: bool) -> dict[str, Path]:
         """Call each kind's writer, and return where the files went."""
         paths = dict(self.paths)
-        facts = {"job": job, "n_segments": str(n_segments), "image_hash": self.image_hash}
+        facts = {"job": job, "n_segments": str(n_segments), "image_hash": self.image_hash, "task": self.task}
         if self.labels_tiff and not fits_png:
             facts["outgrew_png"] = "yes"
             paths[self._map_kind] = self.labels_tiff
@@ -160,6 +161,8 @@ class ResultFiles:
         notes = self._notes_on(kind, path)
         if not any(notes):
             check_replaceable([path], overwrite=False)
+        if kind == "classes" and any(note.get("task", self.task) != self.task for note in notes):
+            raise SegkitError(f"{path} was made by another command: choose another output, or give --overwrite")
         if self._is_another_images(path, notes or self._notes_nearby()):
             raise SegkitError(
                 f"{path} holds the results of another image than {self.image}: "

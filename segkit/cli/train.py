@@ -38,6 +38,7 @@ def train(
     split: o.Split = None,
     ground_truth: o.GroundTruth = None,
     limit: o.Limit = None,
+    bit_depth: o.BitDepth = None,
     note: Annotated[str | None, typer.Option(help="Provenance or terms, kept in the file.")] = None,
     overwrite: o.Overwrite = False,
 ) -> None:
@@ -54,7 +55,7 @@ def train(
         owners = [name for name, other in LEARNERS.items() if foreign in other.options]
         raise SegkitError(f"{_FLAGS[foreign]} belongs to --model {' or '.join(owners)}")
     options = Options(k=k, seed=seed, verdict=verdict, **chosen)
-    for_images = o.given(split=split, ground_truth=ground_truth, limit=limit, ignore=ignore)
+    for_images = o.given(split=split, ground_truth=ground_truth, limit=limit, ignore=ignore, bit_depth=bit_depth)
     protect_inputs([output], [data])
     with working(hierarchy=data.is_dir() and verdict):
         if data.is_dir():

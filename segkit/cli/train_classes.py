@@ -42,6 +42,7 @@ def train_classes(
     split: o.Split = None,
     ground_truth: o.GroundTruth = None,
     limit: o.Limit = None,
+    bit_depth: o.BitDepth = None,
     seed: o.Seed = defaults.SEED,
     upright: o.Upright = True,
     overwrite: o.Overwrite = False,
@@ -53,7 +54,9 @@ def train_classes(
     from segkit.learning import train_classifier
 
     output, names = o.output_file(output, _DEFAULT_OUTPUT, overwrite), c.given_names(name)
-    samples = load_dataset(dataset, split=split, ground_truth=ground_truth, limit=limit, upright=upright)
+    samples = load_dataset(
+        dataset, split=split, ground_truth=ground_truth, limit=limit, upright=upright, bit_depth=bit_depth
+    )
     protect_inputs([output], [*files_of(samples), metric])
     with working():
         model = train_classifier(samples, ignore=ignore, names=names, metric=metric, detail=detail, seed=seed)

@@ -31,6 +31,7 @@ def train_merge(
     verdict: o.Verdict = True,
     ground_truth: o.GroundTruth = None,
     limit: o.Limit = None,
+    bit_depth: o.BitDepth = None,
     seed: o.Seed = defaults.SEED,
     note: Annotated[str | None, typer.Option(help="Provenance or terms, kept in the file.")] = None,
     overwrite: o.Overwrite = False,
@@ -41,8 +42,9 @@ def train_merge(
     from segkit.learning import train_merge_model
 
     output = o.output_file(output, _DEFAULT_OUTPUT, overwrite)
-    samples = load_dataset(dataset, split=split, ground_truth=ground_truth, limit=limit)
-    validation = load_dataset(dataset, split=validation_split, ground_truth=ground_truth) if validation_split else None
+    reading = o.given(ground_truth=ground_truth, bit_depth=bit_depth)
+    samples = load_dataset(dataset, split=split, limit=limit, **reading)
+    validation = load_dataset(dataset, split=validation_split, **reading) if validation_split else None
     protect_inputs([output], [*files_of(samples + (validation or [])), *(metric or ())])
     with working():
         model = train_merge_model(

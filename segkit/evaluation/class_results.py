@@ -2,6 +2,8 @@
 
 from pathlib import Path
 
+import numpy as np
+
 from segkit import defaults
 from segkit._support.files import PathLike
 from segkit._support.jobs import map_jobs
@@ -12,7 +14,7 @@ from segkit.evaluation.layouts import find_annotations_of, find_mask_files
 from segkit.evaluation.pairing import RULE, match_truths
 from segkit.evaluation.truth import Ignore, NothingLabelled
 from segkit.evaluation.truth_files import LABEL_SUFFIXES, read_class_mask
-from segkit.io.class_notes import read_class_names
+from segkit.io.class_notes import read_class_names, read_left_out
 from segkit.io.folders import find_files
 from segkit.io.labels import read_labels
 from segkit.io.naming import OUTPUT_ENDINGS
@@ -88,7 +90,8 @@ def evaluate_classes(
         truth = read_class_mask(truths[name], upright=upright, ignore=ignore, max_pixels=max_pixels)
         labels = read_labels(maps[name], upright=upright, max_pixels=max_pixels)
         check_same_shape(labels, truth.labels, maps[name])
-        return count_confusion(labels[truth.counted], truth.labels[truth.counted], names | truth.names)
+        counted = truth.counted & ~np.isin(labels, read_left_out(maps[name]))
+        return count_confusion(labels[counted], truth.labels[counted], names | truth.names)
 
     scores = pooled(dict(zip(maps, map_jobs("Scoring", score, list(maps), workers), strict=True)))
     if not scores.names:

@@ -27,7 +27,7 @@ from segkit.evaluation.pairing import RULE, is_named_as_truth, match_truths
 from segkit.evaluation.truth import GroundTruth, Ignore, ignored_labels
 from segkit.evaluation.truth_files import read_ground_truth
 from segkit.io.folders import IMAGE_SUFFIXES, find_files
-from segkit.io.images import read_image
+from segkit.io.images import check_bit_depth, read_image
 
 
 @dataclass(frozen=True)
@@ -46,21 +46,26 @@ class Sample:
     truth_paths: tuple[Path | Annotation, ...]
     upright: bool = True
     ignore: tuple[int, ...] = ()
+    bit_depth: int | None = None
 
     @property
     def class_names(self) -> dict[int, str]:
         """Each label's name, if the ground truth is a labelme or COCO file."""
         return dict(each for path in self.truth_paths if isinstance(path, Annotation) for each in path.classes)
 
+    def read_image(self) -> np.ndarray:
+        return read_image(self.image_path, upright=self.upright, bit_depth=self.bit_depth)
+
     def load(self) -> tuple[np.ndarray, GroundTruth]:
-        image = read_image(self.image_path, upright=self.upright)
+        image = self.read_image()
         truth = read_ground_truth(self.truth_paths, upright=self.upright, ignore=self.ignore)
         truth.check_shape(image.shape[:2], str(self.image_path))
         return image, truth
 
     def fingerprint(self) -> str:
         files = map(file_digest, (self.image_path, *self.truth_paths))
-        return digest([self.name, self.upright, *files, *self.ignore, *self.class_names.items()])
+        depth = [{"bit_depth": self.bit_depth}] if self.bit_depth else []
+        return digest([self.name, self.upright, *files, *self.ignore, *depth, *self.class_names.items()])
 
 
 def load_dataset(
@@ -71,6 +76,7 @@ def load_dataset(
     limit: int | None = None,
     upright: bool = True,
     ignore: Ignore = None,
+    bit_depth: int | None = None,
 ) -> list[Sample]:
     """The images of a data set, in order of name. Files are read by `Sample.load`.
 
@@ -83,6 +89,7 @@ def load_dataset(
     limit : take this many images, evenly spread.
     upright : turn images and masks by their EXIF orientation.
     ignore : a label, or several, whose pixels no score or training counts.
+    bit_depth : of the images, as for `segkit.read_image`.
 
     Returns
     -------
@@ -93,6 +100,7 @@ def load_dataset(
     >>> [sample.name for sample in segkit.evaluation.load_dataset("my-data", limit=2)]
     ['cells0', 'cells3']
     """
+    check_bit_depth(bit_depth)
     named = existing_folder(folder)
     if ground_truth is None:
         layout = locate(named)
@@ -131,7 +139,8 @@ def load_dataset(
         )
     ignore = ignored_labels(ignore)
     samples = [
-        Sample(name, images[name], tuple(sorted(truths[name], key=Path)), upright, ignore) for name in sorted(truths)
+        Sample(name, images[name], tuple(sorted(truths[name], key=Path)), upright, ignore, bit_depth)
+        for name in sorted(truths)
     ]
     return samples if limit is None else spread(samples, checks.whole_number("limit", limit, 1))
 

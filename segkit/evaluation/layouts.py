@@ -10,7 +10,7 @@ from segkit.evaluation.annotations.files import Annotation, find_annotations, ho
 from segkit.evaluation.pairing import is_named_as_truth, match_truths
 from segkit.evaluation.truth_files import TRUTH_SUFFIXES
 from segkit.io.folders import IMAGE_SUFFIXES, find_files
-from segkit.io.naming import OUTPUT_ENDINGS
+from segkit.io.naming import MAP_KINDS, OUTPUT_ENDINGS
 from segkit.io.notes import read_note
 
 _TRUTH_FOLDERS = (
@@ -24,6 +24,7 @@ _TRUTH_FOLDERS = (
     "annotations",
 )
 _SEARCH_DEPTH = 4
+_MAP_ENDINGS = tuple(OUTPUT_ENDINGS[kind] for kind in MAP_KINDS)
 
 
 def _subfolders(folder: Path) -> dict[str, Path]:
@@ -124,7 +125,9 @@ def existing_folder(path: PathLike) -> Path:
 def truth_files_in(folder: Path, split: str | None = None) -> list[Path]:
     inside = _subfolders(folder)
     # BSDS300 keeps segmentations of the grey versions beside those of the colour images.
-    return find_files(inside.get((split or "").lower()) or inside.get("color") or folder, TRUTH_SUFFIXES)
+    files = find_files(inside.get((split or "").lower()) or inside.get("color") or folder, TRUTH_SUFFIXES)
+    # Masks that segkit made may serve as ground truth, but not the pictures that it saved with them.
+    return [path for path in files if path.stem.endswith(_MAP_ENDINGS) or not is_own_output(path)]
 
 
 def find_truth_files(path: PathLike) -> list[Path]:

@@ -14,6 +14,7 @@ from segkit.evaluation.annotations.files import IGNORED, Annotation, only_annota
 from segkit.evaluation.contours import label_boundaries, thin
 from segkit.evaluation.truth import GroundTruth, Ignore, NothingLabelled, ignored_labels
 from segkit.io.arrays import check_size
+from segkit.io.class_notes import read_left_out
 from segkit.io.labels import read_labels
 
 LABEL_SUFFIXES = frozenset((".png", ".tif", ".tiff", ".npy", ".bmp", ".gif", ".pgm", ".ppm"))
@@ -74,9 +75,10 @@ def _as_source(path: PathLike) -> Path | Annotation:
 
 
 def _ignored_in(sources: list[Path | Annotation], ignore: Ignore) -> tuple[int, ...]:
-    """labelme has a name of its own for what is to be ignored."""
+    """labelme has a name of its own for what is to be ignored, and segkit's class maps have a value."""
     has_own = any(isinstance(source, Annotation) and source.has_ignored for source in sources)
-    return ignored_labels([*ignored_labels(ignore), *[IGNORED] * has_own])
+    left_out = [value for source in sources if isinstance(source, Path) for value in read_left_out(source)]
+    return ignored_labels([*ignored_labels(ignore), *[IGNORED] * has_own, *left_out])
 
 
 def _read_people(path: Path | Annotation, upright: bool, max_pixels: int) -> list[tuple[np.ndarray, np.ndarray | None]]:

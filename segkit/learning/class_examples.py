@@ -1,7 +1,7 @@
 """From images with class masks or strokes to the rows that a classifier's forests learn from."""
 
-import warnings
 from collections.abc import Mapping
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -11,17 +11,17 @@ from segkit.classes.borders import at_full_size, near_borders
 from segkit.classes.classifier import MOST_CLASSES, Settings
 from segkit.classes.features import describe_pixels
 from segkit.classes.regions import Regions, find_regions, without_hidden_colours
-from segkit.errors import DataError, SegkitWarning
+from segkit.errors import DataError
 from segkit.evaluation.class_measures import check_same_shape
 from segkit.evaluation.datasets import Sample
 from segkit.evaluation.truth_files import ClassMask, read_class_mask
 from segkit.io.arrays import as_image, valid_pixels
-from segkit.io.images import read_image
+from segkit.io.class_notes import read_class_names
+from segkit.learning.class_values import warn_of_shifting_values
 from segkit.learning.forests import Rows, some_of_each
 from segkit.metrics import Metric
 from segkit.segmentation.class_map import class_names
 
-_PACKED_GREY = 0x010101  # `read_labels` gives grey g as g times this, but as g in a mask with no other colour
 _BORDER_PIXELS, _OTHER_PIXELS = 8000, 2000  # drawn from each image
 
 
@@ -54,6 +54,12 @@ def _mask_of(sample: Sample) -> ClassMask:
     return read_class_mask(sample.truth_paths, upright=sample.upright, ignore=sample.ignore)
 
 
+def _names_in_files(sample: Sample) -> dict[int, str]:
+    """From annotations, or from a class map that segkit saved."""
+    saved = (each for path in sample.truth_paths for each in read_class_names(Path(path)).items())
+    return dict(saved) | sample.class_names
+
+
 def survey_classes(samples: list[Sample], names: Mapping[int, str] | None) -> Survey:
     def look(sample: Sample) -> tuple[list[int], int]:
         mask = _mask_of(sample)
@@ -66,25 +72,20 @@ def survey_classes(samples: list[Sample], names: Mapping[int, str] | None) -> Su
             f"the masks hold {len(values):,} values, and the limit is {MOST_CLASSES} classes: "
             "do they number objects, or were they saved with smoothed edges or as JPEG?"
         )
-    for grey in (value for value in values if 0 < value < 256 and value * _PACKED_GREY in values):
-        message = (
-            f"classes {grey} and {grey * _PACKED_GREY} may be the same grey, in masks without and with other colours: "
-            "save the masks with one value a class, or paint no class in grey or white"
-        )
-        warnings.warn(message, SegkitWarning, stacklevel=3)
+    warn_of_shifting_values(samples, used)
     class_names(values, names)  # only to check them
     if unknown := sorted(set(names or ()) - set(values)):
         raise DataError(f"a name is given for {unknown[0]}, but the classes are {', '.join(map(str, values))}")
     in_files: dict[int, str] = {}
     for sample in samples:
-        for value, name in sample.class_names.items():
+        for value, name in _names_in_files(sample).items():
             if in_files.setdefault(value, name) != name:
                 raise DataError(f"class {value} is {name!r} in {sample.name}, but {in_files[value]!r} in another image")
     return Survey(class_names(values, {**in_files, **(names or {})}), float(np.median(sizes)))
 
 
 def load_class_image(sample: Sample, values: np.ndarray) -> ClassImage:
-    image, mask = as_image(read_image(sample.image_path, upright=sample.upright)), _mask_of(sample)
+    image, mask = as_image(sample.read_image()), _mask_of(sample)
     valid = valid_pixels(image, None)
     check_same_shape(valid, mask.labels, sample.image_path)
     if not (valid & mask.counted).any():

@@ -41,6 +41,11 @@ class LabelledImage(NamedTuple):
         """A copy of about this many pixels, if the image has far more."""
         return self.resized(rescaling.working_shape(self.valid.shape, pixels))
 
+    def without_hidden_labels(self) -> "LabelledImage":
+        """For scoring: a transparent pixel is in no segment, so its label must not count."""
+        maps = [np.where(self.valid, labels, _IGNORED) for labels in self.marked_labels()]
+        return self._replace(truth=GroundTruth(maps, ignore=_IGNORED))
+
     def mirrored(self) -> "LabelledImage":
         maps = [labels[:, ::-1] for labels in self.marked_labels()]
         return LabelledImage(

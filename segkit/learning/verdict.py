@@ -106,6 +106,12 @@ def reach_verdict(
         for measure, scores in fold_scores.items():
             pooled[measure].learned.extend(scores.learned)
             pooled[measure].default.extend(scores.default)
+    if np.min([values for scores in pooled.values() for values in scores]) > 1 - _NEGLIGIBLE:
+        return no_verdict("both are perfect on the held-out labels, which are too few or too easy to judge by", default)
+    if len(judged) < len(folds):
+        reason = next(outcome for outcome in outcomes if isinstance(outcome, DataError))
+        message = f"the verdict leaves out {len(folds) - len(judged)} of {len(folds)} folds, where {reason}"
+        warnings.warn(message, SegkitWarning, stacklevel=2)
     comparisons = [compare(measure, scores) for measure, scores in pooled.items()]
     found = {each["outcome"] for each in comparisons}
     return {

@@ -73,6 +73,7 @@ def explore(
     *,
     upright: bool = True,
     frame: int | None = None,
+    bit_depth: int | None = None,
     max_pixels: int = defaults.MAX_PIXELS,
     **options: Any,
 ) -> None:
@@ -83,7 +84,7 @@ def explore(
     image : a path, or an image as `segment` takes it.
     output : the `.html` file to write.
     metrics : one distance or several. Each gets a panel.
-    upright, frame, max_pixels : as for `read_image`.
+    upright, frame, bit_depth, max_pixels : as for `read_image`.
     **options : for `build_hierarchy`. `mask` may also be a path.
 
     Examples
@@ -96,8 +97,12 @@ def explore(
     files = [each for each in (image, *metrics, *options.values()) if isinstance(each, str | os.PathLike)]
     protect_inputs([output], files)
     distances = [load_metric(metric) for metric in metrics]
-    pixels = read_image(image, upright=upright, frame=frame, max_pixels=max_pixels) if is_file else image
-    typed = {"upright": upright, "frame": frame, **options}
+    pixels = (
+        read_image(image, upright=upright, frame=frame, bit_depth=bit_depth, max_pixels=max_pixels)
+        if is_file
+        else image
+    )
+    typed = {"upright": upright, "frame": frame, "bit_depth": bit_depth, **options}
     if max_pixels != defaults.MAX_PIXELS:
         typed["max_pixels"] = max_pixels
     if isinstance(options.get("mask"), str | os.PathLike):
