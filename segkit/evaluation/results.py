@@ -194,6 +194,7 @@ def evaluate(
     )
     outcomes = map_jobs("Scoring", work, list(jobs.values()), workers)
     for (path, _), (own_levels, rows) in zip(jobs.values(), outcomes, strict=True):
-        if own_levels != outcomes[0][0] or ("pri" in rows[0]) != ("pri" in outcomes[0][1][0]):
+        unshared = rows[0].keys() ^ outcomes[0][1][0].keys()
+        if own_levels != outcomes[0][0] or unshared - {"counted"}:  # only images with ignored pixels have that count
             raise DataError(f"{path} differs from the first result in its kind or number of levels")
     return Scores(list(jobs), outcomes[0][0], [rows for _, rows in outcomes])
