@@ -4,7 +4,8 @@ import hashlib
 import json
 import math
 import zipfile
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -64,6 +65,16 @@ class ArchiveFormat:
         if not isinstance(info, dict):
             raise self.error(f"{path} is damaged: its info is not a JSON object")
         return arrays, info
+
+    @contextmanager
+    def explaining_damage(self, path: PathLike) -> Iterator[None]:
+        """For the block that builds an object from a file's arrays: any that is missing or refused is damage."""
+        try:
+            yield
+        except KeyError as error:
+            raise self.error(f"{path} is damaged: it lacks {error.args[0]}") from None
+        except SegkitError as error:
+            raise self.error(f"{path} is damaged: {error}") from None
 
     def _check_size(self, path: PathLike, size: int) -> None:
         if size > self.max_bytes:

@@ -6,14 +6,13 @@ from typing import Any
 import numpy as np
 
 from segkit import defaults
-from segkit._support import checks
 from segkit._support.files import PathLike
 from segkit._support.threads import thread_limit
 from segkit.classes.borders import fit_borders
 from segkit.classes.classifier import Classifier, Parts, load_classifier
 from segkit.classes.features import describe_pixels
 from segkit.classes.regions import Regions, find_regions, without_hidden_colours
-from segkit.io.arrays import as_image, valid_pixels
+from segkit.io.arrays import own_pixels
 from segkit.segmentation.class_map import ClassMap, label_type
 
 _LEAST_PIXEL_CHANCE = 0.02  # a pixel's colour alone never rules a class out
@@ -68,8 +67,7 @@ def classify(
     <ClassMap of 96 x 72 pixels in 5 classes>
     """
     model = load_classifier(model)
-    image = as_image(image, checks.whole_number("max_pixels", max_pixels, 1))
-    pixels, valid = np.array(image[..., :3], order="C"), valid_pixels(image, mask)
+    pixels, valid = own_pixels(image, mask, max_pixels)
     places, confidence = np.zeros(valid.shape, np.int16), np.zeros(valid.shape, np.float32)
     with thread_limit(threads):
         if valid.any():

@@ -11,7 +11,7 @@ from segkit._support.archive import ArchiveFormat, digest
 from segkit._support.files import PathLike
 from segkit.classes.features import N_PIXEL_FEATURES, N_REGION_FEATURES
 from segkit.classes.forest import Forest, checked_forest
-from segkit.errors import DataError, SegkitError
+from segkit.errors import DataError
 from segkit.metrics import LearnedSpace, Luv, Metric
 from segkit.metrics.space_map import Weights
 
@@ -159,9 +159,5 @@ def load_classifier(model: Classifier | PathLike) -> Classifier:
     if not Path(model).is_file():
         raise DataError(f"the classifier {os.fspath(model)} is not a file: make one with segkit train-classes")
     arrays, info = CLASSIFIER_FORMAT.read(model)
-    try:
+    with CLASSIFIER_FORMAT.explaining_damage(model):
         return _from_arrays(arrays, info)
-    except KeyError as error:
-        raise DataError(f"{model} is damaged: it lacks {error.args[0]}") from None
-    except SegkitError as error:
-        raise DataError(f"{model} is damaged: {error}") from None

@@ -13,9 +13,9 @@ from segkit.errors import DataError, SegkitError
 from segkit.evaluation.annotations.files import IGNORED, Annotation, only_annotation
 from segkit.evaluation.contours import label_boundaries, thin
 from segkit.evaluation.truth import GroundTruth, Ignore, NothingLabelled, ignored_labels
-from segkit.io.arrays import check_size
 from segkit.io.class_notes import read_left_out
 from segkit.io.labels import read_labels
+from segkit.io.pixels import check_size
 
 LABEL_SUFFIXES = frozenset((".png", ".tif", ".tiff", ".npy", ".bmp", ".gif", ".pgm", ".ppm"))
 TRUTH_SUFFIXES = LABEL_SUFFIXES | {".mat", ".seg"}

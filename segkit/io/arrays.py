@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from segkit._support import checks
 from segkit.defaults import MAX_PIXELS
 from segkit.errors import ImageError
 from segkit.io.decoders.pillow import raster_from_pillow
@@ -11,8 +12,6 @@ from segkit.io.depth import as_full_range, find_white, is_full_range, stretch
 from segkit.io.pixels import check_shape, check_size, colour_channels, to_rgb
 from segkit.io.raster import explaining
 from segkit.io.rendering import render
-
-__all__ = ["as_image", "check_size", "on_colour_scale", "to_colours", "valid_pixels"]
 
 _DEPTH_REMEDY = "divide it by its white, to give floats in 0-1"
 
@@ -98,3 +97,9 @@ def valid_pixels(pixels: np.ndarray, mask: Any) -> np.ndarray:
             raise ImageError("the mask must hold booleans or finite numbers")
         valid &= mask != 0
     return valid
+
+
+def own_pixels(image: Any, mask: Any, max_pixels: int) -> tuple[np.ndarray, np.ndarray]:
+    """A copy of the colours, since results outlive the call, and the pixels to work on."""
+    pixels = as_image(image, checks.whole_number("max_pixels", max_pixels, 1))
+    return np.array(pixels[..., :3], order="C"), valid_pixels(pixels, mask)

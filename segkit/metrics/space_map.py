@@ -31,10 +31,6 @@ class Weights(NamedTuple):
     last: np.ndarray
 
 
-def feature_count(bands: int) -> int:
-    return 2 + 2 * bands
-
-
 def features_of(colours: np.ndarray) -> np.ndarray:
     """(n, bands) colours on the 0-255 scale to (n, features)."""
     brightness = colours.mean(axis=1, keepdims=True)

@@ -8,7 +8,7 @@ from segkit import defaults
 from segkit._support import checks
 from segkit._support.threads import thread_limit
 from segkit.errors import ImageError, SegkitError
-from segkit.io.arrays import as_image, valid_pixels
+from segkit.io.arrays import own_pixels
 from segkit.metrics.loading import MetricLike, load_metric
 from segkit.segmentation.building import tree_of_image, tree_of_regions
 from segkit.segmentation.filtering import FilterSettings, filtered_colours
@@ -22,12 +22,6 @@ from segkit.segmentation.result import Segmentation
 from segkit.segmentation.working import float_image
 
 _FILTER_BANDWIDTH = 2.0  # in units of the distance's scale: near the best PRI on BSDS
-
-
-def _own_pixels(image: Any, mask: Any, max_pixels: int) -> tuple[np.ndarray, np.ndarray]:
-    """A copy of the colours, since results outlive the call, and the pixels to segment."""
-    pixels = as_image(image, checks.whole_number("max_pixels", max_pixels, 1))
-    return np.array(pixels[..., :3], order="C"), valid_pixels(pixels, mask)
 
 
 def _region_labels(regions: Any, valid: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -118,7 +112,7 @@ def mean_shift_filter(
     metric = load_metric(metric)
     bandwidth = _FILTER_BANDWIDTH * metric.scale if bandwidth is None else bandwidth
     settings = FilterSettings(bandwidth, spatial_radius, kernel, variant, exact)
-    pixels, valid = _own_pixels(image, mask, max_pixels)
+    pixels, valid = own_pixels(image, mask, max_pixels)
     with thread_limit(threads):
         colours = filtered_colours(pixels, valid, metric.form, settings)
         to_rgb = metric.form.space.to_rgb
@@ -168,7 +162,7 @@ def build_hierarchy(
     bandwidth = FIRST_BANDWIDTH * metric.scale if bandwidth is None else bandwidth
     settings = FilterSettings(bandwidth, spatial_radius, kernel, variant, exact)
     check_options(min_size=min_size, detail=detail, regions=regions)
-    pixels, valid = _own_pixels(image, mask, max_pixels)
+    pixels, valid = own_pixels(image, mask, max_pixels)
     with thread_limit(threads):
         if regions is None:
             tree = tree_of_image(pixels, valid, metric, model, settings, min_size, detail or defaults.DETAIL)
@@ -252,7 +246,7 @@ def segment(
     bandwidth = defaults.BANDWIDTH_RATIO * threshold if bandwidth is None else bandwidth
     settings = FilterSettings(bandwidth, spatial_radius, kernel, variant, exact)
     metric = load_metric(metric)
-    pixels, valid = _own_pixels(image, mask, max_pixels)
+    pixels, valid = own_pixels(image, mask, max_pixels)
     with thread_limit(threads):
         found = filter_and_group(pixels, valid, metric, settings, _group_settings(threshold, **grouped))
     return Segmentation(found.labels, found.count, pixels)

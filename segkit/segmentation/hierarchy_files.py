@@ -7,7 +7,7 @@ import numpy as np
 from segkit._support.archive import ArchiveFormat
 from segkit._support.files import PathLike
 from segkit._version import __version__
-from segkit.errors import DataError, SegkitError
+from segkit.errors import DataError
 from segkit.segmentation.adjacency import pair_keys
 from segkit.segmentation.tree import Edges, Tree, segment_numbers
 
@@ -38,8 +38,6 @@ def _array(
     arrays: dict[str, np.ndarray], name: str, dtype: type, shape: tuple[int | None, ...], low: float, high: float
 ) -> np.ndarray:
     """Kernels do not check indices, so everything is checked here. None in `shape` is any length."""
-    if name not in arrays:
-        raise DataError(f"it lacks {name}")
     array = arrays[name]
     has_shape = array.ndim == len(shape) and all(n in (None, m) for n, m in zip(shape, array.shape, strict=True))
     if not has_shape or not np.can_cast(array.dtype, dtype, "equiv"):
@@ -76,7 +74,5 @@ def _checked(arrays: dict[str, np.ndarray]) -> StoredHierarchy:
 
 def read_hierarchy(path: PathLike) -> StoredHierarchy:
     arrays, _ = HIERARCHY_FORMAT.read(path)
-    try:
+    with HIERARCHY_FORMAT.explaining_damage(path):
         return _checked(arrays)
-    except SegkitError as error:
-        raise DataError(f"{path} is damaged: {error}") from None

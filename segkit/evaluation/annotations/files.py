@@ -17,7 +17,7 @@ import numpy as np
 from segkit.errors import DataError, SegkitError
 from segkit.evaluation.annotations.coco import draw_coco
 from segkit.evaluation.annotations.labelme import BACKGROUND_NAME, IGNORE_NAME, draw_labelme, shape_names
-from segkit.io.arrays import check_size
+from segkit.io.pixels import check_size
 
 IGNORED = -1  # the value of labelme's IGNORE_NAME
 _BACKGROUND = "background"

@@ -9,7 +9,7 @@ import numpy as np
 
 from segkit._support import checks
 from segkit._support.files import PathLike
-from segkit.errors import DataError, SegkitError
+from segkit.errors import DataError
 from segkit.segmentation.merging.learned_v1.model import LearnedV1
 from segkit.segmentation.merging.model import MERGE_FORMAT, MergeModel, PlainModel
 
@@ -70,11 +70,7 @@ def load_merge_model(model: MergeModelLike) -> MergeModel:
         raise DataError(
             f"no merge model {os.fspath(model)!r}: it is no file, and none of {', '.join(merge_model_names())}"
         )
-    try:
+    with MERGE_FORMAT.explaining_damage(model):
         loaded = _from_arrays(arrays, dict(info))
-    except KeyError as error:
-        raise DataError(f"{model} is damaged: it lacks {error.args[0]}") from None
-    except SegkitError as error:
-        raise DataError(f"{model} is damaged: {error}") from None
     loaded.name = name
     return loaded

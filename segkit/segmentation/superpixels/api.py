@@ -6,12 +6,11 @@ from typing import Any
 import numpy as np
 
 from segkit import defaults
-from segkit._support import checks
 from segkit._support.jit import kernel
 from segkit._support.progress import report
 from segkit._support.threads import thread_limit
 from segkit.errors import SegkitWarning
-from segkit.io.arrays import as_image, valid_pixels
+from segkit.io.arrays import own_pixels
 from segkit.metrics.loading import MetricLike, load_metric
 from segkit.metrics.native import Ruler
 from segkit.segmentation.components import renumber
@@ -109,8 +108,7 @@ def superpixels(
     [[0, 0, 0, 1, 1]]
     """
     settings, metric = Settings(n_segments, compactness, max_size_ratio, start_label), load_metric(metric)
-    stored = as_image(image, checks.whole_number("max_pixels", max_pixels, 1))
-    pixels, valid = np.array(stored[..., :3], order="C"), valid_pixels(stored, mask)
+    pixels, valid = own_pixels(image, mask, max_pixels)
     n_pixels = int(np.count_nonzero(valid))
     wanted = min(int(n_segments), n_pixels)
     mean_area = n_pixels / max(wanted, 1)
