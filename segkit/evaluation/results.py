@@ -17,12 +17,12 @@ from segkit.evaluation.scores import Row, Scores, even_levels, score_levels
 from segkit.evaluation.truth import Ignore
 from segkit.evaluation.truth_files import LABEL_SUFFIXES, read_ground_truth, read_mat, read_seg
 from segkit.io.arrays import to_colours
+from segkit.io.decoded import explaining
 from segkit.io.decoding import decode_file
 from segkit.io.folders import find_files
 from segkit.io.labels import read_labels
 from segkit.io.naming import MAP_KINDS, OUTPUT_ENDINGS
 from segkit.io.ownership import written_by_segkit
-from segkit.io.raster import explaining
 from segkit.io.rendering import render
 
 Cuts = Iterable[tuple[np.ndarray | None, np.ndarray | None]]
@@ -50,10 +50,10 @@ def _read_mat_cuts(path: Path, levels: list[float]) -> tuple[list[float], Cuts]:
 
 def _read_contour_map(path: Path, upright: bool, max_pixels: int) -> np.ndarray:
     """Strengths in 0-1. Unlike a photograph, a faint 16-bit map is never taken for one of fewer bits."""
-    raster = decode_file(path, None, max_pixels)
-    is_undeclared = raster.values.dtype == np.uint16 and raster.white is None
+    decoded = decode_file(path, None, max_pixels)
+    is_undeclared = decoded.values.dtype == np.uint16 and decoded.white is None
     with explaining(path):
-        picture = render(raster, path, upright=upright, bit_depth=16 if is_undeclared else None)
+        picture = render(decoded, path, upright=upright, bit_depth=16 if is_undeclared else None)
     return to_colours(picture).max(axis=2) / 255
 
 

@@ -7,10 +7,10 @@ import numpy as np
 from segkit._support import checks
 from segkit.defaults import MAX_PIXELS
 from segkit.errors import ImageError
-from segkit.io.decoders.pillow import raster_from_pillow
+from segkit.io.decoded import explaining
+from segkit.io.decoders.pillow import decoded_from_pillow
 from segkit.io.depth import as_full_range, find_white, is_full_range, stretch
 from segkit.io.pixels import check_shape, check_size, colour_channels, to_rgb
-from segkit.io.raster import explaining
 from segkit.io.rendering import render
 
 _DEPTH_REMEDY = "divide it by its white, to give floats in 0-1"
@@ -34,7 +34,7 @@ def as_image(image: Any, max_pixels: int = MAX_PIXELS) -> np.ndarray:
     if hasattr(image, "getbands"):
         check_size("the image", image.height, image.width, max_pixels)
         with explaining("the Pillow image"):
-            return render(raster_from_pillow(image), "the Pillow image")
+            return render(decoded_from_pillow(image), "the Pillow image")
     if isinstance(image, str) or hasattr(image, "__fspath__"):
         raise ImageError(f"expected an image, not the path {image}: read it with segkit.read_image")
     if np.ma.is_masked(image):

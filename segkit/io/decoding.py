@@ -5,13 +5,13 @@ from pathlib import Path
 from segkit._support import checks
 from segkit._support.files import PathLike
 from segkit.errors import ImageError
+from segkit.io.decoded import Decoded, explaining
 from segkit.io.decoders import heic, netpbm, pillow, tiff
-from segkit.io.raster import Raster, explaining
 
 _HEAD_BYTES = 4096
 
 
-def decode_file(path: PathLike, frame: int | None, max_pixels: int) -> Raster:
+def decode_file(path: PathLike, frame: int | None, max_pixels: int) -> Decoded:
     checks.whole_number("max_pixels", max_pixels, 1)
     with Path(path).open("rb") as file, explaining(path):
         head = file.read(_HEAD_BYTES)

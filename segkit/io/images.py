@@ -5,8 +5,8 @@ import numpy as np
 from segkit._support import checks
 from segkit._support.files import PathLike
 from segkit.defaults import MAX_PIXELS
+from segkit.io.decoded import explaining
 from segkit.io.decoding import decode_file
-from segkit.io.raster import explaining
 from segkit.io.rendering import render
 
 
@@ -56,9 +56,9 @@ def read_image(
     [0, 21845, 65535]
     """
     check_bit_depth(bit_depth)
-    raster = decode_file(path, frame, max_pixels)
+    decoded = decode_file(path, frame, max_pixels)
     with explaining(path):
-        return render(raster, path, upright=upright, bit_depth=bit_depth)
+        return render(decoded, path, upright=upright, bit_depth=bit_depth)
 
 
 def check_bit_depth(bit_depth: int | None) -> None:

@@ -8,9 +8,9 @@ import numpy as np
 from segkit._support.files import PathLike, atomic_file
 from segkit.defaults import MAX_PIXELS
 from segkit.errors import ImageError, SegkitWarning
+from segkit.io.decoded import explaining
 from segkit.io.decoding import decode_file
 from segkit.io.pixels import check_size
-from segkit.io.raster import explaining
 from segkit.io.writing import write_grey_tiff, write_png
 
 _WRITABLE_SUFFIXES = (".png", ".tif", ".tiff", ".npy")
@@ -65,22 +65,22 @@ def read_labels(
     """
     with Path(path).open("rb") as file:
         is_npy = file.read(6) == b"\x93NUMPY"
-    raster = None if is_npy else decode_file(path, frame, max_pixels)
+    decoded = None if is_npy else decode_file(path, frame, max_pixels)
     with explaining(path):
-        if raster is None:
+        if decoded is None:
             values = np.load(path, mmap_mode="r")
             if values.ndim != 2:
                 raise ImageError(f"a label map is 2-D, but this has shape {values.shape}")
             check_size("it", values.shape[0], values.shape[1], max_pixels)
             values = np.array(values)
         else:
-            values = raster.upright() if upright else raster.values
+            values = decoded.upright() if upright else decoded.values
             values = _pack_channels(values) if values.ndim == 3 else values
         if values.dtype.kind == "f" and (np.abs(values) < 2**63).all() and (values == np.rint(values)).all():
             values = values.astype(np.int64)
         if values.dtype.kind not in "biu":
             raise ImageError(f"labels are whole numbers, but this holds other {values.dtype} values")
-    if raster is not None and raster.is_lossy:
+    if decoded is not None and decoded.is_lossy:
         message = f"{path} is lossy, like any JPEG: its compression invents labels along edges"
         warnings.warn(message, SegkitWarning, stacklevel=2)
     return np.ascontiguousarray(values, np.uint8 if values.dtype == bool else values.dtype.newbyteorder("="))

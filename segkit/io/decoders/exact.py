@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from segkit.io.decoded import Decoded
 from segkit.io.decoders.headers import avif_depth, jpeg2000_header, png_chunks
 from segkit.io.depth import white_at
 from segkit.io.pixels import colour_channels
-from segkit.io.raster import Raster
 
 _PNG_GREY = 0
 
@@ -33,27 +33,27 @@ def _png_white(colours: np.ndarray, significant_bits: int) -> int | None:
     return white_at(16)
 
 
-def decode_png(content: bytes) -> Raster:
+def decode_png(content: bytes) -> Decoded:
     import imagecodecs
 
-    raster = Raster(imagecodecs.png_decode(content))
-    colours = colour_channels(raster.values)
+    decoded = Decoded(imagecodecs.png_decode(content))
+    colours = colour_channels(decoded.values)
     bits_by_channel = dict(png_chunks(content)).get(b"sBIT", b"")[: colours.shape[2]]
     if colours.dtype == np.uint16 and any(bits_by_channel):
-        raster.white = _png_white(colours, max(bits_by_channel))
-    return raster
+        decoded.white = _png_white(colours, max(bits_by_channel))
+    return decoded
 
 
-def decode_jpeg2000(content: bytes) -> Raster:
+def decode_jpeg2000(content: bytes) -> Decoded:
     import imagecodecs
 
     header = jpeg2000_header(content)
     values = imagecodecs.jpeg2k_decode(content, planar=False)
-    return Raster(values, white=white_at(header.depth), is_centred=header.is_signed)
+    return Decoded(values, white=white_at(header.depth), is_centred=header.is_signed)
 
 
-def decode_avif(content: bytes, index: int) -> Raster:
+def decode_avif(content: bytes, index: int) -> Decoded:
     import imagecodecs
 
     values = imagecodecs.avif_decode(content, index=index)
-    return Raster(values, white=None if values.dtype == np.uint8 else white_at(avif_depth(content)))
+    return Decoded(values, white=None if values.dtype == np.uint8 else white_at(avif_depth(content)))

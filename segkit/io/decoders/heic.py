@@ -8,9 +8,9 @@ import numpy as np
 from PIL import Image
 
 from segkit.errors import ImageError
+from segkit.io.decoded import ORIENTATION_TAG, Decoded, chosen_frame, turned
 from segkit.io.depth import white_at
 from segkit.io.pixels import check_size
-from segkit.io.raster import ORIENTATION_TAG, Raster, chosen_frame, turned
 
 SUFFIXES = frozenset((".heic", ".heif", ".hif"))
 MISSING_EXTRA = 'HEIC needs the heic extra: run pip install ".[heic]" in segkit\'s folder'
@@ -40,7 +40,7 @@ def _orientation(picture: Any) -> Any:
         return 1
 
 
-def decode(file: BinaryIO, frame: int | None, max_pixels: int) -> Raster:
+def decode(file: BinaryIO, frame: int | None, max_pixels: int) -> Decoded:
     library = installed_library()
     if library is None:
         raise ImageError(MISSING_EXTRA)
@@ -51,7 +51,7 @@ def decode(file: BinaryIO, frame: int | None, max_pixels: int) -> Raster:
     # The decoder has already turned the picture, as the container says and EXIF repeats.
     orientation = _orientation(picture)
     stored = turned(np.array(picture), _OPPOSITE_ORIENTATION.get(orientation, orientation))
-    return Raster(
+    return Decoded(
         stored,
         white=white_at(picture.info["bit_depth"]),
         orientation=orientation,

@@ -7,8 +7,8 @@ import numpy as np
 
 from segkit._support import checks
 from segkit.errors import ImageError
+from segkit.io.decoded import Decoded, chosen_frame
 from segkit.io.pixels import check_size
-from segkit.io.raster import Raster, chosen_frame
 
 _HEADER = re.compile(rb"P([2356])" + rb"(?:\s|#[^\r\n]*[\r\n])+(\d+)" * 3 + rb"\s")
 _LONGEST_HEADER = 4096
@@ -18,7 +18,7 @@ def recognises(head: bytes) -> bool:
     return _HEADER.match(head) is not None
 
 
-def decode(file: BinaryIO, frame: int | None, max_pixels: int) -> Raster:
+def decode(file: BinaryIO, frame: int | None, max_pixels: int) -> Decoded:
     header = _HEADER.match(file.read(_LONGEST_HEADER))
     if header is None:
         raise ImageError("it has no PGM or PPM header")
@@ -36,4 +36,4 @@ def decode(file: BinaryIO, frame: int | None, max_pixels: int) -> Raster:
     if len(values) < count:
         raise ImageError("it is truncated")
     # Writers give 65535 for any 16-bit array, so that says nothing about the data's depth.
-    return Raster(values.reshape(shape), white=None if white in (255, 65535) else white)
+    return Decoded(values.reshape(shape), white=None if white in (255, 65535) else white)

@@ -13,10 +13,10 @@ import numpy as np
 from PIL import Image, PngImagePlugin, UnidentifiedImageError
 
 from segkit.errors import ImageError
+from segkit.io.decoded import ORIENTATION_TAG, Decoded, chosen_frame
 from segkit.io.decoders import exact, headers
 from segkit.io.depth import white_at
 from segkit.io.pixels import check_size
-from segkit.io.raster import ORIENTATION_TAG, Raster, chosen_frame
 
 # Pillow knows many more, including some that it decodes by running other programs.
 _PRELOADED_FORMATS = ("PNG", "JPEG", "GIF", "BMP", "PPM")
@@ -66,7 +66,7 @@ def _with_colour_key(values: np.ndarray, key: Any) -> np.ndarray:
     return np.dstack([values, (values != key).any(axis=2).astype(values.dtype) * np.iinfo(values.dtype).max])
 
 
-def raster_from_pillow(image: Any) -> Raster:
+def decoded_from_pillow(image: Any) -> Decoded:
     image.load()
     orientation, profile = _orientation(image), image.info.get("icc_profile")
     if image.mode == "LAB":
@@ -82,13 +82,13 @@ def raster_from_pillow(image: Any) -> Raster:
         palette = np.array(swatch.convert("RGBA" if image.has_transparency_data else "RGB"))[0]
     elif "transparency" in image.info and image.mode in ("L", "RGB", "I;16"):
         values = _with_colour_key(values, image.info["transparency"])
-    return Raster(values, palette, orientation=orientation, profile=profile, is_cmyk=image.mode == "CMYK")
+    return Decoded(values, palette, orientation=orientation, profile=profile, is_cmyk=image.mode == "CMYK")
 
 
-def _with_metadata(raster: Raster, image: Any) -> Raster:
-    raster.orientation, raster.profile = _orientation(image), image.info.get("icc_profile")
-    raster.is_cmyk = image.mode == "CMYK"
-    return raster
+def _with_metadata(decoded: Decoded, image: Any) -> Decoded:
+    decoded.orientation, decoded.profile = _orientation(image), image.info.get("icc_profile")
+    decoded.is_cmyk = image.mode == "CMYK"
+    return decoded
 
 
 def _content(file: BinaryIO, size: int = -1) -> bytes:
@@ -100,19 +100,19 @@ def _content(file: BinaryIO, size: int = -1) -> bytes:
     return content
 
 
-def _decode_png(image: Any, file: BinaryIO) -> Raster:
+def _decode_png(image: Any, file: BinaryIO) -> Decoded:
     header = exact.png_header(_content(file, 32))
     # Pillow narrows 16-bit colour to 8 bits, and misses the transparent level of shallow greys.
     if not image.is_animated and (header.depth == 16 or (header.is_grey and "transparency" in image.info)):
         return _with_metadata(exact.decode_png(_content(file)), image)
-    raster = raster_from_pillow(image)
+    decoded = decoded_from_pillow(image)
     if header.is_grey and header.depth in (2, 4):  # undo Pillow's stretch
-        raster.white = white_at(header.depth)
-        raster.values //= 255 // raster.white
-    return raster
+        decoded.white = white_at(header.depth)
+        decoded.values //= 255 // decoded.white
+    return decoded
 
 
-def _decode_frame(image: Any, file: BinaryIO) -> Raster:
+def _decode_frame(image: Any, file: BinaryIO) -> Decoded:
     if image.format == "PNG":
         return _decode_png(image, file)
     if image.format == "JPEG2000" and image.mode not in ("P", "PA"):
@@ -121,7 +121,7 @@ def _decode_frame(image: Any, file: BinaryIO) -> Raster:
             return _with_metadata(exact.decode_jpeg2000(content), image)
     if image.format == "AVIF" and headers.avif_depth(content := _content(file)) > 8:
         return _with_metadata(exact.decode_avif(content, image.tell()), image)
-    return raster_from_pillow(image)
+    return decoded_from_pillow(image)
 
 
 def _is_lossy(image: Any, file: BinaryIO) -> bool:
@@ -132,7 +132,7 @@ def _is_lossy(image: Any, file: BinaryIO) -> bool:
     return image.format in ("JPEG", "MPO", "AVIF")  # AVIF is seldom lossless, and its header does not say
 
 
-def _decode(file: BinaryIO, frame: int | None, max_pixels: int) -> Raster:
+def _decode(file: BinaryIO, frame: int | None, max_pixels: int) -> Decoded:
     with _open(file) as image:
         check_size("it", image.height, image.width, max_pixels)
         # Cameras append previews and depth maps to a JPEG; they are not frames.
@@ -140,12 +140,12 @@ def _decode(file: BinaryIO, frame: int | None, max_pixels: int) -> Raster:
         if index := chosen_frame(count, frame):
             image.seek(index)
         is_lossy = _is_lossy(image, file)
-        raster = _decode_frame(image, file)
-        raster.is_lossy = is_lossy
-        return raster
+        decoded = _decode_frame(image, file)
+        decoded.is_lossy = is_lossy
+        return decoded
 
 
-def decode(file: BinaryIO, frame: int | None, max_pixels: int) -> Raster:
+def decode(file: BinaryIO, frame: int | None, max_pixels: int) -> Decoded:
     try:
         return _decode(file, frame, max_pixels)
     except ValueError as error:

@@ -7,11 +7,11 @@ from typing import Any, BinaryIO
 import numpy as np
 
 from segkit.errors import ImageError
+from segkit.io.decoded import ORIENTATION_TAG, Decoded, turned
 from segkit.io.decoders import headers
 from segkit.io.decoders.tiff_frames import Frame, find_frame
 from segkit.io.depth import white_at
 from segkit.io.pixels import check_size
-from segkit.io.raster import ORIENTATION_TAG, Raster, turned
 
 _STARTS = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
 _COLOUR_CHANNELS = {"MINISWHITE": 1, "MINISBLACK": 1, "PALETTE": 1, "RGB": 3, "YCBCR": 3, "SEPARATED": 4}
@@ -94,17 +94,17 @@ def _declared_white(page: Any) -> int | None:
     return white_at(min(depths)) if depths else None
 
 
-def _undo_premultiplication(raster: Raster) -> None:
-    values = raster.values
+def _undo_premultiplication(decoded: Decoded) -> None:
+    values = decoded.values
     is_float = values.dtype.kind == "f"
     opaque = 1 if is_float else np.iinfo(values.dtype).max
-    if raster.white is not None and values.max() <= raster.white:
-        opaque = raster.white
+    if decoded.white is not None and values.max() <= decoded.white:
+        opaque = decoded.white
     straight = np.minimum(values[..., :-1] * (opaque / np.maximum(values[..., -1:], 1e-9, dtype=float)), opaque)
     values[..., :-1] = straight if is_float else np.rint(straight)
 
 
-def _decode_frame(frame: Frame, max_pixels: int) -> Raster:
+def _decode_frame(frame: Frame, max_pixels: int) -> Decoded:
     page = frame.page
     check_size("it", page.imagelength, page.imagewidth, max_pixels)
     model = getattr(page.photometric, "name", "unknown")
@@ -114,7 +114,7 @@ def _decode_frame(frame: Frame, max_pixels: int) -> Raster:
     if page.imagedepth > 1 or page.samplesperpixel > channels + 1:
         raise ImageError(f"it is a stack of shape {page.shape}, not a grey or colour image: save one plane")
     alpha = page.extrasamples[0] if page.extrasamples else 0
-    raster = Raster(
+    decoded = Decoded(
         _read_values(frame)[..., : channels + bool(alpha)],
         white=_declared_white(page),
         orientation=page.tags.valueof(ORIENTATION_TAG, 1),
@@ -124,15 +124,15 @@ def _decode_frame(frame: Frame, max_pixels: int) -> Raster:
         is_negative=model == "MINISWHITE",
     )
     if model == "PALETTE":
-        indices = raster.values[..., 0]
-        raster.values = indices.astype(np.uint8) if indices.dtype == bool else indices
-        raster.palette = _palette(page)
+        indices = decoded.values[..., 0]
+        decoded.values = indices.astype(np.uint8) if indices.dtype == bool else indices
+        decoded.palette = _palette(page)
     elif alpha == _PREMULTIPLIED:
-        _undo_premultiplication(raster)
-    return raster
+        _undo_premultiplication(decoded)
+    return decoded
 
 
-def decode(file: BinaryIO, frame: int | None, max_pixels: int) -> Raster:
+def decode(file: BinaryIO, frame: int | None, max_pixels: int) -> Decoded:
     import tifffile
 
     with tifffile.TiffFile(file) as tiff:

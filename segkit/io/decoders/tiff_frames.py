@@ -6,7 +6,7 @@ import struct
 from typing import Any, NamedTuple
 
 from segkit.errors import ImageError
-from segkit.io.raster import chosen_frame
+from segkit.io.decoded import chosen_frame
 
 
 class Frame(NamedTuple):

@@ -14,7 +14,7 @@ ORIENTATION_TAG = 274  # in EXIF and in TIFF
 
 
 @dataclass
-class Raster:
+class Decoded:
     values: np.ndarray  # (H, W) or (H, W, channels)
     palette: np.ndarray | None = None
     white: int | None = None  # the value of full intensity, where the file declares it
