@@ -7,11 +7,13 @@ from segkit._version import __version__
 from segkit.errors import DataError, ImageError, MetricError, SegkitError, SegkitWarning, SolverError
 
 if TYPE_CHECKING:
-    from segkit import evaluation, learning, metrics, report
+    from segkit import evaluation, learning, metrics, report, tiled
     from segkit.classes import Classifier, classify, load_classifier
     from segkit.io.arrays import to_colours
     from segkit.io.images import read_image
     from segkit.io.labels import read_labels, write_labels
+    from segkit.io.rasters.opening import open_raster
+    from segkit.io.rasters.raster import Raster
     from segkit.metrics import load_metric
     from segkit.report.benchmarking import benchmark
     from segkit.report.explorer import explore
@@ -31,6 +33,8 @@ _HOMES = {
     "io.arrays": ["to_colours"],
     "io.images": ["read_image"],
     "io.labels": ["read_labels", "write_labels"],
+    "io.rasters.opening": ["open_raster"],
+    "io.rasters.raster": ["Raster"],
     "metrics": ["load_metric"],
     "report.benchmarking": ["benchmark"],
     "report.explorer": ["explore"],
@@ -44,7 +48,7 @@ _HOMES = {
     "segmentation.result": ["Segmentation"],
     "segmentation.superpixels": ["superpixels"],
 }
-__getattr__ = lazy_names(__name__, _HOMES, ["evaluation", "learning", "metrics", "report"])
+__getattr__ = lazy_names(__name__, _HOMES, ["evaluation", "learning", "metrics", "report", "tiled"])
 
 __all__ = [
     "ClassMap",
@@ -54,6 +58,7 @@ __all__ = [
     "ImageError",
     "MergeModel",
     "MetricError",
+    "Raster",
     "RegionGraph",
     "SegkitError",
     "SegkitWarning",
@@ -73,12 +78,14 @@ __all__ = [
     "load_metric",
     "mean_shift_filter",
     "metrics",
+    "open_raster",
     "read_image",
     "read_labels",
     "report",
     "segment",
     "show_progress",
     "superpixels",
+    "tiled",
     "to_colours",
     "write_labels",
 ]

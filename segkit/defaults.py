@@ -13,6 +13,13 @@ CONNECTIVITY, CONNECTIVITIES = 4, (4, 8)
 DETAIL = 1.0
 MAX_PIXELS = 200_000_000
 
+# Large rasters
+TILE = 2048
+CLASSIFY_TILE = 1024  # classifying takes more memory for each pixel
+TILED_FROM_PIXELS = 64_000_000  # larger tiled files are worked on in tiles unasked
+MAX_TILED_PIXELS = 20_000_000_000
+OVERVIEW_PIXELS = 16_000_000
+
 # Superpixels
 SUPERPIXELS = 400
 COMPACTNESS = 3.0

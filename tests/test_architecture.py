@@ -15,6 +15,7 @@ MAY_IMPORT = {
     "segmentation": {"io", "metrics"},
     "evaluation": {"io", "metrics", "segmentation"},
     "classes": {"io", "metrics", "segmentation"},
+    "tiled": {"io", "metrics", "segmentation", "classes"},
     "learning": {"io", "metrics", "segmentation", "evaluation", "classes"},
     "report": {"io", "metrics", "segmentation", "evaluation", "classes", "learning"},
 }

@@ -9,6 +9,7 @@ from threading import Event
 from typing import Any, TypeVar
 
 from segkit._support import checks
+from segkit._support.extras import require
 from segkit._support.job_warnings import JobWarning, collecting_warnings
 from segkit._support.progress import listening, report, stop_on
 from segkit._support.threads import MAX_THREADS, thread_count, thread_limit
@@ -40,6 +41,16 @@ def _on_threads(work: Callable[[Any], Any], jobs: Sequence[Any], workers: int) -
         pool.shutdown(cancel_futures=True)
 
 
+class _Shared:
+    """Keeps dask from looking into what it holds."""
+
+    def __init__(self, work: Callable[[Any], Any]) -> None:
+        self._work = work
+
+    def get(self) -> Callable[[Any], Any]:
+        return self._work
+
+
 def _on_worker(work: Callable[[Any], Any], job: Any) -> tuple[Any, list[JobWarning]]:
     with thread_limit(1), collecting_warnings() as collected:  # the cluster decides how many jobs share a machine
         return work(job), collected
@@ -48,10 +59,7 @@ def _on_worker(work: Callable[[Any], Any], job: Any) -> tuple[Any, list[JobWarni
 def _on_cluster(
     work: Callable[[Any], Any], jobs: Sequence[Any], scheduler: str, lost: Callable[[Any], Any] | None
 ) -> Any:
-    try:
-        import distributed
-    except ImportError:
-        raise SegkitError('a scheduler needs the dask extra: run pip install ".[dask]" in segkit\'s folder') from None
+    distributed = require("distributed", "dask", "a scheduler")
     try:
         client = distributed.Client(scheduler, timeout=CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:
@@ -59,7 +67,8 @@ def _on_cluster(
     with client:
         if not client.nthreads():
             warnings.warn(f"the scheduler at {scheduler} has no workers yet; waiting for one", stacklevel=2)
-        futures = {client.submit(_on_worker, work, job, pure=False): i for i, job in enumerate(jobs)}
+        shared = client.submit(_Shared(work).get, pure=False)  # sent once, since it may hold a model or an image
+        futures = {client.submit(_on_worker, shared, job, pure=False): i for i, job in enumerate(jobs)}
         for future in distributed.as_completed(list(futures), loop=client.loop):
             index = futures.pop(future)
             try:

@@ -1,6 +1,5 @@
 """Classifying an image, from its pixels to a `ClassMap`."""
 
-from itertools import count
 from typing import Any
 
 import numpy as np
@@ -10,10 +9,16 @@ from segkit._support.files import PathLike
 from segkit._support.threads import thread_limit
 from segkit.classes.borders import fit_borders
 from segkit.classes.classifier import Classifier, Parts, load_classifier
+from segkit.classes.cutout import Cutout
 from segkit.classes.features import describe_pixels
 from segkit.classes.regions import Regions, find_regions, without_hidden_colours
-from segkit.io.arrays import own_pixels
-from segkit.segmentation.class_map import ClassMap, label_type
+from segkit.errors import ImageError
+from segkit.io.arrays import within_mask
+from segkit.io.rasters.bands import Bands
+from segkit.io.rasters.ranges import ValueRange
+from segkit.io.rasters.raster import Raster
+from segkit.segmentation.class_map import ClassMap, label_type, no_class
+from segkit.segmentation.inputs import View, opened
 
 _LEAST_PIXEL_CHANCE = 0.02  # a pixel's colour alone never rules a class out
 
@@ -29,12 +34,25 @@ def label_pixels(
         return (chances + _LEAST_PIXEL_CHANCE) ** weight
 
     chances = regions.smoothed(parts.region_forest.chances(regions.features), parts.settings.smoothing)
-    return fit_borders(regions.labels, chances, valid, pixel_weights if weight else None)
+    return fit_borders(regions.labels, chances, valid, pixel_weights if weight else None, regions.cutout)
 
 
-def _no_class(names: dict[int, str]) -> int:
-    """The label of pixels that are left out."""
-    return 0 if 0 not in names else next(value for value in count(255) if value not in names)
+def label_cutout(
+    model: Classifier, pixels: np.ndarray, valid: np.ndarray, cutout: Cutout
+) -> tuple[np.ndarray, np.ndarray]:
+    """As `label_pixels`, from the start. Neither result means anything outside `valid`."""
+    if not valid.any():
+        return np.zeros(valid.shape, np.int16), np.zeros(valid.shape, np.float32)
+    shown = without_hidden_colours(pixels, valid)
+    return label_pixels(model.parts, find_regions(shown, valid, model.parts.metric, cutout), shown, valid)
+
+
+def view_for(model: Classifier, raster: Raster) -> View:
+    if raster.n_bands != model.bands:
+        raise ImageError(
+            f"the classifier takes {model.bands} bands, but the image has {raster.n_bands}: check bands (--bands)"
+        )
+    return View(raster, model.parts.metric, model.parts.band_map)
 
 
 def classify(
@@ -42,6 +60,8 @@ def classify(
     model: Classifier | PathLike,
     *,
     mask: Any = None,
+    bands: Bands = None,
+    value_range: ValueRange = None,
     threads: int | None = None,
     max_pixels: int = defaults.MAX_PIXELS,
 ) -> ClassMap:
@@ -53,6 +73,7 @@ def classify(
     model : a `Classifier`, or the path of one.
     mask : (H, W), true where pixels are to be classified. The rest, and transparent pixels, get label 0, or if that
         is a class, the first value from 255 up that is not.
+    bands, value_range : as for `segment`. The defaults are those that the model was trained with.
     threads, max_pixels : as for `segment`.
 
     Returns
@@ -67,14 +88,12 @@ def classify(
     <ClassMap of 96 x 72 pixels in 5 classes>
     """
     model = load_classifier(model)
-    pixels, valid = own_pixels(image, mask, max_pixels)
-    places, confidence = np.zeros(valid.shape, np.int16), np.zeros(valid.shape, np.float32)
     with thread_limit(threads):
-        if valid.any():
-            shown = without_hidden_colours(pixels, valid)
-            regions = find_regions(shown, valid, model.metric, model.parts.settings.working_shape(valid.shape))
-            places, confidence = label_pixels(model.parts, regions, shown, valid)
+        view = view_for(model, opened(image, model.info, bands, value_range, max_pixels))
+        pixels, valid = view.read()
+        valid = within_mask(valid, mask)
+        places, confidence = label_cutout(model, pixels, valid, model.parts.settings.whole_cutout(valid.shape))
     values = np.array(list(model.names))
     labels: np.ndarray = values.astype(label_type(values))[places]
-    labels[~valid], confidence[~valid] = _no_class(model.names), 0
-    return ClassMap(labels, model.names, confidence, pixels, valid)
+    labels[~valid], confidence[~valid] = no_class(model.names), 0
+    return ClassMap(labels, model.names, confidence, pixels, valid, view.origin())

@@ -11,6 +11,7 @@ from scipy import ndimage
 
 from segkit._support.jit import kernel
 from segkit._support.threads import row_bands
+from segkit.classes.cutout import Cutout
 
 # (rows, columns) to (pixels, classes) weights.
 PixelWeights = Callable[[np.ndarray, np.ndarray], np.ndarray]
@@ -44,29 +45,20 @@ def _chances_around(labels: np.ndarray, chances: np.ndarray, rows: np.ndarray, c
     return sums
 
 
-def at_full_size(small: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
-    """Each full-size pixel's value in the small copy."""
-    rows, columns = (
-        (2 * np.arange(side) + 1) * few // (2 * side) for side, few in zip(shape, small.shape, strict=True)
-    )
-    return small.take(rows, axis=0).take(columns, axis=1)
-
-
 def fit_borders(
-    labels: np.ndarray, chances: np.ndarray, valid: np.ndarray, pixel_weights: PixelWeights | None
+    labels: np.ndarray, chances: np.ndarray, valid: np.ndarray, pixel_weights: PixelWeights | None, cutout: Cutout
 ) -> tuple[np.ndarray, np.ndarray]:
     """Each pixel's class, as a column of `chances`, and its confidence. Neither means anything outside `valid`."""
     small_places = np.append(-1, chances.argmax(axis=1)).astype(np.int16).take(labels)
-    places = at_full_size(small_places, valid.shape)
-    confidence = at_full_size(np.append(0, chances.max(axis=1)).astype(np.float32).take(labels), valid.shape)
-    doubtful = at_full_size(near_borders(small_places), valid.shape) & valid
-    down, across = np.divide(labels.shape, valid.shape)
+    places = cutout.enlarged(small_places)
+    confidence = cutout.enlarged(np.append(0, chances.max(axis=1)).astype(np.float32).take(labels))
+    doubtful = cutout.enlarged(near_borders(small_places)) & valid
     for top, bottom in row_bands(valid.shape, 400_000):
         rows, columns = np.nonzero(doubtful[top:bottom])
         if not len(rows):
             continue
         rows += top
-        evidence = _chances_around(labels, chances, (rows + 0.5) * down, (columns + 0.5) * across)
+        evidence = _chances_around(labels, chances, *cutout.in_copy(rows, columns))
         if pixel_weights:
             evidence = evidence * pixel_weights(rows, columns)
         places[rows, columns] = evidence.argmax(axis=1)

@@ -8,6 +8,7 @@ import numpy as np
 from scipy import ndimage
 
 from segkit._support.jit import kernel
+from segkit.classes.cutout import Cutout
 from segkit.io.arrays import on_colour_scale
 from segkit.metrics import Metric
 from segkit.segmentation.working import band_colours, working_colours
@@ -33,10 +34,14 @@ def _slopes(plane: np.ndarray) -> list[np.ndarray]:
     return [np.abs(around[1:-1, 2:] - around[1:-1, :-2]) / 2, np.abs(around[2:, 1:-1] - around[:-2, 1:-1]) / 2]
 
 
-def _planes(pixels: np.ndarray, valid: np.ndarray, metric: Metric) -> list[np.ndarray]:
+def log_brightness(pixels: np.ndarray) -> np.ndarray:
+    return _tones(pixels)[0]
+
+
+def _planes(pixels: np.ndarray, valid: np.ndarray, metric: Metric, reference: float | None) -> list[np.ndarray]:
     """Colour, tone, then texture: the slopes across and down, sharp and blurred, and what blurring removes."""
     brightness, *ratios = _tones(pixels)
-    brightness -= brightness.mean(where=valid, dtype=float)
+    brightness -= brightness.mean(where=valid, dtype=float) if reference is None else np.float64(reference)
     blurred = ndimage.gaussian_filter(brightness, _BLUR)
     texture = [*_slopes(brightness), *_slopes(blurred), np.abs(brightness - blurred)]
     return [*working_colours(pixels, metric.form.space), brightness, *ratios, *texture]
@@ -69,11 +74,11 @@ def _summary(means: np.ndarray) -> list[np.ndarray]:
     return [*means[: _TEXTURE.start], *texture, across - down, blurred_across - blurred_down]
 
 
-def describe_regions(pixels: np.ndarray, labels: np.ndarray, count: int, metric: Metric) -> np.ndarray:
+def describe_regions(pixels: np.ndarray, labels: np.ndarray, count: int, metric: Metric, cutout: Cutout) -> np.ndarray:
     """(count, N_REGION_FEATURES): each region itself, its surroundings at two sizes, its shape and its place."""
-    height, width = labels.shape
+    height, width = cutout.small_shape
     areas = np.bincount(labels.ravel(), minlength=count + 1)[1:]
-    planes = _planes(pixels, labels > 0, metric)
+    planes = _planes(pixels, labels > 0, metric, cutout.brightness)
     means, spreads = np.stack([_moments(labels, areas, plane) for plane in planes], axis=1)
     places = np.indices(labels.shape, np.float32)
     (row, column), (tallness, wideness) = np.stack([_moments(labels, areas, plane) for plane in places], axis=1)
@@ -85,6 +90,7 @@ def describe_regions(pixels: np.ndarray, labels: np.ndarray, count: int, metric:
         around = ndimage.gaussian_filter(blocks, (0, spread, spread))[:, block_row, block_column]
         features += [*_summary(around), means[_BRIGHTNESS] - around[_BRIGHTNESS]]
     features += [np.log(areas), np.log(tallness + 0.5), np.log(wideness + 0.5)]
+    row, column = row + cutout.small.top, column + cutout.small.left
     down, off_centre = (row + 0.5) / height, np.abs((column + 0.5) / width - 0.5)
     half_height = 3**0.5 * tallness / height  # of a rectangle with this spread
     features += [down, off_centre, down - half_height, down + half_height, down - off_centre, down + off_centre]

@@ -3,14 +3,15 @@
 Saved classifiers were trained on exactly these, so every setting is spelled out here and follows no default.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
 from scipy import ndimage
 
+from segkit.classes.cutout import Cutout
 from segkit.classes.features import describe_regions
 from segkit.metrics import Metric
-from segkit.segmentation import rescaling
 from segkit.segmentation.adjacency import AREA, find_adjacency, region_means
 from segkit.segmentation.components import split_into_components
 from segkit.segmentation.filtering import FilterSettings
@@ -21,7 +22,7 @@ from segkit.segmentation.random_walk import walk
 _RADIUS, _PASSES = 7, 4
 _THRESHOLD = 0.4  # in units of the distance's scale, which is also the bandwidth
 _MIN_SIZE = 8
-_CELL = 24  # larger regions are cut along a grid, so that one leak between classes costs little
+CELL = 24  # larger regions are cut along a grid, so that one leak between classes costs little
 _BORDER_STEP = 0.5  # in units of the distance's scale: a step this large makes a border e times harder to cross
 
 
@@ -33,6 +34,7 @@ class Regions(NamedTuple):
     features: np.ndarray
     pairs: np.ndarray  # (borders, 2) regions that touch
     crossing: np.ndarray  # how long and how faint each border is
+    cutout: Cutout
 
     def smoothed(self, chances: np.ndarray, smoothing: float) -> np.ndarray:
         """Each region's chances, shared with its neighbours across faint borders."""
@@ -50,19 +52,16 @@ def without_hidden_colours(pixels: np.ndarray, valid: np.ndarray) -> np.ndarray:
 
 
 def _cut_along_grid(labels: np.ndarray, areas: np.ndarray) -> tuple[np.ndarray, int]:
-    rows, columns = (np.arange(side) // _CELL % 2 == 1 for side in labels.shape)
+    rows, columns = (np.arange(side) // CELL % 2 == 1 for side in labels.shape)
     chessboard = rows[:, None] ^ columns
-    return split_into_components(2 * labels + (chessboard & (areas > _CELL**2)[labels]), labels > 0)
+    return split_into_components(2 * labels + (chessboard & (areas > CELL**2)[labels]), labels > 0)
 
 
-def find_regions(pixels: np.ndarray, valid: np.ndarray, metric: Metric, shape: tuple[int, int]) -> Regions:
-    """The regions of a copy of this shape. The pixels come from `without_hidden_colours`."""
-    if shape != valid.shape:
-        pixels = rescaling.shrink(pixels, np.ones_like(valid), shape)[0]
-        rows, columns = (np.arange(small) * side // small for small, side in zip(shape, valid.shape, strict=True))
-        valid = np.logical_or.reduceat(np.logical_or.reduceat(valid, rows), columns, axis=1)
+def find_regions(pixels: np.ndarray, valid: np.ndarray, metric: Metric, cutout: Cutout) -> Regions:
+    """The regions of the cutout's smaller copy. The pixels come from `without_hidden_colours`."""
+    pixels, valid = cutout.shrunk(pixels, valid)
     filtering = FilterSettings(metric.scale, _RADIUS, "normal", "colour", exact=False)
-    min_size = min(_MIN_SIZE, valid.size // 1000)
+    min_size = min(_MIN_SIZE, math.prod(cutout.small_shape) // 1000)
     grouping = GroupSettings(_THRESHOLD * metric.scale, grouping="regions", min_size=min_size, connectivity=4)
     first = filter_and_group(pixels, valid, metric, filtering, grouping, _PASSES)
     labels, count = _cut_along_grid(first.labels, first.areas)
@@ -71,4 +70,5 @@ def find_regions(pixels: np.ndarray, valid: np.ndarray, metric: Metric, shape: t
     pairs, lengths = find_adjacency(labels, count)
     steps = np.linalg.norm(means[pairs[:, 0], :AREA] - means[pairs[:, 1], :AREA], axis=1)
     crossing = lengths * np.exp(-steps / (_BORDER_STEP * metric.scale))
-    return Regions(labels, means[1:, AREA], describe_regions(pixels, labels, count, metric), pairs - 1, crossing)
+    features = describe_regions(pixels, labels, count, metric, cutout)
+    return Regions(labels, means[1:, AREA], features, pairs - 1, crossing, cutout)

@@ -4,14 +4,14 @@ import os
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path, PurePath
 
 from segkit._support.files import PathLike, file_identity
 from segkit._support.scratch import remove_abandoned
 from segkit.cli.result_files import ResultFiles
-from segkit.io.naming import output_name
+from segkit.io.naming import MAP_KINDS, output_name
 
 _LONGEST_STEM = 180
 
@@ -61,15 +61,19 @@ def plan_outputs(
     labels: Path | None = None,
     other_inputs: Iterable[PathLike | None] = (),
     overwrite: bool = False,
+    as_tiff: Collection[Path] = (),
 ) -> list[ResultFiles]:
     """Name each image's files, and clear the folder of what killed runs left.
 
-    `labels` is the user's own name for the first of the `kinds`, which is then one of `MAP_KINDS`.
+    `labels` is the user's own name for the first of the `kinds`, which is then one of `MAP_KINDS`. The images in
+    `as_tiff` get their maps as TIFF.
     """
     remove_abandoned(folder)
     plans = []
     for image, stem in zip(images, output_stems(images), strict=True):
         paths = {kind: folder / output_name(stem, kind) for kind in kinds}
+        if image in as_tiff:
+            paths |= {kind: paths[kind].with_suffix(".tif") for kind in (*MAP_KINDS, "confidence") if kind in paths}
         if labels:
             paths[kinds[0]] = labels
         plans.append(ResultFiles(image, folder, stem, paths, named=labels, overwrite=overwrite))

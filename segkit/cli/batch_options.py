@@ -6,6 +6,7 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
+from segkit import defaults
 from segkit._support import checks
 
 Images = Annotated[list[str], Argument(metavar="IMAGE...", help="Image files, folders or patterns.")]
@@ -15,6 +16,28 @@ Simplify = Annotated[
     float, Option(metavar="PIXELS", help="Let saved polygons stray this far from the borders, to have fewer points.")
 ]
 SkipExisting = Annotated[bool, Option("--skip-existing", help="Skip images already done with these settings.")]
+
+
+def _raster(*flags: str, help: str, metavar: str | None = None) -> Any:
+    return Option(*flags, help=help, metavar=metavar, rich_help_panel="Scenes and slides")
+
+
+Nodata = Annotated[float | None, _raster(help="The value of pixels without data, in place of the file's own.")]
+PyramidLevel = Annotated[int, _raster(help="Which of a pyramid's sizes to read; 0 is the largest.")]
+Window = Annotated[str | None, _raster(metavar="TOP,LEFT,BOTTOM,RIGHT", help="Read only this part of that level.")]
+Georeference = Annotated[bool, _raster(help="Put a georeferenced image's results on the map too.")]
+Pyramid = Annotated[bool, _raster("--pyramid", help="Save the labels as a TIFF with smaller levels.")]
+Tile = Annotated[
+    int | None,
+    _raster(metavar="PIXELS", help="Work in tiles of this side, or 0 for never. Large files are by default."),
+]
+MaxPixels = Annotated[
+    int | None,
+    Option(
+        help=f"Refuse larger images. By default {defaults.MAX_PIXELS:,}, or in tiles {defaults.MAX_TILED_PIXELS:,}.",
+        rich_help_panel="Reading",
+    ),
+]
 
 
 def save_option(offered: Sequence[str], usual: Sequence[str] = ("labels", "overlay")) -> Any:

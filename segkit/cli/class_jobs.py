@@ -4,7 +4,7 @@ import warnings
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -14,13 +14,19 @@ from segkit.cli.image_job import Outcome, Task
 from segkit.cli.result_files import Writer
 from segkit.errors import SegkitError, SegkitWarning
 from segkit.io.class_notes import with_class_names, with_left_out
-from segkit.io.labels import write_labels
+from segkit.io.label_tiffs import TIFF_SUFFIXES, write_label_tiff
 from segkit.io.notes import Note
+from segkit.io.rasters.raster import Raster
+from segkit.io.windows import Window
 from segkit.io.writing import write_png
 from segkit.metrics import Metric
 from segkit.segmentation.api import build_hierarchy
 from segkit.segmentation.class_map import ClassMap
 from segkit.segmentation.growing import grow
+
+if TYPE_CHECKING:
+    from segkit.tiled.method import Method
+    from segkit.tiled.result import TiledResult
 
 _MOST_OF_A_LAYER = 0.8
 
@@ -33,18 +39,28 @@ class _ClassTask(Task):
     def __post_init__(self) -> None:
         checks.whole_number("--min-size", self.min_size, 1)
 
-    def outcome(self, result: ClassMap) -> Outcome:
-        def write_classes(path: Path, note: Note) -> None:
-            left_out = None if result.valid.all() else int(result.labels[~result.valid][0])
-            write_labels(path, result.labels, note=with_class_names(with_left_out(note, left_out), result.names))
+    def _writers(self, result: "ClassMap | TiledResult") -> dict[str, Writer]:
+        def write_confidence(path: Path, note: Note) -> None:
+            layer = result.confidence_layer()
+            if path.suffix.lower() in TIFF_SUFFIXES:
+                write_label_tiff(path, layer, result.placement, note, pyramid=False)
+            else:
+                write_png(path, layer.read(Window.whole(layer.shape), 1), note)
 
-        writers: dict[str, Writer] = {
-            "classes": write_classes,
+        return {
             "overlay": lambda path, note: write_png(path, result.overlay(), note),
-            "confidence": lambda path, note: write_png(path, np.rint(result.confidence * 255).astype(np.uint8), note),
+            "confidence": write_confidence,
             "table": lambda path, _: result.save_table(path, min_size=self.min_size),
         }
-        return Outcome(result, len(np.unique(result.labels[result.valid])), writers)
+
+    def outcome(self, result: ClassMap) -> Outcome:
+        left_out = None if result.valid.all() else int(result.labels[~result.valid][0])
+        note = with_class_names(with_left_out({}, left_out), result.names)
+        return Outcome(result, len(np.unique(result.labels[result.valid])), self._writers(result), map_note=note)
+
+    def tiled_outcome(self, result: "TiledResult") -> Outcome:
+        note = with_class_names(with_left_out({}, result.nodata), result.names or {})
+        return Outcome(result, result.count, self._writers(result), map_note=note)
 
 
 def _warn_of_a_marked_background(seeds: np.ndarray) -> None:
@@ -68,7 +84,7 @@ class GrowTask(_ClassTask):
         return [self.min_size, self.metric.fingerprint(), self.detail, self.marks]
 
     def run(
-        self, image: np.ndarray, companions: Mapping[str, np.ndarray], kinds: Collection[str], max_pixels: int
+        self, image: Raster, companions: Mapping[str, np.ndarray], kinds: Collection[str], max_pixels: int
     ) -> Outcome:
         seeds = companions.get("stroke image")
         if seeds is not None and seeds.all():
@@ -90,6 +106,11 @@ class ClassifyTask(_ClassTask):
         return [self.min_size, self.fingerprint]
 
     def run(
-        self, image: np.ndarray, companions: Mapping[str, np.ndarray], kinds: Collection[str], max_pixels: int
+        self, image: Raster, companions: Mapping[str, np.ndarray], kinds: Collection[str], max_pixels: int
     ) -> Outcome:
         return self.outcome(classify(image, self.model, mask=companions.get("mask"), max_pixels=max_pixels))
+
+    def tiled_method(self) -> "Method":
+        from segkit.tiled.classes import Classes
+
+        return Classes(self.model)

@@ -32,5 +32,6 @@ class Summary:
         protect_inputs([self._path], self._tables.values())
         rows = list(self._rows())
         # As text, a negative label would be taken for a formula.
-        cells = (list((row | {"label": int(row["label"])}).values()) for row in rows)
-        write_csv(self._path, list(rows[0]), cells)
+        rows_by_name = [row | {"label": int(row["label"])} for row in rows]
+        header = max((list(row) for row in rows), key=len)  # georeferenced images have a column more
+        write_csv(self._path, header, ([row.get(name) for name in header] for row in rows_by_name))

@@ -5,7 +5,6 @@ from typing import Annotated
 
 import typer
 
-from segkit import defaults
 from segkit.cli import batch_options as b
 from segkit.cli import class_options as c
 from segkit.cli import options as o
@@ -34,23 +33,37 @@ def classify(
     upright: o.Upright = True,
     frame: o.Frame = None,
     bit_depth: o.BitDepth = None,
-    max_pixels: o.MaxPixels = defaults.MAX_PIXELS,
+    bands: o.Bands = None,
+    value_range: o.Range = None,
+    nodata: b.Nodata = None,
+    pyramid_level: b.PyramidLevel = 0,
+    window: b.Window = None,
+    georeference: b.Georeference = True,
+    pyramid: b.Pyramid = False,
+    tile: b.Tile = None,
+    max_pixels: b.MaxPixels = None,
 ) -> None:
     """Label images with a trained classifier, and measure each class."""
     from segkit.classes import load_classifier
     from segkit.cli.batch_run import run_batch
     from segkit.cli.class_jobs import ClassifyTask
     from segkit.cli.class_summary import Summary
-    from segkit.cli.image_job import Reading
+    from segkit.cli.reading import reading_from_flags
 
     classifier = load_classifier(model)
     kinds = b.chosen_kinds(save, c.CLASS_KINDS, labels, output, _USUAL)
     gathered = Summary(summary, images, o.given(mask=mask), output or Path()) if summary else None
+    reading = reading_from_flags(
+        bands, value_range, window, nodata=nodata, pyramid_level=pyramid_level, georeference=georeference,
+        upright=upright, frame=frame, bit_depth=bit_depth, max_pixels=max_pixels,
+    )  # fmt: skip
     run_batch(
         ClassifyTask(min_size, classifier, classifier.fingerprint()),
         images,
         [*kinds, "table"] if gathered else kinds,
-        Reading(upright, frame, bit_depth, max_pixels),
+        reading,
+        pyramid=pyramid,
+        tile=tile,
         companions={"mask": mask},
         models=[model],
         output=output, labels=labels, simplify=simplify, skip_existing=skip_existing, overwrite=overwrite,

@@ -45,6 +45,7 @@ def evaluate(
         Path | None, typer.Option("--output", "-o", metavar="FILE", help="A CSV file for the per-image rows.")
     ] = None,
     ignore: o.Ignore = None,
+    label_field: o.LabelField = None,
     json: o.Json = False,
     workers: o.Workers = None,
     upright: o.Upright = True,
@@ -64,7 +65,13 @@ def evaluate(
             raise SegkitError("--classes and --contours exclude each other: give only one")
         with working():
             class_scores = evaluation.evaluate_classes(
-                results, ground_truth, ignore=ignore, upright=upright, workers=workers, max_pixels=max_pixels
+                results,
+                ground_truth,
+                ignore=ignore,
+                label_field=label_field,
+                upright=upright,
+                workers=workers,
+                max_pixels=max_pixels,
             )
         _report_classes(class_scores, output, json)
         return

@@ -14,20 +14,10 @@ from segkit.errors import SegkitError
 _USUAL = ("classes", "overlay")
 
 
-def _numbers(flag: str, meaning: str, text: str) -> list[float]:
-    try:
-        numbers = [float(word) for word in text.split(",")]
-    except ValueError:
-        numbers = []
-    if len(numbers) != len(meaning.split(",")):
-        raise SegkitError(f"{flag} needs the numbers {meaning}, not {text!r}")
-    return numbers
-
-
 def _points(texts: list[str] | None) -> dict[int, Any] | None:
     points: dict[int, Any] = {}
     for label, place in c.labelled_texts("--point", "1=120,45", texts):
-        points.setdefault(label, []).append(_numbers("--point", "ROW,COLUMN", place))
+        points.setdefault(label, []).append(o.numbers("--point", "ROW,COLUMN", place))
     return points or None
 
 
@@ -62,23 +52,35 @@ def grow(
     upright: o.Upright = True,
     frame: o.Frame = None,
     bit_depth: o.BitDepth = None,
-    max_pixels: o.MaxPixels = defaults.MAX_PIXELS,
+    bands: o.Bands = None,
+    value_range: o.Range = None,
+    nodata: b.Nodata = None,
+    pyramid_level: b.PyramidLevel = 0,
+    window: b.Window = None,
+    georeference: b.Georeference = True,
+    pyramid: b.Pyramid = False,
+    max_pixels: b.MaxPixels = None,
 ) -> None:
     """Grow a few strokes or points into masks."""
     from segkit.cli.batch_run import run_batch
     from segkit.cli.class_jobs import GrowTask
-    from segkit.cli.image_job import Reading
+    from segkit.cli.reading import reading_from_flags
     from segkit.metrics import load_metric
 
     if not seeds and not point:
         raise SegkitError("there are no strokes or points: give --seeds or --point")
-    sides = None if box is None else _numbers("--box", "TOP,LEFT,BOTTOM,RIGHT", box)
+    sides = None if box is None else o.numbers("--box", "TOP,LEFT,BOTTOM,RIGHT", box)
     marks = {"points": _points(point), "box": sides, "background": background, "names": c.given_names(name)}
+    reading = reading_from_flags(
+        bands, value_range, window, nodata=nodata, pyramid_level=pyramid_level, georeference=georeference,
+        upright=upright, frame=frame, bit_depth=bit_depth, max_pixels=max_pixels,
+    )  # fmt: skip
     run_batch(
         GrowTask(min_size, load_metric(metric), detail, marks),
         images,
         b.chosen_kinds(save, c.CLASS_KINDS, labels, output, _USUAL),
-        Reading(upright, frame, bit_depth, max_pixels),
+        reading,
+        pyramid=pyramid,
         companions={"stroke image": seeds, "mask": mask},
         models=[metric],
         hierarchy=True,

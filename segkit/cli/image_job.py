@@ -5,10 +5,11 @@ can be saved as are all here.
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
@@ -16,36 +17,34 @@ from segkit._support.archive import digest
 from segkit._support.files import file_digest
 from segkit._support.source import source_digest
 from segkit.cli.console import error_line
+from segkit.cli.reading import Reading
 from segkit.cli.result_files import ResultFiles, Writer
 from segkit.errors import SegkitError
-from segkit.io.images import check_bit_depth, read_image
-from segkit.io.labels import PNG_LABEL_LIMIT, read_labels, write_labels
-from segkit.io.naming import MAP_KINDS
+from segkit.io.label_tiffs import TIFF_SUFFIXES
+from segkit.io.labels import PNG_LABEL_LIMIT
+from segkit.io.naming import MAP_KINDS, TILED_KINDS
+from segkit.io.rasters.aligning import open_labels
+from segkit.io.rasters.file_readers import related_files
+from segkit.io.rasters.raster import Raster
+from segkit.io.windows import Window
 from segkit.segmentation.labelled import Labelled
+from segkit.tiled.tiling import Tiling
+
+if TYPE_CHECKING:
+    from segkit.tiled.method import Method
+    from segkit.tiled.result import TiledResult
 
 Record = dict[str, Any]
 _LABELME_OPENS = (".jpg", ".jpeg", ".png")
 
 
 @dataclass(frozen=True)
-class Reading:
-    """The options of `read_image`."""
-
-    upright: bool
-    frame: int | None
-    bit_depth: int | None
-    max_pixels: int
-
-    def __post_init__(self) -> None:
-        check_bit_depth(self.bit_depth)
-
-
-@dataclass(frozen=True)
 class Outcome:
-    result: Labelled
+    result: "Labelled | TiledResult"
     count: int  # of the task's units
     writers: Mapping[str, Writer]  # by kind; those of the label map and the polygons need not be given
     details: Record = field(default_factory=dict)  # for the image's record; a "note" is printed too
+    map_note: Mapping[str, str] = field(default_factory=dict)  # what the label map's note holds besides
 
 
 class Task(ABC):
@@ -61,9 +60,15 @@ class Task(ABC):
 
     @abstractmethod
     def run(
-        self, image: np.ndarray, companions: Mapping[str, np.ndarray], kinds: Collection[str], max_pixels: int
+        self, image: Raster, companions: Mapping[str, np.ndarray], kinds: Collection[str], max_pixels: int
     ) -> Outcome:
         """Label an image, for these kinds of output. `companions` holds the label images that were given, by role."""
+
+    def tiled_method(self) -> "Method":
+        raise NotImplementedError
+
+    def tiled_outcome(self, result: "TiledResult") -> Outcome:
+        raise NotImplementedError
 
 
 @dataclass(frozen=True)
@@ -74,47 +79,96 @@ class Job:
     reading: Reading
     simplify: float
     skip_existing: bool
+    pyramid: bool = False
+    tiling: Tiling | None = None
 
     def key(self) -> str:
         """A hash of all that the outputs depend on."""
         companions = {role: file_digest(path) for role, path in self.companions.items()}
         task = [type(self.task).__name__, self.task.settings()]
-        inputs = [self.files.image_hash, companions, asdict(self.reading)]
-        return digest([source_digest(), task, inputs, self.simplify, self._names_of_image()])
+        related = [
+            file_digest(each) for path in (self.files.image, *self.companions.values()) for each in related_files(path)
+        ]
+        inputs = [self.files.image_hash, companions, related, asdict(self.reading)]
+        outputs = [self.simplify, self.pyramid, self.tiling and [self.tiling.tile], self._names_of_image()]
+        return digest([source_digest(), task, inputs, outputs])
 
     def _names_of_image(self) -> list[str]:
         """Annotation files name their image, so they are out of date once it has moved."""
         return [self.files.image_place(path) for kind, path in self.files.paths.items() if kind in ("coco", "labelme")]
 
 
-def _labelme_shows_the_same(job: Job, image: np.ndarray) -> bool:
+def _labelme_shows_the_same(job: Job, image: Raster) -> bool:
     """Whether labelme, opening the image's file by itself, would show the pixels that were labelled."""
-    is_plain_file = job.files.image.suffix.lower() in _LABELME_OPENS and image.dtype == np.uint8
-    return is_plain_file and job.reading.upright and job.reading.frame is None and job.reading.bit_depth is None
+    is_plain_file = job.files.image.suffix.lower() in _LABELME_OPENS and image.reader.header.values.itemsize == 1
+    return is_plain_file and job.reading.is_plain
 
 
-def _common_writers(job: Job, image: np.ndarray, result: Labelled) -> dict[str, Writer]:
-    source, simplify, embed = job.files.image, job.simplify, not _labelme_shows_the_same(job, image)
-    return {
-        **dict.fromkeys(MAP_KINDS, lambda path, note: write_labels(path, result.labels, note=note)),
+def _common_writers(job: Job, image: Raster, outcome: Outcome) -> dict[str, Writer]:
+    source, simplify, result = job.files.image, job.simplify, outcome.result
+
+    def write_map(path: Path, note: dict[str, str]) -> None:
+        result.save_labels(path, pyramid=job.pyramid, note={**note, **outcome.map_note})
+
+    writers: dict[str, Writer] = {
+        **dict.fromkeys(MAP_KINDS, write_map),
         "geojson": lambda path, _: result.save_geojson(path, simplify=simplify),
-        "coco": lambda path, _: result.save_coco(path, image=source.name, simplify=simplify),
-        "labelme": lambda path, _: result.save_labelme(path, image=source, embed=embed, simplify=simplify),
+        "gpkg": lambda path, _: result.save_geopackage(path, simplify=simplify),
     }
+    if isinstance(result, Labelled):
+        embed = not _labelme_shows_the_same(job, image)
+        writers["coco"] = lambda path, _: result.save_coco(path, image=source.name, simplify=simplify)
+        writers["labelme"] = lambda path, _: result.save_labelme(path, image=source, embed=embed, simplify=simplify)
+    return writers
 
 
-def _label(job: Job) -> tuple[Outcome, dict[str, Writer]]:
-    reading = job.reading
-    image = read_image(job.files.image, **asdict(reading))
-    companions = {
-        role: read_labels(path, upright=reading.upright, max_pixels=reading.max_pixels)
-        for role, path in job.companions.items()
-    }
+def untileable(kinds: Collection[str], labels: Path | None) -> str | None:
+    """Why these outputs cannot be made in tiles, if they cannot."""
+    if others := [kind for kind in kinds if kind not in TILED_KINDS]:
+        return f"{others[0]} cannot be saved from tiles: leave it out, or give --window or --pyramid-level"
+    if labels and labels.suffix.lower() not in TIFF_SUFFIXES:
+        return f"labels made in tiles go to a TIFF, so {labels} must end in .tif"
+    return None
+
+
+@contextmanager
+def _naming(image: Path) -> Iterator[None]:
     try:
-        outcome = job.task.run(image, companions, job.files.paths.keys(), reading.max_pixels)
+        yield
     except SegkitError as error:
-        raise SegkitError(f"{job.files.image}: {error}") from None
-    return outcome, {**_common_writers(job, image, outcome.result), **outcome.writers}
+        raise (error if str(error).startswith(str(image)) else type(error)(f"{image}: {error}")) from None
+
+
+@contextmanager
+def _whole(job: Job, image: Raster) -> Iterator[Outcome]:
+    limit, upright = job.reading.whole_limit, job.reading.upright
+    with _naming(job.files.image):
+        image.check_size(limit)
+        sources = {
+            role: open_labels(path, image, role=role, upright=upright, max_pixels=limit)
+            for role, path in job.companions.items()
+        }
+        companions = {role: source.read(Window.whole(image.shape)).labels for role, source in sources.items()}
+        outcome = job.task.run(image, companions, job.files.paths.keys(), limit)
+    yield outcome
+
+
+@contextmanager
+def _in_tiles(job: Job, image: Raster, tiling: Tiling) -> Iterator[Outcome]:
+    from segkit.tiled.running import labelled_in_tiles
+
+    paths, method, mask = job.files.paths, job.task.tiled_method(), job.companions.get("mask")
+    beside, n_files, upright = next(iter(paths.values())), len(paths.keys() & {"geojson", "gpkg"}), job.reading.upright
+    with _naming(job.files.image):
+        image.check_size(tiling.max_pixels)
+        if obstacle := untileable(paths, job.files.named):
+            raise SegkitError(obstacle)
+        with labelled_in_tiles(method, image, mask, beside, tiling, polygon_files=n_files, upright=upright) as result:
+            yield job.task.tiled_outcome(result)
+
+
+def _fits_png(result: Any) -> bool:
+    return not isinstance(result, Labelled) or (result.labels.min() >= 0 and result.labels.max() <= PNG_LABEL_LIMIT)
 
 
 def _label_and_write(job: Job) -> Record:
@@ -123,15 +177,18 @@ def _label_and_write(job: Job) -> Record:
     if job.skip_existing and (earlier := job.files.finished(key)):
         return {"status": "skipped", counted: earlier.n_segments, "outputs": earlier.paths}
     job.files.check_owners()
-    outcome, writers = _label(job)
-    labels = outcome.result.labels
-    fits_png = labels.min() >= 0 and labels.max() <= PNG_LABEL_LIMIT
-    outputs = job.files.write(key, outcome.count, writers, fits_png=fits_png)
+    image = job.reading.open(job.files.image)
+    labelling: AbstractContextManager[Outcome] = _in_tiles(job, image, job.tiling) if job.tiling else _whole(job, image)
+    with labelling as outcome:
+        result, writers = outcome.result, {**_common_writers(job, image, outcome), **outcome.writers}
+        outputs = job.files.write(key, outcome.count, writers, fits_png=_fits_png(result))
 
     record = {"status": "done", counted: outcome.count, "outputs": outputs, **outcome.details}
-    if outputs != job.files.paths:
-        limit = "no negative labels" if labels.min() < 0 else f"at most {PNG_LABEL_LIMIT:,} labels"
-        record["note"] = f"a PNG holds {limit}, so they went to a {8 * labels.itemsize}-bit .tif"
+    if result.variance_kept is not None:
+        record["variance_kept"] = result.variance_kept
+    if outputs != job.files.paths and isinstance(result, Labelled):
+        limit = "no negative labels" if result.labels.min() < 0 else f"at most {PNG_LABEL_LIMIT:,} labels"
+        record["note"] = f"a PNG holds {limit}, so they went to a {8 * result.labels.itemsize}-bit .tif"
     return record
 
 

@@ -44,11 +44,19 @@ def segment(
     upright: o.Upright = True,
     frame: o.Frame = None,
     bit_depth: o.BitDepth = None,
-    max_pixels: o.MaxPixels = defaults.MAX_PIXELS,
+    bands: o.Bands = None,
+    value_range: o.Range = None,
+    nodata: b.Nodata = None,
+    pyramid_level: b.PyramidLevel = 0,
+    window: b.Window = None,
+    georeference: b.Georeference = True,
+    pyramid: b.Pyramid = False,
+    tile: b.Tile = None,
+    max_pixels: b.MaxPixels = None,
 ) -> None:
     """Segment images into label maps and overlays."""
     from segkit.cli.batch_run import run_batch
-    from segkit.cli.image_job import Reading
+    from segkit.cli.reading import reading_from_flags
     from segkit.cli.segment_job import SegmentTask
     from segkit.metrics import load_metric
     from segkit.segmentation.api import check_options
@@ -65,11 +73,17 @@ def segment(
     for kind in kinds:
         if threshold is not None and kind in HIERARCHY_KINDS:
             raise SegkitError(f"{kind} needs the hierarchy, so it cannot be saved with --threshold")
+    reading = reading_from_flags(
+        bands, value_range, window, nodata=nodata, pyramid_level=pyramid_level, georeference=georeference,
+        upright=upright, frame=frame, bit_depth=bit_depth, max_pixels=max_pixels,
+    )  # fmt: skip
     run_batch(
         SegmentTask(options),
         images,
         kinds,
-        Reading(upright, frame, bit_depth, max_pixels),
+        reading,
+        pyramid=pyramid,
+        tile=tile,
         output=output,
         labels=labels,
         companions={"mask": mask},

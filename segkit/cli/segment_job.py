@@ -2,19 +2,28 @@
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from segkit.cli.image_job import Outcome, Task
 from segkit.cli.result_files import Writer
 from segkit.io.naming import HIERARCHY_KINDS, OFFICIAL_UCM2
+from segkit.io.rasters.raster import Raster
 from segkit.io.writing import write_png
 from segkit.segmentation.api import build_hierarchy, segment
 from segkit.segmentation.hierarchy import Hierarchy
 from segkit.segmentation.result import Segmentation
 
+if TYPE_CHECKING:
+    from segkit.tiled.method import Method
+    from segkit.tiled.result import TiledResult
+
 _CUT_OPTIONS = ("level", "n_segments")
+
+
+def _details(count: int, wanted: int | None) -> dict[str, str]:
+    return {} if wanted in (None, count) else {"note": f"the nearest that this image has to {wanted:,}"}
 
 
 def segmentation_outcome(result: Segmentation, wanted: int | None, **more_writers: Writer) -> Outcome:
@@ -24,9 +33,13 @@ def segmentation_outcome(result: Segmentation, wanted: int | None, **more_writer
         "means": lambda path, note: write_png(path, result.mean_colours(), note),
         "regions": lambda path, _: result.save_regions(path),
     }
-    is_as_wanted = wanted in (None, result.n_segments)
-    details = {} if is_as_wanted else {"note": f"the nearest that this image has to {wanted:,}"}
-    return Outcome(result, result.n_segments, writers | more_writers, details)
+    return Outcome(result, result.n_segments, writers | more_writers, _details(result.n_segments, wanted))
+
+
+def tiled_segmentation_outcome(result: "TiledResult", wanted: int | None) -> Outcome:
+    writers: dict[str, Writer] = {"overlay": lambda path, note: write_png(path, result.overlay(), note)}
+    remark = {"note": "from the hierarchy of an overview"} if result.keeps_values else {}
+    return Outcome(result, result.count, writers, _details(result.count, wanted) or remark)
 
 
 def _hierarchy_writers(tree: Hierarchy) -> dict[str, Writer]:
@@ -48,7 +61,7 @@ class SegmentTask(Task):
         return settings
 
     def run(
-        self, image: np.ndarray, companions: Mapping[str, np.ndarray], kinds: Collection[str], max_pixels: int
+        self, image: Raster, companions: Mapping[str, np.ndarray], kinds: Collection[str], max_pixels: int
     ) -> Outcome:
         options = {**self.options, "mask": companions.get("mask"), "max_pixels": max_pixels}
         wanted = options.get("n_segments")
@@ -57,3 +70,11 @@ class SegmentTask(Task):
         cut = {name: options.pop(name, None) for name in _CUT_OPTIONS}
         tree = build_hierarchy(image, **options)
         return segmentation_outcome(tree.cut(**cut), wanted, **_hierarchy_writers(tree))
+
+    def tiled_method(self) -> "Method":
+        from segkit.tiled.api import segmenting_method
+
+        return segmenting_method(**self.options)
+
+    def tiled_outcome(self, result: "TiledResult") -> Outcome:
+        return tiled_segmentation_outcome(result, self.options.get("n_segments"))

@@ -34,21 +34,35 @@ def superpixels(
     upright: o.Upright = True,
     frame: o.Frame = None,
     bit_depth: o.BitDepth = None,
-    max_pixels: o.MaxPixels = defaults.MAX_PIXELS,
+    bands: o.Bands = None,
+    value_range: o.Range = None,
+    nodata: b.Nodata = None,
+    pyramid_level: b.PyramidLevel = 0,
+    window: b.Window = None,
+    georeference: b.Georeference = True,
+    pyramid: b.Pyramid = False,
+    tile: b.Tile = None,
+    max_pixels: b.MaxPixels = None,
 ) -> None:
     """Divide images into an exact number of small pieces of similar size."""
     from segkit.cli.batch_run import run_batch
-    from segkit.cli.image_job import Reading
+    from segkit.cli.reading import reading_from_flags
     from segkit.cli.superpixels_job import SuperpixelTask
     from segkit.metrics import load_metric
     from segkit.segmentation.superpixels.settings import Settings
 
     task = SuperpixelTask(load_metric(metric), Settings(segments, compactness, max_size_ratio, start_label))
+    reading = reading_from_flags(
+        bands, value_range, window, nodata=nodata, pyramid_level=pyramid_level, georeference=georeference,
+        upright=upright, frame=frame, bit_depth=bit_depth, max_pixels=max_pixels,
+    )  # fmt: skip
     run_batch(
         task,
         images,
         b.chosen_kinds(save, SEGMENT_KINDS, labels, output),
-        Reading(upright, frame, bit_depth, max_pixels),
+        reading,
+        pyramid=pyramid,
+        tile=tile,
         output=output,
         labels=labels,
         companions={"mask": mask},

@@ -2,15 +2,20 @@
 
 from collections.abc import Collection, Mapping
 from dataclasses import asdict, dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from segkit.cli.image_job import Outcome, Task
-from segkit.cli.segment_job import segmentation_outcome
+from segkit.cli.segment_job import segmentation_outcome, tiled_segmentation_outcome
+from segkit.io.rasters.raster import Raster
 from segkit.metrics import Metric
 from segkit.segmentation.superpixels import superpixels
 from segkit.segmentation.superpixels.settings import Settings
+
+if TYPE_CHECKING:
+    from segkit.tiled.method import Method
+    from segkit.tiled.result import TiledResult
 
 
 @dataclass(frozen=True)
@@ -22,8 +27,16 @@ class SuperpixelTask(Task):
         return {**asdict(self.options), "metric": self.metric.fingerprint()}
 
     def run(
-        self, image: np.ndarray, companions: Mapping[str, np.ndarray], kinds: Collection[str], max_pixels: int
+        self, image: Raster, companions: Mapping[str, np.ndarray], kinds: Collection[str], max_pixels: int
     ) -> Outcome:
         mask = companions.get("mask")
         result = superpixels(image, self.metric, mask=mask, max_pixels=max_pixels, **asdict(self.options))
         return segmentation_outcome(result, self.options.n_segments)
+
+    def tiled_method(self) -> "Method":
+        from segkit.tiled.territories import Superpixels
+
+        return Superpixels(self.metric, self.options)
+
+    def tiled_outcome(self, result: "TiledResult") -> Outcome:
+        return tiled_segmentation_outcome(result, self.options.n_segments)

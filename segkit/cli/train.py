@@ -17,7 +17,7 @@ _FLAGS = {"lam": "--lambda", "lam1": "--lambda1", "lam2": "--lambda2", "search":
 
 
 def train(
-    data: Annotated[Path, typer.Argument(help="A data set of images and masks, or a CSV file of pairs.")],
+    data: Annotated[Path, typer.Argument(help="A data set of images and masks, one scene, or a CSV file of pairs.")],
     model: Annotated[
         str, typer.Option(help=f"{', '.join(LEARNERS)}. For labelled images, space is the one to use.")
     ] = defaults.LEARNER,
@@ -39,12 +39,16 @@ def train(
     ground_truth: o.GroundTruth = None,
     limit: o.Limit = None,
     bit_depth: o.BitDepth = None,
+    bands: o.Bands = None,
+    value_range: o.Range = None,
+    label_field: o.LabelField = None,
     note: Annotated[str | None, typer.Option(help="Provenance or terms, kept in the file.")] = None,
     overwrite: o.Overwrite = False,
 ) -> None:
     """Learn a colour distance from labelled images, or from pairs with known differences."""
     from segkit._support.files import protect_inputs
     from segkit.evaluation.datasets import files_of, load_dataset
+    from segkit.io.folders import is_image_file
     from segkit.learning import read_pairs
 
     output = o.output_file(output, _DEFAULT_OUTPUT, overwrite)
@@ -56,16 +60,18 @@ def train(
         raise SegkitError(f"{_FLAGS[foreign]} belongs to --model {' or '.join(owners)}")
     options = Options(k=k, seed=seed, verdict=verdict, **chosen)
     for_images = o.given(split=split, ground_truth=ground_truth, limit=limit, ignore=ignore, bit_depth=bit_depth)
+    for_images |= o.band_choices(bands, value_range) | o.given(label_field=label_field)
+    has_images = data.is_dir() or is_image_file(data)
     protect_inputs([output], [data])
-    with working(hierarchy=data.is_dir() and verdict):
-        if data.is_dir():
+    with working(hierarchy=has_images and verdict):
+        if has_images:
             if learner.from_images is None:
                 raise SegkitError(f"{learner.label} needs pairs with known differences, not segmented images")
             samples = load_dataset(data, **for_images)
             protect_inputs([output], files_of(samples))
             metric = learner.from_images(samples, options)
         elif unused := for_images | o.given(search=search, scale=scale):
-            flag = "--" + next(iter(unused)).replace("_", "-")
+            flag = "--" + next(iter(unused)).removeprefix("value_").replace("_", "-")
             raise SegkitError(f"{flag} needs a folder of images, and {data} is not one")
         else:
             metric = learner.from_pairs(read_pairs(data), options, {})

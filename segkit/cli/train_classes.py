@@ -11,6 +11,7 @@ from segkit.cli import options as o
 from segkit.cli.console import print_json, print_table, working
 
 _DEFAULT_OUTPUT = Path("classes.npz")
+_DISTANCES = {"luv": "luv", "space": "a learned space", "components": "three principal components"}
 
 
 def _print_held_out(held_out: dict[str, Any]) -> None:
@@ -28,7 +29,9 @@ def _print_held_out(held_out: dict[str, Any]) -> None:
 
 
 def train_classes(
-    dataset: Annotated[Path, typer.Argument(help="A folder of images with masks, strokes, or labelme or COCO files.")],
+    dataset: Annotated[
+        Path, typer.Argument(help="A folder of images with masks, strokes or annotations, or one scene.")
+    ],
     output: Annotated[Path | None, o.file_option("The classifier", _DEFAULT_OUTPUT)] = None,
     ignore: o.Ignore = None,
     name: c.Names = None,
@@ -43,6 +46,9 @@ def train_classes(
     ground_truth: o.GroundTruth = None,
     limit: o.Limit = None,
     bit_depth: o.BitDepth = None,
+    bands: o.Bands = None,
+    value_range: o.Range = None,
+    label_field: o.LabelField = None,
     seed: o.Seed = defaults.SEED,
     upright: o.Upright = True,
     overwrite: o.Overwrite = False,
@@ -54,20 +60,22 @@ def train_classes(
     from segkit.learning import train_classifier
 
     output, names = o.output_file(output, _DEFAULT_OUTPUT, overwrite), c.given_names(name)
-    samples = load_dataset(
-        dataset, split=split, ground_truth=ground_truth, limit=limit, upright=upright, bit_depth=bit_depth
-    )
+    reading = {
+        "upright": upright,
+        "bit_depth": bit_depth,
+        "label_field": label_field,
+        **o.band_choices(bands, value_range),
+    }
+    samples = load_dataset(dataset, split=split, ground_truth=ground_truth, limit=limit, **reading)
     protect_inputs([output], [*files_of(samples), metric])
     with working():
         model = train_classifier(samples, ignore=ignore, names=names, metric=metric, detail=detail, seed=seed)
     model.info |= o.given(data=dataset.resolve().name, split=split)
     model.save(output)
     if json:
-        print_json(
-            {"format_version": 1, "model": output, "names": model.names, "metric": model.metric.kind, **model.info}
-        )
+        print_json({"format_version": 1, "model": output, "names": model.names, "metric": model.kind, **model.info})
         return
-    distance = "luv" if model.metric.kind == "luv" else "a learned space"
+    distance = _DISTANCES[model.kind]
     print(f"Wrote {output}: {len(model.names)} classes, under {distance}.")
     if model.info["held_out"]:
         _print_held_out(model.info["held_out"])

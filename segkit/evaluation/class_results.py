@@ -13,7 +13,7 @@ from segkit.evaluation.class_measures import ClassScores, check_same_shape, coun
 from segkit.evaluation.layouts import find_annotations_of, find_mask_files
 from segkit.evaluation.pairing import RULE, match_truths
 from segkit.evaluation.truth import Ignore, NothingLabelled
-from segkit.evaluation.truth_files import LABEL_SUFFIXES, read_class_mask
+from segkit.evaluation.truth_files import LABEL_SUFFIXES, needs_placing, placed_on, read_class_mask
 from segkit.io.class_notes import read_class_names, read_left_out
 from segkit.io.folders import find_files
 from segkit.io.labels import read_labels
@@ -41,7 +41,7 @@ def _class_maps(results: Path) -> dict[str, Path]:
 def _truths(maps: dict[str, Path], ground_truth: Path, names: dict[int, str]) -> dict[str, tuple[PathLike, ...]]:
     is_json = ground_truth.suffix.lower() == ".json"
     if ground_truth.is_file() and not is_json:
-        if len(maps) > 1:
+        if len(maps) > 1 and not needs_placing(ground_truth):
             raise DataError(f"{ground_truth} is a single mask, but there are {len(maps)} class maps")
         return dict.fromkeys(maps, (ground_truth,))
     if not ground_truth.is_file():
@@ -59,6 +59,7 @@ def evaluate_classes(
     ground_truth: PathLike,
     *,
     ignore: Ignore = None,
+    label_field: str | None = None,
     upright: bool = True,
     workers: int | None = None,
     max_pixels: int = defaults.MAX_PIXELS,
@@ -68,7 +69,9 @@ def evaluate_classes(
     Parameters
     ----------
     results : label images or `.npy` files. Of a folder that `segkit classify` wrote, only the class maps are read.
-    ground_truth : a mask, a labelme or COCO file, a folder of those, or a data set.
+    ground_truth : a mask, a labelme or COCO file, a folder of those, or a data set. For georeferenced results, also a
+        vector file or a mask on any grid.
+    label_field : the field of a vector file that holds its labels.
     ignore, upright, workers, max_pixels : as for `evaluate`.
 
     Returns
@@ -87,7 +90,8 @@ def evaluate_classes(
         raise DataError(f"{len(missing)} class maps, such as {missing[0]}, have no mask in {ground_truth}: {RULE}")
 
     def score(name: str) -> ClassScores:
-        truth = read_class_mask(truths[name], upright=upright, ignore=ignore, max_pixels=max_pixels)
+        placed = placed_on(maps[name], truths[name], upright, label_field)
+        truth = read_class_mask(placed, upright=upright, ignore=ignore, max_pixels=max_pixels)
         labels = read_labels(maps[name], upright=upright, max_pixels=max_pixels)
         check_same_shape(labels, truth.labels, maps[name])
         counted = truth.counted & ~np.isin(labels, read_left_out(maps[name]))

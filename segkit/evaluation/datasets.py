@@ -3,14 +3,11 @@
 import os
 import warnings
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
-import numpy as np
-
 from segkit._support import checks
-from segkit._support.archive import digest
-from segkit._support.files import PathLike, file_digest
+from segkit._support.files import PathLike
 from segkit.errors import DataError, SegkitWarning
 from segkit.evaluation.annotations.files import Annotation
 from segkit.evaluation.layouts import (
@@ -24,48 +21,41 @@ from segkit.evaluation.layouts import (
     truth_files_in,
 )
 from segkit.evaluation.pairing import RULE, is_named_as_truth, match_truths
-from segkit.evaluation.truth import GroundTruth, Ignore, ignored_labels
-from segkit.evaluation.truth_files import read_ground_truth
-from segkit.io.folders import IMAGE_SUFFIXES, find_files
-from segkit.io.images import check_bit_depth, read_image
+from segkit.evaluation.samples import Sample, labelled_blocks
+from segkit.evaluation.truth import Ignore, ignored_labels
+from segkit.evaluation.truth_files import needs_placing
+from segkit.io.annotations.vector_files import VECTOR_SUFFIXES
+from segkit.io.folders import IMAGE_SUFFIXES, find_files, is_image_file
+from segkit.io.rasters.aligning import NoOverlap, open_labels
+from segkit.io.rasters.bands import Bands
+from segkit.io.rasters.opening import checked_choices, open_raster
+from segkit.io.rasters.ranges import ValueRange
 
 
-@dataclass(frozen=True)
-class Sample:
-    """An image file and the files of its human segmentations. `load()` reads both.
+def _in_one_file(images: dict[str, Path], truth: Path, like: Sample) -> list[Sample]:
+    """The images that one file of labels on the map overlaps."""
+    samples, cause = [], None
+    for name, path in sorted(images.items()):
+        try:
+            open_labels(truth, open_raster(path, upright=like.upright), field=like.label_field, upright=like.upright)
+        except NoOverlap as error:
+            cause = error
+        else:
+            samples.append(replace(like, name=name, image_path=path, truth_paths=(truth,)))
+    if not samples:
+        raise DataError(str(cause or f"there are no images for {truth}"))
+    return samples
 
-    Examples
-    --------
-    >>> image, truth = segkit.evaluation.load_dataset("my-data")[0].load()
-    >>> image.shape[:2] == truth.shape
-    True
-    """
 
-    name: str
-    image_path: Path
-    truth_paths: tuple[Path | Annotation, ...]
-    upright: bool = True
-    ignore: tuple[int, ...] = ()
-    bit_depth: int | None = None
-
-    @property
-    def class_names(self) -> dict[int, str]:
-        """Each label's name, if the ground truth is a labelme or COCO file."""
-        return dict(each for path in self.truth_paths if isinstance(path, Annotation) for each in path.classes)
-
-    def read_image(self) -> np.ndarray:
-        return read_image(self.image_path, upright=self.upright, bit_depth=self.bit_depth)
-
-    def load(self) -> tuple[np.ndarray, GroundTruth]:
-        image = self.read_image()
-        truth = read_ground_truth(self.truth_paths, upright=self.upright, ignore=self.ignore)
-        truth.check_shape(image.shape[:2], str(self.image_path))
-        return image, truth
-
-    def fingerprint(self) -> str:
-        files = map(file_digest, (self.image_path, *self.truth_paths))
-        depth = [{"bit_depth": self.bit_depth}] if self.bit_depth else []
-        return digest([self.name, self.upright, *files, *self.ignore, *depth, *self.class_names.items()])
+def _on_the_map(named: Path, ground_truth: PathLike | None, like: Sample) -> list[Sample]:
+    """Of a single scene, or of a folder of them that share one file of labels."""
+    if ground_truth is None or not Path(ground_truth).is_file():
+        raise DataError(f"{named} is a single image, so give the file of its labels as ground_truth (--ground-truth)")
+    truth = Path(ground_truth).absolute()
+    if named.is_file():
+        return labelled_blocks(replace(like, name=named.stem, image_path=named, truth_paths=(truth,)))
+    files = [path for path in find_files(named, IMAGE_SUFFIXES) if path != truth and not is_result(path)]
+    return _in_one_file({path.stem: path for path in files}, truth, like)
 
 
 def load_dataset(
@@ -77,19 +67,25 @@ def load_dataset(
     upright: bool = True,
     ignore: Ignore = None,
     bit_depth: int | None = None,
+    bands: Bands = None,
+    value_range: ValueRange = None,
+    label_field: str | None = None,
 ) -> list[Sample]:
     """The images of a data set, in order of name. Files are read by `Sample.load`.
 
     Parameters
     ----------
     folder : any folder of BSDS500 or BSDS300, one holding `images/` and `masks/`, or one holding files
-        such as `001_image.png` and `001_mask.png`. Where there are no masks, labelme or COCO files serve.
+        such as `001_image.png` and `001_mask.png`. Where there are no masks, labelme, COCO or vector files serve.
+        Or the file of one scene or slide, whose labelled blocks then become the samples.
     split : a subfolder of the images. The default is the one that `folder` names, else "train" if there is one.
-    ground_truth : a folder of ground truth, or a COCO file. `folder` is then the folder of images.
+    ground_truth : a folder of ground truth, a COCO file, or one file of labels on the map. `folder` then holds
+        the images.
     limit : take this many images, evenly spread.
     upright : turn images and masks by their EXIF orientation.
     ignore : a label, or several, whose pixels no score or training counts.
-    bit_depth : of the images, as for `segkit.read_image`.
+    bit_depth, bands, value_range : of the images, as for `segkit.read_image`.
+    label_field : the field of a vector file that holds its labels. The default is `label`, `class`, or the only one.
 
     Returns
     -------
@@ -100,7 +96,17 @@ def load_dataset(
     >>> [sample.name for sample in segkit.evaluation.load_dataset("my-data", limit=2)]
     ['cells0', 'cells3']
     """
-    check_bit_depth(bit_depth)
+    bands, value_range, *_ = checked_choices(bands, value_range, bit_depth)
+    like = Sample("", Path(), (), upright, ignored_labels(ignore), bit_depth, bands, value_range, label_field)
+    named = Path(folder).absolute() if is_image_file(Path(folder)) else existing_folder(folder)
+    if named.is_file() or (ground_truth is not None and needs_placing(ground_truth)):
+        samples = _on_the_map(named, ground_truth, like)
+    else:
+        samples = _in_folders(folder, split, ground_truth, like)
+    return samples if limit is None else spread(samples, checks.whole_number("limit", limit, 1))
+
+
+def _in_folders(folder: PathLike, split: str | None, ground_truth: PathLike | None, like: Sample) -> list[Sample]:
     named = existing_folder(folder)
     if ground_truth is None:
         layout = locate(named)
@@ -130,19 +136,19 @@ def load_dataset(
     if not truths:
         truths = {name: (annotation,) for name, annotation in annotations_in(images, layout[1], split).items()}
     if not truths:
+        truths = {**match_truths(images, find_files(layout[1], VECTOR_SUFFIXES))}
+    if not truths:
         raise DataError(f"none of the {len(images)} images in {image_folder} has ground truth in {layout[1]}: {RULE}")
     if missing := sorted(images.keys() - truths.keys()):
         warnings.warn(
             f"{len(missing)} images have no ground truth and are left out, such as {missing[0]}: {RULE}",
             SegkitWarning,
-            stacklevel=2,
+            stacklevel=3,
         )
-    ignore = ignored_labels(ignore)
-    samples = [
-        Sample(name, images[name], tuple(sorted(truths[name], key=Path)), upright, ignore, bit_depth)
+    return [
+        replace(like, name=name, image_path=images[name], truth_paths=tuple(sorted(truths[name], key=Path)))
         for name in sorted(truths)
     ]
-    return samples if limit is None else spread(samples, checks.whole_number("limit", limit, 1))
 
 
 def spread(samples: list[Sample], count: int) -> list[Sample]:

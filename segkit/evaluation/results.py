@@ -15,15 +15,13 @@ from segkit.evaluation.layouts import find_truth_files
 from segkit.evaluation.pairing import RULE, match_truths, name_prefixes
 from segkit.evaluation.scores import Row, Scores, even_levels, score_levels
 from segkit.evaluation.truth import Ignore
-from segkit.evaluation.truth_files import LABEL_SUFFIXES, read_ground_truth, read_mat, read_seg
+from segkit.evaluation.truth_files import LABEL_SUFFIXES, placed_on, read_ground_truth, read_mat, read_seg
 from segkit.io.arrays import to_colours
-from segkit.io.decoded import explaining
-from segkit.io.decoding import decode_file
 from segkit.io.folders import find_files
 from segkit.io.labels import read_labels
 from segkit.io.naming import MAP_KINDS, OUTPUT_ENDINGS
 from segkit.io.ownership import written_by_segkit
-from segkit.io.rendering import render
+from segkit.io.rasters.opening import open_raster
 
 Cuts = Iterable[tuple[np.ndarray | None, np.ndarray | None]]
 
@@ -50,10 +48,12 @@ def _read_mat_cuts(path: Path, levels: list[float]) -> tuple[list[float], Cuts]:
 
 def _read_contour_map(path: Path, upright: bool, max_pixels: int) -> np.ndarray:
     """Strengths in 0-1. Unlike a photograph, a faint 16-bit map is never taken for one of fewer bits."""
-    decoded = decode_file(path, None, max_pixels)
-    is_undeclared = decoded.values.dtype == np.uint16 and decoded.white is None
-    with explaining(path):
-        picture = render(decoded, path, upright=upright, bit_depth=16 if is_undeclared else None)
+    raster = open_raster(path, georeference=False, upright=upright, max_pixels=max_pixels)
+    header = raster.reader.header
+    if header.values.dtype.kind == "f" and raster.colouring.is_unusual:
+        raise DataError(f"{path} is no contour map: its floats must lie in 0-1")
+    is_undeclared = header.values.dtype == np.uint16 and header.white is None
+    picture = raster.choosing(bit_depth=16 if is_undeclared else None).read(max_pixels=max_pixels)
     return to_colours(picture).max(axis=2) / 255
 
 
@@ -83,7 +83,9 @@ def _score_file(
     max_pixels: int,
 ) -> tuple[list[float], list[Row]]:
     path, truth_paths = job
-    truth = read_ground_truth(truth_paths, upright=upright, ignore=ignore, max_pixels=max_pixels)
+    truth = read_ground_truth(
+        placed_on(path, truth_paths, upright), upright=upright, ignore=ignore, max_pixels=max_pixels
+    )
     levels, cuts = _read_cuts(path, contours, levels, upright, max_pixels)
     try:
         return levels, score_levels(cuts, truth, boundaries, superpixels=True)

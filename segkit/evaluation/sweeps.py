@@ -12,7 +12,7 @@ from segkit._support.jobs import map_jobs
 from segkit.errors import SegkitError
 from segkit.evaluation.datasets import Sample, spread
 from segkit.evaluation.scores import Row, score_levels
-from segkit.io.depth import as_full_range
+from segkit.io.marks import as_full_range
 from segkit.metrics import Metric
 from segkit.segmentation.api import build_hierarchy, segment
 from segkit.segmentation.filtering import FilterSettings

@@ -1,6 +1,7 @@
 """Ground-truth files: BSDS500 `.mat`, BSDS300 `.seg`, label images, and labelme and COCO annotations."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -16,9 +17,57 @@ from segkit.evaluation.truth import GroundTruth, Ignore, NothingLabelled, ignore
 from segkit.io.class_notes import read_left_out
 from segkit.io.labels import read_labels
 from segkit.io.pixels import check_size
+from segkit.io.rasters.aligning import LabelSource, is_on_a_map, open_labels
+from segkit.io.rasters.opening import open_raster
+from segkit.io.windows import Window
 
 LABEL_SUFFIXES = frozenset((".png", ".tif", ".tiff", ".npy", ".bmp", ".gif", ".pgm", ".ppm"))
 TRUTH_SUFFIXES = LABEL_SUFFIXES | {".mat", ".seg"}
+_UNLABELLED = -(2**31)
+
+
+@dataclass(frozen=True)
+class Placed:
+    """A file of labels on the map, and the window of an image that they are wanted for."""
+
+    path: Path
+    source: LabelSource
+    window: Window
+    is_part: bool = False  # of a scene
+
+    def labels(self) -> np.ndarray:
+        """Pixels without a label get a value that is always ignored."""
+        labels, is_labelled = self.source.read(self.window)
+        # Masks of a single class often declare their background, 0, as nodata.
+        is_binary = self.source.nodata == 0 and not self.is_part and len(np.unique(labels[is_labelled])) <= 1
+        return labels if is_binary or is_labelled.all() else np.where(is_labelled, labels, np.int64(_UNLABELLED))
+
+    def __fspath__(self) -> str:
+        return str(self.path)
+
+    def __str__(self) -> str:
+        return str(self.path)
+
+
+Source = Path | Annotation | Placed
+
+
+def needs_placing(truth: PathLike) -> bool:
+    return not isinstance(truth, Annotation) and Path(truth).is_file() and is_on_a_map(Path(truth))
+
+
+def placed_on(result: Path, truths: Sequence[PathLike], upright: bool, field: str | None = None) -> list[PathLike]:
+    """The ground truth of a result's file, with any that is on the map brought onto that result's pixels."""
+    if result.suffix.lower() in (".npy", ".mat", ".seg") or not any(map(needs_placing, truths)):
+        return list(truths)
+    raster = open_raster(result, upright=upright)
+    whole = Window.whole(raster.shape)
+    return [
+        Placed(Path(path), open_labels(Path(path), raster, field=field, upright=upright), whole)
+        if needs_placing(path)
+        else path
+        for path in truths
+    ]
 
 
 def read_mat(path: PathLike, *variables: str) -> dict[str, Any]:
@@ -68,20 +117,25 @@ def read_seg(path: PathLike, max_pixels: int = MAX_PIXELS) -> np.ndarray:
     return labels
 
 
-def _as_source(path: PathLike) -> Path | Annotation:
-    if isinstance(path, Annotation):
+def _as_source(path: PathLike) -> Source:
+    if isinstance(path, Annotation | Placed):
         return path
     return only_annotation(Path(path)) if Path(path).suffix.lower() == ".json" else Path(path)
 
 
-def _ignored_in(sources: list[Path | Annotation], ignore: Ignore) -> tuple[int, ...]:
+def _ignored_in(sources: list[Source], ignore: Ignore) -> tuple[int, ...]:
     """labelme has a name of its own for what is to be ignored, and segkit's class maps have a value."""
     has_own = any(isinstance(source, Annotation) and source.has_ignored for source in sources)
-    left_out = [value for source in sources if isinstance(source, Path) for value in read_left_out(source)]
+    left_out = [
+        value for source in sources if not isinstance(source, Annotation) for value in read_left_out(Path(source))
+    ]
+    left_out += [_UNLABELLED] * any(isinstance(source, Placed) for source in sources)
     return ignored_labels([*ignored_labels(ignore), *[IGNORED] * has_own, *left_out])
 
 
-def _read_people(path: Path | Annotation, upright: bool, max_pixels: int) -> list[tuple[np.ndarray, np.ndarray | None]]:
+def _read_people(path: Source, upright: bool, max_pixels: int) -> list[tuple[np.ndarray, np.ndarray | None]]:
+    if isinstance(path, Placed):
+        return [(path.labels(), None)]
     if isinstance(path, Annotation):
         return [(path.labels(max_pixels), None)]
     if path.suffix.lower() == ".seg":
@@ -151,4 +205,5 @@ def read_class_mask(
             f"classes need one mask for an image, but there are {len(people)} in {', '.join(map(str, files))}"
         )
     names = dict(files[0].classes) if isinstance(files[0], Annotation) else {}
+    names |= files[0].source.names if isinstance(files[0], Placed) else {}
     return ClassMask(people[0], ~np.isin(people[0], _ignored_in(files, ignore)), names)

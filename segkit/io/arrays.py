@@ -4,48 +4,24 @@ from typing import Any
 
 import numpy as np
 
-from segkit._support import checks
 from segkit.defaults import MAX_PIXELS
 from segkit.errors import ImageError
-from segkit.io.decoded import explaining
-from segkit.io.decoders.pillow import decoded_from_pillow
-from segkit.io.depth import as_full_range, find_white, is_full_range, stretch
-from segkit.io.pixels import check_shape, check_size, colour_channels, to_rgb
-from segkit.io.rendering import render
-
-_DEPTH_REMEDY = "divide it by its white, to give floats in 0-1"
+from segkit.io.marks import as_full_range
+from segkit.io.rasters.colouring import Pixels
+from segkit.io.rasters.opening import as_raster
 
 
-def _from_array(array: np.ndarray) -> np.ndarray:
-    if array.dtype == np.uint8 or (array.dtype == np.uint16 and is_full_range(array)):
-        return to_rgb(array)
-    if array.dtype.kind == "i" and (array.min() < 0 or array.max() > 255):
-        raise ImageError(
-            f"an {array.dtype.name} image must lie in 0-255, but this one spans {array.min()} to "
-            f"{array.max()}: convert it to uint8 or uint16"
-        )
-    if array.dtype.kind in "iu":
-        array = stretch(array, find_white(colour_channels(array), None, "the image", _DEPTH_REMEDY))
-    return as_full_range(to_rgb(array))
+def pixels_of(image: Any, max_pixels: int = MAX_PIXELS) -> Pixels:
+    """Of any accepted image. They may share its memory."""
+    return as_raster(image, max_pixels).loaded(max_pixels).pixels()
 
 
 def as_image(image: Any, max_pixels: int = MAX_PIXELS) -> np.ndarray:
-    """Any accepted array or Pillow image in `read_image`'s layout. It may share the input's memory."""
-    if hasattr(image, "getbands"):
-        check_size("the image", image.height, image.width, max_pixels)
-        with explaining("the Pillow image"):
-            return render(decoded_from_pillow(image), "the Pillow image")
-    if isinstance(image, str) or hasattr(image, "__fspath__"):
-        raise ImageError(f"expected an image, not the path {image}: read it with segkit.read_image")
-    if np.ma.is_masked(image):
-        raise ImageError("the image is a masked array: pass its data, and its valid pixels as mask")
-    try:
-        array = np.asarray(image)
-    except ValueError:
-        raise ImageError("the image is not a rectangular array") from None
-    check_shape(array.shape)
-    check_size("the image", array.shape[0], array.shape[1], max_pixels)
-    return _from_array(array)
+    """For what needs a picture: (H, W, 3) or (H, W, 4), as from `read_image`. It may share the input's memory."""
+    raster = as_raster(image, max_pixels).loaded(max_pixels)
+    if raster.n_bands != 3:
+        raise ImageError(f"the image has {raster.n_bands} bands, and this needs a picture: pick three with bands")
+    return raster.read(max_pixels=max_pixels)
 
 
 def on_colour_scale(pixels: np.ndarray, dtype: type = np.float32) -> np.ndarray:
@@ -69,7 +45,8 @@ def to_colours(image: Any) -> np.ndarray:
     Returns
     -------
     ndarray
-        float64 red, green and blue: (H, W, 3) for an image, and the input's shape for a pixel or a list.
+        float64 red, green and blue: (H, W, 3) for an image, and the input's shape for a pixel or a list. An image
+        of other bands keeps them.
 
     Examples
     --------
@@ -82,24 +59,22 @@ def to_colours(image: Any) -> np.ndarray:
         row = np.reshape(image, (1, -1, 3))
         row = as_full_range(row.astype(row.dtype.newbyteorder("=")))
         return to_colours(row).reshape(np.shape(image))
-    return on_colour_scale(as_image(image)[..., :3], np.float64)
+    return on_colour_scale(pixels_of(image).values, np.float64)
+
+
+def within_mask(valid: np.ndarray, mask: Any) -> np.ndarray:
+    """Where pixels are valid and `mask`, if there is one, is not zero."""
+    if mask is None:
+        return valid
+    mask = np.asarray(mask)
+    if mask.shape != valid.shape:
+        turned = " (one of them may have been turned by its EXIF tag)" if mask.shape == valid.shape[::-1] else ""
+        raise ImageError(f"the mask's shape {mask.shape} is not the image's {valid.shape}{turned}")
+    if mask.dtype.kind not in "biuf" or not np.isfinite(mask).all():
+        raise ImageError("the mask must hold booleans or finite numbers")
+    return np.ascontiguousarray(valid & (mask != 0))
 
 
 def valid_pixels(pixels: np.ndarray, mask: Any) -> np.ndarray:
-    """Where the image is not fully transparent and `mask` is not zero."""
-    valid = np.ascontiguousarray(pixels[..., 3] > 0) if pixels.shape[2] == 4 else np.ones(pixels.shape[:2], bool)
-    if mask is not None:
-        mask = np.asarray(mask)
-        if mask.shape != valid.shape:
-            turned = " (one of them may have been turned by its EXIF tag)" if mask.shape == valid.shape[::-1] else ""
-            raise ImageError(f"the mask's shape {mask.shape} is not the image's {valid.shape}{turned}")
-        if mask.dtype.kind not in "biuf" or not np.isfinite(mask).all():
-            raise ImageError("the mask must hold booleans or finite numbers")
-        valid &= mask != 0
-    return valid
-
-
-def own_pixels(image: Any, mask: Any, max_pixels: int) -> tuple[np.ndarray, np.ndarray]:
-    """A copy of the colours, since results outlive the call, and the pixels to work on."""
-    pixels = as_image(image, checks.whole_number("max_pixels", max_pixels, 1))
-    return np.array(pixels[..., :3], order="C"), valid_pixels(pixels, mask)
+    """Where a picture from `as_image` is not fully transparent and `mask` is not zero."""
+    return within_mask(Pixels(pixels, pixels[..., 3] if pixels.shape[2] == 4 else None).valid, mask)

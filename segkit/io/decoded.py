@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -11,6 +11,13 @@ from segkit._support import checks
 from segkit.errors import ImageError, SegkitError, SegkitWarning
 
 ORIENTATION_TAG = 274  # in EXIF and in TIFF
+
+
+class Roles(NamedTuple):
+    """What each band is for. Bands are numbered from 0 here."""
+
+    colours: tuple[int, ...]
+    alpha: int | None = None
 
 
 @dataclass
@@ -24,9 +31,29 @@ class Decoded:
     is_lossy: bool = False
     is_negative: bool = False  # 0 is shown as white
     is_centred: bool = False  # signed, with 0 shown as middle grey
+    roles: Roles | None = None  # where the format says; otherwise the number of bands does
+    is_alpha_certain: bool = True  # TIFF writers mark any fourth band as alpha, and arrays mark nothing
+    nodata: float | None = None  # the value that stands for no measurement
+    mask: np.ndarray | None = None  # (H, W), false where the file's own mask hides a pixel
 
-    def upright(self) -> np.ndarray:
-        return turned(self.values, self.orientation)
+    @property
+    def n_bands(self) -> int:
+        return np.atleast_3d(self.values).shape[2]
+
+    def band_roles(self) -> Roles:
+        if self.roles:
+            return self.roles
+        has_alpha = self.n_bands == 5 if self.is_cmyk else self.n_bands in (2, 4)
+        return Roles(tuple(range(self.n_bands - has_alpha)), self.n_bands - 1 if has_alpha else None)
+
+    def upright(self) -> "Decoded":
+        mask = None if self.mask is None else turned(self.mask, self.orientation)
+        return replace(self, values=turned(self.values, self.orientation), mask=mask, orientation=1)
+
+
+def pick_bands(values: np.ndarray, bands: tuple[int, ...]) -> np.ndarray:
+    """Of (H, W, bands) values. It is a view if they are the first ones."""
+    return values[..., : len(bands)] if bands == tuple(range(len(bands))) else values[..., list(bands)]
 
 
 def turned(values: np.ndarray, orientation: Any) -> np.ndarray:

@@ -1,10 +1,11 @@
 """Which stored value is white. Cameras and microscopes keep 10, 12 or 14 bits of data in 16-bit numbers."""
 
 import warnings
+from typing import NamedTuple
 
 import numpy as np
 
-from segkit.errors import ImageError, SegkitWarning
+from segkit.errors import SegkitWarning
 
 _USUAL_DEPTHS = (8, 10, 12, 14, 16, 24, 32, 64)
 _NEARLY_BLACK = 1 / 16  # of white: where 12-bit data in 16 bits ends
@@ -15,7 +16,16 @@ def white_at(depth: int) -> int:
     return 2**depth - 1
 
 
-def _is_widened_8_bit(colours: np.ndarray) -> bool:
+class Extent(NamedTuple):
+    """What all of an image's values have in common."""
+
+    dtype: np.dtype
+    low: float
+    high: float
+    is_widened: bool  # they are 8-bit values that were saved in 16 bits
+
+
+def is_widened_8_bit(colours: np.ndarray) -> bool:
     return colours.dtype.itemsize == 2 and not any((row % _WIDENING).any() for row in colours)
 
 
@@ -23,14 +33,10 @@ def _smallest_usual_white(largest: int) -> int:
     return next(white_at(depth) for depth in _USUAL_DEPTHS if largest <= white_at(depth))
 
 
-def find_white(colours: np.ndarray, declared: int | None, source: object, remedy: str) -> int:
+def find_white(extent: Extent, declared: int | None, source: object, remedy: str) -> int:
     """The declared white if the integers fit under it. Otherwise a guess, with a warning that ends in `remedy`."""
-    is_signed, full = colours.dtype.kind == "i", int(np.iinfo(colours.dtype).max)
-    if colours.dtype == np.uint8 and declared is None:
-        return full
-    if is_signed and colours.min() < 0:
-        raise ImageError(f"its values start at {colours.min()}, but none may be negative: shift them, as uint16")
-    largest = int(colours.max())
+    is_signed, full = extent.dtype.kind == "i", int(np.iinfo(extent.dtype).max)
+    largest = int(extent.high)
     if declared is not None and largest <= declared:
         # Some formats make every file declare a depth, and writers then give that of the numbers' type.
         if declared == full > 255 and 0 < largest <= full * _NEARLY_BLACK:
@@ -40,7 +46,7 @@ def find_white(colours: np.ndarray, declared: int | None, source: object, remedy
     white = _smallest_usual_white(largest)
     if white == full or (is_signed and white == 255):  # signed is what NumPy makes of plain numbers
         return white
-    if largest == 0 or (not is_signed and _is_widened_8_bit(colours)):
+    if largest == 0 or (not is_signed and extent.is_widened):
         return full
     guess = f"holds nothing over {largest}, so it was taken as {white.bit_length()}-bit, with the range 0-{white}"
     warnings.warn(f"{source} {guess}: if that is wrong, {remedy}", SegkitWarning, stacklevel=4)
@@ -58,24 +64,3 @@ def stretch(values: np.ndarray, white: int) -> np.ndarray:
     for top in range(0, len(values), rows):
         stretched[top : top + rows] = np.rint(values[top : top + rows] * (full / white)).clip(0, full)
     return stretched
-
-
-class _FullRangeMemory(np.ndarray):
-    """Owns the memory of uint16 pixels whose white is known to be 65535."""
-
-
-def as_full_range(pixels: np.ndarray) -> np.ndarray:
-    """Contiguous pixels for which `is_full_range` holds, so that a dark image or crop is never stretched again."""
-    if pixels.dtype != np.uint16:
-        return np.ascontiguousarray(pixels)
-    # Marking the memory, and not the array, leaves callers with a plain ndarray whose slices share the mark.
-    memory = _FullRangeMemory(pixels.shape, np.uint16)
-    memory[...] = pixels
-    return memory.view(np.ndarray)
-
-
-def is_full_range(array: np.ndarray) -> bool:
-    """Whether this is a result of `as_full_range`, or a view of one."""
-    while isinstance(array.base, np.ndarray):
-        array = array.base
-    return isinstance(array, _FullRangeMemory)

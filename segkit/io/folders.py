@@ -5,8 +5,13 @@ from pathlib import Path
 
 IMAGE_SUFFIXES = frozenset(
     (".png", ".jpg", ".jpeg", ".jpe", ".jfif", ".tif", ".tiff", ".webp", ".bmp", ".gif",
-     ".ppm", ".pgm", ".pbm", ".pnm", ".avif", ".jp2", ".j2k", ".jpf", ".jpx", ".tga", ".heic", ".heif", ".hif")
+     ".ppm", ".pgm", ".pbm", ".pnm", ".avif", ".jp2", ".j2k", ".jpf", ".jpx", ".tga", ".heic", ".heif", ".hif",
+     ".svs", ".ndpi", ".scn", ".bif", ".qptiff", ".btf", ".tf8", ".vrt")
 )  # fmt: skip
+
+
+def is_image_file(path: Path) -> bool:
+    return path.suffix.lower() in IMAGE_SUFFIXES and path.is_file()
 
 
 def find_files(folder: Path, suffixes: Collection[str] | None, *, recursive: bool = True) -> list[Path]:

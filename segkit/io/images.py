@@ -1,13 +1,15 @@
 """Reading photographs: any common format to upright sRGB."""
 
+from pathlib import Path
+from typing import Any
+
 import numpy as np
 
-from segkit._support import checks
 from segkit._support.files import PathLike
 from segkit.defaults import MAX_PIXELS
-from segkit.io.decoded import explaining
-from segkit.io.decoding import decode_file
-from segkit.io.rendering import render
+from segkit.io.rasters.bands import Bands
+from segkit.io.rasters.opening import open_raster
+from segkit.io.rasters.ranges import ValueRange
 
 
 def read_image(
@@ -16,6 +18,10 @@ def read_image(
     upright: bool = True,
     frame: int | None = None,
     bit_depth: int | None = None,
+    bands: Bands = None,
+    value_range: ValueRange = None,
+    pyramid_level: int = 0,
+    window: Any = None,
     max_pixels: int = MAX_PIXELS,
 ) -> np.ndarray:
     """Read an image file by its content, whatever its extension.
@@ -23,7 +29,8 @@ def read_image(
     Parameters
     ----------
     path : str or path
-        A PNG, JPEG, TIFF, WebP, AVIF, JPEG 2000, BMP, PPM, GIF or TGA file, or HEIC with the `heic` extra.
+        A PNG, JPEG, TIFF, WebP, AVIF, JPEG 2000, BMP, PPM, GIF or TGA file, a slide such as SVS or NDPI, HEIC with the
+        `heic` extra, or a VRT with the `geo` extra. To keep a file's place on the map, use `open_raster`.
     upright : bool
         Apply the file's EXIF orientation.
     frame : int, optional
@@ -31,14 +38,23 @@ def read_image(
     bit_depth : int, optional
         How many bits the file's integers use, so that 12 makes 4095 white. The default is what the file
         declares, or else the smallest usual depth that holds its values, with a warning.
+    bands : list of int, optional
+        The bands to read, counted from 1. Three are red, green and blue. The default is all.
+    value_range : (low, high) or "auto", optional
+        The stored values that are black and white; "auto" takes percentiles of the valid pixels. That is also the
+        default, with a warning, for negative integers and for floats outside 0-1.
+    pyramid_level : int
+        Which of a pyramid's sizes to read. The largest is 0.
+    window : (top, left, bottom, right), optional
+        The part of that level to read. The last two are exclusive.
     max_pixels : int
         Refuse larger images from their header.
 
     Returns
     -------
     ndarray
-        (H, W, 3) sRGB, or (H, W, 4) if the file has transparency. It is uint8, or for deeper data uint16
-        with white at 65535.
+        (H, W, 3) sRGB, or (H, W, 4) if the file has transparency or pixels without data. It is uint8, or for deeper
+        data uint16 with white at 65535. Any other number of bands gives float32 in 0-1, with NaN for no data.
 
     Examples
     --------
@@ -55,12 +71,8 @@ def read_image(
     >>> segkit.read_image("camera.png", bit_depth=12)[0, :, 0].tolist()
     [0, 21845, 65535]
     """
-    check_bit_depth(bit_depth)
-    decoded = decode_file(path, frame, max_pixels)
-    with explaining(path):
-        return render(decoded, path, upright=upright, bit_depth=bit_depth)
-
-
-def check_bit_depth(bit_depth: int | None) -> None:
-    if bit_depth is not None:
-        checks.whole_number("bit_depth", bit_depth, 1, 32)
+    raster = open_raster(
+        Path(path), bands=bands, value_range=value_range, pyramid_level=pyramid_level, window=window,
+        upright=upright, frame=frame, bit_depth=bit_depth, max_pixels=max_pixels,
+    )  # fmt: skip
+    return raster.read(max_pixels=max_pixels)

@@ -8,7 +8,7 @@ import numpy as np
 from segkit._support.files import PathLike, atomic_file
 from segkit.defaults import MAX_PIXELS
 from segkit.errors import ImageError, SegkitWarning
-from segkit.io.decoded import explaining
+from segkit.io.decoded import Decoded, explaining, pick_bands
 from segkit.io.decoding import decode_file
 from segkit.io.pixels import check_size
 from segkit.io.writing import write_grey_tiff, write_png
@@ -32,6 +32,23 @@ def _pack_channels(values: np.ndarray) -> np.ndarray:
         labels = labels.astype(np.int64)
         return np.where(hidden, 0, np.where(labels == 0, labels.max() + 1, labels))
     return labels
+
+
+def labels_in(decoded: Decoded) -> np.ndarray:
+    """(H, W) values of any type. Where NaN is the declared nodata, it becomes 0."""
+    colours, alpha = decoded.band_roles()
+    if len(colours) not in (1, 3) and not decoded.is_cmyk:
+        raise ImageError(f"it has {len(colours)} bands, but labels are one band, or colours")
+    values = _pack_channels(pick_bands(np.atleast_3d(decoded.values), colours + (() if alpha is None else (alpha,))))
+    return np.where(np.isnan(values), 0, values) if decoded.nodata != decoded.nodata else values
+
+
+def whole_labels(values: np.ndarray) -> np.ndarray:
+    if values.dtype.kind == "f" and (np.abs(values) < 2**63).all() and (values == np.rint(values)).all():
+        values = values.astype(np.int64)
+    if values.dtype.kind not in "biu":
+        raise ImageError(f"labels are whole numbers, but this holds other {values.dtype} values")
+    return np.ascontiguousarray(values, np.uint8 if values.dtype == bool else values.dtype.newbyteorder("="))
 
 
 def read_labels(
@@ -74,16 +91,12 @@ def read_labels(
             check_size("it", values.shape[0], values.shape[1], max_pixels)
             values = np.array(values)
         else:
-            values = decoded.upright() if upright else decoded.values
-            values = _pack_channels(values) if values.ndim == 3 else values
-        if values.dtype.kind == "f" and (np.abs(values) < 2**63).all() and (values == np.rint(values)).all():
-            values = values.astype(np.int64)
-        if values.dtype.kind not in "biu":
-            raise ImageError(f"labels are whole numbers, but this holds other {values.dtype} values")
+            values = labels_in(decoded.upright() if upright else decoded)
+        values = whole_labels(values)
     if decoded is not None and decoded.is_lossy:
         message = f"{path} is lossy, like any JPEG: its compression invents labels along edges"
         warnings.warn(message, SegkitWarning, stacklevel=2)
-    return np.ascontiguousarray(values, np.uint8 if values.dtype == bool else values.dtype.newbyteorder("="))
+    return values
 
 
 def label_suffix(path: PathLike) -> str:

@@ -19,6 +19,7 @@ _AFTER_STEM = {
     OFFICIAL_UCM2: ".mat",
     "table": "_table.csv",
     "geojson": ".geojson",
+    "gpkg": ".gpkg",
     "coco": "_coco.json",
     "labelme": "_labelme.json",
 }
@@ -26,8 +27,9 @@ _AFTER_STEM = {
 # Each command offers some of these.
 OUTPUT_KINDS = tuple(_AFTER_STEM)
 MAP_KINDS = ("labels", "classes")  # the label map itself
-POLYGON_KINDS = ("geojson", "coco", "labelme")
+POLYGON_KINDS = ("geojson", "gpkg", "coco", "labelme")
 SEGMENT_KINDS = ("labels", "overlay", "means", "regions", *POLYGON_KINDS)
+TILED_KINDS = (*MAP_KINDS, "overlay", "confidence", "table", "geojson", "gpkg")
 HIERARCHY_KINDS = ("contours", "ucm2", OFFICIAL_UCM2)
 
 

@@ -1,5 +1,6 @@
 """Telling segkit's own files from the user's, so that only the first are replaced unasked."""
 
+import re
 import struct
 import zipfile
 from collections.abc import Callable, Iterable
@@ -7,6 +8,7 @@ from pathlib import Path
 
 from segkit.errors import SegkitError
 from segkit.io.annotations.shapes import OPENING
+from segkit.io.annotations.vector_files import is_unedited_geopackage
 from segkit.io.decoders.headers import png_chunks
 from segkit.io.notes import VERSION_KEY, read_note
 
@@ -16,6 +18,7 @@ _EARLY_FIGURES = ("comparison", "curves", "other_measures", "validation")
 _EARLY_DOTS_PER_METRE = struct.pack(">I", 4724)  # 120 to the inch
 # Other tables end with their version. This one has gained columns after it.
 _REGIONS_HEADER = b"label,area,row,column,top,left,bottom,right,red,green,blue,format_version,perimeter,"
+_REGIONS_ENDING = re.compile(rb",neighbours(,x,y,map_area)?(,band_\d+_mean)*$")
 
 
 def _head(path: Path) -> bytes:
@@ -43,7 +46,7 @@ def _is_own_svg(path: Path) -> bool:
 def _is_own_table(path: Path) -> bool:
     header = _head(path).splitlines()[0]
     return header.split(b",")[-1] == b"format_version" or (
-        header.startswith(_REGIONS_HEADER) and header.endswith(b",neighbours")
+        header.startswith(_REGIONS_HEADER) and _REGIONS_ENDING.search(header) is not None
     )
 
 
@@ -80,6 +83,7 @@ _TESTS: dict[str, Callable[[Path], bool]] = {
     ".csv": _is_own_table,
     ".json": _is_own_json,
     ".geojson": _is_own_annotation,
+    ".gpkg": is_unedited_geopackage,
     ".html": _is_own_page,
     ".mat": _is_own_mat,
     ".npz": _is_own_archive,

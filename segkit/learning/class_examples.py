@@ -7,19 +7,20 @@ from typing import NamedTuple
 import numpy as np
 
 from segkit._support.jobs import map_jobs
-from segkit.classes.borders import at_full_size, near_borders
+from segkit.classes.borders import near_borders
 from segkit.classes.classifier import MOST_CLASSES, Settings
+from segkit.classes.cutout import Cutout
 from segkit.classes.features import describe_pixels
 from segkit.classes.regions import Regions, find_regions, without_hidden_colours
 from segkit.errors import DataError
 from segkit.evaluation.class_measures import check_same_shape
 from segkit.evaluation.datasets import Sample
-from segkit.evaluation.truth_files import ClassMask, read_class_mask
-from segkit.io.arrays import as_image, valid_pixels
+from segkit.io.arrays import pixels_of
 from segkit.io.class_notes import read_class_names
 from segkit.learning.class_values import warn_of_shifting_values
 from segkit.learning.forests import Rows, some_of_each
 from segkit.metrics import Metric
+from segkit.metrics.band_map import BandMap
 from segkit.segmentation.class_map import class_names
 
 _BORDER_PIXELS, _OTHER_PIXELS = 8000, 2000  # drawn from each image
@@ -50,10 +51,6 @@ class Example(NamedTuple):
         return Rows(self.regions.features[regions], places, self.counts[regions, places].astype(float))
 
 
-def _mask_of(sample: Sample) -> ClassMask:
-    return read_class_mask(sample.truth_paths, upright=sample.upright, ignore=sample.ignore)
-
-
 def _names_in_files(sample: Sample) -> dict[int, str]:
     """From annotations, or from a class map that segkit saved."""
     saved = (each for path in sample.truth_paths for each in read_class_names(Path(path)).items())
@@ -62,7 +59,7 @@ def _names_in_files(sample: Sample) -> dict[int, str]:
 
 def survey_classes(samples: list[Sample], names: Mapping[int, str] | None) -> Survey:
     def look(sample: Sample) -> tuple[list[int], int]:
-        mask = _mask_of(sample)
+        mask = sample.read_class_mask()
         return np.unique(mask.labels[mask.counted]).tolist(), mask.labels.size
 
     used, sizes = zip(*map_jobs("Reading classes", look, samples), strict=True)
@@ -84,19 +81,22 @@ def survey_classes(samples: list[Sample], names: Mapping[int, str] | None) -> Su
     return Survey(class_names(values, {**in_files, **(names or {})}), float(np.median(sizes)))
 
 
-def load_class_image(sample: Sample, values: np.ndarray) -> ClassImage:
-    image, mask = as_image(sample.read_image()), _mask_of(sample)
-    valid = valid_pixels(image, None)
+def load_class_image(sample: Sample, values: np.ndarray, band_map: BandMap | None) -> ClassImage:
+    pixels, mask = pixels_of(sample.raster()), sample.read_class_mask()
+    image, valid = band_map.picture(pixels.values) if band_map else pixels.values, pixels.valid
     check_same_shape(valid, mask.labels, sample.image_path)
     if not (valid & mask.counted).any():
         raise DataError(f"every labelled pixel of {sample.image_path} is transparent")
     places = np.where(valid & mask.counted, np.searchsorted(values, mask.labels).astype(np.int16), -1)
-    return ClassImage(without_hidden_colours(np.ascontiguousarray(image[..., :3]), valid), valid, places)
+    return ClassImage(without_hidden_colours(np.ascontiguousarray(image), valid), valid, places)
 
 
-def _pixel_rows(image: ClassImage, small_shape: tuple[int, ...], metric: Metric, random: np.random.Generator) -> Rows:
+def _pixel_rows(image: ClassImage, cutout: Cutout, metric: Metric, random: np.random.Generator) -> Rows:
     """Mostly from near borders, where they will be needed. The edges of strokes count as borders."""
-    is_near = at_full_size(near_borders(at_full_size(image.places, small_shape)), image.places.shape)
+    small_places = Cutout.whole(cutout.small_shape, cutout.shape).enlarged(
+        image.places
+    )  # the same sampling shrinks too
+    is_near = cutout.enlarged(near_borders(small_places))
     drawn = []
     for area, most in ((is_near, _BORDER_PIXELS), (~is_near, _OTHER_PIXELS)):
         pixels = np.flatnonzero(area & (image.places >= 0))
@@ -107,16 +107,16 @@ def _pixel_rows(image: ClassImage, small_shape: tuple[int, ...], metric: Metric,
 
 
 def make_examples(
-    samples: list[Sample], values: np.ndarray, metric: Metric, settings: Settings, seed: int
+    samples: list[Sample], values: np.ndarray, metric: Metric, band_map: BandMap | None, settings: Settings, seed: int
 ) -> list[Example]:
     def make(number: int) -> Example:
-        image = load_class_image(samples[number], values)
-        regions = find_regions(image.pixels, image.valid, metric, settings.working_shape(image.valid.shape))
-        labels = at_full_size(regions.labels, image.valid.shape)
+        image = load_class_image(samples[number], values, band_map)
+        regions = find_regions(image.pixels, image.valid, metric, settings.whole_cutout(image.valid.shape))
+        labels = regions.cutout.enlarged(regions.labels)
         is_labelled = (image.places >= 0) & (labels > 0)
         cells = (labels[is_labelled] - np.int64(1)) * len(values) + image.places[is_labelled]
         counts = np.bincount(cells, minlength=len(regions.areas) * len(values)).reshape(-1, len(values))
-        pixel_rows = _pixel_rows(image, regions.labels.shape, metric, np.random.default_rng([seed, number]))
+        pixel_rows = _pixel_rows(image, regions.cutout, metric, np.random.default_rng([seed, number]))
         return Example(samples[number], regions, counts.astype(np.int32), pixel_rows)
 
     return map_jobs("Describing regions", make, range(len(samples)))

@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from functools import cache
 from typing import Any
 
@@ -13,7 +14,7 @@ from segkit._support.files import PathLike
 from segkit._version import __version__
 from segkit.classes.classifier import Classifier, Parts, Settings
 from segkit.errors import DataError, MetricError, SegkitWarning
-from segkit.evaluation.datasets import Sample
+from segkit.evaluation.datasets import Sample, as_samples
 from segkit.evaluation.truth import Ignore
 from segkit.learning.class_examples import Example, make_examples, survey_classes
 from segkit.learning.class_trials import (
@@ -27,9 +28,11 @@ from segkit.learning.class_trials import (
     try_settings,
 )
 from segkit.learning.labelled_images import training_samples
+from segkit.learning.readings import count_bands, reading_info, typical_pixels
 from segkit.learning.space_training import train_space
 from segkit.learning.verdict import Fold, held_out_folds
 from segkit.metrics import LearnedSpace, Luv, Metric, load_metric
+from segkit.metrics.band_map import COMPONENTS, BandMap, fit_band_map, needs_band_map
 
 _TREES = 64
 _WORKING_PIXELS = 500_000
@@ -46,6 +49,16 @@ def _candidates(metric: Any) -> dict[str, Metric | None]:
     if given.kind not in (_LUV, _SPACE):
         raise MetricError(f"a classifier's distance is luv, space (to learn one) or a learned space, not {given.name}")
     return {given.kind: given}
+
+
+def _read_as_trained(samples: list[Sample], candidates: dict[str, Metric | None]) -> list[Sample]:
+    """A given space needs the bands and the range that it was learned with."""
+    space, first = candidates.get(_SPACE), samples[0]
+    if space is None or "reading" not in space.info:
+        return samples
+    bands, value_range, bit_depth, trained = first.raster().as_trained(space.info["reading"]).colouring.choices
+    value_range = value_range or (None if bit_depth else trained)
+    return [replace(sample, bands=bands, value_range=value_range) for sample in samples]
 
 
 def _held_out_info(trials: dict[str, Trial], chosen: str) -> dict[str, Any]:
@@ -74,7 +87,8 @@ def train_classifier(
     data : a data set's folder, or samples from `segkit.evaluation.load_dataset`. A value is the same class throughout.
     ignore : a label, or several, to leave out. For strokes, this is the value of unmarked pixels.
     names : a name for each class's value. Annotations bring their own.
-    metric : "luv", "space" to learn one, or a learned space. The default is the better of the first two.
+    metric : "luv", "space" to learn one, or a learned space. The default is the better of the first two. For
+        other bands than three, "luv" stands for their principal components.
     detail : large images are analysed at about `detail` times 700 x 700 along each side. Raise it for tiny objects.
     seed : the same seed and data give the same classifier.
 
@@ -93,23 +107,31 @@ def train_classifier(
     checks.whole_number("seed", seed, 0)
     working_pixels = _WORKING_PIXELS * checks.number("detail", detail, 0.1, 100) ** 2
     candidates = _candidates(metric)
-    samples = training_samples(data, ignore)
+    samples = training_samples(_read_as_trained(as_samples(data), candidates), ignore)
     survey = survey_classes(samples, names)
     shrink = max(1.0, (survey.usual_pixels / working_pixels) ** 0.5)
-    settings = Settings(shrink, working_pixels, SMOOTHINGS[0], PIXEL_WEIGHTS[0])
+    bands = count_bands(samples)
+    # A scene's values are measurements, and it has no "up". Neither holds for a photograph.
+    is_scene = bands != 3 or samples[0].window is not None
+    settings = Settings(shrink, working_pixels, SMOOTHINGS[0], PIXEL_WEIGHTS[0], is_absolute=is_scene)
+    if bands != 3:
+        candidates = {COMPONENTS if kind == _LUV else kind: given for kind, given in candidates.items()}
 
     @cache
-    def examples_under(distance: Metric) -> list[Example]:
-        return make_examples(samples, np.array(list(survey.names)), distance, settings, seed)
+    def examples_under(distance: Metric) -> tuple[Metric, BandMap | None, list[Example]]:
+        band_map = fit_band_map(distance, typical_pixels(samples)) if needs_band_map(distance, bands) else None
+        distance = band_map.metric if band_map else distance
+        values = np.array(list(survey.names))
+        return distance, band_map, make_examples(samples, values, distance, band_map, settings, seed)
 
     def learned_from(places: Iterable[int]) -> Metric:
         with warnings.catch_warnings(action="ignore", category=SegkitWarning):  # all were given for the whole set
             return train_space([samples[place] for place in places], seed=seed, verdict=False)
 
     def split(fold: Fold, given: Metric | None) -> Split:
-        distance = given or learned_from(fold.train)
-        examples = examples_under(distance)
-        return Split(distance, [examples[place] for place in fold.train], [examples[place] for place in fold.held_out])
+        distance, band_map, examples = examples_under(given or learned_from(fold.train))
+        train, held_out = ([examples[place] for place in places] for places in fold)
+        return Split(distance, band_map, train, held_out)
 
     trials: dict[str, Trial] = {}
     folds = held_out_folds(len(samples), seed)
@@ -124,15 +146,16 @@ def train_classifier(
             )
         else:
             # Whether place helps is a fact about the images, so it is settled once.
-            place_options = tuple(trial.uses_place for trial in trials.values()) or (False, True)
+            place_options = tuple(trial.uses_place for trial in trials.values()) or (
+                (False,) if is_scene else (False, True)
+            )
             trials[kind] = try_settings(splits, survey.names, settings, place_options, seed)
     if not folds:
         warnings.warn("a single image leaves none to hold out, so there are no scores", SegkitWarning, stacklevel=2)
 
     kind = max(trials, key=lambda kind: merit(trials[kind].scores), default=next(iter(candidates)))
     uses_place, settings = (trials[kind].uses_place, trials[kind].settings) if trials else (False, settings)
-    distance = candidates[kind] or learned_from(range(len(samples)))
-    examples = examples_under(distance)
+    distance, band_map, examples = examples_under(candidates[kind] or learned_from(range(len(samples))))
     forests = fit_region_forest(examples, uses_place, _TREES, seed), fit_pixel_forest(examples, seed)
     info = {
         "segkit": __version__,
@@ -141,5 +164,6 @@ def train_classifier(
         "seed": seed,
         "uses_place": uses_place,
         "held_out": _held_out_info(trials, kind) if trials else None,
+        **reading_info(samples),
     }
-    return Classifier(survey.names, Parts(distance, *forests, settings), info)
+    return Classifier(survey.names, Parts(distance, *forests, settings, band_map), info)

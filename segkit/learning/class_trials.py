@@ -14,6 +14,7 @@ from segkit.evaluation.class_measures import ClassScores, count_confusion, poole
 from segkit.learning.class_examples import Example, load_class_image
 from segkit.learning.forests import fit_forest, joined
 from segkit.metrics import Metric
+from segkit.metrics.band_map import BandMap
 
 Option = TypeVar("Option")
 
@@ -29,6 +30,7 @@ class Split(NamedTuple):
     """One fold's images, under a distance that knows only the training ones."""
 
     metric: Metric
+    band_map: BandMap | None
     train: list[Example]
     held_out: list[Example]
 
@@ -81,7 +83,7 @@ def _pixel_scores(
     for split, forest in zip(track("Trying borders", splits), forests, strict=True):
         pixel_forest = fit_pixel_forest(split.train, seed)
         for example in split.held_out:
-            image = load_class_image(example.sample, values)
+            image = load_class_image(example.sample, values, split.band_map)
             counted = image.places >= 0
             for weight, own in scores.items():
                 parts = Parts(split.metric, forest, pixel_forest, settings._replace(pixel_weight=weight))

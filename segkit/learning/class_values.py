@@ -34,7 +34,8 @@ def _palettes(samples: Sequence[Sample], used: Values) -> Iterator[str]:
     first_seen: dict[tuple[int, ...], tuple[int, Path]] = {}  # by colour
     for sample, own in zip(samples, used, strict=True):
         path = Path(sample.truth_paths[0])
-        palette = decode_file(path, None, MAX_PIXELS).palette if path.suffix.lower() in _PALETTE_SUFFIXES else None
+        has_own_file = sample.window is None and path.suffix.lower() in _PALETTE_SUFFIXES
+        palette = decode_file(path, None, MAX_PIXELS).palette if has_own_file else None
         if palette is None:
             continue
         for index in own:

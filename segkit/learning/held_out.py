@@ -80,7 +80,7 @@ _MEASURES: dict[str, Callable[[Metric, Sequence[LabelledImage]], list[float]]] =
 
 
 def load_for_judging(sample: Sample) -> LabelledImage:
-    return load_labelled(sample).at_most(_JUDGED_PIXELS).without_hidden_labels()
+    return load_labelled(sample, any_bands=True).at_most(_JUDGED_PIXELS).without_hidden_labels()
 
 
 def judge_distance(samples: Sequence[Sample], train: Callable[[list[int]], Metric], seed: int) -> dict[str, Any]:

@@ -13,9 +13,9 @@ from segkit.errors import DataError, SegkitWarning
 from segkit.evaluation.contours import label_boundaries
 from segkit.evaluation.datasets import Sample, as_samples
 from segkit.evaluation.truth import GroundTruth, Ignore, NothingLabelled
-from segkit.evaluation.truth_files import read_ground_truth
-from segkit.io.arrays import valid_pixels
-from segkit.io.depth import as_full_range
+from segkit.io.arrays import pixels_of
+from segkit.io.marks import as_bands, as_full_range
+from segkit.learning.readings import with_one_range
 from segkit.segmentation import rescaling
 
 _IGNORED = -1  # `GroundTruth` has no negative labels of its own
@@ -23,7 +23,7 @@ _UNMARKED_SHARE = 0.7
 
 
 class LabelledImage(NamedTuple):
-    pixels: np.ndarray  # (H, W, 3)
+    pixels: np.ndarray  # (H, W, 3), or other bands where the learner takes them
     valid: np.ndarray  # false where transparent
     truth: GroundTruth
 
@@ -35,7 +35,7 @@ class LabelledImage(NamedTuple):
         if shape == self.valid.shape:
             return self
         maps = [_resized_labels(labels, shape) for labels in self.marked_labels()]
-        return LabelledImage(*rescaling.shrink(self.pixels, self.valid, shape), GroundTruth(maps, ignore=_IGNORED))
+        return LabelledImage(*_shrunk(self.pixels, self.valid, shape), GroundTruth(maps, ignore=_IGNORED))
 
     def at_most(self, pixels: int) -> "LabelledImage":
         """A copy of about this many pixels, if the image has far more."""
@@ -53,6 +53,15 @@ class LabelledImage(NamedTuple):
         )
 
 
+def _shrunk(pixels: np.ndarray, valid: np.ndarray, shape: tuple[int, int]) -> tuple[np.ndarray, np.ndarray]:
+    bands = pixels.shape[2]
+    if bands == 3:
+        return rescaling.shrink(pixels, valid, shape)
+    threes = (pixels.take(range(first, first + 3), axis=2, mode="clip") for first in range(0, bands, 3))
+    copies, valids = zip(*(rescaling.shrink(three, valid, shape) for three in threes), strict=True)
+    return as_bands(np.dstack(copies)[..., :bands]), valids[0]
+
+
 def _resized_labels(labels: np.ndarray, shape: tuple[int, int]) -> np.ndarray:
     small = np.array(Image.fromarray(labels).resize(shape[::-1], Image.Resampling.NEAREST))
     if (labels == _IGNORED).mean() > _UNMARKED_SHARE:  # thin strokes would fall between the samples
@@ -61,9 +70,11 @@ def _resized_labels(labels: np.ndarray, shape: tuple[int, int]) -> np.ndarray:
     return small
 
 
-def load_labelled(sample: Sample) -> LabelledImage:
-    image, truth = sample.load()
-    return LabelledImage(as_full_range(image[..., :3]), valid_pixels(image, None), truth)
+def load_labelled(sample: Sample, *, any_bands: bool = False) -> LabelledImage:
+    pixels, truth = pixels_of(sample.raster() if any_bands else sample.read_image()), sample.read_truth()
+    truth.check_shape(pixels.values.shape[:2], str(sample.image_path))
+    marked = as_full_range if pixels.values.shape[2] == 3 else as_bands
+    return LabelledImage(marked(pixels.values), pixels.valid, truth)
 
 
 class _Survey(NamedTuple):
@@ -83,11 +94,14 @@ def _looks_like_strokes(labels: np.ndarray) -> bool:
 
 def _survey(sample: Sample) -> _Survey:
     try:
-        truth = read_ground_truth(sample.truth_paths, upright=sample.upright, ignore=sample.ignore)
+        truth = sample.read_truth()
     except NothingLabelled:
         return _Survey(0, False)
     used = (np.bincount((labels if mask is None else labels[mask]).ravel()) for labels, mask in truth.people)
-    return _Survey(int(max(map(np.count_nonzero, used))), not sample.ignore and _looks_like_strokes(truth[0]))
+    return _Survey(
+        int(max(map(np.count_nonzero, used))),
+        truth.counted is None and not sample.ignore and _looks_like_strokes(truth[0]),
+    )
 
 
 def training_samples(dataset: PathLike | Iterable[Sample], ignore: Ignore = None) -> list[Sample]:
@@ -105,4 +119,4 @@ def training_samples(dataset: PathLike | Iterable[Sample], ignore: Ignore = None
             "the masks look like strokes, but 0 is being learned as a class: if it means unmarked, give --ignore 0"
         )
         warnings.warn(message, SegkitWarning, stacklevel=3)
-    return [sample for sample, survey in zip(samples, surveys, strict=True) if survey.most_labels]
+    return with_one_range([sample for sample, survey in zip(samples, surveys, strict=True) if survey.most_labels])

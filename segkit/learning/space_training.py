@@ -23,6 +23,7 @@ from segkit.learning.mistakes import Mistakes, find_mistakes
 from segkit.learning.pair_files import as_pairs
 from segkit.learning.pairs import Pairs
 from segkit.learning.pixel_pairs import PixelPairs, draw_pixel_pairs
+from segkit.learning.readings import count_bands, reading_info
 from segkit.learning.space_from_differences import fit_space_to_differences
 from segkit.learning.space_from_labels import fit_space_to_labels
 from segkit.metrics import LearnedSpace, Luv
@@ -33,10 +34,13 @@ _PAIRS_PER_IMAGE = (100, 12_000)  # the least and the most
 
 
 def _from_images(samples: list[Sample], scale: float, search: int, seed: int, verdict: bool) -> LearnedSpace:
+    if count_bands(samples) != 3 and search:
+        raise DataError("search needs images of three bands: pick three with bands (--bands), or leave it out")
     count = int(np.clip(_PAIRS_IN_ALL // len(samples), *_PAIRS_PER_IMAGE))
 
     def draw(place: int) -> PixelPairs:
-        pairs = draw_pixel_pairs(*load_labelled(samples[place]), count, np.random.default_rng([seed, place]))
+        image = load_labelled(samples[place], any_bands=True)
+        pairs = draw_pixel_pairs(*image, count, np.random.default_rng([seed, place]))
         if pairs is None:
             raise DataError(f"every labelled pixel of {samples[place].image_path} is transparent")
         return pairs
@@ -57,7 +61,7 @@ def _from_images(samples: list[Sample], scale: float, search: int, seed: int, ve
 
     space = train(range(len(samples)))
     space.info = {"segkit": __version__, "images": len(samples), "ignore": list(samples[0].ignore)}
-    space.info |= {"search": search, "seed": seed}
+    space.info |= {"search": search, "seed": seed, **reading_info(samples)}
     if verdict:
         space.info["verdict"] = judge_distance(samples, train, seed)
     return space
@@ -86,6 +90,7 @@ def train_space(
     ----------
     data : images with segment masks, class masks or strokes, as a data set's folder or samples from
         `segkit.evaluation.load_dataset`. Or colour pairs with known differences, as `Pairs` or a pair file.
+        Images may have any number of bands, and the space then takes that many.
     ignore : with images, a label or several to leave out. For strokes, this is the value of unmarked pixels.
     scale : with images, the distance's `scale`. The default is that of "luv", so thresholds mean about the same.
     search : with images, this many rounds of segmenting them in threshold mode and learning from the mistakes too.

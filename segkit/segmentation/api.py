@@ -8,13 +8,15 @@ from segkit import defaults
 from segkit._support import checks
 from segkit._support.threads import thread_limit
 from segkit.errors import ImageError, SegkitError
-from segkit.io.arrays import own_pixels
+from segkit.io.rasters.bands import Bands
+from segkit.io.rasters.ranges import ValueRange
 from segkit.metrics.loading import MetricLike, load_metric
 from segkit.segmentation.building import tree_of_image, tree_of_regions
 from segkit.segmentation.filtering import FilterSettings, filtered_colours
 from segkit.segmentation.first_regions import FIRST_BANDWIDTH, filter_and_group, given_regions
 from segkit.segmentation.grouping import GroupSettings
 from segkit.segmentation.hierarchy import Hierarchy, check_cut
+from segkit.segmentation.inputs import prepare
 from segkit.segmentation.labelled import Labelled
 from segkit.segmentation.merging.loading import MergeModelLike, load_merge_model
 from segkit.segmentation.own_colours import mix_own_colours
@@ -80,6 +82,20 @@ def _group_settings(threshold: float, **options: Any) -> GroupSettings:
     return GroupSettings(threshold, **{name: value for name, value in options.items() if value is not None})
 
 
+def threshold_settings(
+    threshold: float,
+    *,
+    bandwidth: float | None = None,
+    grouping: str | None = None,
+    min_size: int | None = None,
+    connectivity: int | None = None,
+    **filtering: Any,
+) -> tuple[FilterSettings, GroupSettings]:
+    bandwidth = defaults.BANDWIDTH_RATIO * threshold if bandwidth is None else bandwidth
+    grouped = _group_settings(threshold, grouping=grouping, min_size=min_size, connectivity=connectivity)
+    return FilterSettings(bandwidth, **filtering), grouped
+
+
 def mean_shift_filter(
     image: Any,
     metric: MetricLike = defaults.METRIC,
@@ -90,6 +106,8 @@ def mean_shift_filter(
     kernel: str = defaults.KERNEL,
     variant: str = defaults.VARIANT,
     exact: bool = defaults.EXACT,
+    bands: Bands = None,
+    value_range: ValueRange = None,
     threads: int | None = None,
     max_pixels: int = defaults.MAX_PIXELS,
 ) -> np.ndarray:
@@ -98,11 +116,11 @@ def mean_shift_filter(
     Parameters
     ----------
     bandwidth : colours this far apart, in the metric's units, get mixed. The default is twice `metric.scale`.
-    image, metric, spatial_radius, mask, kernel, variant, exact, threads, max_pixels : as for `segment`.
+    image, metric, and the rest : as for `segment`.
 
     Returns
     -------
-    (H, W, 3) float32 sRGB in 0-1. Masked-out pixels keep their colours.
+    (H, W, 3) float32 sRGB in 0-1. Masked-out pixels keep their colours. Other bands come back in false colour.
 
     Examples
     --------
@@ -112,8 +130,8 @@ def mean_shift_filter(
     metric = load_metric(metric)
     bandwidth = _FILTER_BANDWIDTH * metric.scale if bandwidth is None else bandwidth
     settings = FilterSettings(bandwidth, spatial_radius, kernel, variant, exact)
-    pixels, valid = own_pixels(image, mask, max_pixels)
     with thread_limit(threads):
+        pixels, valid, metric, _ = prepare(image, metric, mask, bands, value_range, max_pixels)
         colours = filtered_colours(pixels, valid, metric.form, settings)
         to_rgb = metric.form.space.to_rgb
         return float_image(colours, to_rgb) if to_rgb else mix_own_colours(pixels, valid, colours, settings)
@@ -133,6 +151,8 @@ def build_hierarchy(
     kernel: str = defaults.KERNEL,
     variant: str = defaults.VARIANT,
     exact: bool = defaults.EXACT,
+    bands: Bands = None,
+    value_range: ValueRange = None,
     threads: int | None = None,
     max_pixels: int = defaults.MAX_PIXELS,
 ) -> Hierarchy:
@@ -162,14 +182,14 @@ def build_hierarchy(
     bandwidth = FIRST_BANDWIDTH * metric.scale if bandwidth is None else bandwidth
     settings = FilterSettings(bandwidth, spatial_radius, kernel, variant, exact)
     check_options(min_size=min_size, detail=detail, regions=regions)
-    pixels, valid = own_pixels(image, mask, max_pixels)
     with thread_limit(threads):
+        pixels, valid, metric, origin = prepare(image, metric, mask, bands, value_range, max_pixels)
         if regions is None:
             tree = tree_of_image(pixels, valid, metric, model, settings, min_size, detail or defaults.DETAIL)
         else:
             labels, valid = _region_labels(regions, valid)
             tree = tree_of_regions(given_regions(pixels, valid, metric, settings, labels), model, min_size or 0)
-    return Hierarchy(tree, pixels, model.level)
+    return Hierarchy(tree, pixels, model.level, origin)
 
 
 def segment(
@@ -191,6 +211,8 @@ def segment(
     kernel: str = defaults.KERNEL,
     variant: str = defaults.VARIANT,
     exact: bool = defaults.EXACT,
+    bands: Bands = None,
+    value_range: ValueRange = None,
     threads: int | None = None,
     max_pixels: int = defaults.MAX_PIXELS,
 ) -> Segmentation:
@@ -201,7 +223,8 @@ def segment(
 
     Parameters
     ----------
-    image : (H, W) or (H, W, channels) array of uint8, uint16 or floats in 0-1, or a Pillow image.
+    image : (H, W) or (H, W, channels) array of uint8, uint16 or floats in 0-1, a Pillow image, or a `Raster`.
+        Five bands or more are reduced to three principal components, unless `metric` is a space trained on them.
     metric : a name, a `.npz` path, a distance, or a function of two (n, 3) colour arrays in 0-255.
     threshold : join neighbours closer than this, in the metric's units.
     n_segments : cut the hierarchy into exactly this many segments. If it has fewer regions, there is a warning.
@@ -209,7 +232,7 @@ def segment(
     bandwidth : the filter's colour bandwidth in the metric's units. It follows `threshold` or `metric.scale`.
     spatial_radius : the filter's radius in pixels, up to 100.
     min_size : the fewest pixels in a segment, except for a smaller island of the image or mask.
-    mask : (H, W), true where pixels are to be segmented. The rest, and transparent pixels, get label 0.
+    mask : (H, W), true where pixels are to be segmented. The rest, NaN and transparent pixels get label 0.
     merge_model : hierarchy only. "learned", "plain" (distance and size alone), a path or a `MergeModel`.
     detail : hierarchy only. Large images are analysed at about `detail` times 481 x 321 along each side.
     regions : hierarchy only. Your own regions to start from, as `build_hierarchy` describes.
@@ -218,6 +241,8 @@ def segment(
     kernel : "normal" or "epanechnikov".
     variant : "colour" compares with the previous pass's colours, "classic" (Comaniciu-Meer) with the original's.
     exact : use every pixel of each window and exact weights, at several times the cost.
+    bands : the bands to use, counted from 1. Three are red, green and blue, and none of them is taken for alpha.
+    value_range : (low, high), the values that are black and white, or "auto" for percentiles of the valid pixels.
     threads : the default is one per core. The result is the same for any number.
     max_pixels : refuse larger images.
 
@@ -239,14 +264,15 @@ def segment(
     if threshold is None:
         tree = build_hierarchy(
             image, metric, bandwidth=bandwidth, spatial_radius=spatial_radius, min_size=min_size, mask=mask,
-            kernel=kernel, variant=variant, exact=exact, threads=threads, max_pixels=max_pixels, **merged,
+            kernel=kernel, variant=variant, exact=exact, bands=bands, value_range=value_range, threads=threads,
+            max_pixels=max_pixels, **merged,
         )  # fmt: skip
         return tree.cut(level=level, n_segments=n_segments)
 
-    bandwidth = defaults.BANDWIDTH_RATIO * threshold if bandwidth is None else bandwidth
-    settings = FilterSettings(bandwidth, spatial_radius, kernel, variant, exact)
+    filtering: dict[str, Any] = {"spatial_radius": spatial_radius, "kernel": kernel, "variant": variant, "exact": exact}
+    settings = threshold_settings(threshold, bandwidth=bandwidth, **filtering, **grouped)
     metric = load_metric(metric)
-    pixels, valid = own_pixels(image, mask, max_pixels)
     with thread_limit(threads):
-        found = filter_and_group(pixels, valid, metric, settings, _group_settings(threshold, **grouped))
-    return Segmentation(found.labels, found.count, pixels)
+        pixels, valid, metric, origin = prepare(image, metric, mask, bands, value_range, max_pixels)
+        found = filter_and_group(pixels, valid, metric, *settings)
+    return Segmentation(found.labels, found.count, pixels, origin=origin)

@@ -1,5 +1,6 @@
 """An image whose pixels have classes, and the table and pictures made from it."""
 
+import itertools
 import math
 from collections.abc import Iterable, Mapping
 from numbers import Integral
@@ -10,8 +11,11 @@ import numpy as np
 from segkit._support import checks
 from segkit._support.files import PathLike, write_csv
 from segkit.errors import SegkitError
+from segkit.io.label_tiffs import Layer, smallest_type
+from segkit.io.rasters.placement import Placement
 from segkit.io.writing import png_bytes
 from segkit.segmentation.class_pictures import class_colours, tinted, with_legend
+from segkit.segmentation.inputs import Origin
 from segkit.segmentation.labelled import Labelled
 
 TABLE_FORMAT_VERSION = 1
@@ -20,6 +24,33 @@ TABLE_FORMAT_VERSION = 1
 def label_type(values: np.ndarray) -> type:
     """int32, as for segments, unless these labels need more."""
     return np.int32 if (values == values.astype(np.int32)).all() else np.int64
+
+
+def no_class(names: Mapping[int, str]) -> int:
+    """The label of pixels that are left out."""
+    return 0 if 0 not in names else next(value for value in itertools.count(255) if value not in names)
+
+
+def class_table(
+    names: Mapping[int, str], areas: np.ndarray, objects: np.ndarray, confidence: np.ndarray, placement: Placement
+) -> dict[str, np.ndarray]:
+    """From each class's count of pixels and of objects, and its summed confidence."""
+    return {
+        "label": np.array(list(names)),
+        "name": np.array(list(names.values())),
+        "area": areas,
+        "share": areas / max(areas.sum(), 1),
+        "objects": objects,
+        "confidence": np.where(areas > 0, confidence / areas.clip(1), np.nan),
+        **({"map_area": areas * placement.pixel_area} if placement.is_on_map else {}),
+    }
+
+
+def write_class_table(path: PathLike, table: dict[str, np.ndarray]) -> None:
+    columns = [
+        (column.round(6) if name in ("share", "confidence") else column).tolist() for name, column in table.items()
+    ]
+    write_csv(path, [*table, "format_version"], ((*row, TABLE_FORMAT_VERSION) for row in zip(*columns, strict=True)))
 
 
 def class_names(values: Iterable[Any], names: Mapping[int, str] | None) -> dict[int, str]:
@@ -54,11 +85,27 @@ class ClassMap(Labelled):
     _pixels: np.ndarray
 
     def __init__(
-        self, labels: np.ndarray, names: dict[int, str], confidence: np.ndarray, pixels: np.ndarray, valid: np.ndarray
+        self,
+        labels: np.ndarray,
+        names: dict[int, str],
+        confidence: np.ndarray,
+        pixels: np.ndarray,
+        valid: np.ndarray,
+        origin: Origin | None = None,
     ) -> None:
         self.names = dict(sorted(names.items()))
         self.confidence = confidence
-        super().__init__(labels, valid=valid, names=self.names, pixels=pixels)
+        super().__init__(labels, valid=valid, names=self.names, pixels=pixels, origin=origin)
+
+    def _layer(self) -> Layer:
+        layer = super()._layer()
+        nodata = no_class(self.names) if layer.nodata is None else layer.nodata
+        layer = layer._replace(dtype=smallest_type([*self.names, nodata]))
+        return layer._replace(nodata=None if nodata in self.names else nodata)
+
+    def confidence_layer(self) -> Layer:
+        """For segkit's own use."""
+        return Layer.of_array(np.rint(self.confidence * 255).astype(np.uint8), 0)
 
     def _numbered(self) -> np.ndarray:
         """(H, W): the classes numbered from 1 in order of value, and 0 for none."""
@@ -77,6 +124,7 @@ class ClassMap(Labelled):
         -------
         One array per column: the class's `label` and `name`, its `area` in pixels, its `share` of all classes' area,
         how many `objects` it has (pixels that touch at a corner are one object), and its mean `confidence`.
+        A georeferenced raster adds the `map_area`.
 
         Examples
         --------
@@ -94,22 +142,12 @@ class ClassMap(Labelled):
         class_of_object = np.zeros(count + 1, np.intp)
         class_of_object[objects] = numbered
         is_counted = np.bincount(objects.ravel()) >= min_size
-        return {
-            "label": np.array(list(self.names)),
-            "name": np.array(list(self.names.values())),
-            "area": areas,
-            "share": areas / max(areas.sum(), 1),
-            "objects": np.bincount(class_of_object[is_counted], minlength=room)[1:],
-            "confidence": np.where(areas > 0, confidence / areas.clip(1), np.nan),
-        }
+        counts = np.bincount(class_of_object[is_counted], minlength=room)[1:]
+        return class_table(self.names, areas, counts, confidence, self.placement)
 
     def save_table(self, path: PathLike, *, min_size: int = 1) -> None:
         """Write `table()` as CSV."""
-        table = self.table(min_size=min_size)
-        columns = [(column.round(6) if column.dtype.kind == "f" else column).tolist() for column in table.values()]
-        write_csv(
-            path, [*table, "format_version"], ((*row, TABLE_FORMAT_VERSION) for row in zip(*columns, strict=True))
-        )
+        write_class_table(path, self.table(min_size=min_size))
 
     def overlay(self, *, legend: bool = True) -> np.ndarray:
         """The image in grey, with each class tinted and outlined.

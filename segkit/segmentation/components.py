@@ -74,10 +74,10 @@ def label_linked(links: np.ndarray, valid: np.ndarray) -> tuple[np.ndarray, int]
     return labels, count - 1
 
 
-def split_into_components(labels: np.ndarray, valid: np.ndarray) -> tuple[np.ndarray, int]:
-    """Give each 4-connected piece of each label a number of its own."""
+def split_into_components(labels: np.ndarray, valid: np.ndarray, connectivity: int = 4) -> tuple[np.ndarray, int]:
+    """Give each connected piece of each label a number of its own."""
     links = np.zeros(labels.shape, np.uint8)
-    for bit, step in enumerate(NEIGHBOURS[:2]):
+    for bit, step in enumerate(NEIGHBOURS[: connectivity // 2]):
         here, there = neighbour_slices(labels.shape, (0, len(labels)), step)
         links[here] |= (labels[here] == labels[there]).view(np.uint8) << bit
     return label_linked(links, valid)

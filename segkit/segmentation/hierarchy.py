@@ -12,6 +12,7 @@ from segkit.io.notes import FORMAT_VERSION
 from segkit.io.writing import write_png
 from segkit.segmentation.components import renumber
 from segkit.segmentation.hierarchy_files import StoredHierarchy, read_hierarchy, write_hierarchy
+from segkit.segmentation.inputs import Origin
 from segkit.segmentation.result import Segmentation
 from segkit.segmentation.tree import Tree, parent_array, segment_numbers
 
@@ -73,8 +74,9 @@ class Hierarchy:
     [[1, 2], [2, 3]]
     """
 
-    def __init__(self, tree: Tree, pixels: np.ndarray, default_level: float) -> None:
+    def __init__(self, tree: Tree, pixels: np.ndarray, default_level: float, origin: Origin | None = None) -> None:
         self._tree, self._pixels = tree, pixels
+        self.origin = origin  # for segkit's own use
         self.n_regions = int(tree.n_regions)
         self.default_level = default_level
 
@@ -147,7 +149,7 @@ class Hierarchy:
             steps = tree.n_regions - self._nearest_count(int(n_segments))
         labels = np.empty_like(tree.labels)
         renumber(tree.labels, segment_numbers(tree.n_regions, tree.joins[:steps]), labels)
-        return Segmentation(labels, tree.n_regions - steps, self._pixels)
+        return Segmentation(labels, tree.n_regions - steps, self._pixels, origin=self.origin)
 
     def _nearest_count(self, wanted: int) -> int:
         islands = self.n_regions - len(self._tree.joins)

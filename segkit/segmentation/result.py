@@ -6,20 +6,24 @@ import numpy as np
 
 from segkit._support.files import PathLike, write_csv
 from segkit._support.threads import row_bands
+from segkit.io.label_tiffs import Layer
 from segkit.io.writing import png_bytes
+from segkit.segmentation.inputs import Origin
 from segkit.segmentation.labelled import Labelled, eight_bit
+from segkit.segmentation.outlines.features import band_totals, measured_columns
 from segkit.segmentation.region_table import COLOURS, place_and_colour, region_columns
 
 TABLE_FORMAT_VERSION = 1
 _BOUNDARY_COLOUR = (255, 235, 0)
+_UNROUNDED = ("x", "y", "map_area", "band_")
 
 
-def draw_boundaries(picture: np.ndarray, labels: np.ndarray) -> np.ndarray:
-    """Draw on an 8-bit picture, with lines that stay visible when a large one is shown small."""
+def draw_boundaries(picture: np.ndarray, labels: np.ndarray, *, thickens: bool = True) -> np.ndarray:
+    """Draw on an 8-bit picture. Thickened lines stay visible when a large one is shown small."""
     edges = np.zeros(labels.shape, bool)
     edges[:-1] = labels[:-1] != labels[1:]
     edges[:, :-1] |= labels[:, :-1] != labels[:, 1:]
-    for step in range(round(math.sqrt(labels.size) / 1000) - 1):
+    for step in range(round(math.sqrt(labels.size) / 1000) - 1 if thickens else 0):
         near, far = (np.s_[1:], np.s_[:-1]) if step % 2 == 0 else (np.s_[:-1], np.s_[1:])
         edges[near] |= edges[far]
         edges[:, near] |= edges[:, far]
@@ -45,8 +49,16 @@ class Segmentation(Labelled):
 
     _pixels: np.ndarray
 
-    def __init__(self, labels: np.ndarray, n_segments: int, pixels: np.ndarray, *, start_label: int = 1) -> None:
-        super().__init__(labels, pixels=pixels)
+    def __init__(
+        self,
+        labels: np.ndarray,
+        n_segments: int,
+        pixels: np.ndarray,
+        *,
+        start_label: int = 1,
+        origin: Origin | None = None,
+    ) -> None:
+        super().__init__(labels, pixels=pixels, origin=origin)
         self.n_segments = int(n_segments)
         self._start_label = start_label
 
@@ -57,6 +69,9 @@ class Segmentation(Labelled):
 
     def _class_names(self, present: list[int]) -> None:
         return None
+
+    def _layer(self) -> Layer:
+        return Layer.of_array(self.labels, self._start_label - 1)
 
     def _labels_from_one(self) -> np.ndarray:
         return np.ascontiguousarray(self.labels if self._start_label == 1 else self.labels + 1, np.int32)
@@ -76,6 +91,8 @@ class Segmentation(Labelled):
           orientation is in radians from the vertical, anticlockwise.
         - `red_std`, `green_std` and `blue_std`: the colours' standard deviations
         - `neighbours`: how many segments share a pixel side with it
+        - of a georeferenced raster: the centroid's `x` and `y` on the map, and the `map_area`
+        - of that, or of any image that is more than a plain picture: `band_1_mean` and so on, in its own units
 
         Examples
         --------
@@ -85,7 +102,13 @@ class Segmentation(Labelled):
         """
         labels = self._labels_from_one()
         count = int(labels.max())
-        return {"label": np.arange(count) + self._start_label, **region_columns(labels, count, self._pixels)}
+        table = {"label": np.arange(count) + self._start_label, **region_columns(labels, count, self._pixels)}
+        if self.placement.is_on_map:
+            x, y = self.placement.apply(np.column_stack([table["column"], table["row"]]) + 0.5).T
+            table |= {"x": x, "y": y, "map_area": table["area"] * self.placement.pixel_area}
+        if self._origin:
+            table |= measured_columns(band_totals(labels, count, self._origin.raster), self._origin.raster)
+        return table
 
     def save_regions(self, path: PathLike) -> None:
         """Write `regions()` as CSV."""
@@ -93,7 +116,9 @@ class Segmentation(Labelled):
         versions = np.full(len(columns[0][1]), TABLE_FORMAT_VERSION)
         # The version keeps the place that it had when `blue` was the last column.
         columns.insert([name for name, _ in columns].index("blue") + 1, ("format_version", versions))
-        rows = zip(*(values.round(4).tolist() for _, values in columns), strict=True)
+        # Degrees and reflectances may be tiny, so they keep every digit.
+        cells = (values if name.startswith(_UNROUNDED) else values.round(4) for name, values in columns)
+        rows = zip(*(values.tolist() for values in cells), strict=True)
         write_csv(path, [name for name, _ in columns], rows)
 
     def overlay(self) -> np.ndarray:

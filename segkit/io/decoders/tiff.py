@@ -2,21 +2,25 @@
 
 import re
 import struct
+from dataclasses import replace
 from typing import Any, BinaryIO
 
 import numpy as np
 
+from segkit._support.extras import require
 from segkit.errors import ImageError
-from segkit.io.decoded import ORIENTATION_TAG, Decoded, turned
+from segkit.io.decoded import ORIENTATION_TAG, Decoded, Roles, turned
 from segkit.io.decoders import headers
-from segkit.io.decoders.tiff_frames import Frame, find_frame
+from segkit.io.decoders.tiff_frames import Picture, Plane, find_levels
 from segkit.io.depth import white_at
 from segkit.io.pixels import check_size
+from segkit.io.windows import Window
 
 _STARTS = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
 _COLOUR_CHANNELS = {"MINISWHITE": 1, "MINISBLACK": 1, "PALETTE": 1, "RGB": 3, "YCBCR": 3, "SEPARATED": 4}
 _JPEG, _JPEG2000, _WEBP = (6, 7, 33007, 34892), (33003, 33004, 33005, 34712), (34927, 50001)
 _PREMULTIPLIED = 1
+_NODATA_TAG = 42113
 _OME_DEPTH = re.compile(r"""\bSignificantBits=["'](\d\d?)["']""")
 
 
@@ -41,23 +45,43 @@ def _ycbcr_to_rgb(page: Any) -> np.ndarray:
     return turned(rgb, orientation - 4 if orientation > 4 else orientation)
 
 
-def _read_values(frame: Frame) -> np.ndarray:
-    """(H, W, samples), with YCbCr as RGB."""
-    page, file = frame.page, frame.page.parent.filehandle
-    skipped = frame.plane * page.nbytes
-    ends = (offset + size for offset, size in zip(page.dataoffsets, page.databytecounts, strict=True))
-    if max(ends) + skipped > file.size:
-        raise ImageError("it is truncated")
+def _needs_libtiff(page: Any) -> bool:
     decoder_converts = page.compression in _JPEG and page.axes != "SYX" and not page.extrasamples
-    if page.photometric.name == "YCBCR" and not decoder_converts:
-        return _ycbcr_to_rgb(page)
-    if not frame.plane:
-        values = page.asarray()
-    elif page.is_final:
-        file.seek(page.dataoffsets[0] + skipped)
-        values = file.read_array(page.parent.byteorder + page.dtype.char, page.size).reshape(page.shape)
-    else:
+    return page.photometric.name == "YCBCR" and not decoder_converts
+
+
+def _check_whole(plane: Plane) -> None:
+    ends = np.add(plane.page.dataoffsets, plane.page.databytecounts, dtype=np.uint64, casting="unsafe")
+    if int(ends.max()) + plane.skipped * plane.page.nbytes > plane.page.parent.filehandle.size:
+        raise ImageError("it is truncated")
+
+
+def _whole_plane(plane: Plane) -> np.ndarray:
+    page, file = plane.page, plane.page.parent.filehandle
+    if not plane.skipped:
+        return page.asarray()
+    if not page.is_final:
         raise ImageError("it is a compressed stack without a page per frame: save one frame of it")
+    file.seek(page.dataoffsets[0] + plane.skipped * page.nbytes)
+    return file.read_array(page.parent.byteorder + page.dtype.char, page.size).reshape(page.shape)
+
+
+def _part_of_page(page: Any, window: Window) -> np.ndarray:
+    where = (slice(None), *window.slices) if page.axes == "SYX" else window.slices
+    if page.is_memmappable:  # perhaps in a single strip, which would be read whole
+        order, file = page.parent.byteorder, page.parent.filehandle
+        return file.memmap_array(order + page.dtype.char, page.shape, page.dataoffsets[0])[where].astype(page.dtype)
+    zarr = require("zarr", "slides", "reading part of a compressed TIFF")
+    with page.aszarr() as store:
+        return zarr.open(store, mode="r")[where]
+
+
+def _read_plane(plane: Plane, window: Window | None) -> np.ndarray:
+    """(H, W, samples), with YCbCr as RGB."""
+    page = plane.page
+    if _needs_libtiff(page):
+        return _ycbcr_to_rgb(page)
+    values = _whole_plane(plane) if window is None else _part_of_page(page, window)
     return np.moveaxis(values, 0, 2) if page.axes == "SYX" else np.atleast_3d(values)
 
 
@@ -94,46 +118,91 @@ def _declared_white(page: Any) -> int | None:
     return white_at(min(depths)) if depths else None
 
 
-def _undo_premultiplication(decoded: Decoded) -> None:
-    values = decoded.values
+def _undo_premultiplication(values: np.ndarray, roles: Roles, white: int | None) -> None:
     is_float = values.dtype.kind == "f"
     opaque = 1 if is_float else np.iinfo(values.dtype).max
-    if decoded.white is not None and values.max() <= decoded.white:
-        opaque = decoded.white
-    straight = np.minimum(values[..., :-1] * (opaque / np.maximum(values[..., -1:], 1e-9, dtype=float)), opaque)
-    values[..., :-1] = straight if is_float else np.rint(straight)
+    if white is not None and values.max() <= white:
+        opaque = white
+    colours, alpha = values[..., list(roles.colours)], values[..., roles.alpha, None]
+    straight = np.minimum(colours * (opaque / np.maximum(alpha, 1e-9, dtype=float)), opaque)
+    values[..., list(roles.colours)] = straight if is_float else np.rint(straight)
 
 
-def _decode_frame(frame: Frame, max_pixels: int) -> Decoded:
-    page = frame.page
-    check_size("it", page.imagelength, page.imagewidth, max_pixels)
+def _roles(picture: Picture, n_channels: int) -> Roles:
+    """`n_channels` is what the colour model has. A lone further band that is not alpha may be mere padding."""
+    page = picture.page
+    n_bands = len(picture.planes) * page.samplesperpixel
+    if len(picture.planes) > 1:
+        return Roles(tuple(range(n_bands)))
+    alpha = next((n_channels + place for place, kind in enumerate(page.extrasamples) if kind), None)
+    alpha = alpha if alpha is not None and alpha < n_bands else None
+    if n_bands <= n_channels + 1:
+        return Roles(tuple(range(min(n_channels, n_bands))), alpha)
+    # Some writers mark every band past the colour model's as alpha.
+    alpha = alpha if np.count_nonzero(page.extrasamples) == 1 else None
+    return Roles(tuple(band for band in range(n_bands) if band != alpha), alpha)
+
+
+def _nodata(page: Any) -> float | None:
+    try:
+        return float(page.tags.valueof(_NODATA_TAG, "").replace(",", "."))
+    except (ValueError, AttributeError):
+        return None
+
+
+def describe(picture: Picture) -> Decoded:
+    """All but the pixels."""
+    page = picture.page
     model = getattr(page.photometric, "name", "unknown")
     if model not in _COLOUR_CHANNELS:
         raise ImageError(f"its colour model is {model}: convert it to RGB")
-    channels = _COLOUR_CHANNELS[model]
-    if page.imagedepth > 1 or page.samplesperpixel > channels + 1:
+    if page.imagedepth > 1:
         raise ImageError(f"it is a stack of shape {page.shape}, not a grey or colour image: save one plane")
-    alpha = page.extrasamples[0] if page.extrasamples else 0
-    decoded = Decoded(
-        _read_values(frame)[..., : channels + bool(alpha)],
+    for plane in picture.planes:
+        _check_whole(plane)
+    roles = _roles(picture, _COLOUR_CHANNELS[model])
+    is_picture = len(roles.colours) == _COLOUR_CHANNELS[model]
+    has_palette = is_picture and model == "PALETTE"
+    dtype = np.uint8 if has_palette and page.dtype == bool else page.dtype
+    return Decoded(
+        np.empty((0, 0, len(picture.planes) * page.samplesperpixel), dtype),
+        palette=_palette(page) if has_palette else None,
         white=_declared_white(page),
         orientation=page.tags.valueof(ORIENTATION_TAG, 1),
-        profile=page.tags.valueof("InterColorProfile"),
-        is_cmyk=model == "SEPARATED",
+        profile=page.tags.valueof("InterColorProfile") if is_picture else None,
+        is_cmyk=is_picture and model == "SEPARATED",
         is_lossy=model == "YCBCR" or _is_lossy(page),
-        is_negative=model == "MINISWHITE",
+        is_negative=is_picture and model == "MINISWHITE",
+        roles=Roles((0,)) if has_palette else roles,
+        is_alpha_certain=page.extrasamples[:1] == (_PREMULTIPLIED,),
+        nodata=_nodata(page),
     )
-    if model == "PALETTE":
-        indices = decoded.values[..., 0]
-        decoded.values = indices.astype(np.uint8) if indices.dtype == bool else indices
-        decoded.palette = _palette(page)
-    elif alpha == _PREMULTIPLIED:
-        _undo_premultiplication(decoded)
-    return decoded
+
+
+def has_windows(picture: Picture) -> bool:
+    """Whether `read_picture` can read part of it."""
+    return not any(plane.skipped or _needs_libtiff(plane.page) for plane in picture.planes)
+
+
+def read_picture(picture: Picture, header: Decoded, window: Window | None = None) -> Decoded:
+    planes = [_read_plane(plane, window) for plane in picture.planes]
+    values = planes[0] if len(planes) == 1 else np.dstack(planes)
+    if header.palette is not None:
+        values = values.astype(header.values.dtype, copy=False)
+    elif header.is_alpha_certain and header.band_roles().alpha is not None:
+        _undo_premultiplication(values, header.band_roles(), header.white)
+    mask = None if picture.mask is None else _read_plane(Plane(picture.mask), window)[..., 0] != 0
+    return replace(header, values=values, mask=mask)
+
+
+def open_file(file: Any) -> Any:
+    import tifffile
+
+    return tifffile.TiffFile(file, _multifile=False)
 
 
 def decode(file: BinaryIO, frame: int | None, max_pixels: int) -> Decoded:
-    import tifffile
-
-    with tifffile.TiffFile(file) as tiff:
-        return _decode_frame(find_frame(tiff, frame), max_pixels)
+    with open_file(file) as tiff:
+        picture = find_levels(tiff, frame)[0]
+        check_size("it", picture.page.imagelength, picture.page.imagewidth, max_pixels)
+        return read_picture(picture, describe(picture))

@@ -1,17 +1,33 @@
-"""Which of a TIFF file's pages are frames, and which one is wanted."""
+"""Which of a TIFF file's pages make the picture that is wanted: its frame, its channels, its mask and its pyramid."""
 
 import json
 import math
 import struct
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from segkit.errors import ImageError
 from segkit.io.decoded import chosen_frame
 
+_SLIDE_KINDS = ("svs", "ndpi", "scn", "bif", "qpi", "philips")
+_SIDE_PICTURES = ("label", "macro", "thumbnail", "overview")
 
-class Frame(NamedTuple):
+
+class Plane(NamedTuple):
     page: Any
-    plane: int = 0  # in a stack that has a single page, how many planes lie between the page's own and this one
+    skipped: int = 0  # in a stack that has a single page, how many planes lie between the page's own and this one
+
+
+class Picture(NamedTuple):
+    """One frame at one size."""
+
+    planes: list[Plane]  # one for each channel, or one that holds them all
+    mask: Any = None  # a page
+
+    @property
+    def page(self) -> Any:
+        return self.planes[0].page
 
 
 def _area(page: Any) -> int:
@@ -43,10 +59,74 @@ def _has_lost_pages(tiff: Any) -> bool:
     return tiff.filehandle.read(tiff.tiff.offsetsize) != struct.pack(tiff.tiff.offsetformat, 0)
 
 
-def find_frame(tiff: Any, frame: int | None) -> Frame:
+def _is_smaller_copy(other: Any, page: Any) -> bool:
+    shrink = page.imagewidth / other.imagewidth
+    keeps_shape = abs(page.imagelength / shrink - other.imagelength) <= 1 + page.imagelength / page.imagewidth
+    is_alike = (other.samplesperpixel, other.dtype) == (page.samplesperpixel, page.dtype)
+    return shrink > 1 and keeps_shape and is_alike and not other.is_mask
+
+
+def _plain_levels(tiff: Any, frame: int | None) -> list[Picture]:
+    """Of a file that says nothing of its pages, each of which is then a frame, a smaller copy or a mask."""
     pages = _full_size_pages(tiff)
     if _has_lost_pages(tiff) and (frame is None or pages[0].is_reduced):
         raise ImageError("it is truncated, and has lost pages: frame (--frame) reads one that is left")
     if len(pages) > 1:
-        return Frame(pages[chosen_frame(len(pages), frame)])
-    return Frame(pages[0], plane=chosen_frame(_planes_behind(tiff, pages[0]), frame))
+        return [Picture([Plane(pages[chosen_frame(len(pages), frame)])])]
+    main, n_planes = pages[0], _planes_behind(tiff, pages[0])
+    others = [*tiff.pages, *(main.pages or ())]
+    masks = {page.shape: page for page in others if page.is_mask}
+    copies = [page for page in others if n_planes == 1 and _is_smaller_copy(page, main)]
+    return [
+        Picture([Plane(page, chosen_frame(n_planes, frame))], masks.get((page.imagelength, page.imagewidth)))
+        for page in (main, *sorted(copies, key=_area, reverse=True))
+    ]
+
+
+def _main_series(tiff: Any) -> list[Any]:
+    """A *series* is tifffile's name for the pages of one image. A slide's photographs of itself are left out."""
+    wanted = [each for each in tiff.series if not each.name.lower().startswith(_SIDE_PICTURES)] or tiff.series
+    if tiff.series[0].kind in _SLIDE_KINDS:
+        return [max(wanted, key=lambda each: _area(each.keyframe))]
+    return [each for each in wanted if each.is_pyramidal] or wanted
+
+
+def _page_numbers(series: Any) -> np.ndarray:
+    """(frames, channels) places among the series' pages."""
+    axes = series.axes[: series.ndim - series.keyframe.ndim]
+    numbers = np.arange(math.prod(series.shape[: len(axes)])).reshape(series.shape[: len(axes)])
+    if "C" not in axes:
+        return numbers.reshape(-1, 1)
+    return np.moveaxis(numbers, axes.index("C"), -1).reshape(-1, series.sizes["channel"])
+
+
+def _plane_of(series: Any, number: int) -> Plane:
+    if series.is_truncated:
+        return Plane(series.keyframe, number)
+    if series[number] is None:
+        raise ImageError("it is truncated, or keeps some channels in other files: frame (--frame) reads one")
+    return Plane(series[number].aspage())
+
+
+def _described_levels(tiff: Any, frame: int | None) -> list[Picture] | None:
+    """Of a slide or a file with channels. None for any other."""
+    is_described = tiff.is_ome or tiff.is_imagej or tiff.is_shaped or set(tiff.flags) & set(_SLIDE_KINDS)
+    if not is_described or _has_lost_pages(tiff):
+        return None
+    mains = _main_series(tiff)
+    if not any("C" in each.axes or each.is_pyramidal or each.kind in _SLIDE_KINDS for each in mains):
+        return None
+    frames = [(series, place) for series in mains for place in range(len(_page_numbers(series)))]
+    is_spread_over_files = tiff.is_ome and len(tiff.pages) < sum(_page_numbers(series).size for series in mains)
+    if is_spread_over_files or (frame is not None and len(frames) == 1):  # `frame` then counts pages
+        return None
+    series, place = frames[chosen_frame(len(frames), frame)]
+    return [
+        Picture([_plane_of(level, number) for number in _page_numbers(level)[place].tolist()])
+        for level in series.levels
+    ]
+
+
+def find_levels(tiff: Any, frame: int | None) -> list[Picture]:
+    """The wanted frame at full size, and then its pyramid's smaller copies."""
+    return _described_levels(tiff, frame) or _plain_levels(tiff, frame)

@@ -6,9 +6,8 @@ from typing import Any
 import numpy as np
 
 from segkit import defaults
-from segkit._support import checks
 from segkit.errors import SegkitError
-from segkit.io.arrays import as_image
+from segkit.io.rasters.opening import as_raster
 from segkit.segmentation.api import build_hierarchy
 from segkit.segmentation.class_map import ClassMap, class_names, label_type
 from segkit.segmentation.growing.flooding import refit
@@ -79,10 +78,10 @@ def grow(
     {0: '0', 1: 'coffee'}
     """
     if not isinstance(image, Hierarchy):
-        image = as_image(image, checks.whole_number("max_pixels", max_pixels, 1))
-    shape = image.labels.shape if isinstance(image, Hierarchy) else image.shape[:2]
+        image = as_raster(image, max_pixels)
+    shape = image.labels.shape if isinstance(image, Hierarchy) else image.shape
     marks = gather_marks(shape, seeds, points, box, background)
     names = class_names(marks.labels, names)
     tree = image if isinstance(image, Hierarchy) else build_hierarchy(image, threads=threads, max_pixels=max_pixels)
     labels, confidence = _grown(tree, marks)
-    return ClassMap(labels, names, confidence, tree.image, (tree.labels > 0) | (labels != UNMARKED))
+    return ClassMap(labels, names, confidence, tree.image, (tree.labels > 0) | (labels != UNMARKED), tree.origin)

@@ -10,10 +10,13 @@ from segkit._support.jit import kernel
 from segkit._support.progress import report
 from segkit._support.threads import thread_limit
 from segkit.errors import SegkitWarning
-from segkit.io.arrays import own_pixels
+from segkit.io.rasters.bands import Bands
+from segkit.io.rasters.ranges import ValueRange
+from segkit.metrics import Metric
 from segkit.metrics.loading import MetricLike, load_metric
 from segkit.metrics.native import Ruler
 from segkit.segmentation.components import renumber
+from segkit.segmentation.inputs import prepare
 from segkit.segmentation.result import Segmentation
 from segkit.segmentation.superpixels.fitting import fit_borders
 from segkit.segmentation.superpixels.pieces import Pieces, first_pieces
@@ -40,8 +43,7 @@ def _merge(pieces: Pieces, wanted: int, terms: Terms, ruler: Ruler) -> Merger:
 
 
 @kernel
-def _in_reading_order(labels: np.ndarray, count: int, start_label: int) -> tuple[np.ndarray, np.ndarray]:
-    """The final labels, and the pieces' areas in any order."""
+def _in_reading_order(labels: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
     areas = np.zeros(count + 1, np.int64)
     numbers, ordered = np.zeros(count + 1, np.int32), np.empty(labels.shape, np.int32)
     seen = 0
@@ -51,25 +53,45 @@ def _in_reading_order(labels: np.ndarray, count: int, start_label: int) -> tuple
             if numbers[label] == 0 and label != 0:
                 seen += 1
                 numbers[label] = seen
-            ordered[y, x] = numbers[label] + start_label - 1
+            ordered[y, x] = numbers[label]
             areas[label] += 1
     return ordered, areas[1:]
 
 
-def _warn_of_broken_promises(areas: np.ndarray, settings: Settings, terms: Terms) -> None:
-    count, wanted = len(areas), settings.n_segments
+def warn_of_broken_promises(count: int, largest: int, settings: Settings, terms: Terms) -> None:
+    wanted = settings.n_segments
     if count < wanted:
         message = f"there are only {count:,} pixels to divide, so there cannot be {wanted:,} superpixels"
     elif count > wanted:
         message = f"the mask has {count:,} separate parts, so there are that many superpixels and not {wanted:,}"
-    elif count and areas.max() > terms.max_area:
+    elif largest > terms.max_area:
         message = (
-            f"the largest superpixel is {areas.max() / terms.mean_area:.2f} times the mean, since no way was found to "
+            f"the largest superpixel is {largest / terms.mean_area:.2f} times the mean, since no way was found to "
             f"keep {wanted:,} within {settings.max_size_ratio:g}: ask for more, or give a mask with fewer parts"
         )
     else:
         return
     warnings.warn(message, SegkitWarning, stacklevel=3)
+
+
+def terms_for(n_pixels: int, settings: Settings, metric: Metric) -> Terms:
+    mean_area = n_pixels / max(min(settings.n_segments, n_pixels), 1)
+    return Terms(
+        float(metric.scale), mean_area, float(settings.max_size_ratio) * mean_area, float(settings.compactness)
+    )
+
+
+def divide(
+    pixels: np.ndarray, valid: np.ndarray, metric: Metric, wanted: int, terms: Terms
+) -> tuple[np.ndarray, np.ndarray]:
+    """Labels from 1 in reading order, and the pieces' areas in any order."""
+    with metric.form.ruler() as ruler:
+        colours = working_colours(pixels, metric.form.space)
+        pieces = first_pieces(colours, valid, ruler, terms.mean_area / _FIRST_PIECES_EACH, terms.colour_unit)
+        merger = _merge(pieces, wanted, terms, ruler)
+        renumber(pieces.labels, merger.numbers(), pieces.labels)
+        labels = fit_borders(pieces.labels, colours, merger.means, terms, ruler)
+    return _in_reading_order(labels, merger.count)
 
 
 def superpixels(
@@ -81,6 +103,8 @@ def superpixels(
     max_size_ratio: float = defaults.MAX_SIZE_RATIO,
     start_label: int = 1,
     mask: Any = None,
+    bands: Bands = None,
+    value_range: ValueRange = None,
     threads: int | None = None,
     max_pixels: int = defaults.MAX_PIXELS,
 ) -> Segmentation:
@@ -93,7 +117,7 @@ def superpixels(
     max_size_ratio : no piece is larger than this many times the mean area. It is at least 2. If a mask's parts
         leave no way to keep to it, there is a warning.
     start_label : 1, or 0 for tools such as LIME that count from it. Masked-out pixels get the number before.
-    image, metric, mask, threads, max_pixels : as for `segment`.
+    image, metric, mask, bands, value_range, threads, max_pixels : as for `segment`.
 
     Returns
     -------
@@ -108,20 +132,13 @@ def superpixels(
     [[0, 0, 0, 1, 1]]
     """
     settings, metric = Settings(n_segments, compactness, max_size_ratio, start_label), load_metric(metric)
-    pixels, valid = own_pixels(image, mask, max_pixels)
-    n_pixels = int(np.count_nonzero(valid))
-    wanted = min(int(n_segments), n_pixels)
-    mean_area = n_pixels / max(wanted, 1)
-    terms = Terms(float(metric.scale), mean_area, float(max_size_ratio) * mean_area, float(compactness))
-
-    report("Superpixels", 0, 1)
-    with thread_limit(threads), metric.form.ruler() as ruler:
-        colours = working_colours(pixels, metric.form.space)
-        pieces = first_pieces(colours, valid, ruler, mean_area / _FIRST_PIECES_EACH, terms.colour_unit)
-        merger = _merge(pieces, wanted, terms, ruler)
-        renumber(pieces.labels, merger.numbers(), pieces.labels)
-        labels = fit_borders(pieces.labels, colours, merger.means, terms, ruler)
-    report("Superpixels", 1, 1)
-    labels, areas = _in_reading_order(labels, merger.count, int(start_label))
-    _warn_of_broken_promises(areas, settings, terms)
-    return Segmentation(labels, merger.count, pixels, start_label=int(start_label))
+    with thread_limit(threads):
+        pixels, valid, metric, origin = prepare(image, metric, mask, bands, value_range, max_pixels)
+        n_pixels = int(np.count_nonzero(valid))
+        terms = terms_for(n_pixels, settings, metric)
+        report("Superpixels", 0, 1)
+        labels, areas = divide(pixels, valid, metric, min(int(n_segments), n_pixels), terms)
+        report("Superpixels", 1, 1)
+    labels += int(start_label) - 1
+    warn_of_broken_promises(len(areas), int(areas.max(initial=0)), settings, terms)
+    return Segmentation(labels, len(areas), pixels, start_label=int(start_label), origin=origin)

@@ -1,0 +1,106 @@
+"""Label maps as tiled, compressed TIFF, written a strip at a time: GeoTIFF, or a slide viewer's OME pyramid."""
+
+import io
+import json
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from segkit._support.files import PathLike, atomic_file
+from segkit._support.progress import report
+from segkit._support.threads import thread_count
+from segkit.io.notes import Note, make_note
+from segkit.io.rasters.placement import GEO_TAGS, Placement
+from segkit.io.windows import Window
+
+TIFF_SUFFIXES = (".tif", ".tiff")
+BLOCK = 256  # the side of the file's tiles
+_BLOCKS_AT_A_TIME = 16
+_CLASSIC_LIMIT = 2**31  # bytes, before compression
+_NODATA_TAG, _PAGE_NAME_TAG = 42113, 285
+
+
+class Layer(NamedTuple):
+    """An (H, W) array that need not be in memory."""
+
+    shape: tuple[int, ...]
+    dtype: np.dtype
+    read: Callable[[Window, int], np.ndarray]  # every so-many-th row and column of a window, from its corner
+    nodata: int | None
+
+    @classmethod
+    def of_array(cls, values: np.ndarray, nodata: int | None) -> "Layer":
+        return cls(values.shape, values.dtype, lambda window, step: values[window.slices][::step, ::step], nodata)
+
+
+def smallest_type(values: list[int]) -> np.dtype:
+    """For classes, which GIS programs show best in few bits."""
+    fits = (
+        each
+        for each in (np.uint8, np.uint16, np.int32)
+        if np.iinfo(each).min <= min(values) and max(values) <= np.iinfo(each).max
+    )
+    return np.dtype(next(fits, np.int64))
+
+
+def _geo_tags(placement: Placement, nodata: int | None) -> list[tuple[Any, ...]]:
+    """GDAL encodes the place, in a file of one pixel, and its tags are carried over."""
+    import rasterio
+    import tifffile
+
+    profile = {"crs": placement.crs, "transform": rasterio.Affine(*placement.transform)}
+    with rasterio.MemoryFile() as memory:
+        memory.open("GTiff", width=1, height=1, count=1, dtype="uint8", **profile).close()
+        with tifffile.TiffFile(io.BytesIO(memory.read())) as file:
+            tags = [tag.astuple() for tag in file.pages.first.tags if tag.code in GEO_TAGS]
+    return tags + ([] if nodata is None else [(_NODATA_TAG, "s", 0, str(nodata), True)])
+
+
+def _blocks(layer: Layer, step: int, stage: str) -> Iterator[np.ndarray]:
+    windows = Window.whole(layer.shape).divided(BLOCK * step, BLOCK * step * _BLOCKS_AT_A_TIME)
+    for done, window in enumerate(windows):
+        report(stage, done, len(windows))
+        strip = layer.read(window, step).astype(layer.dtype, copy=False)
+        if window is windows[-1]:  # the writer stops asking after the last block
+            report(stage, len(windows), len(windows))
+        yield from (np.ascontiguousarray(strip[:, left : left + BLOCK]) for left in range(0, strip.shape[1], BLOCK))
+
+
+def _steps(shape: tuple[int, ...], pyramid: bool) -> list[int]:
+    steps = [1]
+    while pyramid and max(shape) > BLOCK * steps[-1]:
+        steps.append(2 * steps[-1])
+    return steps
+
+
+def write_label_tiff(path: PathLike, layer: Layer, placement: Placement, note: Note | None, pyramid: bool) -> None:
+    """A pyramid's levels take every second pixel, since a mean of labels is no label."""
+    import tifffile
+
+    steps, text = _steps(layer.shape, pyramid), json.dumps(make_note(note))
+    is_ome = not placement.is_on_map and (pyramid or ".ome." in str(path).lower()) and layer.dtype.itemsize <= 4
+    if is_ome:  # OME's own text fills the description
+        first = {
+            "subifds": len(steps) - 1,
+            "metadata": {"axes": "YX"},
+            "extratags": [(_PAGE_NAME_TAG, "s", 0, text, True)],
+        }
+    else:
+        tags = _geo_tags(placement, layer.nodata) if placement.is_on_map else []
+        first = {"description": text, "metadata": None, "extratags": tags}
+    is_big = layer.shape[0] * layer.shape[1] * layer.dtype.itemsize > _CLASSIC_LIMIT
+    with atomic_file(path) as file, tifffile.TiffWriter(file, bigtiff=is_big, ome=is_ome) as writer:
+        for step in steps:
+            writer.write(
+                _blocks(layer, step, "Writing" if step == 1 else f"Writing 1/{step} size"),
+                shape=tuple(-(-side // step) for side in layer.shape),
+                dtype=layer.dtype,
+                tile=(BLOCK, BLOCK),
+                photometric="minisblack",
+                compression="zlib",
+                compressionargs={"level": 1},
+                maxworkers=thread_count(),
+                buffersize=2**24,
+                **(first if step == 1 else {"subfiletype": 1, "metadata": None}),
+            )

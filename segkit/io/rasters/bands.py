@@ -1,0 +1,84 @@
+"""Which bands of a raster are used, and which of its pixels hold a measurement."""
+
+import warnings
+from collections.abc import Sequence
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+
+from segkit.errors import ImageError, SegkitWarning
+from segkit.io.decoded import Decoded, Roles, pick_bands
+from segkit.io.rasters.readers import Reader, without_measurement
+from segkit.io.windows import Window
+
+Bands = Sequence[int] | None
+_GLIMPSE = 256  # alpha is judged on up to nine squares of this side
+_ROUGH_STEP, _ROUGH_SHARE = 0.01, 0.05
+
+
+def checked_bands(bands: Any) -> tuple[int, ...] | None:
+    if bands is None:
+        return None
+    numbers = list(bands) if hasattr(bands, "__len__") else [bands]
+    if not numbers or not all(isinstance(n, Integral) and not isinstance(n, bool) and int(n) >= 1 for n in numbers):
+        raise ImageError(f"bands are whole numbers that count from 1, as in [4, 3, 2], not {bands!r:.60}")
+    return tuple(map(int, numbers))
+
+
+def _glimpses(shape: tuple[int, int]) -> list[Window]:
+    tops, lefts = (np.linspace(0, max(side - _GLIMPSE, 0), min(-(-side // _GLIMPSE), 3)).astype(int) for side in shape)
+    square = Window(0, 0, min(_GLIMPSE, shape[0]), min(_GLIMPSE, shape[1]))
+    return [square.moved(top, left) for top in tops.tolist() for left in lefts.tolist()]
+
+
+def _looks_like_alpha(reader: Reader, band: int) -> bool:
+    """Alpha is mostly clear or opaque, or else fades smoothly. A measurement is neither."""
+    parts = [np.nan_to_num(reader.read(each).values[..., band].astype(float)) for each in _glimpses(reader.shape)]
+    top = max(part.max() for part in parts)
+    shown = sum(np.count_nonzero(part) for part in parts)
+    opaque = sum(np.count_nonzero(part == top) for part in parts)
+    bends = sum(np.count_nonzero(np.abs(np.diff(part, 2)) > _ROUGH_STEP * top) for part in parts)
+    return bool(2 * opaque >= shown or bends <= _ROUGH_SHARE * shown)
+
+
+def choose_roles(reader: Reader, bands: tuple[int, ...] | None, source: object) -> Roles:
+    header = reader.header
+    own, count = header.band_roles(), header.n_bands
+    doubts_alpha = own.alpha is not None and not header.is_alpha_certain and not _looks_like_alpha(reader, own.alpha)
+    if bands is not None:
+        if max(bands) > count:
+            raise ImageError(f"there is no band {max(bands)}: the image has {count}, numbered from 1")
+        chosen = tuple(band - 1 for band in bands)
+        return Roles(chosen, None if doubts_alpha or own.alpha in chosen else own.alpha)
+    every = ",".join(str(band + 1) for band in range(count))
+    remedy = f"to use it as a band, give bands=[{every}] (--bands {every})"
+    if doubts_alpha and own.alpha is not None:
+        problem = (
+            f"band {own.alpha + 1} of {source} does not look like alpha, but is taken for it, so its zeros are left out"
+        )
+        warnings.warn(f"{problem}: {remedy}", SegkitWarning, stacklevel=2)
+    elif own.alpha is None and len(own.colours) < count and header.palette is None:
+        warnings.warn(f"band {count} of {source} is not used: {remedy}", SegkitWarning, stacklevel=2)
+    return own
+
+
+def is_nodata(values: np.ndarray, nodata: float | None) -> np.ndarray:
+    """True for each value that is not finite, or is the declared one."""
+    missing = ~np.isfinite(values) if values.dtype.kind == "f" else np.zeros(values.shape, bool)
+    if nodata is not None:
+        with np.errstate(over="ignore"):  # the tag's text may round to just past float32's end
+            missing |= values == nodata
+    return missing
+
+
+def measured_pixels(block: Decoded, roles: Roles) -> np.ndarray | None:
+    """(H, W): false where NaN, nodata or the file's mask hides a pixel. None if nothing does. Alpha is not counted."""
+    measured = block.mask
+    if block.nodata is not None or block.values.dtype.kind == "f":
+        colours = pick_bands(block.values, roles.colours)
+        missing = is_nodata(colours, block.nodata)
+        if missing.any():
+            hidden = without_measurement(missing, colours)
+            measured = ~hidden if measured is None else measured & ~hidden
+    return None if measured is None or measured.all() else measured

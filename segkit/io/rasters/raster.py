@@ -1,0 +1,225 @@
+"""An image that has been opened, and is read only as far as it is needed."""
+
+import math
+from collections.abc import Iterator, Mapping
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from segkit._support import checks
+from segkit._support.archive import digest
+from segkit.defaults import MAX_PIXELS, OVERVIEW_PIXELS
+from segkit.io.decoded import Decoded, Roles, explaining
+from segkit.io.marks import as_bands, as_full_range
+from segkit.io.pixels import check_size
+from segkit.io.rasters.bands import Bands, checked_bands, is_nodata
+from segkit.io.rasters.colouring import Colouring, Pixels
+from segkit.io.rasters.overview import reduced
+from segkit.io.rasters.placement import Placement, Transform
+from segkit.io.rasters.ranges import ValueRange, checked_range
+from segkit.io.rasters.readers import ArrayReader, MemoryReader, Reader
+from segkit.io.windows import Window, checked_window
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Raster:
+    """What `open_raster` returns. Every call that takes an image takes one, and keeps its place on the map.
+
+    Attributes
+    ----------
+    shape : (H, W).
+    n_bands : how many values each pixel has once it is read. Grey counts as 3.
+    value_range : the stored values that are black and white. Finding them may take a pass over the raster.
+    crs, transform : the coordinate reference system as well-known text, and the six numbers of rasterio's `Affine`.
+        Both are None unless the raster is georeferenced.
+
+    Examples
+    --------
+    >>> raster = segkit.open_raster(np.zeros((5, 30, 40), np.int16), value_range=(0, 10_000))
+    >>> raster.shape, raster.n_bands, raster.crs
+    ((30, 40), 5, None)
+    """
+
+    reader: Reader
+    colouring: Colouring
+    window: Window  # among the reader's pixels
+    placement: Placement  # of the window
+    full_shape: tuple[int, int]  # of the source at full size
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.window.shape
+
+    @property
+    def n_bands(self) -> int:
+        with self._explaining():
+            return self.colouring.n_bands
+
+    @property
+    def value_range(self) -> tuple[float, float]:
+        with self._explaining():
+            return self.colouring.range.low, self.colouring.range.high
+
+    @property
+    def crs(self) -> str | None:
+        return self.placement.crs
+
+    @property
+    def transform(self) -> Transform | None:
+        return self.placement.transform if self.placement.is_on_map else None
+
+    def read(self, window: Any = None, *, max_pixels: int = MAX_PIXELS) -> np.ndarray:
+        """The pixels, as `read_image` gives them.
+
+        Parameters
+        ----------
+        window : (top, left, bottom, right), the last two exclusive. The default is all.
+        max_pixels : refuse a larger window.
+
+        Returns
+        -------
+        (H, W, channels) array.
+
+        Examples
+        --------
+        >>> segkit.open_raster(skimage.data.coffee()).read((0, 0, 10, 20)).shape
+        (10, 20, 3)
+        """
+        part = self if window is None else self.part(checked_window(window, self.shape))
+        values, alpha = pixels = part.loaded(max_pixels).pixels()
+        if values.shape[2] == 3:
+            return as_full_range(values if alpha is None else np.dstack([values, alpha]))
+        shares = values / np.float32(np.iinfo(values.dtype).max)
+        shares[~pixels.valid] = np.nan
+        return as_bands(shares)
+
+    def overview(self, pixels: int = OVERVIEW_PIXELS) -> "Raster":
+        """A smaller copy in memory, in the same place on the map. It comes from the file's pyramid if there is one.
+
+        Parameters
+        ----------
+        pixels : about how many it is to have. A raster with fewer is returned as it is.
+
+        Returns
+        -------
+        A `Raster`.
+
+        Examples
+        --------
+        >>> segkit.open_raster(skimage.data.coffee()).overview(2400).shape
+        (40, 60)
+        """
+        shrink = math.sqrt(self.window.size / checks.whole_number("pixels", pixels, 1))
+        if shrink <= 1:
+            return self
+        shape = max(1, round(self.shape[0] / shrink)), max(1, round(self.shape[1] / shrink))
+        with self._explaining():
+            values, valid = reduced(self.reader, self.colouring, self.window, shape)
+        reader = MemoryReader(Decoded(values, white=65535, roles=Roles(tuple(range(values.shape[2]))), mask=valid))
+        choices = self.colouring.choices._replace(bands=None, value_range=(0, 65535), bit_depth=None)
+        colouring = Colouring(reader, choices, self.colouring.source)
+        placement = self.placement.resampled(self.shape, shape)
+        return Raster(reader, colouring, Window.whole(shape), placement, self.full_shape)
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
+        return np.asarray(self.read(), dtype)
+
+    def __repr__(self) -> str:
+        place = ", georeferenced" if self.placement.is_on_map else ""
+        return f"<Raster of {self.shape[1]} x {self.shape[0]} pixels in {self.reader.header.n_bands} bands{place}>"
+
+    # The rest is for segkit's own use.
+
+    @property
+    def is_array(self) -> bool:
+        return isinstance(self.colouring.reader, ArrayReader)
+
+    @property
+    def path(self) -> Path | None:
+        source = self.colouring.source
+        return Path(source) if isinstance(source, Path) else None
+
+    def _explaining(self) -> AbstractContextManager[None]:
+        return nullcontext() if self.is_array else explaining(self.colouring.source)
+
+    def part(self, window: Window) -> "Raster":
+        """It shares the whole's range."""
+        placement = self.placement.from_corner(window.top, window.left)
+        return replace(self, window=window.moved(self.window.top, self.window.left), placement=placement)
+
+    def choosing(self, bands: Bands = None, value_range: ValueRange = None, **more: Any) -> "Raster":
+        """With other choices than it was opened with, if any are given."""
+        changes = {"bands": checked_bands(bands), "value_range": checked_range(value_range), **more}
+        choices = self.colouring.choices._replace(**{name: value for name, value in changes.items() if value})
+        if choices == self.colouring.choices:
+            return self
+        return replace(self, colouring=replace(self.colouring, choices=choices))
+
+    def as_trained(self, reading: Any) -> "Raster":
+        """With a model's bands and range, where the user chose none. `reading` is from the model's `info`."""
+        if not isinstance(reading, Mapping):
+            return self
+        fits = not self.is_array and reading.get("of") == self.reader.header.n_bands
+        bands = reading.get("bands") if fits and self.colouring.choices.bands is None else None
+        trained = checked_range(reading.get("range"))
+        return self.choosing(bands, trained_range=None if isinstance(trained, str) else trained)
+
+    def stored(self, window: Window | None = None) -> Decoded:
+        window = Window.whole(self.shape) if window is None else window
+        with self._explaining():
+            return self.reader.read(window.moved(self.window.top, self.window.left))
+
+    def pixels(self, window: Window | None = None) -> Pixels:
+        block = self.stored(window)
+        with self._explaining():
+            return self.colouring.pixels(block)
+
+    def sample(self) -> np.ndarray:
+        """(n, bands) pixels from all over the whole raster, as uint8 or uint16."""
+        with self._explaining():
+            return self.colouring.range.apply(self.colouring.sample[:, None])[:, 0]
+
+    @property
+    def measured_bands(self) -> list[int]:
+        """All the source's bands but alpha, counted from 1."""
+        return [band + 1 for band in range(self.reader.header.n_bands) if band != self.colouring.roles.alpha]
+
+    def measurements(self, window: Window | None = None) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """For each of the `measured_bands`: its stored values, and where they are not missing."""
+        block = self.stored(window)
+        for band in self.measured_bands:
+            values = block.values[..., band - 1]
+            yield values, ~is_nodata(values, None if block.nodata in (0, 255) else block.nodata)
+
+    def detached(self) -> "Raster":
+        """For a result, which outlives the call: it no longer follows changes to the caller's array."""
+        if not self.is_array:
+            return self
+        stored = self.stored()
+        return replace(
+            self, reader=MemoryReader(replace(stored, values=stored.values.copy())), window=Window.whole(self.shape)
+        )
+
+    def check_size(self, max_pixels: int) -> None:
+        checks.whole_number("max_pixels", max_pixels, 1)
+        with self._explaining():
+            check_size("the image" if self.is_array else "it", *self.shape, max_pixels)
+
+    def loaded(self, max_pixels: int) -> "Raster":
+        """With its stored values in memory, so that a file is read only once."""
+        self.check_size(max_pixels)
+        if self.is_array and isinstance(getattr(self.reader, "array", None), np.ndarray):
+            return self
+        reader = MemoryReader(self.stored())
+        colouring = self.colouring
+        if not self.is_array and reader.shape == colouring.reader.shape and "roles" not in vars(colouring):
+            colouring = replace(colouring, reader=reader)
+        return replace(self, reader=reader, colouring=colouring, window=Window.whole(self.shape))
+
+    def fingerprint(self) -> str:
+        return digest(
+            [self.reader.fingerprint(), self.reader.header.nodata, *self.colouring.choices, self.window, self.placement]
+        )
