@@ -49,7 +49,7 @@ def test_grey_and_bool(photo):
         (np.zeros((5_000_000, 1), np.uint8), "no side"),
         (np.full((5, 5), 300), "uint16"),
         (np.zeros((5, 5), complex), "complex"),
-        (np.ma.masked_equal(np.eye(3), 0), "masked"),
+        (np.ma.masked_all((3, 3)), "masked"),
         ("photo.jpg", "read_image"),
     ],
 )

@@ -125,8 +125,8 @@ def test_full_and_negative_32_bit_tiffs(tmp_path):
     tifffile.imwrite(tmp_path / "a", at_depth(RGB, 32, np.uint32), photometric="rgb")
     assert_shows(read_image(tmp_path / "a"), RGB)
     tifffile.imwrite(tmp_path / "a", np.int32([[-1000, 3000]]))
-    with pytest.raises(segkit.ImageError, match="negative"):
-        read_image(tmp_path / "a")
+    with pytest.warns(segkit.SegkitWarning, match="spans -1000 to 3000"):
+        assert read_image(tmp_path / "a")[0, :, 0].tolist() == [0, 65535]
 
 
 def test_white_is_zero_at_twelve_bits(tmp_path):

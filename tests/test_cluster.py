@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from PIL import Image
+from raster_helpers import write_geotiff
 
 import segkit
 
@@ -126,3 +127,35 @@ def test_benchmark_survives_a_killed_worker(failing_cluster, own_dataset):
         for s in (failing_cluster, None)
     )
     assert remote.scores == local.scores
+
+
+def test_tiles_survive_a_killed_worker(cli, failing_cluster, photo):
+    write_geotiff("a.tif", np.tile(photo, (4, 4, 1)), tiled=True, compress="deflate")
+    command = [
+        "segment",
+        "a.tif",
+        "--threshold",
+        6,
+        "--min-size",
+        9,
+        "--tile",
+        96,
+        "--save",
+        "labels,overlay,geojson",
+        "-o",
+    ]
+    assert cli(*command, "there", "--scheduler", failing_cluster).status == 0
+    assert cli(*command, "here").status == 0
+    here, there = ({path.name: path.read_bytes() for path in Path(name).iterdir()} for name in ("here", "there"))
+    assert len(here) == 3
+    assert here == there
+
+
+def test_a_dask_array_is_classified_and_divided_on_a_cluster(cluster, photo, tmp_path):
+    import dask.array
+
+    source, model = dask.array.from_array(photo, chunks=50), Path(__file__).parent / "formats/v1/classifier.npz"
+    for call, options in ((segkit.tiled.classify, {"model": model}), (segkit.tiled.superpixels, {"n_segments": 200})):
+        call(source, tmp_path / "there.tif", tile=64, scheduler=cluster()[0].scheduler_address, **options)
+        call(photo, tmp_path / "here.tif", tile=64, **options)
+        assert (tmp_path / "here.tif").read_bytes() == (tmp_path / "there.tif").read_bytes()

@@ -18,6 +18,7 @@ pytestmark = pytest.mark.filterwarnings("error::segkit.SegkitWarning")
 
 MASK = np.tri(32, 48, dtype=bool)
 STACK = np.random.default_rng(0).integers(0, 256, (5, 9, 13), np.uint8)
+IMAGEJ_STACK = {"imagej": True, "metadata": {"axes": "ZYX"}}
 
 
 def error(image, picture):
@@ -124,7 +125,7 @@ def test_a_leading_thumbnail_is_not_the_image(tmp_path, photo, preview, model):
     assert error(read_image(tmp_path / "a"), photo) < 1
 
 
-@pytest.mark.parametrize("options", [{"imagej": True}, {}, {"byteorder": ">"}], ids=str)
+@pytest.mark.parametrize("options", [IMAGEJ_STACK, {}, {"byteorder": ">"}], ids=str)
 def test_a_stack_with_a_single_page(tmp_path, options):
     stack = STACK * np.uint16(257)
     tifffile.imwrite(tmp_path / "a", stack, truncate=True, **options)
@@ -134,7 +135,7 @@ def test_a_stack_with_a_single_page(tmp_path, options):
 
 
 @pytest.mark.parametrize(
-    "options", [{"imagej": True}, {"imagej": True, "truncate": True}, {"truncate": True}, {"metadata": None}], ids=str
+    "options", [IMAGEJ_STACK, {**IMAGEJ_STACK, "truncate": True}, {"truncate": True}, {"metadata": None}], ids=str
 )
 def test_a_stack_that_was_cut_short_is_never_a_single_image(tmp_path, options):
     tifffile.imwrite(tmp_path / "whole", STACK, **options)

@@ -105,7 +105,12 @@ class Classifier:
         if isinstance(metric, LearnedSpace):
             groups["space"] = metric.weights._asdict()
         if band_map:
-            groups["picture"] = {"turn": band_map.turn, "gain": band_map.gain, "offset": band_map.offset}
+            groups["picture"] = {
+                "turn": band_map.turn,
+                "gain": band_map.gain,
+                "offset": band_map.offset,
+                "scale": band_map.scale,
+            }
         if band_map and band_map.variance_kept is not None:
             groups[COMPONENTS] = {"variance_kept": band_map.variance_kept}
         return {
@@ -154,10 +159,12 @@ def _stored_band_map(arrays: dict[str, np.ndarray], metric: Metric) -> BandMap |
         return None
     turn = checked_numbers("picture_turn", arrays["picture_turn"], (3, 3))
     offset = checked_numbers("picture_offset", arrays["picture_offset"], (3,))
-    gain = checks.number("picture_gain", arrays["picture_gain"].tolist(), 1e-12, 1e12)
+    gain, scale = (
+        checks.number(name, arrays[name].tolist(), 1e-12, 1e12) for name in ("picture_gain", "picture_scale")
+    )
     kept = arrays.get(f"{COMPONENTS}_variance_kept")
     return BandMap(
-        metric, turn, gain, offset, None if kept is None else checks.number("its variance", kept.tolist(), 0, 1)
+        metric, turn, gain, offset, scale, None if kept is None else checks.number("its variance", kept.tolist(), 0, 1)
     )
 
 

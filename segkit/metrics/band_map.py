@@ -22,6 +22,8 @@ COMPONENTS = "components"
 # Unit vectors in RGB: brightness, red against blue, and green against both.
 _OPPONENTS = np.array([[1, 1, 1], [1, 0, -1], [-1, 2, -1]]) / np.sqrt([[3], [2], [6]])
 _HEADROOM = 1.1  # for pixels beyond the sample's extremes
+# Scenes are often far duller than photographs, whose colours spread this widely in L*u*v*. The scale shrinks to suit.
+_PHOTOGRAPH_SPREAD, _LEAST_SHARE = 30.0, 0.25
 _MOST_GAIN = 25.0  # a nearly flat image stays nearly flat
 
 
@@ -51,6 +53,7 @@ class BandMap(NamedTuple):
     turn: np.ndarray  # (3, 3), orthogonal
     gain: float
     offset: np.ndarray  # (3,)
+    scale: float  # the picture's typical distance
     variance_kept: float | None  # the principal components' share; None for a learned space
 
     @property
@@ -59,7 +62,7 @@ class BandMap(NamedTuple):
 
     @property
     def metric(self) -> Metric:
-        return PictureDistance(self.gain, self.space.scale)
+        return PictureDistance(self.gain, self.scale)
 
     def picture(self, pixels: np.ndarray) -> np.ndarray:
         """(H, W, bands) uint8 or uint16 to (H, W, 3) uint16."""
@@ -126,4 +129,6 @@ def fit_band_map(metric: Metric, sample: np.ndarray) -> BandMap:
     darkest, brightest = (low - mean).min(), (high - mean).max()
     gain = 255 / max(_HEADROOM * (brightest - darkest), 255 / _MOST_GAIN * space.scale / Luv().scale)
     offset = 127.5 - gain * (mean + (darkest + brightest) / 2)
-    return BandMap(space, turn, float(gain), offset, variance_kept)
+    spread = np.sqrt(coordinates.var(axis=0).sum()) * Luv().scale / space.scale
+    scale = space.scale * np.clip(spread / _PHOTOGRAPH_SPREAD, _LEAST_SHARE, 1)
+    return BandMap(space, turn, float(gain), offset, float(scale), variance_kept)

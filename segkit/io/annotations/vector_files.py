@@ -6,6 +6,7 @@ import sqlite3
 import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import closing
+from datetime import datetime, timedelta
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -21,7 +22,7 @@ from segkit.io.rasters.placement import Placement
 
 VECTOR_SUFFIXES = (".gpkg", ".geojson", ".shp", ".fgb")
 _LONGEST_SIDE = 32  # pixels; a longer straight line on the map is a curve in longitude and latitude
-_UNEDITED = "2000-01-01T00:00:00.000Z"  # GIS programs edit a GeoPackage in place, and then renew this date
+_CHANGE_COUNTER = slice(24, 28)  # in an SQLite file's header
 _LONGITUDE_LATITUDE = "EPSG:4326"
 
 
@@ -87,7 +88,7 @@ def _append(path: Path, features: Features, placement: Placement) -> None:
     import pyogrio
     import shapely
 
-    warnings.filterwarnings("ignore", "'crs' was not provided", module="pyogrio")
+    warnings.filterwarnings("ignore", "'crs' was not provided")
     geometries = shapely.orient_polygons(shapely.transform(features.geometries, placement.apply))
     layer = "classes" if "name" in features.columns else "segments"
     # Version 1.2 is the latest that older GDAL and QGIS open without a warning.
@@ -102,6 +103,13 @@ def _append(path: Path, features: Features, placement: Placement) -> None:
         raise SegkitError(f"GDAL could not write the GeoPackage: {error}") from None
 
 
+def _seal(path: Path, changes_to_come: int = 0) -> str:
+    """GIS programs edit a GeoPackage in place. To show that, its date is made from SQLite's count of changes."""
+    with path.open("rb") as file:
+        changes = int.from_bytes(file.read(_CHANGE_COUNTER.stop)[_CHANGE_COUNTER]) + changes_to_come
+    return (datetime(2000, 1, 1) + timedelta(milliseconds=changes)).isoformat(timespec="milliseconds") + "Z"
+
+
 def write_geopackage(path: PathLike, batches: Iterable[Features], placement: Placement) -> None:
     """There must be a batch, though it may be empty."""
     require("pyogrio", "geo", "a GeoPackage")
@@ -111,8 +119,9 @@ def write_geopackage(path: PathLike, batches: Iterable[Features], placement: Pla
         for features in batches:
             if len(features.geometries) or not package.exists():
                 _append(package, features, placement)
+        seal = _seal(package, 1)
         with closing(sqlite3.connect(package)) as database, database:
-            database.execute("UPDATE gpkg_contents SET last_change = ?", [_UNEDITED])
+            database.execute("UPDATE gpkg_contents SET last_change = ?", [seal])
         package.replace(finished)
 
 
@@ -121,4 +130,4 @@ def is_unedited_geopackage(path: Path) -> bool:
     with closing(sqlite3.connect(f"{path.absolute().as_uri()}?immutable=1", uri=True)) as database:
         dates = database.execute("SELECT last_change FROM gpkg_contents").fetchall()
         notes = database.execute("SELECT metadata FROM gpkg_metadata").fetchall()
-    return dates == [(_UNEDITED,)] and any(VERSION_KEY in text for (text,) in notes)
+    return dates == [(_seal(path),)] and any(VERSION_KEY in text for (text,) in notes)

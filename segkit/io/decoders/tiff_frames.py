@@ -34,9 +34,18 @@ def _area(page: Any) -> int:
     return page.imagelength * page.imagewidth
 
 
+def _pages(tiff: Any) -> list[Any]:
+    """With all their tags: once tifffile has grouped pages, it hands out lighter stand-ins."""
+    return [page.aspage() for page in tiff.pages]
+
+
+def _children(page: Any) -> list[Any]:
+    return [child.aspage() for child in page.pages or ()]
+
+
 def _full_size_pages(tiff: Any) -> list[Any]:
     """One page for each frame. Previews come before the picture, after it, or hold it as a child."""
-    families = [[page, *(page.pages or ())] for page in tiff.pages if not page.is_mask]
+    families = [[page, *_children(page)] for page in _pages(tiff) if not page.is_mask]
     largest = [max(family, key=_area) for family in families] or [tiff.pages.first]
     return [page for page in largest if not page.is_reduced] or [max(largest, key=_area)]
 
@@ -74,7 +83,7 @@ def _plain_levels(tiff: Any, frame: int | None) -> list[Picture]:
     if len(pages) > 1:
         return [Picture([Plane(pages[chosen_frame(len(pages), frame)])])]
     main, n_planes = pages[0], _planes_behind(tiff, pages[0])
-    others = [*tiff.pages, *(main.pages or ())]
+    others = [*_pages(tiff), *_children(main)]
     masks = {page.shape: page for page in others if page.is_mask}
     copies = [page for page in others if n_planes == 1 and _is_smaller_copy(page, main)]
     return [
