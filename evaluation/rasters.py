@@ -112,7 +112,7 @@ def seam_scores(labels, whole, tile):
 def seams(paths):
     cases = [("segment", {"threshold": t, "min_size": size}) for t in (4, 8, 14) for size in (0, 20)]
     cases += [("segment", {"threshold": 3, "min_size": size, "grouping": "pixels"}) for size in (0, 20)]
-    cases += [("superpixels", {"n_segments": 5000})]
+    cases += [("superpixels", {"n_segments": count}) for count in (5000, 20_000)]
     rows = []
     for path in paths:
         raster = segkit.open_raster(path)

@@ -17,7 +17,7 @@ def fields(shape=(90, 120), bands=5, seed=0, count=14):
     y, x = np.indices(shape)
     centres = random.uniform(0, shape, (count, 2))
     crops = np.hypot(y[..., None] - centres[:, 0], x[..., None] - centres[:, 1]).argmin(axis=2) % 3
-    spectra = 0.3 + 0.25 * np.cos(np.arange(bands) + [[0], [2.1], [4.2]]) * np.linspace(0, 1, bands) ** 3
+    spectra = 0.3 + 0.25 * np.cos(np.add.outer([0, 2.1, 4.2], range(bands))) * np.linspace(0, 1, bands) ** 3
     return (spectra[crops] + random.normal(0, 0.01, (*shape, bands))).astype(np.float32), crops + 1
 
 

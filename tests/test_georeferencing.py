@@ -258,8 +258,8 @@ def test_from_polygons_to_a_classified_scene(cli):
 
 
 def test_a_space_is_learned_on_any_bands(tmp_path):
-    """One band is noise that hides the crops from the components."""
-    noisy = np.dstack([SCENE, np.random.default_rng(0).uniform(0, 1, CROPS.shape).astype(np.float32)])
+    """Three bands are noise, which hides the crops from the components."""
+    noisy = np.dstack([SCENE, np.random.default_rng(0).uniform(0, 1, (*CROPS.shape, 3)).astype(np.float32)])
     write_geotiff(tmp_path / "scene.tif", noisy)
     write_geotiff(tmp_path / "truth.tif", CROPS.astype(np.uint8))
     samples = load_dataset(tmp_path / "scene.tif", ground_truth=tmp_path / "truth.tif")
@@ -268,13 +268,13 @@ def test_a_space_is_learned_on_any_bands(tmp_path):
         segkit.evaluation.achievable_accuracy(segkit.segment(noisy, metric, n_segments=14, merge_model="plain"), CROPS)
         for metric in (space, "luv")
     )
-    assert (space.bands, learned > 0.98, components < 0.9) == (6, True, True)
+    assert (space.bands, learned > 0.98, components < 0.9) == (8, True, True)
     model = train_classifier(samples[:2], metric=space)
     model.save(tmp_path / "model.npz")
     np.testing.assert_array_equal(
         segkit.classify(noisy, tmp_path / "model.npz").confidence, segkit.classify(noisy, model).confidence
     )
-    with pytest.raises(segkit.SegkitError, match="6 bands"):
+    with pytest.raises(segkit.SegkitError, match="8 bands"):
         segkit.learning.sample_segment_pairs(samples)
 
 

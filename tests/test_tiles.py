@@ -146,9 +146,9 @@ def test_superpixels_keep_their_promises_without_seams(count, start):
 
 
 @given(st.lists(st.integers(0, 500), min_size=1, max_size=12), st.integers(1, 300))
-def test_a_count_is_shared_out_by_area(areas, total):
+def test_a_count_is_shared_out_within_limits(areas, total):
     areas = np.array(areas)
-    shares = share_out(min(total, areas.sum()), areas, (areas > 0).astype(int))
+    shares = share_out(min(total, areas.sum()), areas**0.5, (areas > 0).astype(int), areas)
     assert shares.sum() == max(min(total, areas.sum()), (areas > 0).sum())
     assert ((shares <= areas) & ((shares > 0) == (areas > 0))).all()
 

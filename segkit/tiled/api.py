@@ -181,7 +181,7 @@ def superpixels(
     start_label: int = 1,
     **tiling: Any,
 ) -> TiledOutput:
-    """Divide a raster of any size into an exact number of superpixels, of at most 28,900 pixels on average.
+    """Divide a raster of any size into an exact number of superpixels, of at most 25,600 pixels on average.
 
     Parameters
     ----------

@@ -1,8 +1,9 @@
 """Superpixels in tiles.
 
 Each tile first takes a *territory*: its own square, with the straight sides replaced by the borders of trial
-superpixels. Tiles take turns, so that those of one turn never touch, and each leaves alone what earlier ones took.
-The wanted count is then shared out by area, and each territory is divided on its own.
+superpixels, each of which goes to the tile that holds its centre. Tiles take turns, so that those of one turn never
+touch. What a tile leaves of its square, it *passes* to a later one. The wanted count is then shared out, and
+each territory is divided on its own.
 """
 
 import math
@@ -15,7 +16,8 @@ import numpy as np
 from segkit.errors import ImageError
 from segkit.io.windows import Window
 from segkit.segmentation.components import split_into_components
-from segkit.segmentation.superpixels.api import divide, terms_for, warn_of_broken_promises
+from segkit.segmentation.region_table import place_and_colour
+from segkit.segmentation.superpixels.api import divide, merging_history, terms_for, warn_of_broken_promises
 from segkit.segmentation.superpixels.settings import Settings, Terms
 from segkit.tiled.grid import Grid, Tile, aligned
 from segkit.tiled.method import DistanceMethod
@@ -25,9 +27,12 @@ from segkit.tiled.source import Source
 from segkit.tiled.stitched import label_tiles
 from segkit.tiled.workspace import Record, Workspace, packed, unpacked
 
-_MARGIN_SIDES = 3  # a margin is this many superpixels wide
-_LARGEST_MEAN_AREA = 170**2
+_TRIAL_SIZE = 3  # in mean areas; trials as small as the final pieces would crowd borders along the tile lines
+_MARGIN_SIDES = 4  # a margin is this many final superpixels wide
+_LARGEST_MEAN_AREA = 160**2
 _TURNS = 4
+_COST_STEPS = 500
+_NOBODY = -1
 
 
 def _turn(tile: Tile) -> int:
@@ -38,12 +43,24 @@ def _count_valid(source: Source, tile: Tile) -> Record:
     return {"pixels": np.count_nonzero(source.read(tile.window)[1])}
 
 
-def share_out(total: int, areas: np.ndarray, least: np.ndarray) -> np.ndarray:
-    """Whole numbers in proportion to the areas, which add up to `total` unless the `least` ones are more."""
-    ideal = areas * (total / max(areas.sum(), 1))
-    shares = np.maximum(ideal.astype(np.int64), least)
+def counts_at_equal_cost(total: int, histories: list[np.ndarray]) -> np.ndarray:
+    """How many pieces each territory has when merges have become equally dear in all, and `total` are left.
+
+    That gives busy areas more than flat ones, as in a whole image. The counts need not be whole numbers.
+    """
+    costs = np.unique(np.concatenate([history[:, 0] for history in histories]))
+    costs = costs[:: len(costs) // _COST_STEPS + 1]
+    counts = np.array([np.interp(costs, *history.T) for history in histories])
+    step = np.interp(-total, -counts.sum(axis=0), np.arange(len(costs)))
+    return np.array([np.interp(step, np.arange(len(costs)), own) for own in counts])
+
+
+def share_out(total: int, weights: np.ndarray, least: np.ndarray, most: np.ndarray) -> np.ndarray:
+    """Whole numbers in proportion to the weights, which add up to `total` if their limits allow it."""
+    ideal = weights * (total / (weights.sum() or 1))
+    shares = ideal.astype(np.int64).clip(least, most)
     while missing := total - int(shares.sum()):
-        can_change = np.flatnonzero(shares < areas if missing > 0 else shares > least)
+        can_change = np.flatnonzero(shares < most if missing > 0 else shares > least)
         if not len(can_change):
             break
         farthest_first = can_change[np.argsort((shares - ideal)[can_change] * np.sign(missing), kind="stable")]
@@ -68,28 +85,62 @@ class _Plan:
         values = unpacked(self.workspace.load(stage, tile, stage)[0], dtype, reach.shape[1])
         return values[reach.overlap(window).inside(reach)], reach.overlap(window).inside(window)
 
-    def claim(self, tile: Tile) -> Record:
+    def _inherit(self, tile: Tile, valid: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The pixels in the tile's reach that no earlier one took, and those of them that it must take or pass on."""
         window = self._reach(tile)
-        pixels, free = self.source.read(window)
+        free, owed = valid.copy(), np.zeros(window.shape, bool)
+        owed[tile.window.inside(window)] = True
         for other in self.grid.around(tile):
             if _turn(other) < _turn(tile):
-                taken, where = self._stored("territory", bool, other, window)
-                free[where] &= ~taken
-        territory, square = np.zeros(window.shape, bool), tile.window.inside(window)
-        territory[square] = free[square]
-        if (free & ~territory).any():
+                owners, where = self._stored("owners", np.int32, other, window)
+                free[where] &= owners != other.number
+                owed[where] |= owners == tile.number
+        return free, owed & free
+
+    def _trial_owners(self, tile: Tile, pixels: np.ndarray, ring: np.ndarray, owed: np.ndarray) -> np.ndarray:
+        """For each pixel, the tile that is to have its trial superpixel, or `_NOBODY`."""
+        window = self._reach(tile)
+        terms = self.terms._replace(
+            mean_area=_TRIAL_SIZE * self.terms.mean_area, max_area=_TRIAL_SIZE * self.terms.max_area
+        )
+        wanted = max(1, round(np.count_nonzero(ring) / terms.mean_area))
+        trial, areas = divide(pixels, ring, self.source.view.metric, wanted, terms)
+        table = place_and_colour(trial, len(areas), pixels)
+        rows, columns = (
+            (table[name] + start) // self.grid.side for name, start in (("row", window.top), ("column", window.left))
+        )
+        homes = rows * self.grid.n_columns + columns
+        has_owed = np.bincount(trial[owed], minlength=len(areas) + 1)[1:] > 0
+        owners = np.where(has_owed | (homes == tile.number), tile.number, _NOBODY)
+        for other in self.grid.around(tile):
+            if _turn(other) > _turn(tile):
+                top, left, bottom, right = self._reach(other).moved(-window.top, -window.left)
+                in_reach = (
+                    (table["top"] >= top)
+                    & (table["left"] >= left)
+                    & (table["bottom"] <= bottom)
+                    & (table["right"] <= right)
+                )
+                owners[has_owed & in_reach & (homes == other.number)] = other.number
+        return np.append(_NOBODY, owners)[trial]
+
+    def claim(self, tile: Tile) -> Record:
+        window = self._reach(tile)
+        pixels, valid = self.source.read(window)
+        free, owed = self._inherit(tile, valid)
+        owners = np.where(owed, tile.number, _NOBODY).astype(np.int32)
+        if (free & ~owed).any():
             ring = free.copy()
-            ring[square][self.margin : -self.margin, self.margin : -self.margin] = False
-            wanted = max(1, round(np.count_nonzero(ring) / self.terms.mean_area))
-            trial, areas = divide(pixels, ring, self.source.view.metric, wanted, self.terms)
-            reaches_in = np.bincount(trial[square].ravel(), minlength=len(areas) + 1) > 0
-            territory |= reaches_in[trial] & ring
+            ring[tile.window.inside(window)][self.margin : -self.margin, self.margin : -self.margin] = False
+            owners[ring] = self._trial_owners(tile, pixels, ring, owed)[ring]
+        territory = owners == tile.number
         parts = split_into_components(territory, territory)[1]
-        return {"territory": packed(territory), "area": np.count_nonzero(territory), "parts": parts}
+        history = merging_history(pixels, territory, self.source.view.metric, self.terms)
+        return {"owners": packed(owners), "area": np.count_nonzero(territory), "parts": parts, "history": history}
 
     def fill(self, shares: np.ndarray, tile: Tile) -> Record:
         window = self._reach(tile)
-        territory = self._stored("territory", bool, tile, window)[0].copy()
+        territory = self._stored("owners", np.int32, tile, window)[0] == tile.number
         labels, areas = divide(
             self.source.read(window)[0], territory, self.source.view.metric, int(shares[tile.number]), self.terms
         )
@@ -129,9 +180,11 @@ class Superpixels(DistanceMethod):
         plan, tiles = _Plan(source, grid, workspace, terms, margin), grid.tiles()
         for turn in range(_TURNS):
             in_turn = [tile for tile in tiles if _turn(tile) == turn]
-            workspace.run("territory", f"Seams, turn {turn + 1} of {_TURNS}", plan.claim, in_turn)
-        areas, parts = np.transpose([workspace.load("territory", tile, "area", "parts") for tile in tiles])
-        shares = share_out(min(self.options.n_segments, n_pixels), areas, parts)
+            workspace.run("owners", f"Seams, turn {turn + 1} of {_TURNS}", plan.claim, in_turn)
+        areas, parts = np.transpose([workspace.load("owners", tile, "area", "parts") for tile in tiles])
+        total = min(self.options.n_segments, n_pixels)
+        weights = counts_at_equal_cost(total, [workspace.load("owners", tile, "history")[0] for tile in tiles])
+        shares = share_out(total, weights, parts, areas)
         workspace.run("divided", "Tiles", partial(plan.fill, shares), tiles)
         found = label_tiles(workspace, "segments", "Gathering", grid, plan.gather)
         largest = max(int(workspace.load("divided", tile, "largest")[0]) for tile in tiles)

@@ -94,6 +94,19 @@ def divide(
     return _in_reading_order(labels, merger.count)
 
 
+def merging_history(pixels: np.ndarray, valid: np.ndarray, metric: Metric, terms: Terms) -> np.ndarray:
+    """(rounds, 2): ever dearer merges, and the count of pieces that they leave, until none can merge."""
+    usual = max(1, round(np.count_nonzero(valid) / terms.mean_area))
+    with metric.form.ruler() as ruler:
+        colours = working_colours(pixels, metric.form.space)
+        merger = Merger(
+            first_pieces(colours, valid, ruler, terms.mean_area / _FIRST_PIECES_EACH, terms.colour_unit), ruler
+        )
+        merger.merge_down_to(1, terms, usual)
+    costs, counts = np.transpose(merger.history)
+    return np.column_stack([np.minimum.accumulate(costs[::-1])[::-1], counts])
+
+
 def superpixels(
     image: Any,
     metric: MetricLike = defaults.METRIC,

@@ -118,6 +118,7 @@ class Merger:
         self._borders = Borders(*(column.copy() for column in pieces.borders))
         self._ruler, self._batch = ruler, new_batch(_CHUNK)
         self._renumberings: list[np.ndarray] = []
+        self.history = [(0.0, self.count)]  # after each round: the dearest offer that it considered, and the count
 
     @property
     def count(self) -> int:
@@ -127,8 +128,11 @@ class Merger:
     def has_borders(self) -> bool:
         return len(self._borders.pairs) > 0
 
-    def merge_down_to(self, wanted: int, terms: Terms) -> bool:
-        """False if it stops early, because no two neighbours fit in `terms.max_area`."""
+    def merge_down_to(self, wanted: int, terms: Terms, usual: int | None = None) -> bool:
+        """False if it stops early, because no two neighbours fit in `terms.max_area`.
+
+        With `usual`, the rounds are those that would lead to that count.
+        """
         while self.count > wanted:
             checkpoint()
             offers = np.full(len(self.means), _NO_OFFER)
@@ -136,9 +140,11 @@ class Merger:
             offers.sort()
             if offers[0] == _NO_OFFER:
                 return False
-            if self.count <= _CAREFUL_FROM * wanted:
+            if self.count <= _CAREFUL_FROM * (usual or wanted):
                 offers = offers[: math.ceil(_CAREFUL_SHARE * len(offers))]
             self._adopt(_take_offers(offers, self.means, self._borders.pairs, self.count - wanted, terms.max_area))
+            dearest = offers[np.searchsorted(offers, _NO_OFFER) - 1]
+            self.history.append((float(np.int32(dearest >> 32).view(np.float32)), self.count))
         return True
 
     def numbers(self) -> np.ndarray:
