@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from segkit.evaluation.scores import Scores
+from segkit.evaluation.boundary_measures import harmonic_mean
+from segkit.evaluation.scores import BETWEEN_LEVELS, LOWER_IS_BETTER, Scores
 
 RESAMPLES = 1000
 
@@ -17,16 +18,42 @@ def resampling_weights(n_images: int) -> np.ndarray:
     return np.vstack([np.ones(n_images), draws])
 
 
+def _read_curves(scores: Scores, measure: str, sizes: Sequence[float], size: str, outside: float | None) -> np.ndarray:
+    """A size beyond a curve's ends reads as `outside`, or with None as the nearer end."""
+    weights = resampling_weights(len(scores.names))
+    curves = zip(np.log(scores.curve(size, weights)), scores.curve(measure, weights), strict=True)
+    return np.array([np.interp(np.log(sizes), np.sort(x), y[np.argsort(x)], outside, outside) for x, y in curves])
+
+
 def at_sizes(scores: Scores, measure: str, sizes: Sequence[float], size: str = "size") -> np.ndarray:
     """(1 + resamples, sizes): the curve read at each size, linearly in log size.
 
     Sizes that the set's own curve does not reach are NaN.
     """
-    weights = resampling_weights(len(scores.names))
-    curves = zip(np.log(scores.curve(size, weights)), scores.curve(measure, weights), strict=True)
-    values = np.array([np.interp(np.log(sizes), x[np.argsort(x)], y[np.argsort(x)], np.nan, np.nan) for x, y in curves])
+    values = _read_curves(scores, measure, sizes, size, np.nan)
     values[:, np.isnan(values[0])] = np.nan
     return values
+
+
+def mean_over_sizes(scores: Scores, measure: str, sizes: Sequence[float]) -> np.ndarray:
+    """(1 + resamples,): the mean of the curve at sizes that it reaches.
+
+    A resample that stops short of one is read at its end, since leaving it out would hide some of the spread.
+    """
+    return _read_curves(scores, measure, sizes, "size", None).mean(axis=1)
+
+
+def at_best_level(scores: Scores, measure: str) -> np.ndarray:
+    """(1 + resamples,): the ODS. Each resample chooses its own level, so the luck of that choice is in the spread."""
+    weights = resampling_weights(len(scores.names))
+    curves = scores.curve(measure, weights)
+    best = curves.min(axis=1) if measure in LOWER_IS_BETTER else curves.max(axis=1)
+    if measure == "f":  # whose best may lie between two levels
+        precision, recall = scores.curve("precision", weights), scores.curve("recall", weights)
+        for share in BETWEEN_LEVELS:
+            between = [(1 - share) * each[:, :-1] + share * each[:, 1:] for each in (precision, recall)]
+            best = np.maximum(best, harmonic_mean(*between).max(axis=1, initial=0))
+    return best
 
 
 def interval(values: np.ndarray) -> tuple[float, float, float]:

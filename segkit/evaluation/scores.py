@@ -15,7 +15,7 @@ from segkit.evaluation.truth import GroundTruth
 Row = dict[str, float]
 LOWER_IS_BETTER = frozenset(("vi", "gce", "bde", "undersegmentation_error"))
 REGION_MEASURES = ("pri", "vi", "gce", "covering", "bde")
-_INTERPOLATION = np.linspace(0, 1, 100)
+BETWEEN_LEVELS = np.linspace(0, 1, 100)  # where the best F is looked for, from one level to the next
 
 
 def even_levels(count: int) -> np.ndarray:
@@ -124,7 +124,7 @@ class Scores:
         return {"ods": float(curve[best]), "level": float(self.levels[best]), "ois": float(ois)}
 
     def _boundary_summary(self) -> dict[str, float]:
-        steps = (np.arange(max(len(self.levels) - 1, 1))[:, None] + _INTERPOLATION).ravel()
+        steps = (np.arange(max(len(self.levels) - 1, 1))[:, None] + BETWEEN_LEVELS).ravel()
         level, precision, recall = (
             np.interp(steps, np.arange(len(self.levels)), series)
             for series in (self.levels, self.curve("precision"), self.curve("recall"))

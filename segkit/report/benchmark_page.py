@@ -1,82 +1,155 @@
-"""A benchmark as one HTML page."""
+"""A benchmark as one HTML page: the verdict, then the evidence for it, then how to repeat it."""
 
+import math
 from html import escape
 
-import numpy as np
+from segkit.evaluation.comparison import RESAMPLES
+from segkit.evaluation.ranking import FEWEST_IMAGES, Ranking, rank
+from segkit.evaluation.runs import Benchmark
+from segkit.report import benchmark_tables as tables
+from segkit.report import wording
+from segkit.report.benchmark_images import image_links, images_section
+from segkit.report.benchmark_settings import image_folder, settings_section
+from segkit.report.benchmark_verdict import benchmark_verdict
+from segkit.report.curves import small_figure
+from segkit.report.figures import figure_bytes, line_style
+from segkit.report.pages import asset, data_url, page
+from segkit.report.wording import MEASURES
 
-from segkit._support.jobs import map_jobs
-from segkit.evaluation.runs import Benchmark, versions
-from segkit.report.comparison_figure import drawn_segmentation
-from segkit.report.curves import MEASURE_NAMES, curves_figure
-from segkit.report.figures import figure_bytes
-from segkit.report.pages import data_url, jpeg_url, page
-from segkit.report.tables import Table, best_table, cell, matched_rows
-from segkit.segmentation.result import Segmentation
-
-_EXAMPLES, _PEOPLE, _SIDE = 2, 3, 360
-
-
-def _table(table: Table) -> str:
-    head = "".join(f"<th>{escape(text)}</th>" for text in table.header)
-    # An interval may move below its value, but never splits.
-    cells = ([escape(text).replace(", ", ",&nbsp;") for text in row] for row in table.rows)
-    rows = "".join("<tr>" + "".join(f"<td>{text}</td>" for text in row) + "</tr>" for row in cells)
-    return f'<div class="scroll"><table><caption>{escape(table.title)}</caption><tr>{head}</tr>{rows}</table></div>'
+# matplotlib's markers and lines, for a legend that is text and so can wrap.
+_MARKERS = {"o": "●", "s": "■", "^": "▲", "D": "◆", "v": "▼", "<": "◄", ">": "►"}
+_LINES = {"-": "solid", "--": "dashed", ":": "dotted"}
 
 
-def _picture(picture: np.ndarray, caption: str) -> str:
-    source, caption = jpeg_url(picture, _SIDE), escape(caption)
-    return f'<figure><img src="{source}" alt="{caption}"><figcaption>{caption}</figcaption></figure>'
+def _paragraph(*sentences: str) -> str:
+    return f"<p>{' '.join(filter(None, sentences))}</p>"
 
 
-def _outlined(result: Segmentation) -> np.ndarray:
-    return result.preview(2 * _SIDE).overlay()
+def _has_intervals(benchmark: Benchmark) -> bool:
+    return len(benchmark.samples) >= FEWEST_IMAGES
 
 
-def _examples(benchmark: Benchmark, name: str) -> str:
-    scores, measure = benchmark.scores[name], "covering" if benchmark.is_hierarchy else "pri"
-    level = scores.summary()[measure]["level"]
-    values = scores.values(measure)[:, list(scores.levels).index(level)]
-    order = np.argsort(-values, kind="stable").tolist()
-    chosen = dict.fromkeys(order[-_EXAMPLES:], "Worst") | dict.fromkeys(
-        order[: min(_EXAMPLES, (len(order) + 1) // 2)], "Best"
-    )
-
-    def row(index: int) -> str:
-        sample = benchmark.samples[index]
-        image, truth = sample.load()
-        result = next(benchmark.methods[name].cuts(image, [level]))
-        caption = f"{chosen[index]}: {sample.name}, {MEASURE_NAMES[measure]} {values[index]:.3f}"
-        pictures = [
-            _picture(_outlined(result), caption),
-            _picture(result.mean_colours(), f"{result.n_segments:,} segments"),
-        ]
-        pictures += [
-            _picture(_outlined(drawn_segmentation(image, labels)), f"Person {n}")
-            for n, labels in enumerate(truth[:_PEOPLE], 1)
-        ]
-        return f'<div class="gallery">{"".join(pictures)}</div>'
-
-    heading = f"{name} at {'level' if benchmark.is_hierarchy else 'threshold'} {level:.4g}: best and worst images"
-    return f"<h2>{escape(heading)}</h2>" + "".join(map_jobs("Report", row, [i for i in order if i in chosen]))
+def _measures(benchmark: Benchmark) -> list[str]:
+    scored = next(iter(benchmark.scores.values())).measures
+    return [measure for measure in MEASURES if measure in scored]
 
 
-def benchmark_page(benchmark: Benchmark) -> str:
-    measures = next(iter(benchmark.scores.values())).measures
-    curves = data_url("image/png", figure_bytes(curves_figure(benchmark.scores, measures), "png"))
-    settings = Table(
-        "Settings",
-        ["setting", "value"],
-        [[key, cell(value)] for key, value in (benchmark.settings | versions()).items()],
-    )
-    body = [
-        f'<img src="{curves}" alt="Each measure against average segment size">',
-        '<p class="hint">Bands are 95% bootstrap intervals over images. Every method meets the same images, so the '
-        "paired differences below are much tighter than the bands suggest.</p>",
-        "<h2>Summary</h2>",
-        _table(best_table(benchmark)),
-        *(_table(matched_rows(benchmark, measure)) for measure in measures if measure != "gce"),
-        _table(settings),
-        *(_examples(benchmark, name) for name in benchmark.scores),
+def _verdict(benchmark: Benchmark, ranking: Ranking) -> str:
+    verdict = benchmark_verdict(benchmark, ranking)
+    cautions = "".join(f'<p class="caution">{escape(text)}</p>' for text in verdict.cautions)
+    opening = f"<p><strong>{escape(verdict.headline)}</strong> {escape(verdict.reason)}</p>"
+    return f'<section id="verdict" aria-label="Verdict">{opening}{cautions}</section>'
+
+
+def _links(benchmark: Benchmark) -> str:
+    measures = [f'<a href="#{measure}">{MEASURES[measure].short}</a>' for measure in _measures(benchmark)]
+    groups = [
+        ['<a href="#overall">Overall scores</a>'],
+        ["By segment size:", *measures],
+        ["Worst images:", *image_links(benchmark)],
+        ['<a href="#settings">Settings</a>'],
     ]
-    return page(f"segkit benchmark on {len(benchmark.samples)} images", "\n".join(body))
+    return "<nav>" + "".join(f"<span>{' '.join(group)}</span>" for group in groups) + "</nav>"
+
+
+def _how_to_read_overall(benchmark: Benchmark, ranking: Ranking) -> str:
+    best = 'The <strong class="best">best</strong> value in a column is marked, even if its lead is only luck.'
+    if not _has_intervals(benchmark):
+        return _paragraph(
+            best, f"With fewer than {FEWEST_IMAGES} images, no interval is given and no difference is significant."
+        )
+    return _paragraph(
+        best,
+        "A difference is <em>significant</em> (*) if its interval, in brackets, excludes zero: it is too large and",
+        "too steady from image to image to be luck. The cell then says whether the method named first is",
+        '<span class="better">better</span> or <span class="worse">worse</span>.',
+        f"These {len(ranking.differences)} intervals are widened for their number, so that the chance of even one",
+        "false star among them is about 5% at most. No star means that these images cannot tell, not that the two",
+        "are equal.",
+    )
+
+
+def _overall(benchmark: Benchmark, ranking: Ranking) -> str:
+    ods, ois = tables.ods_table(benchmark, ranking.measures), tables.ois_table(benchmark, ranking.measures)
+    parts, others = [], [ods, ois]
+    if ranking.differences:
+        scores = others.pop(0) if benchmark.is_hierarchy else tables.mean_table(ranking)
+        parts = [scores, tables.overall_differences_table(ranking), _how_to_read_overall(benchmark, ranking)]
+        parts.append("<h3>Other summaries, which the verdict does not use</h3>")
+    chosen = (
+        f'<p class="hint">The best {wording.level_word(benchmark)}s were chosen with the ground truth of these same '
+        "images, so expect a little less from ODS on new ones. OIS is a ceiling that no single setting reaches.</p>"
+    )
+    return "\n".join(['<section id="overall"><h2>Overall scores</h2>', *parts, *others, chosen, "</section>"])
+
+
+def _outside_the_sweep(benchmark: Benchmark) -> str:
+    """Why a column or a cell has no value, if any has none."""
+    if not any(math.isnan(record["value"]) for record in benchmark.matched):
+        return ""
+    missing = [size for size, is_reached in tables.reached_sizes(benchmark).items() if not is_reached]
+    ranges = [f"{wording.swept_sizes(scores)} for “{escape(name)}”" for name, scores in benchmark.scores.items()]
+    return _paragraph(
+        f"The sweeps gave average sizes of {wording.listed(ranges)}. Nothing is guessed for a size outside a sweep.",
+        f"No sweep reaches {wording.listed_sizes(missing)}, which the tables leave out." if missing else "",
+    )
+
+
+def _how_to_read_sizes(benchmark: Benchmark) -> str:
+    sizes = (
+        "Scores depend on how finely an image is divided, so methods are set side by side at the same",
+        "<em>average segment size</em>: all pixels over all segments. The tables read the curves at round sizes.",
+    )
+    if not _has_intervals(benchmark):
+        return _paragraph(*sizes)
+    intervals = f"Bands and brackets are 95% intervals, from {RESAMPLES:,} resamples of the images."
+    pairs = (
+        "All methods meet the same images, so a difference can be significant (*) where two bands overlap.",
+        "Here each difference is judged alone, so between equal methods one in 20 would get a star by luck,",
+        "and more with few images. The verdict is stricter.",
+    )
+    return _paragraph(*sizes) + _paragraph(intervals, *(pairs if len(benchmark.scores) > 1 else ()))
+
+
+def _legend(benchmark: Benchmark) -> str:
+    items = []
+    for index, name in enumerate(benchmark.scores):
+        style = line_style(index)
+        css = f"color: {style['color']}; --line: {_LINES[style['linestyle']]}"
+        items.append(f'<li><span class="key" style="{css}">{_MARKERS[style["marker"]]}</span>{escape(name)}</li>')
+    return f'<ul class="legend">{"".join(items)}</ul>'
+
+
+def _measure(benchmark: Benchmark, ranking: Ranking, measure: str) -> str:
+    words = MEASURES[measure]
+    figure = small_figure(benchmark.scores, measure, bands=_has_intervals(benchmark))
+    source = data_url("image/svg+xml", figure_bytes(figure, "svg"))
+    chart = f'<img src="{source}" alt="{words.full} against average segment size">'
+    return (
+        f'<section id="{measure}"><h3>{words.full}: {wording.direction(measure)}</h3><p>{words.meaning}</p>'
+        f'<div class="measure"><figure class="chart">{chart}{_legend(benchmark)}</figure>'
+        f"{tables.size_tables(benchmark, ranking, measure)}</div></section>"
+    )
+
+
+def _by_size(benchmark: Benchmark, ranking: Ranking) -> str:
+    measures = [_measure(benchmark, ranking, measure) for measure in _measures(benchmark)]
+    notes = [_how_to_read_sizes(benchmark), _outside_the_sweep(benchmark)]
+    return "\n".join(['<section id="sizes"><h2>Scores by segment size</h2>', *notes, *measures, "</section>"])
+
+
+def benchmark_page(benchmark: Benchmark, command: str | None = None) -> str:
+    ranking = rank(benchmark)
+    body = [
+        _verdict(benchmark, ranking),
+        f'<p class="hint" id="source">Images from {escape(image_folder(benchmark))}</p>',
+        _links(benchmark),
+        _overall(benchmark, ranking),
+        _by_size(benchmark, ranking),
+        images_section(benchmark),
+        settings_section(benchmark, command),
+        asset("benchmark.html"),
+        f"<script>{asset('benchmark.js')}</script>",
+    ]
+    title = f"segkit benchmark on {wording.counted(len(benchmark.samples), 'image')}"
+    return page(title, "\n".join(body), style=asset("benchmark.css"))

@@ -15,6 +15,7 @@ from segkit.evaluation.truth import Ignore
 from segkit.io.ownership import check_replaceable
 from segkit.metrics.loading import MetricLike, load_metric
 from segkit.report.benchmark_page import benchmark_page
+from segkit.report.benchmark_settings import python_call
 from segkit.report.curves import draw_curves
 from segkit.segmentation.merging.loading import MergeModelLike, load_merge_model
 
@@ -37,6 +38,7 @@ def benchmark(
     workers: int | None = None,
     ignore: Ignore = None,
     overwrite: bool = False,
+    command: str | None = None,
     **settings: Any,
 ) -> Benchmark:
     """Score distances on a data set over a sweep of thresholds, or of hierarchy levels.
@@ -54,6 +56,7 @@ def benchmark(
     workers : how many images to work on at once.
     ignore : a label of the ground truth, or several, whose pixels no score counts.
     overwrite : replace files in `output` that segkit did not write.
+    command : what the report gives as the way to repeat the run. The default is this call.
     **settings : shared by all distances. `spatial_radius`, `kernel`, `variant`, `exact`, `grouping`,
         `connectivity` and `min_size` are as in `segment`. `ratio` is bandwidth over threshold, `fixed_bandwidth`
         replaces it (in units of each distance's scale), and `boundaries=True` adds boundary F.
@@ -89,5 +92,7 @@ def benchmark(
         for suffix in ("png", "svg"):
             draw_curves(result.scores, folder / f"curves.{suffix}")
             draw_curves(result.scores, folder / f"other_measures.{suffix}", measures=others)
-        write_text(folder / "report.html", benchmark_page(result))
+        options = dict(split=split, output=output, steps=steps, levels=levels, ignore=ignore, **settings)
+        command = command or python_call(dataset, metrics, merge_models, options)
+        write_text(folder / "report.html", benchmark_page(result, command))
     return result

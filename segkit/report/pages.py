@@ -28,7 +28,8 @@ def jpeg_url(picture: np.ndarray, longest_side: int) -> str:
     return data_url("image/jpeg", encoded)
 
 
-def page(title: str, body: str) -> str:
+def page(title: str, body: str, *, style: str = "") -> str:
+    """`style` is CSS for this kind of page alone."""
     return f"""<!doctype html>
 <html lang="en">
 <head>
@@ -38,7 +39,7 @@ def page(title: str, body: str) -> str:
 <meta name="segkit-format-version" content="{FORMAT_VERSION}">
 <link rel="icon" href="data:,">
 <title>{html.escape(title)}</title>
-<style>{asset("page.css")}</style>
+<style>{asset("page.css")}{style}</style>
 </head>
 <body>
 <h1>{html.escape(title)}</h1>

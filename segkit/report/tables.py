@@ -3,9 +3,11 @@
 import math
 from typing import Any, NamedTuple
 
+from segkit.evaluation.ranking import FEWEST_IMAGES, Difference
 from segkit.evaluation.runs import Benchmark
 from segkit.evaluation.scores import Scores
 from segkit.evaluation.superpixel_measures import SUPERPIXEL_MEASURES
+from segkit.report import wording
 
 
 class Table(NamedTuple):
@@ -16,7 +18,7 @@ class Table(NamedTuple):
 
 def cell(value: Any) -> str:
     if isinstance(value, float):
-        return "–" if math.isnan(value) else f"{value:.4g}"
+        return "–" if math.isnan(value) else f"{value:z.4g}"
     return str(value)
 
 
@@ -32,9 +34,9 @@ def scores_table(scores: Scores) -> Table:
         values = {name: best["ods"] for name, best in summary.items()}
         values |= {name: summary["f"][name] for name in ("precision", "recall") if "f" in summary}
         values |= for_superpixels
-        return Table(title, ["measure", "value"], [[name, f"{value:.6f}"] for name, value in values.items()])
+        return Table(title, ["measure", "value"], [[name, f"{value:z.6f}"] for name, value in values.items()])
     rows = [
-        [name, f"{best['ods']:.6f}", f"{best['level']:.4g}", f"{best['ois']:.6f}"] for name, best in summary.items()
+        [name, f"{best['ods']:z.6f}", f"{best['level']:.4g}", f"{best['ois']:z.6f}"] for name, best in summary.items()
     ]
     return Table(f"{title} at {len(scores.levels)} levels", ["measure", "ODS", "at level", "OIS"], rows)
 
@@ -43,31 +45,37 @@ def best_table(benchmark: Benchmark) -> Table:
     summaries = {name: scores.summary() for name, scores in benchmark.scores.items()}
     measures = [name for name in next(iter(summaries.values())) if name != "gce"]  # its best is always trivial
     rows = [
-        [name, *(f"{best[m]['ods']:.3f} / {best[m]['ois']:.3f}" for m in measures)] for name, best in summaries.items()
+        [name, *(f"{best[m]['ods']:z.3f} / {best[m]['ois']:z.3f}" for m in measures)]
+        for name, best in summaries.items()
     ]
-    return Table("Best scores, ODS / OIS", ["method", *measures], rows)
+    return Table(
+        "Best scores, at one level for all images (ODS) / at each image's own (OIS)", ["method", *measures], rows
+    )
+
+
+def _matched_cell(record: dict[str, Any], *, intervals: bool, stars: bool) -> str:
+    if math.isnan(record["value"]):
+        return "–"
+    places, is_difference = wording.decimals(record["measure"]), bool(record["baseline"])
+    value, low, high = (wording.number(record[key], places, signed=is_difference) for key in ("value", "low", "high"))
+    if intervals:
+        return f"{value} [{low}, {high}]"
+    return value + "*" * (stars and is_difference and Difference(**record).is_significant)
 
 
 def matched_rows(benchmark: Benchmark, measure: str, *, intervals: bool = True) -> Table:
-    """Values at matched sizes, and each method's difference from the first."""
-    first, rows, sizes = next(iter(benchmark.scores)), dict[str, list[str]](), dict[str, None]()
-    digits = 2 if measure == "bde" else 3
-    for record in benchmark.matched:
-        if record["measure"] == measure and record["baseline"] in ("", first):
-            form = f"{'+' if record['baseline'] else ''}.{digits}f"
-            text = f"{record['value']:{form}}"
-            if intervals or record["baseline"]:
-                text += (
-                    f" [{record['low']:{form}}, {record['high']:{form}}]"
-                    if intervals
-                    else "*" * (record["low"] * record["high"] > 0)
-                )
-            name = f"{record['method']} − {first}" if record["baseline"] else record["method"]
-            rows.setdefault(name, []).append("–" if math.isnan(record["value"]) else text)
-            sizes[f"{record['size']:,}"] = None
-    explanation = "with 95% bootstrap intervals" if intervals else "(* paired 95% interval excludes 0)"
+    """Values at matched sizes, and the difference of every pair."""
+    records = [record for record in benchmark.matched if record["measure"] == measure]
+    stars = not intervals and len(benchmark.samples) >= FEWEST_IMAGES and len(benchmark.scores) > 1
+    rows: dict[str, list[str]] = {}
+    for record in records:
+        name = f"{record['method']} − {record['baseline']}" if record["baseline"] else record["method"]
+        rows.setdefault(name, []).append(_matched_cell(record, intervals=intervals, stars=stars))
+    notes = [wording.direction(measure)]
+    notes += ["95% bootstrap intervals"] * intervals + ["* paired 95% interval excludes 0"] * stars
+    notes += ["– outside the sweep"] * any("–" in cells for cells in rows.values())
     return Table(
-        f"{measure.upper()} by average size {explanation}",
-        ["method", *sizes],
+        f"{measure.upper()} by average size ({'; '.join(notes)})",
+        ["method", *dict.fromkeys(f"{record['size']:,}" for record in records)],
         [[name, *cells] for name, cells in rows.items()],
     )

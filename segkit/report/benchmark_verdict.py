@@ -1,0 +1,202 @@
+"""A benchmark's verdict in words, for the page and the terminal."""
+
+from collections.abc import Iterable, Iterator
+from itertools import combinations
+from typing import NamedTuple
+
+from segkit.evaluation.ranking import FEWEST_IMAGES, Ranking, best_of
+from segkit.evaluation.runs import THRESHOLD_SIZES, Benchmark
+from segkit.report import wording
+from segkit.report.wording import MEASURES, counted, listed, listed_measures, listed_sizes
+
+_MOST_NAMED = 3  # longer lists are left to the tables
+_HELD_OUT_SPLITS = ("val", "valid", "validation", "test")
+
+
+class Verdict(NamedTuple):
+    headline: str
+    reason: str
+    cautions: list[str]
+
+
+def _quoted(names: Iterable[str]) -> str:
+    """Quotation marks show where a name such as “luv, plain” ends."""
+    return listed(f"“{name}”" for name in names)
+
+
+def _name(name: str) -> str:
+    return _quoted([name])
+
+
+def _basis(benchmark: Benchmark, ranking: Ranking) -> str:
+    images = f"On {counted(len(benchmark.samples), 'image')}"
+    if benchmark.is_hierarchy:
+        return f"{images}, with each method at its best level"
+    if len(ranking.sizes) == 1:
+        return f"{images}, at a segment size of {ranking.sizes[0]} pixels"
+    return f"{images}, averaged over segment sizes of {ranking.sizes[0]} to {ranking.sizes[-1]} pixels"
+
+
+def _advantage(ranking: Ranking, method: str, others: Iterable[str]) -> str:
+    """Such as: significantly better than “a” and “b” on PRI, and than “c” on VI."""
+    by_measures: dict[str, list[str]] = {}
+    for other in others:
+        if measures := ranking.wins(method, other):
+            by_measures.setdefault(listed_measures(measures), []).append(other)
+    if len(by_measures) > _MOST_NAMED:
+        count = sum(map(len, by_measures.values()))
+        return f"significantly better than {count} other methods, each on at least one measure"
+    parts = [f"than {_quoted(names)} on {measures}" for measures, names in by_measures.items()]
+    return f"significantly better {', and '.join(parts)}"
+
+
+def _leader(benchmark: Benchmark, ranking: Ranking) -> str:
+    """Who has the best overall score on the main measure. This claims nothing about other images."""
+    measure = wording.main_measure(benchmark)
+    values = ranking.overall[measure]
+    best = best_of(measure, values)
+    runners_up = best_of(measure, {name: value for name, value in values.items() if name not in best})
+    figures = " against ".join(wording.score(measure, values[name]) for name in (best[0], *runners_up[:1]))
+    return f"{_quoted(best)} {'share' if len(best) > 1 else 'has'} the best {MEASURES[measure].short} ({figures})"
+
+
+def _one_method(benchmark: Benchmark) -> tuple[str, str]:
+    [(name, scores)], measure = benchmark.scores.items(), wording.main_measure(benchmark)
+    best = scores.summary()[measure]
+    return (
+        f"Only {_name(name)} was run, so there is no winner to name.",
+        f"On {counted(len(benchmark.samples), 'image')} its best {MEASURES[measure].short} is "
+        f"{wording.score(measure, best['ods'])}, at {wording.level_word(benchmark)} {best['level']:.4g}. "
+        f"Add another --metric{' or --merge-model' * benchmark.is_hierarchy} to compare it with.",
+    )
+
+
+def _ranges(benchmark: Benchmark, names: Iterable[str]) -> str:
+    return listed(f"{_name(name)} covers {wording.swept_sizes(benchmark.scores[name])}" for name in names)
+
+
+def _nothing_shared(benchmark: Benchmark) -> tuple[str, str]:
+    return (
+        "No verdict: the sweeps cannot be compared.",
+        f"No two of them reach the same one of the segment {listed_sizes(THRESHOLD_SIZES)}: "
+        f"{_ranges(benchmark, benchmark.scores)}. Sweep a wider range of thresholds.",
+    )
+
+
+def _are_identical(benchmark: Benchmark, names: list[str]) -> bool:
+    return all(benchmark.scores[name].rows == benchmark.scores[names[0]].rows for name in names)
+
+
+def _without_outright_winner(benchmark: Benchmark, ranking: Ranking) -> tuple[str, str]:
+    """Some differences are significant, but no method beats all of the others."""
+    methods, basis = ranking.methods, _basis(benchmark, ranking)
+    unbeaten = [name for name in methods if not any(ranking.beats(other, name) for other in methods)]
+    for first, second in combinations(methods, 2):
+        if ranking.wins(first, second) and ranking.wins(second, first) and {first, second} & {*unbeaten}:
+            return (
+                "No overall winner: it depends on the measure.",
+                f"{basis}, {_name(first)} is {_advantage(ranking, first, [second])}, "
+                f"but significantly worse on {listed_measures(ranking.wins(second, first))}.",
+            )
+    if not unbeaten:
+        return (
+            "No overall winner: it depends on the measure.",
+            f"{basis}, every method is significantly worse than some other on at least one measure.",
+        )
+    strongest = max(unbeaten, key=lambda name: sum(ranking.beats(name, other) for other in methods))
+    reason = f"{basis}, {_name(strongest)} is {_advantage(ranking, strongest, methods)}"
+    if len(unbeaten) == 1:
+        level = [name for name in methods if name != strongest and not ranking.beats(strongest, name)]
+        return (
+            f"No outright winner, but only {_name(strongest)} is never beaten.",
+            f"{reason}. It cannot be told apart from {_quoted(level)}.",
+        )
+    alike = "score exactly the same" if _are_identical(benchmark, unbeaten) else "cannot be told apart"
+    return f"No single winner: {_quoted(unbeaten)} {alike}.", f"{reason}."
+
+
+def _conclusion(benchmark: Benchmark, ranking: Ranking) -> tuple[str, str]:
+    methods = ranking.methods
+    if len(benchmark.scores) == 1:
+        return _one_method(benchmark)
+    if len(methods) < 2:
+        return _nothing_shared(benchmark)
+    basis = _basis(benchmark, ranking)
+    if _are_identical(benchmark, methods):
+        return "A tie.", f"{_quoted(methods)} have exactly the same scores on every image that was tried."
+    if len(benchmark.samples) < FEWEST_IMAGES:
+        return (
+            "Too few images to name a winner.",
+            f"{basis}, {_leader(benchmark, ranking)}, but it takes at least {FEWEST_IMAGES} to tell a lead from luck.",
+        )
+    if not any(each.is_significant for each in ranking.differences):
+        return (
+            "No clear winner.",
+            f"{basis}, {_leader(benchmark, ranking)}, but no difference on any measure is significant. "
+            "More images might show one.",
+        )
+    for name in methods:
+        others = [other for other in methods if other != name]
+        if all(ranking.beats(name, other) for other in others):
+            among = " among those that can be compared" * (len(methods) < len(benchmark.scores))
+            return (
+                f"{_name(name)} wins{among}.",
+                f"{basis}, it is {_advantage(ranking, name, others)}. It is not significantly worse on any measure.",
+            )
+    return _without_outright_winner(benchmark, ranking)
+
+
+def _size_reversals(ranking: Ranking) -> Iterator[str]:
+    """Where a method is significantly ahead at some sizes, and behind at others or overall."""
+    ahead: dict[tuple[str, str, str], list[int]] = {}
+    for each in ranking.at_sizes:
+        if each.is_significant and each.size:
+            ahead.setdefault((each.measure, each.better, each.worse), []).append(each.size)
+    # Those of the methods with most wins come first, since they qualify the verdict.
+    wins = {name: sum(len(ranking.wins(name, other)) for other in ranking.methods) for name in ranking.methods}
+    for first, second in combinations(sorted(wins, key=lambda name: -wins[name]), 2):
+        for measure in ranking.measures:
+            leader, other = (second, first) if measure in ranking.wins(second, first) else (first, second)
+            sizes, other_sizes = ahead.get((measure, leader, other)), ahead.get((measure, other, leader))
+            lead = "overall" if measure in ranking.wins(leader, other) else sizes and f"at {listed_sizes(sizes)}"
+            if lead and other_sizes:
+                yield (
+                    f"on {MEASURES[measure].short}, {_name(leader)} is ahead of {_name(other)} {lead}, "
+                    f"but behind at {listed_sizes(other_sizes)}"
+                )
+
+
+def _size_cautions(ranking: Ranking) -> Iterator[str]:
+    if reversals := list(_size_reversals(ranking)):
+        more = len(reversals) - _MOST_NAMED
+        rest = f" The tables show {counted(more, 'more such case')}." if more > 0 else ""
+        yield f"Segment size matters: {'; '.join(reversals[:_MOST_NAMED])}.{rest}"
+    elif not any(each.is_significant for each in ranking.differences):
+        judged = [each for each in ranking.at_sizes if each.measure in ranking.measures]
+        if starred := sum(each.is_significant for each in judged):
+            yield (
+                f"The tables by size mark {counted(starred, 'difference')} on these measures. They judge each one "
+                "alone, and among many comparisons a few pass by luck."
+            )
+
+
+def _cautions(benchmark: Benchmark, ranking: Ranking) -> Iterator[str]:
+    left_out = [name for name in benchmark.scores if name not in ranking.methods]
+    if left_out and len(ranking.methods) > 1:
+        yield f"Left out, for want of a segment size that all reach: {_ranges(benchmark, left_out)}."
+    yield from _size_cautions(ranking)
+    trained = [
+        name
+        for name, method in benchmark.methods.items()
+        if any("images" in model.info for model in (method.metric, method.merge_model) if model)
+    ]
+    folders = {part.lower() for part in benchmark.samples[0].image_path.parent.parts[-2:]}
+    if trained and not folders.intersection(_HELD_OUT_SPLITS):
+        yield (
+            f"{_quoted(trained)} learned from labelled images. If these are among them, the scores are too good: "
+            "benchmark on others, such as a val split."
+        )
+
+
+def benchmark_verdict(benchmark: Benchmark, ranking: Ranking) -> Verdict:
+    return Verdict(*_conclusion(benchmark, ranking), list(_cautions(benchmark, ranking)))
