@@ -39,7 +39,7 @@ def test_files_of_a_run(cli, own_dataset, tmp_path):
     page = (tmp_path / "out/report.html").read_text()
     assert "<b>" not in page
     assert all(
-        text in page for text in ("=&lt;b&gt;&amp;", "Best: cells", "Worst: cells", "Person 1", "spatial_radius")
+        text in page for text in ("=&lt;b&gt;&amp;", "Best: cells", "Worst: cells", "Ground truth", "spatial_radius")
     )
 
 

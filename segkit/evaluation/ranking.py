@@ -17,7 +17,7 @@ from segkit.evaluation.scores import LOWER_IS_BETTER, Scores
 
 # With five images, one of two equal methods wins on all of them one time in 16, which is more than 5%.
 FEWEST_IMAGES = 6
-ROUNDING_ERROR = 1e-6
+_ROUNDING_ERROR = 1e-6
 _FALSE_ALARMS = 0.05
 
 
@@ -34,7 +34,8 @@ class Difference(NamedTuple):
 
     @property
     def is_significant(self) -> bool:
-        return self.low > ROUNDING_ERROR or self.high < -ROUNDING_ERROR
+        nearer_end = self.low if self.value > 0 else -self.high
+        return nearer_end > _ROUNDING_ERROR
 
     @property
     def better(self) -> str:
@@ -77,13 +78,6 @@ class Ranking:
     def beats(self, method: str, other: str) -> bool:
         """Better on some measure, and worse on none."""
         return bool(self.wins(method, other)) and not self.wins(other, method)
-
-
-def best_of(measure: str, values: Mapping[str, float]) -> list[str]:
-    """The methods with the best value: several if they tie, and none if all values are NaN."""
-    known = {name: value for name, value in values.items() if not np.isnan(value)}
-    best = (min if measure in LOWER_IS_BETTER else max)(known.values(), default=0.0)
-    return [name for name, value in known.items() if abs(value - best) < ROUNDING_ERROR]
 
 
 def _comparable(benchmark: Benchmark) -> tuple[list[str], list[int]]:

@@ -1,6 +1,7 @@
 """A benchmark as one HTML page: the verdict, then the evidence for it, then how to repeat it."""
 
 import math
+import re
 from html import escape
 
 from segkit.evaluation.comparison import RESAMPLES
@@ -38,7 +39,11 @@ def _verdict(benchmark: Benchmark, ranking: Ranking) -> str:
     verdict = benchmark_verdict(benchmark, ranking)
     cautions = "".join(f'<p class="caution">{escape(text)}</p>' for text in verdict.cautions)
     opening = f"<p><strong>{escape(verdict.headline)}</strong> {escape(verdict.reason)}</p>"
-    return f'<section id="verdict" aria-label="Verdict">{opening}{cautions}</section>'
+    text = " ".join([verdict.reason, *verdict.cautions])
+    named = [key for key, words in MEASURES.items() if re.search(rf"\b{words.short}\b", text)]
+    terms = ", ".join(f'<a href="#{key}">{MEASURES[key].full}</a>' for key in named)
+    spelled_out = f'<p class="hint">Measures named here: {terms}</p>' * bool(named)
+    return f'<section id="verdict" aria-label="Verdict">{opening}{cautions}{spelled_out}</section>'
 
 
 def _links(benchmark: Benchmark) -> str:
@@ -60,8 +65,9 @@ def _how_to_read_overall(benchmark: Benchmark, ranking: Ranking) -> str:
         )
     return _paragraph(
         best,
-        "A difference is <em>significant</em> (*) if its interval, in brackets, excludes zero: it is too large and",
-        "too steady from image to image to be luck. The cell then says whether the method named first is",
+        "A difference is <em>significant</em> (*) if its interval, in brackets, excludes zero: it is so large and",
+        "steady from image to image that luck is an unlikely cause.",
+        "The cell then says whether the method named first is",
         '<span class="better">better</span> or <span class="worse">worse</span>.',
         f"These {len(ranking.differences)} intervals are widened for their number, so that the chance of even one",
         "false star among them is about 5% at most. No star means that these images cannot tell, not that the two",
@@ -78,7 +84,8 @@ def _overall(benchmark: Benchmark, ranking: Ranking) -> str:
         parts.append("<h3>Other summaries, which the verdict does not use</h3>")
     chosen = (
         f'<p class="hint">The best {wording.level_word(benchmark)}s were chosen with the ground truth of these same '
-        "images, so expect a little less from ODS on new ones. OIS is a ceiling that no single setting reaches.</p>"
+        "images, so expect a little less from ODS on new ones. OIS needs every image's ground truth, "
+        "so it is out of reach in use.</p>"
     )
     return "\n".join(['<section id="overall"><h2>Overall scores</h2>', *parts, *others, chosen, "</section>"])
 

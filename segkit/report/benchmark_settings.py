@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 
-from segkit._support import checks
 from segkit.evaluation.runs import Benchmark, versions
 from segkit.report import wording
 from segkit.segmentation.first_regions import FIRST_BANDWIDTH
@@ -25,12 +24,12 @@ def _literal(value: Any) -> str:
     if isinstance(value, int | float):
         return repr(value)
     name = getattr(value, "name", None) or getattr(value, "__name__", type(value).__name__)
-    return f"<{name.strip('<>')}>"
+    return f"<{str(name).strip('<>')}>"
 
 
-def python_call(dataset: Any, metrics: Any, merge_models: Any, options: dict[str, Any]) -> str:
+def python_call(dataset: Any, metrics: list[Any], merge_models: list[Any], options: dict[str, Any]) -> str:
     words = [_literal(dataset) if isinstance(dataset, str | os.PathLike) else "<samples>", _literal(metrics)]
-    options = {"merge_models": checks.as_list(merge_models) or None, **options}
+    options = {"merge_models": merge_models or None, **options}
     words += [f"{name}={_literal(value)}" for name, value in options.items() if value is not None]
     return f"segkit.benchmark({', '.join(words)})"
 

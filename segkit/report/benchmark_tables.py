@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterable, Mapping, Sequence
 from html import escape
 
-from segkit.evaluation.ranking import FEWEST_IMAGES, Difference, Ranking, best_of
+from segkit.evaluation.ranking import FEWEST_IMAGES, Difference, Ranking
 from segkit.evaluation.runs import Benchmark
 from segkit.report import wording
 from segkit.report.wording import MEASURES
@@ -28,18 +28,11 @@ def _heading(name: str) -> str:
     return f"<span>{escape(name)}</span>"
 
 
-def _interval(low: float, high: float, places: int, *, signed: bool = False) -> str:
-    if math.isnan(low):
-        return ""
-    ends = (wording.number(end, places, signed=signed).replace("-", "−") for end in (low, high))
-    return f"[{', '.join(ends)}]"
-
-
 def _value_cell(measure: str, name: str, column: Mapping[str, float], note: str = "") -> str:
     """`column` holds every method's value, so that the best can be marked where there is a worse one."""
     if math.isnan(column[name]):
         return _OUTSIDE
-    text, best = wording.score(measure, column[name]), best_of(measure, column)
+    text, best = wording.score(measure, column[name]), wording.best_of(measure, column)
     if name in best and len(best) < sum(not math.isnan(value) for value in column.values()):
         text = f'<strong class="best">{text}</strong>'
     return f"<td>{text}{f'<small>{note}</small>' if note else ''}</td>"
@@ -48,13 +41,9 @@ def _value_cell(measure: str, name: str, column: Mapping[str, float], note: str 
 def _difference_cell(difference: Difference) -> str:
     if math.isnan(difference.value):
         return _OUTSIDE
-    places = wording.decimals(difference.measure)
-    nearest = min(map(abs, (difference.low, difference.high)))
-    while difference.is_significant and round(nearest, places) == 0:  # show that the interval does exclude zero
-        places += 1
-    value = wording.number(difference.value, places, signed=True).replace("-", "−")
-    interval = _interval(difference.low, difference.high, places, signed=True)
-    below = f"<small>{interval}</small>" if interval else ""
+    numbers = (difference.value, difference.low, difference.high)
+    value, low, high = (wording.signed(difference, each).replace("-", "−") for each in numbers)
+    below = "" if math.isnan(difference.low) else f"<small>[{low}, {high}]</small>"
     if not difference.is_significant:
         return f"<td>{value}{below}</td>"
     outcome = "better" if difference.better == difference.method else "worse"
@@ -135,7 +124,8 @@ def size_tables(benchmark: Benchmark, ranking: Ranking, measure: str) -> str:
         at_size = [each for each in records if each["size"] == size]
         column = {each["method"]: each["value"] for each in at_size}
         for each in at_size:
-            interval = _interval(each["low"], each["high"], wording.decimals(measure)) * has_intervals
+            low, high = (wording.score(measure, each[end]) for end in ("low", "high"))
+            interval = f"[{low}, {high}]" if has_intervals else ""
             rows[_heading(each["method"])].append(_value_cell(measure, each["method"], column, interval))
     rows |= _difference_rows(each for each in ranking.at_sizes if each.measure == measure and each.size in sizes)
     name = MEASURES[measure].short

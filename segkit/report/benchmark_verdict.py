@@ -1,13 +1,13 @@
 """A benchmark's verdict in words, for the page and the terminal."""
 
 from collections.abc import Iterable, Iterator
-from itertools import combinations
+from itertools import combinations, product
 from typing import NamedTuple
 
-from segkit.evaluation.ranking import FEWEST_IMAGES, Ranking, best_of
+from segkit.evaluation.ranking import FEWEST_IMAGES, Ranking
 from segkit.evaluation.runs import THRESHOLD_SIZES, Benchmark
 from segkit.report import wording
-from segkit.report.wording import MEASURES, counted, listed, listed_measures, listed_sizes
+from segkit.report.wording import MEASURES, best_of, counted, listed, listed_measures, listed_sizes
 
 _MOST_NAMED = 3  # longer lists are left to the tables
 _HELD_OUT_SPLITS = ("val", "valid", "validation", "test")
@@ -46,7 +46,10 @@ def _advantage(ranking: Ranking, method: str, others: Iterable[str]) -> str:
     if len(by_measures) > _MOST_NAMED:
         count = sum(map(len, by_measures.values()))
         return f"significantly better than {count} other methods, each on at least one measure"
-    parts = [f"than {_quoted(names)} on {measures}" for measures, names in by_measures.items()]
+    parts = [
+        f"than {'all the others' if len(names) == len(ranking.methods) - 1 > 2 else _quoted(names)} on {measures}"
+        for measures, names in by_measures.items()
+    ]
     return f"significantly better {', and '.join(parts)}"
 
 
@@ -87,6 +90,14 @@ def _are_identical(benchmark: Benchmark, names: list[str]) -> bool:
     return all(benchmark.scores[name].rows == benchmark.scores[names[0]].rows for name in names)
 
 
+def _win(benchmark: Benchmark, ranking: Ranking, winner: str, others: list[str]) -> tuple[str, str]:
+    among = " among those that can be compared" * (len(ranking.methods) < len(benchmark.scores))
+    reason = f"{_basis(benchmark, ranking)}, it is {_advantage(ranking, winner, others)}."
+    if behind := [each for each in ranking.measures if winner not in best_of(each, ranking.overall[each])]:
+        reason += f" It is behind on {listed_measures(behind)}, but not significantly."
+    return f"{_name(winner)} wins{among}.", reason
+
+
 def _without_outright_winner(benchmark: Benchmark, ranking: Ranking) -> tuple[str, str]:
     """Some differences are significant, but no method beats all of the others."""
     methods, basis = ranking.methods, _basis(benchmark, ranking)
@@ -103,16 +114,21 @@ def _without_outright_winner(benchmark: Benchmark, ranking: Ranking) -> tuple[st
             "No overall winner: it depends on the measure.",
             f"{basis}, every method is significantly worse than some other on at least one measure.",
         )
-    strongest = max(unbeaten, key=lambda name: sum(ranking.beats(name, other) for other in methods))
-    reason = f"{basis}, {_name(strongest)} is {_advantage(ranking, strongest, methods)}"
+    leaders = [name for name in unbeaten if any(ranking.beats(name, other) for other in methods)]
+    leaders.sort(key=lambda name: -sum(ranking.beats(name, other) for other in methods))
+    leads = [f"{_name(name)} is {_advantage(ranking, name, methods)}" for name in leaders[:2]]
+    reason = f"{basis}, {'; '.join(leads)}." + " The tables show more leads." * (len(leaders) > 2)
     if len(unbeaten) == 1:
-        level = [name for name in methods if name != strongest and not ranking.beats(strongest, name)]
+        [leader] = unbeaten
+        close = [name for name in methods if name != leader and not ranking.beats(leader, name)]
         return (
-            f"No outright winner, but only {_name(strongest)} is never beaten.",
-            f"{reason}. It cannot be told apart from {_quoted(level)}.",
+            f"No outright winner, but only {_name(leader)} is never beaten.",
+            f"{reason} It cannot be told apart from {_quoted(close)}.",
         )
     alike = "score exactly the same" if _are_identical(benchmark, unbeaten) else "cannot be told apart"
-    return f"No single winner: {_quoted(unbeaten)} {alike}.", f"{reason}."
+    if len(unbeaten) > _MOST_NAMED:
+        return f"No single winner: {len(unbeaten)} of the methods {alike}.", f"They are {_quoted(unbeaten)}. {reason}"
+    return f"No single winner: {_quoted(unbeaten)} {alike}.", reason
 
 
 def _conclusion(benchmark: Benchmark, ranking: Ranking) -> tuple[str, str]:
@@ -127,7 +143,8 @@ def _conclusion(benchmark: Benchmark, ranking: Ranking) -> tuple[str, str]:
     if len(benchmark.samples) < FEWEST_IMAGES:
         return (
             "Too few images to name a winner.",
-            f"{basis}, {_leader(benchmark, ranking)}, but it takes at least {FEWEST_IMAGES} to tell a lead from luck.",
+            f"{basis}, {_leader(benchmark, ranking)}, "
+            f"but it takes at least {FEWEST_IMAGES} images to tell a lead from luck.",
         )
     if not any(each.is_significant for each in ranking.differences):
         return (
@@ -138,39 +155,37 @@ def _conclusion(benchmark: Benchmark, ranking: Ranking) -> tuple[str, str]:
     for name in methods:
         others = [other for other in methods if other != name]
         if all(ranking.beats(name, other) for other in others):
-            among = " among those that can be compared" * (len(methods) < len(benchmark.scores))
-            return (
-                f"{_name(name)} wins{among}.",
-                f"{basis}, it is {_advantage(ranking, name, others)}. It is not significantly worse on any measure.",
-            )
+            return _win(benchmark, ranking, name, others)
     return _without_outright_winner(benchmark, ranking)
 
 
 def _size_reversals(ranking: Ranking) -> Iterator[str]:
-    """Where a method is significantly ahead at some sizes, and behind at others or overall."""
+    """Where a method is significantly behind at some sizes, though it leads overall or at other sizes."""
     ahead: dict[tuple[str, str, str], list[int]] = {}
     for each in ranking.at_sizes:
         if each.is_significant and each.size:
             ahead.setdefault((each.measure, each.better, each.worse), []).append(each.size)
-    # Those of the methods with most wins come first, since they qualify the verdict.
-    wins = {name: sum(len(ranking.wins(name, other)) for other in ranking.methods) for name in ranking.methods}
-    for first, second in combinations(sorted(wins, key=lambda name: -wins[name]), 2):
-        for measure in ranking.measures:
-            leader, other = (second, first) if measure in ranking.wins(second, first) else (first, second)
-            sizes, other_sizes = ahead.get((measure, leader, other)), ahead.get((measure, other, leader))
-            lead = "overall" if measure in ranking.wins(leader, other) else sizes and f"at {listed_sizes(sizes)}"
-            if lead and other_sizes:
-                yield (
-                    f"on {MEASURES[measure].short}, {_name(leader)} is ahead of {_name(other)} {lead}, "
-                    f"but behind at {listed_sizes(other_sizes)}"
-                )
+    # The methods that beat most others come first, since what is said of them qualifies the verdict.
+    methods = sorted(ranking.methods, key=lambda name: -sum(ranking.beats(name, other) for other in ranking.methods))
+    for (first, second), measure in product(combinations(methods, 2), ranking.measures):
+        is_turned = measure in ranking.wins(second, first) or ranking.beats(second, first)
+        leader, other = (second, first) if is_turned else (first, second)
+        sizes_ahead, sizes_behind = ahead.get((measure, leader, other)), ahead.get((measure, other, leader))
+        if not sizes_behind:
+            continue
+        behind = (
+            f"on {MEASURES[measure].short}, {_name(leader)} is behind {_name(other)} at {listed_sizes(sizes_behind)}"
+        )
+        if sizes_ahead:
+            yield f"{behind}, but ahead at {listed_sizes(sizes_ahead)}"
+        elif measure in ranking.wins(leader, other) or ranking.beats(leader, other):
+            yield behind
 
 
 def _size_cautions(ranking: Ranking) -> Iterator[str]:
     if reversals := list(_size_reversals(ranking)):
-        more = len(reversals) - _MOST_NAMED
-        rest = f" The tables show {counted(more, 'more such case')}." if more > 0 else ""
-        yield f"Segment size matters: {'; '.join(reversals[:_MOST_NAMED])}.{rest}"
+        rest = f" The tables by size show {counted(len(reversals) - 1, 'more such case')}." * (len(reversals) > 1)
+        yield f"Segment size matters: {reversals[0]}.{rest}"
     elif not any(each.is_significant for each in ranking.differences):
         judged = [each for each in ranking.at_sizes if each.measure in ranking.measures]
         if starred := sum(each.is_significant for each in judged):
@@ -183,7 +198,7 @@ def _size_cautions(ranking: Ranking) -> Iterator[str]:
 def _cautions(benchmark: Benchmark, ranking: Ranking) -> Iterator[str]:
     left_out = [name for name in benchmark.scores if name not in ranking.methods]
     if left_out and len(ranking.methods) > 1:
-        yield f"Left out, for want of a segment size that all reach: {_ranges(benchmark, left_out)}."
+        yield f"The verdict leaves out sweeps that miss the others' segment sizes: {_ranges(benchmark, left_out)}."
     yield from _size_cautions(ranking)
     trained = [
         name
@@ -193,8 +208,8 @@ def _cautions(benchmark: Benchmark, ranking: Ranking) -> Iterator[str]:
     folders = {part.lower() for part in benchmark.samples[0].image_path.parent.parts[-2:]}
     if trained and not folders.intersection(_HELD_OUT_SPLITS):
         yield (
-            f"{_quoted(trained)} learned from labelled images. If these are among them, the scores are too good: "
-            "benchmark on others, such as a val split."
+            f"{_quoted(trained)} {'were' if len(trained) > 1 else 'was'} trained on labelled images. If any of those "
+            "is in this data set, the scores are too good: benchmark on other images, such as a val split."
         )
 
 

@@ -72,8 +72,11 @@ def benchmark(
     >>> run.scores["luv"].values("pri").shape  # images by thresholds
     (6, 3)
     """
-    shared, models = SweepSettings(**settings), [load_merge_model(model) for model in checks.as_list(merge_models)]
-    distances = [load_metric(metric) for metric in checks.as_list(metrics)]
+    options = dict(split=split, output=output, steps=steps, levels=levels, ignore=ignore, **settings)
+    metrics, merge_models = checks.as_list(metrics), checks.as_list(merge_models)
+    command = command or python_call(dataset, metrics, merge_models, options)
+    shared, models = SweepSettings(**settings), [load_merge_model(model) for model in merge_models]
+    distances = [load_metric(metric) for metric in metrics]
     methods = [Method(metric, model, shared) for model in models for metric in distances]
     methods = methods or [Method(metric, None, shared) for metric in distances]
     if not methods or (levels is not None and not len(levels)):
@@ -92,7 +95,5 @@ def benchmark(
         for suffix in ("png", "svg"):
             draw_curves(result.scores, folder / f"curves.{suffix}")
             draw_curves(result.scores, folder / f"other_measures.{suffix}", measures=others)
-        options = dict(split=split, output=output, steps=steps, levels=levels, ignore=ignore, **settings)
-        command = command or python_call(dataset, metrics, merge_models, options)
         write_text(folder / "report.html", benchmark_page(result, command))
     return result

@@ -24,7 +24,7 @@ MEASURE_NAMES = {
     "f": "Boundary F",
 }
 _SIZE_NAMES = {"size": "total pixels / total segments", "mean_size": "mean over images"}
-_MOST_TICKS = 5
+_TICK_CHARACTERS = 32  # how many fit along a narrow chart
 
 
 def _plot(axes: Axes, curves: Mapping[str, Scores], measure: str, size: str, *, bands: bool) -> None:
@@ -49,7 +49,7 @@ def _few_ticks(low: float, high: float) -> list[float]:
     """Round sizes between the two, few enough for a narrow chart."""
     for multiples in ((1, 1.5, 2, 3, 5, 7), (1, 2, 5), (1, 3), (1,)):
         ticks = [tick for power in range(10) for each in multiples if low <= (tick := each * 10**power) <= high]
-        if len(ticks) <= _MOST_TICKS:
+        if len(ticks) * len(f"{max(ticks, default=0):,.0f}  ") <= _TICK_CHARACTERS:
             return ticks or [round(math.sqrt(low * high))]
     return ticks[::2]
 

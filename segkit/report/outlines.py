@@ -27,11 +27,16 @@ def area_path(mask: np.ndarray) -> str:
 
 
 def without_specks(labels: np.ndarray, smallest: int) -> np.ndarray:
-    """Give the pixels of each segment with fewer than `smallest` to the nearest larger one."""
+    """Labels with no part under `smallest` pixels.
+
+    Smaller segments that touch become one patch. A patch that is still too small goes to what lies nearest.
+    """
     from scipy import ndimage
 
-    is_speck = (np.bincount(labels.ravel()) < smallest)[labels]
-    if is_speck.all():
-        return np.zeros_like(labels)
-    nearest = ndimage.distance_transform_edt(is_speck, return_distances=False, return_indices=True)
-    return labels[tuple(nearest)]
+    def in_small(parts: np.ndarray) -> np.ndarray:
+        return (np.bincount(parts.ravel()) < smallest)[parts]
+
+    patches = ndimage.label(in_small(labels))[0]
+    joined = np.where(patches > 0, patches + labels.max(), labels)
+    nearest = ndimage.distance_transform_edt(in_small(joined), return_distances=False, return_indices=True)
+    return joined[tuple(nearest)]

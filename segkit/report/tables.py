@@ -56,11 +56,14 @@ def best_table(benchmark: Benchmark) -> Table:
 def _matched_cell(record: dict[str, Any], *, intervals: bool, stars: bool) -> str:
     if math.isnan(record["value"]):
         return "–"
-    places, is_difference = wording.decimals(record["measure"]), bool(record["baseline"])
-    value, low, high = (wording.number(record[key], places, signed=is_difference) for key in ("value", "low", "high"))
+    numbers, difference = [record[key] for key in ("value", "low", "high")], Difference(**record)
+    if record["baseline"]:
+        value, low, high = (wording.signed(difference, each) for each in numbers)
+    else:
+        value, low, high = (wording.score(record["measure"], each) for each in numbers)
     if intervals:
         return f"{value} [{low}, {high}]"
-    return value + "*" * (stars and is_difference and Difference(**record).is_significant)
+    return value + "*" * (stars and bool(record["baseline"]) and difference.is_significant)
 
 
 def matched_rows(benchmark: Benchmark, measure: str, *, intervals: bool = True) -> Table:

@@ -1,8 +1,10 @@
 """How a benchmark's measures, numbers and lists are written for a reader."""
 
-from collections.abc import Iterable, Sequence
+import math
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
+from segkit.evaluation.ranking import Difference
 from segkit.evaluation.runs import Benchmark
 from segkit.evaluation.scores import LOWER_IS_BETTER, Scores
 
@@ -66,15 +68,26 @@ def decimals(measure: str) -> int:
     return 2 if measure == "bde" else 3
 
 
-def number(value: float, places: int, *, signed: bool = False) -> str:
-    """A value that rounds to zero has no sign."""
-    if round(value, places) == 0:
-        return f"{0:.{places}f}"
-    return f"{value:{'+' if signed else ''}.{places}f}"
-
-
 def score(measure: str, value: float) -> str:
-    return number(value, decimals(measure))
+    return f"{value:z.{decimals(measure)}f}"
+
+
+def signed(difference: Difference, value: float) -> str:
+    """A difference's value, or an end of its interval.
+
+    What rounds to zero has no sign, unless the difference is significant: then it gets the digits that show why.
+    """
+    places = decimals(difference.measure)
+    while difference.is_significant and value and round(value, places) == 0:
+        places += 1
+    return f"{value:+.{places}f}" if round(value, places) else score(difference.measure, 0)
+
+
+def best_of(measure: str, values: Mapping[str, float]) -> list[str]:
+    """The methods whose value is the best to the digits shown. NaN is never the best."""
+    shown = {name: round(value, decimals(measure)) for name, value in values.items() if not math.isnan(value)}
+    best = (min if measure in LOWER_IS_BETTER else max)(shown.values(), default=None)
+    return [name for name, value in shown.items() if value == best]
 
 
 def listed(words: Iterable[str]) -> str:
