@@ -237,6 +237,7 @@ def test_links_from_the_top_lead_to_their_sections(show, real, screen):
         page.locator("nav").get_by_role("link", name=text, exact=True).click()
         assert is_on_screen(page.locator(heading))
         page.click("#to-top")
+        page.wait_for_selector("#to-top", state="hidden")
         assert is_on_screen(page.locator("#verdict"))
     assert page.evaluate("[...document.links].every(link => !link.hash || document.querySelector(link.hash))")
 
@@ -247,8 +248,9 @@ def test_pictures_enlarge(show, real, screen):
     press = page.tap if screen is PHONE else page.click
     small, large = page.locator(".picture svg").first.bounding_box()["width"], page.locator("#stage svg")
     press(".picture")
+    assert large.bounding_box()["width"] > 1.5 * small
+    press("#zoom-out")
     fitted = large.bounding_box()["width"]
-    assert fitted > small
     assert is_on_screen(large)
     for button in page.locator("#viewer button").all():
         assert is_on_screen(button)

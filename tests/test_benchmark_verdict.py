@@ -1,17 +1,21 @@
 """The verdict's statistics and words, on simulated scores whose true ranking is known."""
 
+import re
 from dataclasses import replace
+from itertools import combinations, product
 from pathlib import Path
 
 import numpy as np
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from made_benchmarks import made_benchmark
 from scipy import stats
 
 import segkit
 from segkit.evaluation import Sample, Scores
 from segkit.evaluation.comparison import at_best_level
-from segkit.evaluation.ranking import Difference, rank
+from segkit.evaluation.ranking import Difference, Ranking, rank
 from segkit.report import wording
 from segkit.report.benchmark_verdict import benchmark_verdict
 from segkit.report.tables import matched_rows
@@ -64,8 +68,13 @@ def verdict(gains, *arguments, **options):
         ),
         (
             {**dict.fromkeys("abcde", AHEAD), "f": {}},
-            "No single winner: 5 of the methods cannot be told apart.",
-            "They are “a”, “b”, “c”, “d” and “e”. ",
+            "No single winner: 5 of the 6 methods cannot be told apart.",
+            ", only “f” is significantly worse than some other method, and “a”, “b”, “c”, “d” and “e” share the best",
+        ),
+        (
+            dict.fromkeys("abcd", AHEAD) | {name: {} for name in "efgh"},
+            "No single winner: 4 of the 8 methods cannot be told apart.",
+            ", all but “a”, “b”, “c” and “d” are significantly worse than some other method",
         ),
         ({"a": {}}, "Only “a” was run, so there is no winner to name.", "Add another --metric"),
     ],
@@ -136,6 +145,25 @@ def test_an_unbeaten_method_need_not_be_the_winner():
     found = benchmark_verdict(run, rank(run))
     assert found.headline == "No outright winner, but only “a” is never beaten."
     assert found.reason.endswith("“a” is significantly better than “b” on PRI. It cannot be told apart from “c”.")
+
+
+@settings(max_examples=200)
+@given(st.lists(st.sampled_from([0, 0, 0, 1, -1]), min_size=20, max_size=20), st.integers(2, 5))
+def test_any_pattern_of_leads_gets_a_true_headline(signs, n_methods):
+    """Rings included. A sign says which of a pair is significantly better on a measure."""
+    names = list("abcde"[:n_methods])
+    cases = dict(zip(product(combinations(names, 2), ["pri", "covering"]), signs, strict=False))
+    differences = [Difference(m, None, b, a, sign, sign - 0.5, sign + 0.5) for ((a, b), m), sign in cases.items()]
+    overall = {measure: dict.fromkeys(names, 0.5) for measure in ("pri", "covering")}
+    run = made_benchmark({name: {"sizes": (5,)} for name in names}, 6)
+    headline, reason, _ = benchmark_verdict(run, Ranking(names, list(overall), [10], overall, differences, []))
+    ahead = {(b, a) if sign > 0 else (a, b) for ((a, b), _), sign in cases.items() if sign}
+    winners = [a for a in names if all((a, b) in ahead and (b, a) not in ahead for b in names if b != a)]
+    assert [name for name in names if headline == f"“{name}” wins."] == winners
+    assert (headline == "No clear winner.") == (not ahead)
+    if "cannot be told apart" in headline or "never beaten" in headline:
+        assert not [pair for pair in ahead if f"“{pair[1]}”" in headline]
+    assert not re.search(r"(better|from|,) [.;]", reason)
 
 
 def test_sweeps_that_do_not_overlap():

@@ -6,6 +6,7 @@ const viewer = byId("viewer");
 const stage = byId("stage");
 const pictures = [...document.querySelectorAll(".picture")];
 const MOST_ZOOM = 8;
+const LEAST_GAIN = 1.2;
 let shown = 0;
 let zoom = 1; // 1 fits the picture to the window
 
@@ -29,6 +30,13 @@ function show(index) {
   if (!viewer.open) viewer.showModal();
   setZoom(isSameImage ? zoom : 1);
   if (isSameImage) stage.scrollTo(scrollLeft, scrollTop);
+}
+
+// On a phone a picture fills the width already, so fitting it to the window would not enlarge it.
+function enlarge(index) {
+  show(index);
+  const widthOf = (parent) => parent.querySelector("svg").getBoundingClientRect().width;
+  if (widthOf(stage) < LEAST_GAIN * widthOf(pictures[index])) setZoom(2);
 }
 
 // The point of the picture at (x, y) in the window comes to the middle. By default, the middle stays where it is.
@@ -62,7 +70,7 @@ function setUpViewer() {
     { button: "lines", keys: ["l", "L"], run: toggleLines },
     { button: "close", keys: [], run: () => viewer.close() },
   ];
-  pictures.forEach((picture, index) => picture.addEventListener("click", () => show(index)));
+  pictures.forEach((picture, index) => picture.addEventListener("click", () => enlarge(index)));
   for (const { button, run } of actions) byId(button).addEventListener("click", run);
   viewer.addEventListener("keydown", (event) => {
     const action = actions.find(({ keys }) => keys.includes(event.key));
@@ -102,4 +110,5 @@ async function copyCommand() {
 
 setUpViewer();
 setUpScrollHints();
+addEventListener("scroll", () => (byId("to-top").hidden = scrollY < innerHeight / 2));
 byId("copy")?.addEventListener("click", copyCommand);

@@ -109,7 +109,7 @@ def _outlined_segments(name: str, result: Segmentation) -> tuple[str, str]:
     if result.n_segments > _MOST_OUTLINES:
         labels = without_specks(labels, smallest)
         if len(np.unique(labels)) < result.n_segments:
-            caption += f"; specks under {smallest * _stride(result.labels.shape) ** 2:,} pixels left out"
+            caption += f"; specks under {smallest * _stride(result.labels.shape) ** 2:,} px not outlined"
     return _outlines(name, [outline_path(labels)]), caption
 
 

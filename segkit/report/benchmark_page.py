@@ -57,14 +57,12 @@ def _links(benchmark: Benchmark) -> str:
     return "<nav>" + "".join(f"<span>{' '.join(group)}</span>" for group in groups) + "</nav>"
 
 
-def _how_to_read_overall(benchmark: Benchmark, ranking: Ranking) -> str:
-    best = 'The <strong class="best">best</strong> value in a column is marked, even if its lead is only luck.'
+def _how_to_read_differences(benchmark: Benchmark, ranking: Ranking) -> str:
     if not _has_intervals(benchmark):
         return _paragraph(
-            best, f"With fewer than {FEWEST_IMAGES} images, no interval is given and no difference is significant."
+            f"With fewer than {FEWEST_IMAGES} images, no interval is given and no difference counts as significant."
         )
     return _paragraph(
-        best,
         "A difference is <em>significant</em> (*) if its interval, in brackets, excludes zero: it is so large and",
         "steady from image to image that luck is an unlikely cause.",
         "The cell then says whether the method named first is",
@@ -76,18 +74,27 @@ def _how_to_read_overall(benchmark: Benchmark, ranking: Ranking) -> str:
 
 
 def _overall(benchmark: Benchmark, ranking: Ranking) -> str:
-    ods, ois = tables.ods_table(benchmark, ranking.measures), tables.ois_table(benchmark, ranking.measures)
-    parts, others = [], [ods, ois]
+    parts = ['<section id="overall"><h2>Overall scores</h2>']
+    if len(benchmark.scores) > 1:
+        parts.append(
+            _paragraph(
+                'The <strong class="best">best</strong> value in a column is marked, though its lead may be luck.'
+            )
+        )
+    summaries = [tables.ods_table(benchmark, ranking.measures), tables.ois_table(benchmark, ranking.measures)]
     if ranking.differences:
-        scores = others.pop(0) if benchmark.is_hierarchy else tables.mean_table(ranking)
-        parts = [scores, tables.overall_differences_table(ranking), _how_to_read_overall(benchmark, ranking)]
-        parts.append("<h3>Other summaries, which the verdict does not use</h3>")
+        parts += [
+            summaries.pop(0) if benchmark.is_hierarchy else tables.mean_table(ranking),
+            _how_to_read_differences(benchmark, ranking),
+            tables.overall_differences_table(ranking),
+            "<h3>Not used in the verdict</h3>",
+        ]
     chosen = (
         f'<p class="hint">The best {wording.level_word(benchmark)}s were chosen with the ground truth of these same '
         "images, so expect a little less from ODS on new ones. OIS needs every image's ground truth, "
         "so it is out of reach in use.</p>"
     )
-    return "\n".join(['<section id="overall"><h2>Overall scores</h2>', *parts, *others, chosen, "</section>"])
+    return "\n".join([*parts, *summaries, chosen, "</section>"])
 
 
 def _outside_the_sweep(benchmark: Benchmark) -> str:
@@ -95,6 +102,8 @@ def _outside_the_sweep(benchmark: Benchmark) -> str:
     if not any(math.isnan(record["value"]) for record in benchmark.matched):
         return ""
     missing = [size for size, is_reached in tables.reached_sizes(benchmark).items() if not is_reached]
+    if len(missing) == len(tables.reached_sizes(benchmark)):
+        return _paragraph(f"No sweep reaches the tables' {wording.listed_sizes(missing)}, so there are only curves.")
     ranges = [f"{wording.swept_sizes(scores)} for “{escape(name)}”" for name, scores in benchmark.scores.items()]
     return _paragraph(
         f"The sweeps gave average sizes of {wording.listed(ranges)}. Nothing is guessed for a size outside a sweep.",

@@ -83,12 +83,14 @@ def _best_level_table(benchmark: Benchmark, measures: Sequence[str], kind: str, 
 
 
 def ods_table(benchmark: Benchmark, measures: Sequence[str]) -> str:
-    caption = f"At the one {wording.level_word(benchmark)} that is best for the whole data set (ODS)"
+    caption = (
+        f"At the one {wording.level_word(benchmark)} that is best for the whole data set (ODS: optimal data set scale)"
+    )
     return _best_level_table(benchmark, measures, "ods", caption)
 
 
 def ois_table(benchmark: Benchmark, measures: Sequence[str]) -> str:
-    caption = f"With each image at its own best {wording.level_word(benchmark)} (OIS)"
+    caption = f"With each image at its own best {wording.level_word(benchmark)} (OIS: optimal image scale)"
     return _best_level_table(benchmark, measures, "ois", caption)
 
 

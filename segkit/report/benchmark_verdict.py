@@ -109,26 +109,30 @@ def _without_outright_winner(benchmark: Benchmark, ranking: Ranking) -> tuple[st
                 f"{basis}, {_name(first)} is {_advantage(ranking, first, [second])}, "
                 f"but significantly worse on {listed_measures(ranking.wins(second, first))}.",
             )
-    if not unbeaten:
+    if not any(ranking.beats(name, other) for name in unbeaten for other in methods):  # some beat each other in a ring
         return (
             "No overall winner: it depends on the measure.",
-            f"{basis}, every method is significantly worse than some other on at least one measure.",
-        )
-    leaders = [name for name in unbeaten if any(ranking.beats(name, other) for other in methods)]
-    leaders.sort(key=lambda name: -sum(ranking.beats(name, other) for other in methods))
-    leads = [f"{_name(name)} is {_advantage(ranking, name, methods)}" for name in leaders[:2]]
-    reason = f"{basis}, {'; '.join(leads)}." + " The tables show more leads." * (len(leaders) > 2)
-    if len(unbeaten) == 1:
-        [leader] = unbeaten
-        close = [name for name in methods if name != leader and not ranking.beats(leader, name)]
-        return (
-            f"No outright winner, but only {_name(leader)} is never beaten.",
-            f"{reason} It cannot be told apart from {_quoted(close)}.",
+            f"{basis}, every method that beats another is itself beaten by a third.",
         )
     alike = "score exactly the same" if _are_identical(benchmark, unbeaten) else "cannot be told apart"
     if len(unbeaten) > _MOST_NAMED:
-        return f"No single winner: {len(unbeaten)} of the methods {alike}.", f"They are {_quoted(unbeaten)}. {reason}"
-    return f"No single winner: {_quoted(unbeaten)} {alike}.", reason
+        beaten = [name for name in methods if name not in unbeaten]
+        who = f"only {_quoted(beaten)}" if len(beaten) < len(unbeaten) else f"all but {_quoted(unbeaten)}"
+        return (
+            f"No single winner: {len(unbeaten)} of the {len(methods)} methods {alike}.",
+            f"{basis}, {who} {'are' if len(beaten) > 1 else 'is'} significantly worse than some other method, "
+            f"and {_leader(benchmark, ranking)}.",
+        )
+    leaders = [name for name in unbeaten if any(ranking.beats(name, other) for other in methods)]
+    reason = f"{basis}, {'; '.join(f'{_name(name)} is {_advantage(ranking, name, methods)}' for name in leaders)}."
+    if len(unbeaten) > 1:
+        return f"No single winner: {_quoted(unbeaten)} {alike}.", reason
+    [leader] = unbeaten
+    close = [name for name in methods if name != leader and not ranking.beats(leader, name)]
+    return (
+        f"No outright winner, but only {_name(leader)} is never beaten.",
+        f"{reason} It cannot be told apart from {_quoted(close)}.",
+    )
 
 
 def _conclusion(benchmark: Benchmark, ranking: Ranking) -> tuple[str, str]:
