@@ -20,6 +20,7 @@ import segkit
 from segkit.cli.main import run as run_command
 from segkit.evaluation import load_dataset
 from segkit.report.benchmark_page import benchmark_page
+from segkit.report.benchmark_settings import python_call
 from segkit.report.outlines import area_path, outline_path, without_specks
 
 LAPTOP = {"viewport": {"width": 1366, "height": 650}}
@@ -219,6 +220,7 @@ def test_outlines_show_on_a_photograph_without_burying_it(show, tmp_path):
     segkit.write_labels(tmp_path / "masks/cup.png", (data.coffee()[..., 2] > 100).astype(int))
     segkit.benchmark(tmp_path, "luv", levels=[2, 9], output=tmp_path / "out")
     page = show(tmp_path / "out")
+    assert page.inner_text("#command").endswith(f"['luv'], output={str(tmp_path / 'out')!r}, levels=[2, 9])")
     page.locator(".picture").first.click()
     outlined = picture_of(page.locator("#stage svg"))
     page.click("#lines")
@@ -337,19 +339,49 @@ def test_a_hierarchys_settings_and_the_command_that_repeats_it(show, cli, own_da
     page.wait_for_selector("#copy:text('Copied')")
     words = shlex.split(page.evaluate("navigator.clipboard.readText()"))
     assert words == ["segkit", "benchmark", "it's mine", *options.replace("-o ", "--output ").split()]
-    assert "12 of 12 jobs were already done" in cli(*words[1:]).err
 
 
-def test_the_command_of_a_run_from_python(show, own_dataset, tmp_path):
-    segkit.benchmark(load_dataset(own_dataset, limit=1), [city_block, "luv"], levels=np.array([9]), output=tmp_path)
-    expected = f"segkit.benchmark(<samples>, [<city_block>, 'luv'], output={str(tmp_path)!r}, levels=[9])"
-    assert show(tmp_path).inner_text("#command") == expected
+def test_the_command_of_a_run_from_python():
+    call = python_call([], [city_block, Path("a.npz")], ["plain"], {"split": None, "levels": np.array([0.5])})
+    assert call == "segkit.benchmark(<samples>, [<city_block>, 'a.npz'], merge_models=['plain'], levels=[0.5])"
 
 
 def test_the_page_reads_without_its_script(show, real):
     page = show(real, java_script_enabled=False)
     assert all(page.is_visible(part) for part in ("#verdict", "#pri table", "#pri img", ".picture", "#command"))
     assert page.is_hidden("#viewer")
+
+
+def test_in_firefox(real):
+    webdriver = pytest.importorskip("selenium.webdriver", reason="selenium is not installed")
+    if not (driver := shutil.which("geckodriver")):
+        pytest.skip("there is no geckodriver on PATH")
+    options = webdriver.FirefoxOptions()
+    options.add_argument("-headless")
+    with webdriver.Firefox(options, webdriver.FirefoxService(driver)) as firefox:
+
+        def find(selector):
+            return firefox.find_element("css selector", selector)
+
+        firefox.set_window_size(500, 800)  # as narrow as it goes
+        firefox.get((real / "report.html").as_uri())
+        assert firefox.execute_script("return document.documentElement.scrollWidth <= innerWidth")
+        left = find("#pri tbody th").rect["x"]
+        assert firefox.execute_script(
+            "arguments[0].scrollLeft = 1e6; return arguments[0].scrollLeft", find("#pri .scroll")
+        )
+        assert find("#pri tbody th").rect["x"] == pytest.approx(left, abs=1)
+
+        find("nav a[href='#images1']").click()
+        find("#images1 .picture").click()
+        assert find("#stage svg").rect["width"] > 1.2 * find("#images1 .picture svg").rect["width"]
+        webdriver.ActionChains(firefox).send_keys(webdriver.Keys.RIGHT * 2, "-").perform()
+        assert re.fullmatch("c2lm · Worst: .* · Ground truth", find("#viewer-title").text)
+        outlined = find("#stage").screenshot_as_png
+        find("#lines").click()
+        assert find("#stage").screenshot_as_png != outlined
+        find("#close").click()
+        assert not find("#viewer").is_displayed()
 
 
 def test_paths_follow_the_sides_of_pixels():

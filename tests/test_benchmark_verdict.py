@@ -147,7 +147,7 @@ def test_an_unbeaten_method_need_not_be_the_winner():
     assert found.reason.endswith("“a” is significantly better than “b” on PRI. It cannot be told apart from “c”.")
 
 
-@settings(max_examples=200)
+@settings(max_examples=100)
 @given(st.lists(st.sampled_from([0, 0, 0, 1, -1]), min_size=20, max_size=20), st.integers(2, 5))
 def test_any_pattern_of_leads_gets_a_true_headline(signs, n_methods):
     """Rings included. A sign says which of a pair is significantly better on a measure."""

@@ -70,18 +70,17 @@ def _truth_drawing(name: str, truth: GroundTruth) -> str:
         outline_path(_reduced(labels), None if counted is None else _reduced(counted))
         for labels, counted in truth.people
     ]
-    opacity = max(1 / math.sqrt(len(paths)), 0.3)
     ignored = (
         f'<path class="ignored" d="{area_path(_reduced(~np.any(truth.counted, axis=0)))}"/>' if truth.counted else ""
     )
-    return ignored + _outlines(name, paths, opacity)
+    return ignored + _outlines(name, paths)
 
 
-def _outlines(name: str, paths: list[str], opacity: float = 1.0) -> str:
+def _outlines(name: str, paths: list[str]) -> str:
     """Light lines over wider dark ones, so that they show on any colour. `name` is unique in the page."""
     lines = "".join(f'<path vector-effect="non-scaling-stroke" d="{path}"/>' for path in paths)
     return (
-        f'<g class="outlines" stroke-opacity="{opacity:.2f}"><use class="dark" href="#{name}"/>'
+        f'<g class="outlines{" several" * (len(paths) > 1)}"><use class="dark" href="#{name}"/>'
         f'<g class="light"><g id="{name}">{lines}</g></g></g>'
     )
 

@@ -81,7 +81,7 @@ def _ranges(benchmark: Benchmark, names: Iterable[str]) -> str:
 def _nothing_shared(benchmark: Benchmark) -> tuple[str, str]:
     return (
         "No verdict: the sweeps cannot be compared.",
-        f"No two of them reach the same one of the segment {listed_sizes(THRESHOLD_SIZES)}: "
+        f"Methods are compared at segment {listed_sizes(THRESHOLD_SIZES)}, and no two share one: "
         f"{_ranges(benchmark, benchmark.scores)}. Sweep a wider range of thresholds.",
     )
 
@@ -124,7 +124,8 @@ def _without_outright_winner(benchmark: Benchmark, ranking: Ranking) -> tuple[st
             f"and {_leader(benchmark, ranking)}.",
         )
     leaders = [name for name in unbeaten if any(ranking.beats(name, other) for other in methods)]
-    reason = f"{basis}, {'; '.join(f'{_name(name)} is {_advantage(ranking, name, methods)}' for name in leaders)}."
+    leads = [f"{_name(name)} is {_advantage(ranking, name, methods)}" for name in leaders]
+    reason = f"{basis}, {'; '.join(leads)}."
     if len(unbeaten) > 1:
         return f"No single winner: {_quoted(unbeaten)} {alike}.", reason
     [leader] = unbeaten
