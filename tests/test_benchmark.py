@@ -1,4 +1,5 @@
 import csv
+import html
 import json
 import shutil
 import subprocess
@@ -86,6 +87,8 @@ def test_a_killed_run_resumes(own_dataset, tmp_path):
     finished = len(list(tmp_path.glob("parts/*.json"))) - len(metrics)
     resumed = segkit.benchmark(own_dataset, metrics, output=tmp_path)
     assert 0 < finished == resumed.reused < 18
+    call = f"segkit.benchmark({str(own_dataset)!r}, {metrics}, output={str(tmp_path)!r})"
+    assert html.escape(call) in (tmp_path / "report.html").read_text("utf-8")
     assert resumed.summary()["methods"] == expected.summary()["methods"]
 
 

@@ -40,25 +40,35 @@ def browser():
         yield driver.chromium.launch(executable_path=chromium, args=["--disable-gpu", "--disable-quic"])
 
 
+@pytest.fixture(scope="module")
+def tabs(browser):
+    """One tab for each set of options, since opening a tab takes longer than most tests."""
+    tabs, trouble = {}, []
+
+    def tab(options):
+        if str(options) not in tabs:
+            page = tabs[str(options)] = browser.new_context(offline=True, **options).new_page()
+            page.on("pageerror", lambda error: trouble.append(error))
+            page.on("dialog", lambda dialog: trouble.append(dialog))
+            page.on("request", lambda asked: re.match(r"data:|file:.*report.html", asked.url) or trouble.append(asked))
+        return tabs[str(options)]
+
+    return tab, trouble
+
+
 @pytest.fixture
-def show(browser):
+def show(tabs):
     """Opens a folder's report, and fails the test on a script error or a request for anything else."""
-    contexts, trouble = [], []
+    tab, trouble = tabs
+    trouble.clear()
 
     def show(folder, screen=LAPTOP, **options):
-        contexts.append(browser.new_context(offline=True, **screen, **options))
-        page = contexts[-1].new_page()
-        page.on("pageerror", lambda error: trouble.append(error))
-        page.on("dialog", lambda dialog: trouble.append(dialog))
-        page.on(
-            "request", lambda request: re.match(r"data:|file:.*report.html", request.url) or trouble.append(request)
-        )
+        page = tab(screen | options)
+        page.goto("about:blank")  # so that the last test's scrolling is not restored
         page.goto(Path(folder, "report.html").absolute().as_uri())
         return page
 
     yield show
-    for context in contexts:
-        context.close()
     assert not trouble
 
 
@@ -218,9 +228,8 @@ def test_outlines_show_on_a_photograph_without_burying_it(show, tmp_path):
     (tmp_path / "images").mkdir()
     Image.fromarray(data.coffee()).save(tmp_path / "images/cup.png")
     segkit.write_labels(tmp_path / "masks/cup.png", (data.coffee()[..., 2] > 100).astype(int))
-    segkit.benchmark(tmp_path, "luv", levels=[2, 9], output=tmp_path / "out")
-    page = show(tmp_path / "out")
-    assert page.inner_text("#command").endswith(f"['luv'], output={str(tmp_path / 'out')!r}, levels=[2, 9])")
+    (tmp_path / "report.html").write_text(benchmark_page(segkit.benchmark(tmp_path, "luv", levels=[2, 9])), "utf-8")
+    page = show(tmp_path)
     page.locator(".picture").first.click()
     outlined = picture_of(page.locator("#stage svg"))
     page.click("#lines")

@@ -46,6 +46,18 @@ def verdict(gains, *arguments, **options):
             "No overall winner: it depends on the measure.",
             "“a” is significantly better than “b” on PRI and VI, but significantly worse on BDE.",
         ),
+        ({"a": {}}, "Only “a” was run, so there is no winner to name.", "Add another --metric"),
+    ],
+)
+def test_the_verdict_on_one_or_two_methods(gains, headline, reason, hierarchy):
+    found = verdict(gains, hierarchy=hierarchy)
+    assert found.headline == headline
+    assert reason in found.reason
+
+
+@pytest.mark.parametrize(
+    ("gains", "headline", "reason"),
+    [
         (
             {"a": AHEAD, "b": {}, "c": AHEAD},
             "No single winner: “a” and “c” cannot be told apart.",
@@ -76,11 +88,10 @@ def verdict(gains, *arguments, **options):
             "No single winner: 4 of the 8 methods cannot be told apart.",
             ", all but “a”, “b”, “c” and “d” are significantly worse than some other method",
         ),
-        ({"a": {}}, "Only “a” was run, so there is no winner to name.", "Add another --metric"),
     ],
 )
-def test_the_verdict_tells_the_known_answer(gains, headline, reason, hierarchy):
-    found = verdict(gains, hierarchy=hierarchy)
+def test_the_verdict_on_many_methods(gains, headline, reason):
+    found = verdict(gains)
     assert found.headline == headline
     assert reason in found.reason
 
