@@ -3,9 +3,11 @@
 import json
 import shutil
 import subprocess
+from pathlib import Path
 
 import numpy as np
 import pytest
+import tifffile
 
 UTM = "EPSG:32633"
 TRANSFORM = (10.0, 0.0, 500_000.0, 0.0, -10.0, 4_600_000.0)
@@ -31,6 +33,32 @@ def write_geotiff(path, values, *, crs=UTM, transform=TRANSFORM, mask=None, **pr
         if mask is not None:
             file.write_mask(mask)
     return path
+
+
+def crop_polygons(name):
+    """The first scene's crops as polygons in longitude and latitude, made by rasterio."""
+    from rasterio import Affine, features, warp
+
+    shapes = features.shapes(fields()[1].astype(np.int32), transform=Affine(*TRANSFORM))
+    rows = [
+        {
+            "type": "Feature",
+            "geometry": warp.transform_geom(UTM, "EPSG:4326", shape),
+            "properties": {"code": int(value), "crop": "xabc"[int(value)]},
+        }
+        for shape, value in shapes
+    ]
+    Path(name).write_text(json.dumps({"type": "FeatureCollection", "features": rows}))
+    return name
+
+
+def write_examples(photo):
+    """The files that the manual's examples open."""
+    write_geotiff("scene.tif", fields()[0])
+    crop_polygons("fields.geojson")
+    with tifffile.TiffWriter("slide.svs") as file:
+        for level in (np.tile(photo, (2, 2, 1)), np.tile(photo, (2, 2, 1))[::2, ::2]):
+            file.write(level, tile=(64, 64), compression="zlib", metadata=None, subfiletype=int(len(level) < 200))
 
 
 def gdal(tool, *arguments):

@@ -14,6 +14,7 @@ import numpy as np
 import pytest
 import skimage.data
 from PIL import Image
+from raster_helpers import write_examples
 
 import segkit
 from segkit.cli.main import app
@@ -35,6 +36,8 @@ def page_name(page):
 def test_snippets(page, cli, photo, own_dataset):
     Image.fromarray(photo).save("photo.jpg")
     shutil.copytree(own_dataset, "my-data")
+    if page.name in ("rasters.md", "tiles.md"):
+        write_examples(photo)
     names = {}
     for language, code in BLOCK.findall(page.read_text("utf-8")):
         if language == "python":
@@ -73,7 +76,7 @@ def test_links_lead_somewhere():
 
 def test_the_api_page_lists_every_public_name():
     text = (ROOT / "docs/api.md").read_text("utf-8")
-    for module in (segkit, segkit.metrics, segkit.evaluation, segkit.learning, segkit.report):
+    for module in (segkit, segkit.metrics, segkit.evaluation, segkit.learning, segkit.report, segkit.tiled):
         assert all(getattr(module, name) is not None for name in module.__all__)
         assert not [name for name in module.__all__ if not re.search(rf"`(segkit\.)?{name}\b", text)]
     commands = [command.callback.__name__.replace("_", "-") for command in app.registered_commands]

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from PIL import Image
-from raster_helpers import TRANSFORM, UTM, fields, gdal, gdal_info, read_features, write_geotiff
+from raster_helpers import TRANSFORM, UTM, crop_polygons, fields, gdal, gdal_info, read_features, write_geotiff
 
 import segkit
 from segkit.evaluation import evaluate_classes, load_dataset
@@ -152,23 +152,6 @@ def test_results_never_replace_their_raster(scene):
         result.save_labels(scene)
     with pytest.raises(segkit.SegkitError, match="is an input"):
         segkit.tiled.segment(scene, scene, threshold=3)
-
-
-def crop_polygons(name, **options):
-    """The true crops as polygons in longitude and latitude, made by rasterio."""
-    from rasterio import features, warp
-
-    shapes = features.shapes(CROPS.astype(np.int32), transform=rasterio.Affine(*TRANSFORM))
-    rows = [
-        {
-            "type": "Feature",
-            "geometry": warp.transform_geom(UTM, "EPSG:4326", shape),
-            "properties": {"code": int(value), "crop": "xabc"[int(value)], **options},
-        }
-        for shape, value in shapes
-    ]
-    Path(name).write_text(json.dumps({"type": "FeatureCollection", "features": rows}))
-    return name
 
 
 def assembled(samples):
