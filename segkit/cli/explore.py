@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from segkit import defaults
+from segkit.cli import class_options as c
 from segkit.cli import options as o
 from segkit.cli.console import working
 
@@ -25,8 +26,12 @@ def explore(
     frame: o.Frame = None,
     bit_depth: o.BitDepth = None,
     max_pixels: o.MaxPixels = defaults.MAX_PIXELS,
+    name: c.Names = None,
+    classes: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="An earlier mask to go on with: a label image, labelme or COCO.")
+    ] = None,
 ) -> None:
-    """Write a self-contained page for browsing cuts, comparing distances and saving masks."""
+    """Write a self-contained page for painting classes, browsing cuts and comparing distances."""
     from segkit.report import explorer
 
     output = o.output_file(output, Path(f"{image.stem}.html"), overwrite)
@@ -34,8 +39,8 @@ def explore(
     if spatial_radius != defaults.SPATIAL_RADIUS:
         options["spatial_radius"] = spatial_radius
     with working(hierarchy=True):
-        metrics = metric or [defaults.METRIC, "rgb", "c2lm"]
         explorer.explore(
-            image, output, metrics, upright=upright, frame=frame, bit_depth=bit_depth, max_pixels=max_pixels, **options
-        )
+            image, output, metric or defaults.METRIC, names=c.given_names(name), classes=classes,
+            upright=upright, frame=frame, bit_depth=bit_depth, max_pixels=max_pixels, **options,
+        )  # fmt: skip
     print(f"Open {output} in a browser.")

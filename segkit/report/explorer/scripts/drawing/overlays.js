@@ -1,0 +1,64 @@
+// What lies over every view: the mask with its strokes, and the region under the cursor.
+"use strict";
+
+// `tint` is the mask's opacity, in 0-1. Strokes and the mask's edges are solid, unless it `isFaint`.
+function paintMask(words, grid, work, tint, isFaint) {
+  const [tinted, solid] = [new Uint32Array(256), new Uint32Array(256)];
+  for (const { slot, colour } of work.scheme.classes) {
+    tinted[slot] = packed(rgbOf(colour), Math.round(255 * tint * (isFaint ? 0.3 : 1)));
+    solid[slot] = isFaint ? tinted[slot] : packed(rgbOf(colour));
+  }
+  const [paint, strokes, slots] = [work.paint, work.strokes, work.grown].map((layer) => sample(layer, grid));
+  for (let at = 0; at < slots.length; at++) {
+    slots[at] = paint[at] || strokes[at] || slots[at]; // erased pixels have no colour
+    words[at] = strokes[at] && !paint[at] ? solid[slots[at]] : tinted[slots[at]];
+  }
+  if (isFaint) return;
+  forEachChange(slots, grid.width, (a, b) => {
+    words[a] = solid[slots[a]];
+    words[b] = solid[slots[b]];
+  });
+  // A stroke is ringed, or it would be lost in its own class at full tint.
+  const ring = packed(WHITE, 200);
+  forEachChange(strokes, grid.width, (a, b) => {
+    const [inside, outside] = strokes[a] ? [a, b] : [b, a];
+    if (!strokes[outside] && !paint[inside]) words[outside] = ring;
+  });
+}
+
+// The segment is lightened, and edged in the colour that a click would give it.
+function paintHighlight(words, regions, grid, cut, segment, colour) {
+  const isInside = new Uint8Array(regions.length);
+  const [light, edge, ring] = [packed(WHITE, 90), packed(rgbOf(colour)), packed(WHITE)];
+  for (let at = 0; at < regions.length; at++) {
+    if (cut.segmentOf[regions[at]] !== segment) continue;
+    isInside[at] = 1;
+    words[at] = light;
+  }
+  forEachChange(isInside, grid.width, (a, b) => {
+    const [inside, outside] = isInside[a] ? [a, b] : [b, a];
+    words[inside] = ring;
+    words[outside] = edge;
+    const further = 2 * outside - inside;
+    const wraps = b - a === 1 && Math.abs((further % grid.width) - (outside % grid.width)) > 1;
+    if (isInside[further] === 0 && !wraps) words[further] = edge;
+  });
+}
+
+// Runs a painter, and puts its picture on each of the canvases. With no painter they are cleared.
+function showOverlay(canvases, view, grid, paint) {
+  const picture = paint && new ImageData(grid.width, grid.height);
+  paint?.(new Uint32Array(picture.data.buffer));
+  for (const canvas of canvases) {
+    fitCanvas(canvas, view, grid.density);
+    const pen = canvas.getContext("2d");
+    pen.clearRect(0, 0, canvas.width, canvas.height);
+    if (picture) pen.putImageData(picture, grid.left, grid.top);
+  }
+}
+
+function fitCanvas(canvas, view, density) {
+  const [width, height] = [Math.round(view.width * density), Math.round(view.height * density)];
+  if (canvas.width !== width || canvas.height !== height) Object.assign(canvas, { width, height });
+  Object.assign(canvas.style, { width: `${view.width}px`, height: `${view.height}px` });
+}

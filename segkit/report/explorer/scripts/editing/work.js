@@ -1,0 +1,159 @@
+// The user's work, and the history of its edits.
+//
+// Three layers hold a slot for each pixel, or 0. A pixel's class is that of the topmost:
+//   paint    region clicks, the brush, the eraser and opened masks
+//   strokes  what the user drew for growing
+//   grown    what the strokes grew into. It follows from them, and is in no edit.
+"use strict";
+
+const ERASED = 255; // in the paint: unlabelled, whatever lies below
+const EDITED_LAYERS = ["strokes", "paint"];
+
+class Work extends EventTarget {
+  edits = [];
+  position = 0; // how many of the edits are applied; the rest were undone
+  draft = null; // the edit that is being made
+  revision = 0; // counts every change, so that pictures know when to redraw
+
+  constructor(width, height, scheme) {
+    super();
+    Object.assign(this, { width, height, scheme });
+    for (const layer of [...EDITED_LAYERS, "grown"]) this[layer] = new Uint8Array(width * height);
+  }
+
+  // Events: "look" for anything visible, "strokes", "scheme" for any change of classes, "schemeEdited" for the user's
+  // own, and "history".
+  announce(...events) {
+    this.revision++;
+    for (const name of [...events, "look"]) this.dispatchEvent(new Event(name));
+  }
+
+  classIn(slot) {
+    return this.scheme.classes.find((each) => each.slot === slot);
+  }
+
+  slotAt(pixel) {
+    const painted = this.paint[pixel];
+    return painted === ERASED ? 0 : painted || this.strokes[pixel] || this.grown[pixel];
+  }
+
+  // Every pixel's slot.
+  mask() {
+    const slots = this.grown.slice();
+    for (const layer of [this.strokes, this.paint]) {
+      scanRuns(layer, 0, slots.length, (start, end, slot) => slot && slots.fill(slot === ERASED ? 0 : slot, start, end));
+    }
+    return slots;
+  }
+
+  setGrown(grown) {
+    this.grown = grown;
+    this.announce();
+  }
+
+  // An edit keeps the runs that it changed in each layer, as they were before and after. `facts` describe it.
+  begin(label, facts = {}) {
+    this.cancel();
+    const patches = Object.fromEntries(EDITED_LAYERS.map((layer) => [layer, { before: new Runs(), after: new Runs() }]));
+    this.draft = { label, ...facts, patches, schemeBefore: this.scheme };
+  }
+
+  fill(layer, from, to, slot) {
+    const { before, after } = this.draft.patches[layer];
+    scanRuns(this[layer], from, to, (start, end, former) => {
+      if (former === slot) return;
+      before.add(start, end, former);
+      after.add(start, end, slot);
+    });
+    this[layer].fill(slot, from, to);
+  }
+
+  static changes(edit, layer) {
+    return edit.patches[layer].after.starts.length > 0;
+  }
+
+  // Shows the draft so far.
+  preview() {
+    this.announce(...(Work.changes(this.draft, "strokes") ? ["strokes"] : []));
+  }
+
+  // Returns whether the draft changed anything.
+  commit() {
+    const edit = { ...this.draft, id: `${Date.now()}-${Math.random()}`, schemeAfter: this.scheme };
+    this.draft = null;
+    const changesScheme = JSON.stringify(edit.schemeBefore) !== JSON.stringify(edit.schemeAfter);
+    if (!changesScheme) this.scheme = edit.schemeAfter = edit.schemeBefore;
+    if (!changesScheme && !EDITED_LAYERS.some((layer) => Work.changes(edit, layer))) return false;
+    for (const patch of Object.values(edit.patches)) [patch.before, patch.after] = [patch.before.packed(), patch.after.packed()];
+    this.edits.splice(this.position++, Infinity, edit);
+    this.announceEdit(edit);
+    return true;
+  }
+
+  edit(label, change, facts) {
+    this.begin(label, facts);
+    try {
+      change();
+    } catch (error) {
+      this.cancel();
+      throw error;
+    }
+    return this.commit();
+  }
+
+  cancel() {
+    const { draft } = this;
+    if (!draft) return;
+    this.draft = null;
+    this.revert(draft);
+    this.announce("strokes");
+  }
+
+  announceEdit(edit) {
+    const events = ["history"];
+    if (Work.changes(edit, "strokes")) events.push("strokes");
+    if (JSON.stringify(edit.schemeBefore) !== JSON.stringify(edit.schemeAfter)) events.unshift("scheme", "schemeEdited");
+    this.announce(...events);
+  }
+
+  apply(edit) {
+    for (const layer of EDITED_LAYERS) fillRuns(this[layer], edit.patches[layer].after);
+    this.scheme = edit.schemeAfter;
+  }
+
+  revert(edit) {
+    for (const layer of EDITED_LAYERS) {
+      const { starts, ends, values } = edit.patches[layer].before;
+      for (let run = starts.length - 1; run >= 0; run--) this[layer].fill(values[run], starts[run], ends[run]);
+    }
+    this.scheme = edit.schemeBefore;
+  }
+
+  // Each returns the edit, if there was one.
+  undo() {
+    this.cancel();
+    if (!this.position) return null;
+    const edit = this.edits[--this.position];
+    this.revert(edit);
+    this.announceEdit(edit);
+    return edit;
+  }
+
+  redo() {
+    this.cancel();
+    if (this.position === this.edits.length) return null;
+    const edit = this.edits[this.position++];
+    this.apply(edit);
+    this.announceEdit(edit);
+    return edit;
+  }
+
+  // Puts another history in the place of this one.
+  restore({ edits, position, scheme }) {
+    this.cancel();
+    for (const layer of EDITED_LAYERS) this[layer].fill(0);
+    for (const edit of edits.slice(0, position)) this.apply(edit);
+    Object.assign(this, { edits, position, scheme });
+    this.announce("scheme", "strokes");
+  }
+}

@@ -1,0 +1,100 @@
+// Puts the page together, and brings back what the browser kept.
+"use strict";
+
+// The page's parts, which each control is given.
+const app = {};
+const STROKES_ACROSS = 120; // the brush starts at this share of the image's longer side
+
+async function buildParts() {
+  const data = (app.data = JSON.parse(byId("data").textContent));
+  byId("data").remove();
+  const { width, height, borders } = data;
+  CommandLine.isWindows = data.isWindows;
+  const [photo, ...trees] = await Promise.all([Photo.unpack(data.photo), ...data.panels.map(Hierarchy.unpack)]);
+  data.photo = null;
+  const usual = { tool: "region", view: "boundaries", count: data.start, size: Math.max(width, height) / STROKES_ACROSS, tint: 40, slot: 1 };
+  app.settings = { ...usual, ...readSetting(`settings-${data.imageKey}`)?.settings };
+  app.work = new Work(width, height, ClassList.startingScheme(data));
+
+  const { regionCount, runs, colourSums } = trees[0];
+  const graph = {
+    pairs: await unpack(borders.pairs, Uint32Array),
+    strengths: await unpack(borders.strengths, Float64Array),
+    levels: await unpack(borders.levels, Float64Array),
+  };
+  app.grower = new Grower(app.work, { width, height, regionCount, runs, colourSums, borders: graph, tiles: await photo.fullSizeTiles() }, complain);
+  app.stage = new Stage(data.panels.map(({ name, command }, i) => new Panel(name, command, trees[i], photo)), app.work, app.settings);
+  app.toolbar = new Toolbar(app);
+  app.classList = new ClassList(app);
+  app.nextCommands = new NextCommands(app);
+  app.actions = new Actions(app);
+}
+
+// The tool, the cut and the zoom.
+function keepSettings() {
+  const { data, settings, stage } = app;
+  const key = `settings-${data.imageKey}`;
+  const { zoom, settings: earlier } = readSetting(key) ?? {};
+  app.classList.choose(earlier?.slot);
+  stage.layOut();
+  if (zoom) stage.viewport.show(zoom.centre, zoom.scale);
+  const write = () => {
+    const { isFitted, centre, view } = stage.viewport;
+    writeSetting(key, { settings, zoom: isFitted ? null : { centre, scale: view.scale } });
+  };
+  addEventListener("pagehide", write);
+  document.addEventListener("visibilitychange", write);
+}
+
+// What the page's file asks to start from is applied once, over any work that the browser kept.
+async function applyGiven(given, applied) {
+  const { data, work, actions } = app;
+  if (applied && applied.names !== given.names) {
+    work.edit("adding classes", () => (work.scheme = withOtherClasses(work.scheme, classesNamed(data.names))));
+  }
+  if (given.mask && applied?.mask !== given.mask) {
+    await attempt(() => actions.open(data.earlier.name, fromBase64(data.earlier.png), false, data.earlier));
+  }
+}
+
+async function keepWork() {
+  const { data, work } = app;
+  const warn = () => say("This browser is not keeping your work. Save it before you leave or reload.", { isError: true });
+  const history = (app.history = new StoredHistory(data.imageKey, warn));
+  const given = { names: JSON.stringify(data.names), mask: data.earlier?.key };
+  await history.open();
+  const stored = await history.readIfNewer();
+  if (stored) work.restore(stored);
+  if (stored?.position) say("Your earlier work on this image is back. Clear starts afresh.");
+  work.addEventListener("history", () => {
+    if (history.hasFailed) warn();
+    history.write(work, given);
+  });
+  await applyGiven(given, stored?.given);
+
+  // Another tab may have worked on this image meanwhile, or named the folder's classes.
+  const catchUp = async () => {
+    const newer = await history.readIfNewer();
+    if (newer) work.restore(newer);
+    else if (!work.edits.length && !work.draft && JSON.stringify(work.scheme) !== JSON.stringify(ClassList.startingScheme(data))) {
+      work.restore({ edits: [], position: 0, scheme: ClassList.startingScheme(data) });
+    }
+  };
+  addEventListener("focus", catchUp);
+  addEventListener("pageshow", catchUp);
+  addEventListener("beforeunload", (event) => history.hasFailed && work.position && event.preventDefault());
+}
+
+async function start() {
+  await buildParts();
+  await keepWork();
+  keepSettings();
+  app.keyboard = new Keyboard(app);
+  for (const panel of app.stage.panels) new PanelPointer(app, panel);
+  document.body.dataset.ready = "true";
+}
+
+start().catch((error) => {
+  byId("hint").textContent = `This page could not start (${error.message}). It needs a current browser, and memory for the whole image.`;
+  throw error;
+});

@@ -1,0 +1,88 @@
+// Pixels are numbered in reading order. A *run* is a stretch of them with one value, from `start` up to but not
+// including `end`. Working on runs is what keeps a large image quick.
+"use strict";
+
+class Runs {
+  starts = [];
+  ends = [];
+  values = [];
+
+  add(start, end, value) {
+    this.starts.push(start);
+    this.ends.push(end);
+    this.values.push(value);
+  }
+
+  // Typed arrays are smaller, and far quicker to store or send.
+  packed() {
+    return { starts: new Uint32Array(this.starts), ends: new Uint32Array(this.ends), values: new Uint32Array(this.values) };
+  }
+}
+
+function forEachRun({ starts, ends, values }, visit) {
+  for (let run = 0; run < starts.length; run++) visit(starts[run], ends[run], values[run], run);
+}
+
+function fillRuns(pixels, runs) {
+  forEachRun(runs, (start, end, value) => pixels.fill(value, start, end));
+  return pixels;
+}
+
+// Visits the runs of a byte array between two pixels.
+function scanRuns(bytes, from, to, visit) {
+  const words = new DataView(bytes.buffer, bytes.byteOffset);
+  for (let start = from, end; start < to; start = end) {
+    const value = bytes[start];
+    const fourAlike = Math.imul(value, 0x01010101);
+    end = start + 1;
+    while (end + 4 <= to && words.getInt32(end, true) === fourAlike) end += 4;
+    while (end < to && bytes[end] === value) end++;
+    visit(start, end, value);
+  }
+}
+
+// The runs that are not 0. None goes on into the next row.
+function runsOf(bytes, width) {
+  const runs = new Runs();
+  const keep = (start, end, value) => value && runs.add(start, end, value);
+  for (let row = 0; row < bytes.length; row += width) scanRuns(bytes, row, row + width, keep);
+  return runs.packed();
+}
+
+// Visits each stretch that lies in a run of both ascending lists, with the two runs' indices.
+// `second` counts as `shift` pixels further on.
+function forEachOverlap(first, second, visit, shift = 0) {
+  for (let a = 0, b = 0; a < first.starts.length && b < second.starts.length; ) {
+    const start = Math.max(first.starts[a], second.starts[b] + shift);
+    const end = Math.min(first.ends[a], second.ends[b] + shift);
+    if (start < end) visit(start, end, a, b);
+    if (first.ends[a] === end) a++;
+    else b++;
+  }
+}
+
+// Visits each two runs that share a side, with its length.
+function forEachContact(runs, width, visit) {
+  for (let run = 1; run < runs.starts.length; run++) {
+    if (runs.starts[run] === runs.ends[run - 1] && runs.starts[run] % width) visit(run - 1, run, 1);
+  }
+  forEachOverlap(runs, runs, (start, end, below, above) => visit(above, below, end - start), width);
+}
+
+// A *part* is made of runs of one value that share sides. Gives each run's part, numbered from 0 in reading order.
+function findParts(runs, width) {
+  const leaders = runs.starts.map((_, run) => run);
+  const leaderOf = (run) => {
+    while (leaders[run] !== run) run = leaders[run] = leaders[leaders[run]];
+    return run;
+  };
+  forEachContact(runs, width, (first, second) => {
+    if (runs.values[first] !== runs.values[second]) return;
+    const [a, b] = [leaderOf(first), leaderOf(second)];
+    leaders[Math.max(a, b)] = Math.min(a, b);
+  });
+  const partOfRun = new Uint32Array(leaders.length);
+  let count = 0;
+  for (let run = 0; run < leaders.length; run++) partOfRun[run] = leaders[run] === run ? count++ : partOfRun[leaderOf(run)];
+  return { partOfRun, count };
+}
