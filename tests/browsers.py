@@ -93,7 +93,10 @@ class ChromiumTab:
     def keys(self, *steps):
         """Each step is "down" or "up", and a key."""
         for action, key in steps:
-            getattr(self.page.keyboard, action)(key)
+            if key.isascii():
+                getattr(self.page.keyboard, action)(key)
+            elif action == "down":  # Playwright's keyboard is American
+                self.page.keyboard.insert_text(key)
 
     def touch(self, *paths):
         """One path for each finger, all of one length."""

@@ -5,6 +5,8 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
+from browsers import BROWSERS, LAPTOP, MissingBrowser, launched
+from explorer_user import User
 from hypothesis import settings
 from PIL import Image
 from skimage import data
@@ -66,3 +68,22 @@ def own_dataset(tmp_path_factory):
         Image.fromarray(colours.clip(0, 255).astype(np.uint8)).save(root / f"images/cells{index}.png")
         segkit.write_labels(root / f"masks/cells{index}.png", labels)
     return root
+
+
+@pytest.fixture(scope="module", params=BROWSERS)
+def each_browser(request, tmp_path_factory):
+    try:
+        with launched(request.param, tmp_path_factory.mktemp(request.param)) as browser:
+            yield browser
+    except MissingBrowser as reason:
+        pytest.skip(str(reason))
+
+
+@pytest.fixture
+def new_user(each_browser, request, tmp_path, monkeypatch):
+    """Opens a tab of the explorer. A test's tabs share their storage, and any uncaught error or dialog fails it."""
+    monkeypatch.chdir(tmp_path)
+    trouble = []
+    with each_browser.profile(getattr(request, "param", LAPTOP), trouble) as new_tab:
+        yield lambda: User(new_tab())
+    assert trouble == []

@@ -16,6 +16,11 @@ _AT_REST = """(async () => {
     await new Promise(requestAnimationFrame);
   } while (app.grower.running || app.stage.frame || byId("message").textContent.endsWith("…"));
 })()"""
+_WIDTH_AND_RUNS = """(() => {
+  const [runs, slots] = [[], app.work.mask()];
+  scanRuns(slots, 0, slots.length, (start, end, slot) => runs.push([app.work.classIn(slot)?.value ?? 0, end - start]));
+  return [app.work.width, runs];
+})()"""
 
 
 class User:
@@ -70,9 +75,8 @@ class User:
 
     def places(self, *points, panel=0):
         """Where on the screen the middles of these pixels are."""
-        view, box = self.run(
-            f"(app.stage.layOut(), [app.stage.viewport.view, app.stage.panels[{panel}].picture.getBoundingClientRect()])"
-        )
+        box = f"app.stage.panels[{panel}].picture.getBoundingClientRect()"
+        view, box = self.run(f"(app.stage.layOut(), [app.stage.viewport.view, {box}])")
         corner = np.array([box["x"] + view["left"], box["y"] + view["top"]])
         return [tuple((corner + (np.array(point) + 0.5) * view["scale"]).tolist()) for point in points]
 
@@ -98,11 +102,7 @@ class User:
 
     def mask(self):
         """Each pixel's value, without the time that saving takes."""
-        width, runs = self.rest().run(
-            "(() => { const runs = []; const slots = app.work.mask();"
-            "scanRuns(slots, 0, slots.length, (start, end, slot) => runs.push([app.work.classIn(slot)?.value ?? 0, end - start]));"
-            "return [app.work.width, runs]; })()"
-        )
+        width, runs = self.rest().run(_WIDTH_AND_RUNS)
         return np.repeat(*np.transpose(runs)).reshape(-1, width)
 
     def save(self, kind, folder="."):

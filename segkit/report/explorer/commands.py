@@ -24,7 +24,7 @@ def _flags(options: dict[str, Any], only: tuple[str, ...] | None = None) -> list
     words = []
     for name, value in options.items():
         flag = name.replace("_", "-")
-        if value is None or not _can_be_typed(value) or value == _USUAL.get(name, None) or (only and name not in only):
+        if value is None or not _can_be_typed(value) or value == _USUAL.get(name) or (only and name not in only):
             continue
         if value is False:
             words += [f"--no-{flag}"] if name in _USUAL else []

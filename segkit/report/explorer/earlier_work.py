@@ -11,7 +11,7 @@ from segkit._support.files import PathLike, file_digest
 from segkit.errors import SegkitError
 from segkit.evaluation.pairing import is_named_as_truth
 from segkit.evaluation.truth_files import read_class_mask
-from segkit.io.class_notes import read_class_names
+from segkit.io.class_notes import read_class_names, read_left_out, with_left_out
 from segkit.io.folders import IMAGE_SUFFIXES, find_files
 from segkit.io.naming import output_name
 from segkit.io.notes import read_note
@@ -79,7 +79,7 @@ def earlier_mask(path: PathLike, shape: tuple[int, ...], upright: bool, max_pixe
     if mask.labels.shape != shape:
         (height, width), (image_height, image_width) = mask.labels.shape, shape
         raise SegkitError(f"{path} has {width} x {height} pixels, but the image has {image_width} x {image_height}")
-    labels = np.where(mask.counted, mask.labels, 0)
+    labels = np.where(mask.counted | (mask.labels >= 0), mask.labels, 0)  # labelme's ignored shapes have no value
     values = np.union1d(labels, np.zeros(1, labels.dtype))
     if len(values) - 1 > _MOST_CLASSES:
         raise SegkitError(
@@ -94,4 +94,5 @@ def earlier_mask(path: PathLike, shape: tuple[int, ...], upright: bool, max_pixe
             return {**described, "png": as_text(path.read_bytes())}
     indices = np.searchsorted(values, labels).astype(np.uint8)
     names = {value: name for value, name in (read_class_names(path) | mask.names).items() if value >= 0}
-    return {**described, "png": as_text(png_bytes(indices)), "values": values, "names": names}
+    note = with_left_out({}, next(iter(read_left_out(path)), None))
+    return {**described, "png": as_text(png_bytes(indices, note)), "values": values, "names": names}

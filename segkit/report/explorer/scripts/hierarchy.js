@@ -71,7 +71,8 @@ class Cut {
       const segment = (segmentOfRoot[tree.root(region, this.steps)] ||= ++numbered);
       this.segmentOf[region] = segment;
       this.areas[segment] += tree.areas[region];
-      for (let channel = 0; channel < 3; channel++) sums[3 * segment + channel] += tree.colourSums[3 * region + channel];
+      for (let channel = 0; channel < 3; channel++)
+        sums[3 * segment + channel] += tree.colourSums[3 * region + channel];
     }
     this.colours = Uint8ClampedArray.from(sums, (total, i) => total / this.areas[Math.floor(i / 3)]);
   }

@@ -12,7 +12,15 @@ async function buildParts() {
   CommandLine.isWindows = data.isWindows;
   const [photo, ...trees] = await Promise.all([Photo.unpack(data.photo), ...data.panels.map(Hierarchy.unpack)]);
   data.photo = null;
-  const usual = { tool: "region", view: "boundaries", count: data.start, size: Math.max(width, height) / STROKES_ACROSS, tint: 40, slot: 1 };
+  const tool = Object.keys(data.names).length && !data.earlier ? "stroke" : "region"; // whoever names classes has come to paint
+  const usual = {
+    tool,
+    view: "boundaries",
+    count: data.start,
+    size: Math.max(width, height) / STROKES_ACROSS,
+    tint: 30,
+    slot: 1,
+  };
   app.settings = { ...usual, ...readSetting(`settings-${data.imageKey}`)?.settings };
   app.work = new Work(width, height, ClassList.startingScheme(data));
 
@@ -22,8 +30,16 @@ async function buildParts() {
     strengths: await unpack(borders.strengths, Float64Array),
     levels: await unpack(borders.levels, Float64Array),
   };
-  app.grower = new Grower(app.work, { width, height, regionCount, runs, colourSums, borders: graph, tiles: await photo.fullSizeTiles() }, complain);
-  app.stage = new Stage(data.panels.map(({ name, command }, i) => new Panel(name, command, trees[i], photo)), app.work, app.settings);
+  app.grower = new Grower(
+    app.work,
+    { width, height, regionCount, runs, colourSums, borders: graph, tiles: await photo.fullSizeTiles() },
+    complain,
+  );
+  app.stage = new Stage(
+    data.panels.map(({ name, command }, i) => new Panel(name, command, trees[i], photo)),
+    app.work,
+    app.settings,
+  );
   app.toolbar = new Toolbar(app);
   app.classList = new ClassList(app);
   app.nextCommands = new NextCommands(app);
@@ -59,7 +75,8 @@ async function applyGiven(given, applied) {
 
 async function keepWork() {
   const { data, work } = app;
-  const warn = () => say("This browser is not keeping your work. Save it before you leave or reload.", { isError: true });
+  const warn = () =>
+    say("This browser is not keeping your work. Save it before you leave or reload.", { isError: true });
   const history = (app.history = new StoredHistory(data.imageKey, warn));
   const given = { names: JSON.stringify(data.names), mask: data.earlier?.key };
   await history.open();
@@ -76,7 +93,7 @@ async function keepWork() {
   const catchUp = async () => {
     const newer = await history.readIfNewer();
     if (newer) work.restore(newer);
-    else if (!work.edits.length && !work.draft && JSON.stringify(work.scheme) !== JSON.stringify(ClassList.startingScheme(data))) {
+    else if (!work.edits.length && !work.draft && !isSameScheme(work.scheme, ClassList.startingScheme(data))) {
       work.restore({ edits: [], position: 0, scheme: ClassList.startingScheme(data) });
     }
   };
@@ -95,6 +112,7 @@ async function start() {
 }
 
 start().catch((error) => {
-  byId("hint").textContent = `This page could not start (${error.message}). It needs a current browser, and memory for the whole image.`;
+  byId("hint").textContent =
+    `This page could not start (${error.message}). It needs a current browser, and memory for the whole image.`;
   throw error;
 });

@@ -44,6 +44,8 @@ class Photo {
 
   // Full-size copies for the worker, which takes them over.
   fullSizeTiles() {
-    return Promise.all(this.tiles.map(async ({ top, left, copies }) => ({ top, left, bitmap: await createImageBitmap(copies[0]) })));
+    return Promise.all(
+      this.tiles.map(async ({ top, left, copies }) => ({ top, left, bitmap: await createImageBitmap(copies[0]) })),
+    );
   }
 }

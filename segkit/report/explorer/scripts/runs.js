@@ -15,7 +15,11 @@ class Runs {
 
   // Typed arrays are smaller, and far quicker to store or send.
   packed() {
-    return { starts: new Uint32Array(this.starts), ends: new Uint32Array(this.ends), values: new Uint32Array(this.values) };
+    return {
+      starts: new Uint32Array(this.starts),
+      ends: new Uint32Array(this.ends),
+      values: new Uint32Array(this.values),
+    };
   }
 }
 
@@ -52,7 +56,7 @@ function runsOf(bytes, width) {
 // Visits each stretch that lies in a run of both ascending lists, with the two runs' indices.
 // `second` counts as `shift` pixels further on.
 function forEachOverlap(first, second, visit, shift = 0) {
-  for (let a = 0, b = 0; a < first.starts.length && b < second.starts.length; ) {
+  for (let a = 0, b = 0; a < first.starts.length && b < second.starts.length;) {
     const start = Math.max(first.starts[a], second.starts[b] + shift);
     const end = Math.min(first.ends[a], second.ends[b] + shift);
     if (start < end) visit(start, end, a, b);
@@ -83,6 +87,7 @@ function findParts(runs, width) {
   });
   const partOfRun = new Uint32Array(leaders.length);
   let count = 0;
-  for (let run = 0; run < leaders.length; run++) partOfRun[run] = leaders[run] === run ? count++ : partOfRun[leaderOf(run)];
+  for (let run = 0; run < leaders.length; run++)
+    partOfRun[run] = leaders[run] === run ? count++ : partOfRun[leaderOf(run)];
   return { partOfRun, count };
 }

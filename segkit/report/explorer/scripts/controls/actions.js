@@ -18,7 +18,8 @@ class Actions {
     byId("undo").onclick = () => this.undo();
     byId("redo").onclick = () => this.redo();
     byId("clear").onclick = () => clearAll(app.work) && say("Cleared. Undo brings it all back.");
-    for (const button of document.querySelectorAll("[data-save]")) button.onclick = () => this.save(button.dataset.save);
+    for (const button of document.querySelectorAll("[data-save]"))
+      button.onclick = () => this.save(button.dataset.save);
     for (const kind of ["mask", "strokes"]) {
       const input = byId(`${kind}-file`);
       byId(`open-${kind}`).onclick = () => input.click();
@@ -47,7 +48,7 @@ class Actions {
     byId("redo").disabled = position === edits.length;
     if (position) byId("save").disabled = false;
     clearTimeout(this.summaryTimer);
-    this.summaryTimer = setTimeout(() => this.summarise(), SUMMARY_DELAY);
+    this.summaryTimer = setTimeout(() => (this.app.work.draft ? this.workChanged() : this.summarise()), SUMMARY_DELAY);
   }
 
   summarise() {
@@ -101,22 +102,37 @@ class Actions {
       nextCommands.saved(kind, name);
       const folder = nextCommands.folder === "." ? "the folder where you ran segkit" : nextCommands.folder;
       const older = this.savedNames.has(name) ? "Delete the older copy, which your browser may have kept." : "";
-      const step = kind === "geojson" ? "QuPath and GIS tools read it." : data.commands ? `Put it in ${folder}, then see “3. Next”.` : "";
+      const step =
+        kind === "geojson"
+          ? "QuPath and GIS tools read it."
+          : data.commands
+            ? `Put it in ${folder}, then see “3. Next”.`
+            : "";
       say(`Saved ${name} among your downloads. ${step} ${older}`.trim());
       this.savedNames.add(name);
     });
   }
 
   async openChosen(file, isStrokes) {
+    say(`Opening ${file.name}…`);
     await attempt(async () => this.open(file.name, new Uint8Array(await file.arrayBuffer()), isStrokes));
   }
 
   async open(name, bytes, isStrokes, facts) {
     const { toolbar, settings } = this.app;
-    say(`Opening ${name}…`);
-    const { hasStrokes, isOfAnotherImage } = await openFile(this.app, name, bytes, isStrokes, facts);
+    const { hasStrokes, isOfAnotherImage, hasUnexplainedZero } = await openFile(
+      this.app,
+      name,
+      bytes,
+      isStrokes,
+      facts,
+    );
     if (!hasStrokes && settings.tool === "stroke") toolbar.setTool("region");
-    if (isOfAnotherImage) return say(`Opened ${name}, but it was painted on another image. Undo takes it back.`, { isError: true });
-    say(`Opened ${name}. ${hasStrokes ? "Its strokes go on growing." : "Correct it with Region or Brush: strokes grow only where it is unlabelled."}`);
+    if (isOfAnotherImage)
+      return say(`Opened ${name}, but it was painted on another image. Undo takes it back.`, { isError: true });
+    const advice = hasStrokes
+      ? "Its strokes go on growing."
+      : "Correct it with Region or Brush: strokes grow only where it is unlabelled.";
+    say(`Opened ${name}. ${advice}${hasUnexplainedZero ? " If its 0 is a class, tick the box under “3. Next”." : ""}`);
   }
 }

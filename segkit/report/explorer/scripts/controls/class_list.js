@@ -13,8 +13,12 @@ class ClassList {
     const shared = ClassList.shared(data);
     if (!Object.keys(data.names).length && shared) return shared;
     const scheme = schemeOfNames(data.names);
-    const colourOf = (own) => shared?.classes.find(({ value, name }) => value === own.value && name === own.name)?.colour ?? own.colour;
-    return withClasses(scheme, scheme.classes.map((each) => ({ ...each, colour: colourOf(each) })));
+    const colourOf = (own) =>
+      shared?.classes.find(({ value, name }) => value === own.value && name === own.name)?.colour ?? own.colour;
+    return withClasses(
+      scheme,
+      scheme.classes.map((each) => ({ ...each, colour: colourOf(each) })),
+    );
   }
 
   constructor(app) {
@@ -56,9 +60,12 @@ class ClassList {
 
   makeRow(slot) {
     const row = fromTemplate("class-row");
-    const [radio, colour, name, value, remove] = ["[type=radio]", ".colour", ".name", ".value", ".remove"].map((part) => row.querySelector(part));
+    const [radio, colour, name, value, remove] = ["[type=radio]", ".colour", ".name", ".value", ".remove"].map((part) =>
+      row.querySelector(part),
+    );
     radio.onchange = name.onclick = () => this.choose(slot);
-    colour.onchange = () => this.change("a class's colour", (scheme) => withChangedClass(scheme, slot, { colour: colour.value }));
+    colour.onchange = () =>
+      this.change("a class's colour", (scheme) => withChangedClass(scheme, slot, { colour: colour.value }));
     name.onchange = () => this.change("a class's name", (scheme) => withName(scheme, slot, name.value));
     value.onchange = () => this.change("a class's value", (scheme) => withValue(scheme, slot, value.value));
     remove.onclick = () => {
@@ -80,7 +87,8 @@ class ClassList {
     classes.forEach((each, place) => {
       if (!this.rows.has(each.slot)) this.rows.set(each.slot, this.makeRow(each.slot));
       const row = this.rows.get(each.slot);
-      if (byId("classes").children[place] !== row) byId("classes").insertBefore(row, byId("classes").children[place] ?? null);
+      if (byId("classes").children[place] !== row)
+        byId("classes").insertBefore(row, byId("classes").children[place] ?? null);
       for (const field of ["colour", "name", "value"]) {
         const input = row.querySelector(`.${field}`);
         input.value = input.defaultValue = each[field];

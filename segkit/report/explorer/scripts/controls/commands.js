@@ -22,8 +22,13 @@ class CommandLine {
 
   // With no words, it shows the excuse, or without one nothing at all.
   show(words, excuse) {
-    const text = words ? words.map((word) => quoted(word, CommandLine.isWindows)).join(" ") : (excuse ?? "");
-    if (this.code.textContent !== text) this.code.textContent = this.code.title = text;
+    const parts = words?.map((word) => quoted(word, CommandLine.isWindows)) ?? [excuse ?? ""];
+    const text = parts.join(" ");
+    // A flag has an element of its own, so that no line breaks at its hyphens.
+    const shown = (part) =>
+      part.startsWith("-") ? Object.assign(document.createElement("span"), { textContent: part }) : part;
+    if (this.code.title !== text) this.code.replaceChildren(...parts.flatMap((part) => [" ", shown(part)]).slice(1));
+    this.code.title = text;
     this.button.hidden = !words;
     this.element.hidden = !text;
   }
@@ -33,7 +38,8 @@ class CommandLine {
     try {
       await navigator.clipboard.writeText(this.code.textContent);
     } catch {
-      if (!document.execCommand("copy")) return say("This browser will not copy for a page. The command is selected: press Ctrl+C.");
+      if (!document.execCommand("copy"))
+        return say("This browser will not copy for a page. The command is selected: press Ctrl+C.");
     }
     say("Copied the command.");
   }
@@ -53,12 +59,15 @@ class NextCommands {
       grow: `Grow the saved strokes${unlike}`,
       segment: "Segment only the class that was saved alone",
     };
-    this.lines = Object.fromEntries(Object.entries(purposes).map(([name, purpose]) => [name, new CommandLine(purpose)]));
+    this.lines = Object.fromEntries(
+      Object.entries(purposes).map(([name, purpose]) => [name, new CommandLine(purpose)]),
+    );
     for (const [name, { element }] of Object.entries(this.lines)) element.id = `${name}-command`;
     byId("commands").append(...Object.values(this.lines).map((line) => line.element));
     if (!commands) {
       byId("folder-line").hidden = true;
-      byId("folder-note").textContent = `This page was made from an array. To get the commands here, save the image as ${app.data.name} and run segkit explore on it.`;
+      byId("folder-note").textContent =
+        `This page was made from an array. To get the commands here, save the image as ${app.data.name} and run segkit explore on it.`;
     }
     this.folderKey = `folder-${app.data.folderKey}`;
     byId("folder").value = readSetting(this.folderKey) ?? commands?.maskFolder ?? "";
@@ -77,7 +86,10 @@ class NextCommands {
   setBackground(isClass) {
     const { work } = this.app;
     const name = ["background", "unlabelled", "0"].find((each) => fitsIn(work.scheme, { name: each }));
-    work.edit("the meaning of unlabelled pixels", () => (work.scheme = { ...work.scheme, zeroName: isClass ? name : null }));
+    work.edit(
+      "the meaning of unlabelled pixels",
+      () => (work.scheme = { ...work.scheme, zeroName: isClass ? name : null }),
+    );
   }
 
   // Puts the command that reads this kind of file first.
@@ -99,19 +111,54 @@ class NextCommands {
     Object.assign(byId("background"), { checked: isZeroClass, disabled: isOnlyClass });
     if (!commands) return Object.values(this.lines).forEach((line) => line.show(null));
 
-    const nameFlags = (isWanted) => work.scheme.classes.filter(isWanted).flatMap(({ value, name }) => ["--name", `${value}=${name}`]);
+    const nameFlags = (isWanted) =>
+      work.scheme.classes.filter(isWanted).flatMap(({ value, name }) => ["--name", `${value}=${name}`]);
     const zeroFlags = work.scheme.zeroName ? ["--name", `0=${work.scheme.zeroName}`] : [];
     const inFolder = (name) => (this.folder === "." ? `./${name}` : `${this.folder.replace(/[/\\]$/, "")}/${name}`);
     const dataSet = [commands.imageFolder, "--ground-truth", this.folder, ...(isZeroClass ? [] : ["--ignore", "0"])];
     const unnoted = namesFitNote(work.scheme) ? [] : nameFlags(({ slot }) => used.mask.includes(slot));
-    const seeds = ["--seeds", inFolder(SAVED_KINDS.strokes.name(this.app)), ...nameFlags(({ slot }) => used.strokes.includes(slot))];
+    const seeds = [
+      "--seeds",
+      inFolder(SAVED_KINDS.strokes.name(this.app)),
+      ...nameFlags(({ slot }) => used.strokes.includes(slot)),
+    ];
     const words = {
-      explore: commands.nextImage && ["explore", commands.nextImage, ...zeroFlags, ...nameFlags(() => true), ...commands.readingFlags],
+      explore: commands.nextImage && [
+        "explore",
+        commands.nextImage,
+        ...zeroFlags,
+        ...nameFlags(() => true),
+        ...commands.readingFlags,
+      ],
       train: ["train-classes", ...dataSet, ...unnoted, ...commands.readingFlags, "-o", "classes.npz"],
-      classify: ["classify", commands.imageFolder, "--model", "classes.npz", ...commands.readingFlags, "-o", "classified"],
-      space: commands.spaceFlags && ["train", ...dataSet, "--model", "space", ...commands.spaceFlags, "-o", "learned.npz"],
+      classify: [
+        "classify",
+        commands.imageFolder,
+        "--model",
+        "classes.npz",
+        ...commands.readingFlags,
+        "-o",
+        "classified",
+      ],
+      space: commands.spaceFlags && [
+        "train",
+        ...dataSet,
+        "--model",
+        "space",
+        ...commands.spaceFlags,
+        "-o",
+        "learned.npz",
+      ],
       grow: used.strokes.length > 1 && ["grow", commands.image, ...seeds, ...commands.growFlags, "-o", "grown"],
-      segment: this.cutoutName && ["segment", commands.image, "--mask", inFolder(this.cutoutName), ...commands.imageFlags, "-o", "segmented"],
+      segment: this.cutoutName && [
+        "segment",
+        commands.image,
+        "--mask",
+        inFolder(this.cutoutName),
+        ...commands.imageFlags,
+        "-o",
+        "segmented",
+      ],
     };
     for (const [name, line] of Object.entries(this.lines)) line.show(words[name] ? ["segkit", ...words[name]] : null);
   }

@@ -14,6 +14,11 @@ class Keyboard {
     this.app = app;
     addEventListener("keydown", (event) => this.down(event));
     addEventListener("keyup", (event) => this.up(event));
+    // The browser's own undo would go on from the field in use to any other, such as the number of segments.
+    addEventListener(
+      "beforeinput",
+      (event) => event.inputType.startsWith("history") && event.target.type !== "text" && event.preventDefault(),
+    );
     addEventListener("blur", () => {
       this.space = null;
       document.body.classList.remove("bare");
@@ -60,7 +65,8 @@ class Keyboard {
     const key = event.key?.length === 1 ? event.key.toLowerCase() : event.key;
     // Brackets need Alt or AltGr on many keyboards.
     const isShortcut = (event.ctrlKey || event.metaKey) && !event.altKey;
-    if (isShortcut) return this.shortcut(event, /^[a-z]$/.test(key) ? key : event.code.replace("Key", "").toLowerCase());
+    if (isShortcut)
+      return this.shortcut(event, /^[a-z]$/.test(key) ? key : event.code.replace("Key", "").toLowerCase());
     if (event.altKey && !"[]".includes(key)) return null;
     if (target.matches("[type=text], [type=number]")) return null;
     return (this.focusedPanel && this.cursorAction(event, key)) || this.pageAction(target, key);
@@ -82,9 +88,11 @@ class Keyboard {
   pageAction(target, key) {
     const { work, settings, stage, toolbar, classList } = this.app;
     if (TOOL_KEYS[key]) return () => toolbar.setTool(TOOL_KEYS[key]);
-    if (/^[1-9]$/.test(key) && work.scheme.classes[key - 1]) return () => classList.choose(work.scheme.classes[key - 1].slot);
+    if (/^[1-9]$/.test(key) && work.scheme.classes[key - 1])
+      return () => classList.choose(work.scheme.classes[key - 1].slot);
     const isOverPicture = stage.cursor && !stage.cursor.byKeys;
-    if (key === " " && (this.focusedPanel || isOverPicture || target === document.body)) return () => (this.space ??= { hasPanned: false });
+    if (key === " " && (this.focusedPanel || isOverPicture || target === document.body))
+      return () => (this.space ??= { hasPanned: false });
     const hovered = stage.panels.find((panel) => panel.picture.matches(":hover"));
     return {
       "+": () => toolbar.zoom(ZOOM_STEP),
@@ -106,12 +114,19 @@ class Keyboard {
 
   cursorAction(event, key) {
     if (ARROWS[key]) return () => this.step(ARROWS[key], event);
-    return { Enter: () => event.repeat || this.click(event.shiftKey), n: () => this.visitSegment(event.shiftKey ? -1 : 1) }[key];
+    return {
+      Enter: () => event.repeat || this.click(event.shiftKey),
+      n: () => this.visitSegment(event.shiftKey ? -1 : 1),
+    }[key];
   }
 
   putCursor({ x, y }) {
     const { work, stage } = this.app;
-    this.lastCursor = { x: clamp(Math.floor(x), 0, work.width - 1), y: clamp(Math.floor(y), 0, work.height - 1), byKeys: true };
+    this.lastCursor = {
+      x: clamp(Math.floor(x), 0, work.width - 1),
+      y: clamp(Math.floor(y), 0, work.height - 1),
+      byKeys: true,
+    };
     stage.viewport.reveal({ x: this.lastCursor.x + 0.5, y: this.lastCursor.y + 0.5 });
     stage.moveCursor(this.lastCursor);
   }

@@ -7,6 +7,7 @@ const [WHEEL_RATE, PINCH_RATE] = [0.0025, 0.01]; // browsers report a trackpad's
 
 class PanelPointer {
   places = new Map(); // of the pointers that are down, by id
+  isPenDown = false;
   drag = null; // while a tool draws
   grip = null; // while the picture is held: the point of the image, and the scale and spread of fingers at the start
   press = null; // while it may yet be a click on a region
@@ -18,7 +19,7 @@ class PanelPointer {
     picture.onpointermove = (event) => this.move(event);
     picture.onpointerup = (event) => this.up(event);
     picture.onpointercancel = (event) => {
-      this.abandon();
+      if (this.places.has(event.pointerId)) this.abandon();
       this.up(event);
     };
     picture.onpointerleave = () => app.stage.cursor?.byKeys || app.stage.moveCursor(null);
@@ -52,7 +53,10 @@ class PanelPointer {
   down(event) {
     const { work, settings, stage, keyboard } = this.app;
     const place = this.placeOf(event);
-    event.preventDefault();
+    if (event.pointerType === "touch" && this.isPenDown) return; // the hand that holds it
+    this.isPenDown = event.pointerType === "pen";
+    // Not for a finger: Firefox would then drop another that came down with it.
+    if (event.pointerType === "mouse") event.preventDefault();
     this.panel.picture.setPointerCapture(event.pointerId);
     this.panel.picture.focus({ preventScroll: true, focusVisible: false }); // this also ends the typing of a name
     this.places.set(event.pointerId, place);
@@ -71,6 +75,7 @@ class PanelPointer {
     const { stage } = this.app;
     const place = this.placeOf(event);
     if (this.places.has(event.pointerId)) this.places.set(event.pointerId, place);
+    else if (this.places.size) return;
     if (this.drag) {
       const events = event.getCoalescedEvents?.() ?? [];
       this.drag.extend([...events, event].map((each) => stage.pixelAt(this.placeOf(each))));
@@ -89,6 +94,7 @@ class PanelPointer {
     this.drag?.finish();
     if (this.press) this.app.actions.clickRegion(this.panel, this.press.point, event.shiftKey);
     this.drag = this.press = this.grip = null;
+    this.isPenDown = false;
     if (this.places.size) this.takeHold();
   }
 

@@ -23,7 +23,10 @@ class Toolbar {
     byId("count").max = this.counts.at(-1);
     byId("size").max = this.sizes.length - 1;
     if (stage.panels.length === 1) {
-      Object.assign(byId("view").querySelector("[value=differences]"), { disabled: true, text: "Differences (two --metric)" });
+      Object.assign(byId("view").querySelector("[value=differences]"), {
+        disabled: true,
+        text: "Differences (two --metric)",
+      });
     }
     this.views = [...byId("view").options].filter((option) => !option.disabled).map((option) => option.value);
     this.listen();
@@ -42,7 +45,8 @@ class Toolbar {
     byId("size").oninput = () => this.setSize(this.sizes[byId("size").value]);
     byId("tint").oninput = () => this.set({ tint: byId("tint").valueAsNumber });
     byId("slider").oninput = () => this.setCount(this.counts[byId("slider").value]);
-    count.oninput = () => Number.isFinite(count.valueAsNumber) && this.setCount(count.valueAsNumber, { isTyping: true });
+    count.oninput = () =>
+      Number.isFinite(count.valueAsNumber) && this.setCount(count.valueAsNumber, { isTyping: true });
     count.onchange = () => this.setCount(this.app.settings.count);
     byId("zoom-in").onclick = () => this.zoom(ZOOM_STEP);
     byId("zoom-out").onclick = () => this.zoom(1 / ZOOM_STEP);
@@ -59,7 +63,9 @@ class Toolbar {
   setTool(tool) {
     this.set({ tool });
     byId("tools").querySelector(`[value=${tool}]`).checked = true;
-    byId("hint").textContent = TOOLS[tool].hint;
+    const hint = ([name, { hint }]) =>
+      Object.assign(document.createElement("span"), { textContent: hint, className: name === tool ? "current" : "" });
+    byId("hint").replaceChildren(...Object.entries(TOOLS).map(hint));
     document.body.dataset.tool = tool;
   }
 

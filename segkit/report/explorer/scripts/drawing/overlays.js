@@ -26,10 +26,11 @@ function paintMask(words, grid, work, tint, isFaint) {
   });
 }
 
-// The segment is lightened, and edged in the colour that a click would give it.
+// The segment is lightened, and edged in the colour that a click would give it. One too pale to lighten is tinted.
 function paintHighlight(words, regions, grid, cut, segment, colour) {
   const isInside = new Uint8Array(regions.length);
-  const [light, edge, ring] = [packed(WHITE, 90), packed(rgbOf(colour)), packed(WHITE)];
+  const isPale = smallest(cut.colourOf(segment)) > 190;
+  const [light, edge, ring] = [packed(isPale ? rgbOf(colour) : WHITE, 90), packed(rgbOf(colour)), packed(WHITE)];
   for (let at = 0; at < regions.length; at++) {
     if (cut.segmentOf[regions[at]] !== segment) continue;
     isInside[at] = 1;

@@ -26,11 +26,11 @@ class Panel {
     this.part(".cut-mark").style.width = `${100 * clamp(level, 0, 1)}%`;
   }
 
-  showLegend(viewName, other) {
+  showLegend = rememberLast((viewName, other, isFirst) => {
     for (const legend of this.element.querySelectorAll(".legend")) legend.hidden = legend.dataset.view !== viewName;
-    this.part(".here-name").textContent = this.name;
-    this.part(".there-name").textContent = other.name;
-  }
+    this.part(".first-name").textContent = (isFirst ? this : other).name;
+    this.part(".other-name").textContent = (isFirst ? other : this).name;
+  });
 
   regionsIn = rememberLast((grid) => sample(this.tree.regionAt, grid));
 
@@ -39,8 +39,9 @@ class Panel {
     this.photo.draw(this.part(".photo"), view, density);
   });
 
-  drawLines = rememberLast((view, grid, viewName, cut, otherCut) => {
-    showOverlay([this.part(".lines")], view, grid, (words) => VIEWS[viewName].paint(words, this.regionsIn(grid), grid, cut, otherCut));
+  drawLines = rememberLast((view, grid, viewName, cut, otherCut, isFirst) => {
+    const paint = (words) => VIEWS[viewName].paint(words, this.regionsIn(grid), grid, cut, otherCut, isFirst);
+    showOverlay([this.part(".lines")], view, grid, paint);
   });
 
   drawHighlight = rememberLast((view, grid, cut, segment, colour) => {
@@ -58,8 +59,12 @@ class Panel {
 
   describe(segment, about) {
     const colour = this.cut.colourOf(segment).join(", ");
-    const facts = segment ? `Segment ${segment}: ${counted(this.cut.areas[segment], "pixel")}, RGB ${colour}` : "Masked out";
+    const facts = segment
+      ? `Segment ${segment}: ${counted(this.cut.areas[segment], "pixel")}, RGB ${colour}`
+      : "Masked out";
     this.part(".swatch").style.background = about && segment ? `rgb(${colour})` : "";
-    this.part(".readout").textContent = about ? `${facts} · ${about}` : "";
+    const [readout, text] = [this.part(".readout"), about ? `${facts} · ${about}` : ""];
+    readout.setAttribute("aria-live", this.picture === document.activeElement ? "polite" : "off");
+    if (readout.textContent !== text) readout.textContent = text;
   }
 }

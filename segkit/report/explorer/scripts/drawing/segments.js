@@ -4,11 +4,21 @@
 
 // Every current processor is little-endian.
 const packed = ([red, green, blue], alpha = 255) => ((alpha << 24) | (blue << 16) | (green << 8) | red) >>> 0;
-const [BLACK, WHITE] = [[0, 0, 0], [255, 255, 255]];
+const [BLACK, WHITE] = [
+  [0, 0, 0],
+  [255, 255, 255],
+];
 const SMALL_ON_SCREEN = 120; // the area, in the page's pixels, below which an outline would hide a segment
-const LEVEL_RAMP = [[245, 150, 0], [200, 20, 90], [20, 0, 70]];
+const LEVEL_RAMP = [
+  [245, 150, 0],
+  [200, 20, 90],
+  [20, 0, 70],
+];
 const MERGED = [205, 205, 205];
-const [ONLY_HERE, ONLY_THERE] = [[255, 150, 0], [0, 200, 255]];
+const [ONLY_FIRST, ONLY_OTHER] = [
+  [255, 150, 0],
+  [0, 200, 255],
+];
 // Two borders count as the same within three cells, which is half a percent of the image's diagonal.
 const [CELL_SHARE, CELLS_APART] = [0.0017, 3];
 
@@ -55,7 +65,9 @@ function paintMeans(words, regions, grid, cut) {
 function colourOfLevel(level) {
   const place = clamp(level, 0, 1) * (LEVEL_RAMP.length - 1);
   const below = Math.min(Math.floor(place), LEVEL_RAMP.length - 2);
-  return packed(LEVEL_RAMP[below].map((low, channel) => low + (place - below) * (LEVEL_RAMP[below + 1][channel] - low)));
+  return packed(
+    LEVEL_RAMP[below].map((low, channel) => low + (place - below) * (LEVEL_RAMP[below + 1][channel] - low)),
+  );
 }
 
 // The cut's borders are bold and coloured by level. Those that it has merged are thin and grey.
@@ -74,25 +86,34 @@ function paintContours(words, regions, grid, cut) {
 // A function that says whether a place in the image is near one of the cut's borders. It does not depend on the zoom.
 function nearnessToBorders(cut, { width, height }) {
   const cell = Math.max(1, Math.round(CELL_SHARE * Math.hypot(width, height)));
-  const middles = (length) => Int32Array.from({ length: Math.ceil(length / cell) }, (_, i) => Math.min(i * cell + (cell >> 1), length - 1));
+  const middles = (length) =>
+    Int32Array.from({ length: Math.ceil(length / cell) }, (_, i) => Math.min(i * cell + (cell >> 1), length - 1));
   const [columns, rows] = [middles(width), middles(height)];
   const regions = sample(cut.tree.regionAt, { columns, rows, width: columns.length, imageWidth: width });
   const isNear = new Uint8Array(regions.length);
   forEachCutBorder(regions, columns.length, cut, (a, b) => {
-    const [left, right] = [Math.max((a % columns.length) - CELLS_APART, 0), Math.min((b % columns.length) + CELLS_APART + 1, columns.length)];
-    const [top, bottom] = [Math.max(Math.floor(a / columns.length) - CELLS_APART, 0), Math.floor(b / columns.length) + CELLS_APART];
+    const [left, right] = [
+      Math.max((a % columns.length) - CELLS_APART, 0),
+      Math.min((b % columns.length) + CELLS_APART + 1, columns.length),
+    ];
+    const [top, bottom] = [
+      Math.max(Math.floor(a / columns.length) - CELLS_APART, 0),
+      Math.floor(b / columns.length) + CELLS_APART,
+    ];
     for (let row = top; row <= bottom; row++) isNear.fill(1, row * columns.length + left, row * columns.length + right);
   });
   return (x, y) => isNear[Math.floor(y / cell) * columns.length + Math.floor(x / cell)];
 }
 
-function paintDifferences(words, regions, grid, cut, other) {
+// The first panel's distance has one colour in every panel.
+function paintDifferences(words, regions, grid, cut, other, isFirst) {
   const image = { width: grid.imageWidth, height: cut.tree.regionAt.length / grid.imageWidth };
   const isNear = (which, at) => {
     which.isNearBorder ??= nearnessToBorders(which, image);
     return which.isNearBorder(grid.columns[at % grid.width], grid.rows[Math.floor(at / grid.width)]);
   };
-  const [here, there, both] = [packed(ONLY_HERE), packed(ONLY_THERE), packed(WHITE, 170)];
+  const [here, there] = (isFirst ? [ONLY_FIRST, ONLY_OTHER] : [ONLY_OTHER, ONLY_FIRST]).map((rgb) => packed(rgb));
+  const both = packed(WHITE, 170);
   words.fill(packed(BLACK, 150));
   forEachCutBorder(sample(other.tree.regionAt, grid), grid.width, other, (a, b) => {
     if (!isNear(cut, a)) words[a] = words[b] = there;

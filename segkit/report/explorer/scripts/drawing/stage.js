@@ -45,10 +45,14 @@ class Stage {
     const { clientWidth, clientHeight } = byId("panels");
     const scales = this.shown.map((_, i) => {
       const rows = Math.ceil(this.shown.length / (i + 1));
-      return Math.min(clientWidth / (i + 1) / this.work.width, (clientHeight / rows - PANEL_TEXT_HEIGHT) / this.work.height);
+      return Math.min(
+        clientWidth / (i + 1) / this.work.width,
+        (clientHeight / rows - PANEL_TEXT_HEIGHT) / this.work.height,
+      );
     });
     byId("panels").style.setProperty("--columns", scales.indexOf(largest(scales)) + 1);
-    for (const panel of this.panels) panel.showLegend(this.settings.view, this.otherThan(panel));
+    for (const panel of this.panels)
+      panel.showLegend(this.settings.view, this.otherThan(panel), panel === this.panels[0]);
     const least = (side) => Math.max(1, smallest(this.shown.map((panel) => panel.picture[side])));
     this.viewport.resize(least("clientWidth"), least("clientHeight"));
   }
@@ -110,7 +114,7 @@ class Stage {
     for (const panel of this.shown) {
       const segment = this.segmentAt(panel, cursor);
       panel.drawPhoto(view, devicePixelRatio);
-      panel.drawLines(view, grid, settings.view, panel.cut, this.otherThan(panel).cut);
+      panel.drawLines(view, grid, settings.view, panel.cut, this.otherThan(panel).cut, panel === this.panels[0]);
       panel.drawHighlight(view, grid, panel.cut, isDragged ? 0 : segment, colour);
       panel.drawCursor(cursor && this.placeOf(cursor), isDragged ? settings.size * view.scale : 0);
       panel.describe(segment, this.describeCursor());

@@ -78,11 +78,26 @@ function gridOf(view, image) {
     const origin = Math.round(corner * density);
     const first = clamp(origin, 0, room * density - 1);
     const count = Math.max(Math.min(Math.round(origin + length * scale), room * density) - first, 1);
-    return [first, Int32Array.from({ length: count }, (_, i) => clamp(Math.floor((first + i + 0.5 - origin) / scale), 0, length - 1))];
+    return [
+      first,
+      Int32Array.from({ length: count }, (_, i) =>
+        clamp(Math.floor((first + i + 0.5 - origin) / scale), 0, length - 1),
+      ),
+    ];
   };
   const [left, columns] = along(view.left, view.width, image.width);
   const [top, rows] = along(view.top, view.height, image.height);
-  return { density, scale, left, top, columns, rows, width: columns.length, height: rows.length, imageWidth: image.width };
+  return {
+    density,
+    scale,
+    left,
+    top,
+    columns,
+    rows,
+    width: columns.length,
+    height: rows.length,
+    imageWidth: image.width,
+  };
 }
 
 // The values of a full-size array at each pixel of the grid.
@@ -90,7 +105,8 @@ function sample(values, { columns, rows, width, imageWidth }) {
   const sampled = new values.constructor(width * rows.length);
   rows.forEach((row, y) => {
     if (row === rows[y - 1]) return sampled.copyWithin(y * width, (y - 1) * width, y * width);
-    for (let x = 0, from = row * imageWidth, to = y * width; x < width; x++) sampled[to + x] = values[from + columns[x]];
+    for (let x = 0, from = row * imageWidth, to = y * width; x < width; x++)
+      sampled[to + x] = values[from + columns[x]];
   });
   return sampled;
 }

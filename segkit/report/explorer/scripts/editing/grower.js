@@ -16,7 +16,10 @@ class Grower {
       this.failure = new Refusal(`Strokes cannot be grown here (${message}). Save them, and run segkit grow.`);
       for (const { reject } of this.waiting.splice(0)) reject(this.failure);
     };
-    this.worker.postMessage(description, description.tiles.map((tile) => tile.bitmap));
+    this.worker.postMessage(
+      description,
+      description.tiles.map((tile) => tile.bitmap),
+    );
     work.addEventListener("strokes", () => this.refresh());
   }
 

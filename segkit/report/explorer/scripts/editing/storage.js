@@ -80,7 +80,8 @@ class StoredHistory {
     try {
       const transaction = this.database.transaction(["heads", "edits"], "readwrite");
       const ids = edits.map((edit) => edit.id);
-      for (const edit of edits) if (!this.storedIds.has(edit.id)) transaction.objectStore("edits").put(edit, [this.key, edit.id]);
+      for (const edit of edits)
+        if (!this.storedIds.has(edit.id)) transaction.objectStore("edits").put(edit, [this.key, edit.id]);
       this.stamp = Math.random();
       transaction.objectStore("heads").put({ stamp: this.stamp, ids, position, scheme, given }, this.key);
       transaction.oncomplete = () => {

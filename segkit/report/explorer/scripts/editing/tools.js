@@ -17,19 +17,27 @@ const TOOLS = {
       work.fill("paint", start, end, 0);
     },
   },
-  region: { hint: "Click a region to give it the class, and again to take that back. Shift+click erases it. Drag to move, and scroll or pinch to zoom." },
+  region: {
+    hint: "Click a region to give it the class, and again to take that back. Shift+click erases it. Drag to move, and scroll or pinch to zoom.",
+  },
   brush: {
     hint: "Paint the class exactly where you draw. It covers what the strokes grow.",
     label: "the brush",
     mark: (work, start, end, slot) => work.fill("paint", start, end, slot),
   },
-  eraser: { hint: "Make pixels unlabelled. To remove a stroke and leave no hole, use Unmark.", label: "the eraser", mark: erase },
+  eraser: {
+    hint: "Make pixels unlabelled. To remove a stroke and leave no hole, use Unmark.",
+    label: "the eraser",
+    mark: erase,
+  },
   unmark: {
     hint: "Rub out strokes, paint and erasing, so that the other strokes grow there again.",
     label: "unmarking",
     mark: (work, start, end) => EDITED_LAYERS.forEach((layer) => work.fill(layer, start, end, 0)),
   },
-  move: { hint: "Drag to move the picture, and scroll or pinch to zoom. Point at a region to see its area and colour." },
+  move: {
+    hint: "Drag to move the picture, and scroll or pinch to zoom. Point at a region to see its area and colour.",
+  },
 };
 
 // Visits the runs that a round brush covers between the middles of two pixels. Its edge is hard.
@@ -75,10 +83,12 @@ class Drag {
   extend(points) {
     if (!this.isLive) return;
     for (const point of points) {
-      forEachRunOfLine(this.work, this.point, point, this.size, (start, end) => this.tool.mark(this.work, start, end, this.slot));
+      forEachRunOfLine(this.work, this.point, point, this.size, (start, end) =>
+        this.tool.mark(this.work, start, end, this.slot),
+      );
       this.point = point;
     }
-    this.work.preview();
+    this.work.announce();
   }
 
   finish() {
@@ -101,7 +111,8 @@ function takeClickBack(work, area, slot) {
     if (edit.startsAfresh) break;
     if (edit.click?.slot !== slot || !coversRuns(edit.click.area, area)) continue;
     const { before } = edit.patches.paint;
-    const restore = () => forEachOverlap(before, area, (start, end, run) => work.fill("paint", start, end, before.values[run]));
+    const restore = () =>
+      forEachOverlap(before, area, (start, end, run) => work.fill("paint", start, end, before.values[run]));
     if (work.edit("taking a region back", restore)) return true;
   }
   return false;
@@ -127,9 +138,17 @@ function clearAll(work) {
 function removeClass(work, slot) {
   const remove = () => {
     for (const layer of EDITED_LAYERS) {
-      scanRuns(work[layer], 0, work[layer].length, (start, end, found) => found === slot && work.fill(layer, start, end, 0));
+      scanRuns(
+        work[layer],
+        0,
+        work[layer].length,
+        (start, end, found) => found === slot && work.fill(layer, start, end, 0),
+      );
     }
-    work.scheme = withClasses(work.scheme, work.scheme.classes.filter((each) => each.slot !== slot));
+    work.scheme = withClasses(
+      work.scheme,
+      work.scheme.classes.filter((each) => each.slot !== slot),
+    );
   };
   work.edit("removing a class", remove, AFRESH);
 }

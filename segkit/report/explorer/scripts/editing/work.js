@@ -13,6 +13,7 @@ class Work extends EventTarget {
   edits = [];
   position = 0; // how many of the edits are applied; the rest were undone
   draft = null; // the edit that is being made
+  hasNewStrokes = false; // since the last announcement
   revision = 0; // counts every change, so that pictures know when to redraw
 
   constructor(width, height, scheme) {
@@ -25,6 +26,8 @@ class Work extends EventTarget {
   // own, and "history".
   announce(...events) {
     this.revision++;
+    if (this.hasNewStrokes) events.push("strokes");
+    this.hasNewStrokes = false;
     for (const name of [...events, "look"]) this.dispatchEvent(new Event(name));
   }
 
@@ -41,7 +44,12 @@ class Work extends EventTarget {
   mask() {
     const slots = this.grown.slice();
     for (const layer of [this.strokes, this.paint]) {
-      scanRuns(layer, 0, slots.length, (start, end, slot) => slot && slots.fill(slot === ERASED ? 0 : slot, start, end));
+      scanRuns(
+        layer,
+        0,
+        slots.length,
+        (start, end, slot) => slot && slots.fill(slot === ERASED ? 0 : slot, start, end),
+      );
     }
     return slots;
   }
@@ -54,7 +62,9 @@ class Work extends EventTarget {
   // An edit keeps the runs that it changed in each layer, as they were before and after. `facts` describe it.
   begin(label, facts = {}) {
     this.cancel();
-    const patches = Object.fromEntries(EDITED_LAYERS.map((layer) => [layer, { before: new Runs(), after: new Runs() }]));
+    const patches = Object.fromEntries(
+      EDITED_LAYERS.map((layer) => [layer, { before: new Runs(), after: new Runs() }]),
+    );
     this.draft = { label, ...facts, patches, schemeBefore: this.scheme };
   }
 
@@ -64,6 +74,7 @@ class Work extends EventTarget {
       if (former === slot) return;
       before.add(start, end, former);
       after.add(start, end, slot);
+      this.hasNewStrokes ||= layer === "strokes";
     });
     this[layer].fill(slot, from, to);
   }
@@ -72,19 +83,15 @@ class Work extends EventTarget {
     return edit.patches[layer].after.starts.length > 0;
   }
 
-  // Shows the draft so far.
-  preview() {
-    this.announce(...(Work.changes(this.draft, "strokes") ? ["strokes"] : []));
-  }
-
   // Returns whether the draft changed anything.
   commit() {
     const edit = { ...this.draft, id: `${Date.now()}-${Math.random()}`, schemeAfter: this.scheme };
     this.draft = null;
-    const changesScheme = JSON.stringify(edit.schemeBefore) !== JSON.stringify(edit.schemeAfter);
+    const changesScheme = !isSameScheme(edit.schemeBefore, edit.schemeAfter);
     if (!changesScheme) this.scheme = edit.schemeAfter = edit.schemeBefore;
     if (!changesScheme && !EDITED_LAYERS.some((layer) => Work.changes(edit, layer))) return false;
-    for (const patch of Object.values(edit.patches)) [patch.before, patch.after] = [patch.before.packed(), patch.after.packed()];
+    for (const patch of Object.values(edit.patches))
+      [patch.before, patch.after] = [patch.before.packed(), patch.after.packed()];
     this.edits.splice(this.position++, Infinity, edit);
     this.announceEdit(edit);
     return true;
@@ -106,19 +113,17 @@ class Work extends EventTarget {
     if (!draft) return;
     this.draft = null;
     this.revert(draft);
-    this.announce("strokes");
+    this.announce();
   }
 
   announceEdit(edit) {
-    const events = ["history"];
-    if (Work.changes(edit, "strokes")) events.push("strokes");
-    if (JSON.stringify(edit.schemeBefore) !== JSON.stringify(edit.schemeAfter)) events.unshift("scheme", "schemeEdited");
-    this.announce(...events);
+    this.announce(...(isSameScheme(edit.schemeBefore, edit.schemeAfter) ? [] : ["scheme", "schemeEdited"]), "history");
   }
 
   apply(edit) {
     for (const layer of EDITED_LAYERS) fillRuns(this[layer], edit.patches[layer].after);
     this.scheme = edit.schemeAfter;
+    this.hasNewStrokes ||= Work.changes(edit, "strokes");
   }
 
   revert(edit) {
@@ -127,6 +132,7 @@ class Work extends EventTarget {
       for (let run = starts.length - 1; run >= 0; run--) this[layer].fill(values[run], starts[run], ends[run]);
     }
     this.scheme = edit.schemeBefore;
+    this.hasNewStrokes ||= Work.changes(edit, "strokes");
   }
 
   // Each returns the edit, if there was one.
@@ -153,7 +159,7 @@ class Work extends EventTarget {
     this.cancel();
     for (const layer of EDITED_LAYERS) this[layer].fill(0);
     for (const edit of edits.slice(0, position)) this.apply(edit);
-    Object.assign(this, { edits, position, scheme });
-    this.announce("scheme", "strokes");
+    Object.assign(this, { edits, position, scheme, hasNewStrokes: true });
+    this.announce("scheme");
   }
 }

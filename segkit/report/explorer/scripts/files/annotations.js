@@ -6,19 +6,26 @@ const ANNOTATION_VERSION = 1;
 const [MORE_FOLLOWS, SIGN, FIVE_BITS] = [0x20, 0x10, 0x1f];
 
 function annotationFile(contents) {
-  return new Blob([asciiJson({ ...contents, segkit_format_version: ANNOTATION_VERSION }), "\n"], { type: "application/octet-stream" });
+  return new Blob([asciiJson({ ...contents, segkit_format_version: ANNOTATION_VERSION }), "\n"], {
+    type: "application/octet-stream",
+  });
 }
 
 function classesWithPolygons({ width, height, scheme }, slots) {
   const polygons = findPolygons(slots, width, height);
-  return scheme.classes.filter(({ slot }) => polygons.has(slot)).map((each) => ({ ...each, polygons: polygons.get(each.slot) }));
+  return scheme.classes
+    .filter(({ slot }) => polygons.has(slot))
+    .map((each) => ({ ...each, polygons: polygons.get(each.slot) }));
 }
 
 function writeGeojson(work, slots) {
   const features = classesWithPolygons(work, slots).map(({ value, name, colour, polygons }) => ({
     type: "Feature",
     properties: { label: value, name, objectType: "annotation", classification: { name, color: rgbOf(colour) } },
-    geometry: polygons.length === 1 ? { type: "Polygon", coordinates: polygons[0] } : { type: "MultiPolygon", coordinates: polygons },
+    geometry:
+      polygons.length === 1
+        ? { type: "Polygon", coordinates: polygons[0] }
+        : { type: "MultiPolygon", coordinates: polygons },
   }));
   return annotationFile({ type: "FeatureCollection", features });
 }
@@ -35,7 +42,8 @@ function columnRuns(rings, width, height) {
   });
   const edges = [];
   for (const place of Float64Array.from(crossings).sort()) {
-    if (edges.at(-1) === place) edges.pop(); // a run goes on from the foot of one column to the head of the next
+    if (edges.at(-1) === place)
+      edges.pop(); // a run goes on from the foot of one column to the head of the next
     else edges.push(place);
   }
   if (edges.at(-1) !== width * height) edges.push(width * height);
@@ -46,7 +54,7 @@ function columnRuns(rings, width, height) {
 function countsAsText(runs) {
   let text = "";
   runs.forEach((run, index) => {
-    for (let rest = index > 2 ? run - runs[index - 2] : run, isLast = false; !isLast; ) {
+    for (let rest = index > 2 ? run - runs[index - 2] : run, isLast = false; !isLast;) {
       const bits = rest & FIVE_BITS;
       rest >>= 5;
       isLast = rest === (bits & SIGN ? -1 : 0);
@@ -66,7 +74,9 @@ function cocoShape(polygons, width, height) {
   return {
     area,
     bbox: [smallest(xs), smallest(ys), largest(xs) - smallest(xs), largest(ys) - smallest(ys)],
-    segmentation: hasHoles ? { size: [height, width], counts: countsAsText(columnRuns(rings, width, height)) } : rings.map((ring) => ring.slice(0, -1).flat()),
+    segmentation: hasHoles
+      ? { size: [height, width], counts: countsAsText(columnRuns(rings, width, height)) }
+      : rings.map((ring) => ring.slice(0, -1).flat()),
   };
 }
 
@@ -78,7 +88,14 @@ function writeCoco(work, slots, imageName) {
     images: [{ id: 1, file_name: imageName, height, width }],
     categories: scheme.classes.map(({ value, name }) => ({ id: value, name, supercategory: "" })),
     annotations: classesWithPolygons(work, slots).map(({ value, polygons }, i) => {
-      return { id: i + 1, image_id: 1, category_id: value, label: value, iscrowd: 0, ...cocoShape(polygons, width, height) };
+      return {
+        id: i + 1,
+        image_id: 1,
+        category_id: value,
+        label: value,
+        iscrowd: 0,
+        ...cocoShape(polygons, width, height),
+      };
     }),
   });
 }

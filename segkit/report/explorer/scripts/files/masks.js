@@ -7,15 +7,22 @@ const NAMES_ROOM = 1200; // as in io/class_notes.py
 const STROKES_CHUNK = "stRK";
 
 // pycocotools reads JSON in the system's encoding, and PNG's text is Latin-1.
-const asciiJson = (value) => JSON.stringify(value).replace(/[\u007f-\uffff]/g, (letter) => `\\u${letter.charCodeAt(0).toString(16).padStart(4, "0")}`);
-const givenNames = (scheme) => Object.fromEntries(Object.entries(namesOf(scheme)).filter(([value, name]) => name !== value));
+const asciiJson = (value) =>
+  JSON.stringify(value).replace(
+    /[\u007f-\uffff]/g,
+    (letter) => `\\u${letter.charCodeAt(0).toString(16).padStart(4, "0")}`,
+  );
+const givenNames = (scheme) =>
+  Object.fromEntries(Object.entries(namesOf(scheme)).filter(([value, name]) => name !== value));
 const namesFitNote = (scheme) => JSON.stringify(asciiJson(givenNames(scheme))).length <= NAMES_ROOM;
-const asBytes = (value, count) => Array.from({ length: count }, (_, i) => Math.floor(value / 256 ** (count - 1 - i)) % 256);
+const asBytes = (value, count) =>
+  Array.from({ length: count }, (_, i) => Math.floor(value / 256 ** (count - 1 - i)) % 256);
 
 // With a palette where the values allow it, so that any viewer shows the classes in their colours.
 function writeMask({ width, height }, slots, scheme, facts, moreChunks = []) {
   const highest = scheme.classes.at(-1).value;
-  const [colourType, depth] = highest < 2 ** 8 ? [INDEXED, 8] : highest < 2 ** 16 ? [GREY, 16] : [RGB, highest < 2 ** 24 ? 8 : 16];
+  const [colourType, depth] =
+    highest < 2 ** 8 ? [INDEXED, 8] : highest < 2 ** 16 ? [GREY, 16] : [RGB, highest < 2 ** 24 ? 8 : 16];
   const note = { segkit_format_version: NOTE_VERSION, task: "explorer", ...facts };
   if (namesFitNote(scheme)) note.class_names = asciiJson(givenNames(scheme));
   const chunks = Object.entries(note).map(textChunk);
@@ -38,16 +45,21 @@ function pixelReaders({ chunks, colourType, depth }, samples) {
     isGrey = samples[at] === samples[at + 1] && samples[at] === samples[at + 2];
   }
   const [key] = colourType === GREY || colourType === RGB ? (chunks.get("tRNS") ?? []) : [];
-  const keyColour = key?.length === 2 * channels && Array.from({ length: channels }, (_, channel) => viewOf(key).getUint16(2 * channel));
+  const keyColour =
+    key?.length === 2 * channels &&
+    Array.from({ length: channels }, (_, channel) => viewOf(key).getUint16(2 * channel));
   const base = 2 ** depth;
+  const stretch = keyColour && depth < 8 ? 255 / (base - 1) : 1; // as read_labels does for shallow greys with transparency
   return {
     valueAt(pixel) {
       const at = pixel * channels;
-      return isGrey ? samples[at] : (samples[at] * base + samples[at + 1]) * base + samples[at + 2];
+      return isGrey ? samples[at] * stretch : (samples[at] * base + samples[at + 1]) * base + samples[at + 2];
     },
     isHidden(pixel) {
       const at = pixel * channels;
-      return hasAlpha ? samples[at + channels - 1] === 0 : keyColour && keyColour.every((part, channel) => samples[at + channel] === part);
+      return hasAlpha
+        ? samples[at + channels - 1] === 0
+        : keyColour && keyColour.every((part, channel) => samples[at + channel] === part);
     },
   };
 }
@@ -77,7 +89,11 @@ function storedPixelFinder({ width, height }, orientation) {
 
 function namesInNote(note) {
   try {
-    return Object.fromEntries(Object.entries(JSON.parse(note.class_names)).filter(([value, name]) => /^\d+$/.test(value) && name && typeof name === "string"));
+    return Object.fromEntries(
+      Object.entries(JSON.parse(note.class_names)).filter(
+        ([value, name]) => /^\d+$/.test(value) && name && typeof name === "string",
+      ),
+    );
   } catch {
     return {};
   }
@@ -86,7 +102,11 @@ function namesInNote(note) {
 // The colour that the file shows a value in, unless that is too dull to paint with.
 function storedColour({ chunks, colourType, depth }, value) {
   const [palette] = colourType === INDEXED ? (chunks.get("PLTE") ?? []) : [];
-  const rgb = palette ? [...palette.subarray(3 * value, 3 * value + 3)] : CHANNELS[colourType] >= 3 && depth === 8 && value > 255 ? asBytes(value, 3) : [];
+  const rgb = palette
+    ? [...palette.subarray(3 * value, 3 * value + 3)]
+    : CHANNELS[colourType] >= 3 && depth === 8 && value > 255
+      ? asBytes(value, 3)
+      : [];
   return largest(rgb) - smallest(rgb) > 20 ? hexOf(rgb) : undefined;
 }
 
@@ -106,11 +126,20 @@ async function readMask(bytes, { width, height }, upright) {
       const value = readers.isHidden(pixel) ? 0 : readers.valueAt(pixel) || black;
       if (value !== values[index]) index = values.includes(value) ? values.indexOf(value) : values.push(value) - 1;
       if (index > MOST_CLASSES) {
-        throw new Refusal(`holds more than ${MOST_CLASSES} values, so it is no mask of classes. Is it a photograph, or were its edges smoothed?`);
+        throw new Refusal(
+          `holds more than ${MOST_CLASSES} values, so it is no mask of classes. Is it a photograph, or were its edges smoothed?`,
+        );
       }
       indices[y * width + x] = index;
     }
   }
   const [strokes] = png.chunks.get(STROKES_CHUNK) ?? [];
-  return { indices, values, note: png.note, names: namesInNote(png.note), colourOf: (value) => storedColour(png, value), strokes };
+  return {
+    indices,
+    values,
+    note: png.note,
+    names: namesInNote(png.note),
+    colourOf: (value) => storedColour(png, value),
+    strokes,
+  };
 }

@@ -1,15 +1,34 @@
 // Opening an earlier mask or earlier strokes in place of the work. It is one edit, so it can be undone.
 "use strict";
 
-// The file's classes, and then those of the page's that do not clash with them.
+// The file's classes, and then those of the page's that the user chose and that do not clash with them.
 function schemeOfFile(current, file, values) {
   const names = Object.values(file.names);
   const isStarting = ({ value, name }) => STARTING_NAMES[value] === name;
-  const known = (value) => current.classes.find((each) => each.value === value && !names.includes(each.name));
-  const described = (value) => ({ value, name: file.names[value] ?? known(value)?.name, colour: file.colourOf(value) ?? known(value)?.colour });
-  const used = values.filter(Boolean).reduce((scheme, value) => withNewClass(scheme, described(value)), { classes: [], zeroName: file.names[0] ?? null });
-  const named = withOtherClasses(used, classesNamed(file.names).map(({ value }) => described(value)));
-  return withOtherClasses(named, current.classes.filter((each) => !isStarting(each) || !named.classes.length || (named.classes.length === 1 && !names.length)));
+  const known = (value) =>
+    current.classes.find((each) => each.value === value && !names.includes(each.name) && !isStarting(each));
+  const described = (value) => {
+    if (String(value) === file.note.left_out) return { value, name: "left out", colour: "#808080", isLeftOut: true };
+    return {
+      value,
+      name: file.names[value] ?? known(value)?.name,
+      colour: file.colourOf(value) ?? known(value)?.colour,
+    };
+  };
+  const used = values
+    .filter(Boolean)
+    .reduce((scheme, value) => withNewClass(scheme, described(value)), {
+      classes: [],
+      zeroName: file.names[0] ?? null,
+    });
+  const named = withOtherClasses(
+    used,
+    classesNamed(file.names).map(({ value }) => described(value)),
+  );
+  return withOtherClasses(
+    named,
+    current.classes.filter((each) => !isStarting(each)),
+  );
 }
 
 function slotsOfFile({ indices, values }, scheme) {
@@ -37,25 +56,33 @@ async function readNamedMask({ data, work }, name, bytes) {
 }
 
 // `facts` may give the file's `values` and `names`, where it stands for one of another format.
-// Returns what was found: whether the work now `hasStrokes`, and whether the file `isOfAnotherImage`.
+// Returns whether the work now `hasStrokes`, whether the file `isOfAnotherImage`, and whether it `hasUnexplainedZero`.
 async function openFile(app, name, bytes, isStrokes, facts = {}) {
   const { data, work, grower } = app;
   const file = await readNamedMask(app, name, bytes);
-  if (facts.values) Object.assign(file, { values: file.values.map((index) => facts.values[index]), names: facts.names });
-  const leftOut = Number(file.note.left_out ?? 0);
-  file.values = file.values.map((value) => (value === leftOut ? 0 : value));
+  if (facts.values)
+    Object.assign(file, { values: file.values.map((index) => facts.values[index]), names: facts.names });
   if (file.note.holds) isStrokes = file.note.holds === "strokes";
   if (!file.values.some(Boolean)) throw new Refusal(`${name} is empty: every pixel is 0, black or transparent.`);
-  if (isStrokes && !file.indices.includes(0)) throw new Refusal(`${name} marks every pixel, so it is a mask and not strokes. Use “Open mask”.`);
+  if (isStrokes && !file.indices.includes(0))
+    throw new Refusal(`${name} marks every pixel, so it is a mask and not strokes. Use “Open mask”.`);
 
   const strokesFile = isStrokes ? file : file.strokes && (await readNamedMask(app, name, file.strokes));
   const scheme = schemeOfFile(work.scheme, file, [...new Set([...file.values, ...(strokesFile?.values ?? [])])]);
   const strokes = strokesFile ? slotsOfFile(strokesFile, scheme) : new Uint8Array(file.indices.length);
-  const paint = isStrokes ? new Uint8Array(strokes.length) : paintBetween(slotsOfFile(file, scheme), strokes, await grower.grow(strokes));
+  const paint = isStrokes
+    ? new Uint8Array(strokes.length)
+    : paintBetween(slotsOfFile(file, scheme), strokes, await grower.grow(strokes));
   const replace = () => {
     work.scheme = scheme;
-    for (const [layer, slots] of Object.entries({ strokes, paint })) scanRuns(slots, 0, slots.length, (start, end, slot) => work.fill(layer, start, end, slot));
+    for (const [layer, slots] of Object.entries({ strokes, paint }))
+      scanRuns(slots, 0, slots.length, (start, end, slot) => work.fill(layer, start, end, slot));
   };
   work.edit(`opening ${name}`, replace, AFRESH);
-  return { hasStrokes: Boolean(strokesFile), isOfAnotherImage: (file.note.painted_on ?? data.imageKey) !== data.imageKey };
+  return {
+    hasStrokes: Boolean(strokesFile),
+    isOfAnotherImage: (file.note.painted_on ?? data.imageKey) !== data.imageKey,
+    hasUnexplainedZero:
+      !strokesFile && !file.note.holds && !scheme.zeroName && file.values.length > 2 && file.indices.includes(0),
+  };
 }

@@ -46,6 +46,12 @@ async function writePng({ width, height, slots, colourType, depth, pixelOfSlot, 
     if (size === 1) return rows.fill(pixel[0], first, first + end - start);
     for (let i = 0; i < (end - start) * size; i++) rows[first + i] = pixel[i % size];
   });
-  const parts = [PNG_SIGNATURE, pngChunk("IHDR", header), ...chunks, pngChunk("IDAT", await deflate([rows])), pngChunk("IEND", [])];
+  const parts = [
+    PNG_SIGNATURE,
+    pngChunk("IHDR", header),
+    ...chunks,
+    pngChunk("IDAT", await deflate([rows])),
+    pngChunk("IEND", []),
+  ];
   return new Blob(parts, { type: "image/png" });
 }

@@ -2,20 +2,37 @@
 "use strict";
 
 const DAMAGED = "is damaged or cut short.";
-const DEPTHS = { [GREY]: [1, 2, 4, 8, 16], [RGB]: [8, 16], [INDEXED]: [1, 2, 4, 8], [GREY_ALPHA]: [8, 16], [RGB_ALPHA]: [8, 16] };
+const DEPTHS = {
+  [GREY]: [1, 2, 4, 8, 16],
+  [RGB]: [8, 16],
+  [INDEXED]: [1, 2, 4, 8],
+  [GREY_ALPHA]: [8, 16],
+  [RGB_ALPHA]: [8, 16],
+};
 const ORIENTATION_TAG = 274;
 // An interlaced file has seven passes. Each has a first column and row, and steps between its columns and rows.
-const PASSES = [[0, 0, 8, 8], [4, 0, 8, 8], [0, 4, 4, 8], [2, 0, 4, 4], [0, 2, 2, 4], [1, 0, 2, 2], [0, 1, 1, 2]];
+const PASSES = [
+  [0, 0, 8, 8],
+  [4, 0, 8, 8],
+  [0, 4, 4, 8],
+  [2, 0, 4, 4],
+  [0, 2, 2, 4],
+  [1, 0, 2, 2],
+  [0, 1, 1, 2],
+];
 
 // The bodies of the chunks, by name.
 function readChunks(bytes) {
   if (!PNG_SIGNATURE.every((byte, i) => bytes[i] === byte)) {
-    throw new Refusal("is not a PNG file. For a TIFF, COCO or labelme mask, run segkit explore again with --classes FILE.");
+    throw new Refusal(
+      "is not a PNG file. For a TIFF, COCO or labelme mask, run segkit explore again with --classes FILE.",
+    );
   }
   const [view, chunks] = [viewOf(bytes), new Map()];
   for (let at = PNG_SIGNATURE.length, end; !chunks.has("IEND"); at = end + 4) {
     end = at + 12 > bytes.length ? Infinity : at + 8 + view.getUint32(at);
-    if (end + 4 > bytes.length || checksum(bytes.subarray(at + 4, end)) !== view.getUint32(end)) throw new Refusal(DAMAGED);
+    if (end + 4 > bytes.length || checksum(bytes.subarray(at + 4, end)) !== view.getUint32(end))
+      throw new Refusal(DAMAGED);
     const name = toLatin1(bytes.subarray(at + 4, at + 8));
     if (!chunks.has(name)) chunks.set(name, []);
     chunks.get(name).push(bytes.subarray(at + 8, end));
@@ -41,7 +58,8 @@ function exifOrientation(exif) {
 function readPngHeader(bytes) {
   const chunks = readChunks(bytes);
   const [header] = chunks.get("IHDR") ?? [];
-  if (header?.length !== 13 || !DEPTHS[header[9]]?.includes(header[8]) || !chunks.has("IDAT")) throw new Refusal(DAMAGED);
+  if (header?.length !== 13 || !DEPTHS[header[9]]?.includes(header[8]) || !chunks.has("IDAT"))
+    throw new Refusal(DAMAGED);
   if (chunks.get("fcTL")?.length > 1) throw new Refusal("is an animation, not one mask.");
   const texts = (chunks.get("tEXt") ?? []).map((body) => toLatin1(body).split("\0"));
   return {
@@ -95,7 +113,8 @@ async function readPngSamples({ chunks, width, height, depth, colourType, isInte
       if (row.length < rowBytes) throw new Refusal(DAMAGED);
       unfilter(bytes[at], row, above, Math.ceil((channels * depth) / 8));
       for (let x = left, index = 0; x < width; x += across) {
-        for (let channel = 0; channel < channels; channel++) samples[(y * width + x) * channels + channel] = sampleIn(row, index++, depth);
+        for (let channel = 0; channel < channels; channel++)
+          samples[(y * width + x) * channels + channel] = sampleIn(row, index++, depth);
       }
       above = row;
     }

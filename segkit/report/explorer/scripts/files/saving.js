@@ -16,14 +16,24 @@ function strokesPng({ data, work }) {
 async function classesPng(app, slots) {
   const { data, work } = app;
   const strokes = hasAny(work.strokes) && new Uint8Array(await (await strokesPng(app)).arrayBuffer());
-  return writeMask(work, slots, work.scheme, { holds: "classes", painted_on: data.imageKey }, strokes ? [pngChunk(STROKES_CHUNK, strokes)] : []);
+  const leftOut = work.scheme.classes.find((each) => each.isLeftOut);
+  const facts = { holds: "classes", painted_on: data.imageKey, ...(leftOut && { left_out: leftOut.value }) };
+  return writeMask(work, slots, work.scheme, facts, strokes ? [pngChunk(STROKES_CHUNK, strokes)] : []);
 }
 
 function cutoutPng({ work, settings }, slots) {
   const { slot, name } = work.classIn(settings.slot);
   if (!slots.includes(slot)) throw new Refusal(`No pixel is “${name}” yet. Choose the class to save.`);
   const note = Object.entries({ segkit_format_version: NOTE_VERSION, ...NOT_A_PHOTOGRAPH });
-  return writePng({ width: work.width, height: work.height, slots, colourType: GREY, depth: 8, pixelOfSlot: { [slot]: [255] }, chunks: note.map(textChunk) });
+  return writePng({
+    width: work.width,
+    height: work.height,
+    slots,
+    colourType: GREY,
+    depth: 8,
+    pixelOfSlot: { [slot]: [255] },
+    chunks: note.map(textChunk),
+  });
 }
 
 const plainWord = (name) => name.replace(/[^\p{L}\p{N}]+/gu, "-");
@@ -31,9 +41,15 @@ const plainWord = (name) => name.replace(/[^\p{L}\p{N}]+/gu, "-");
 const SAVED_KINDS = {
   classes: { name: ({ data }) => `${data.stem}_classes.png`, write: classesPng },
   strokes: { name: ({ data }) => `strokes_${data.stem}.png`, write: strokesPng },
-  coco: { name: ({ data }) => `${data.stem}_coco.json`, write: ({ data, work }, slots) => writeCoco(work, slots, data.name) },
+  coco: {
+    name: ({ data }) => `${data.stem}_coco.json`,
+    write: ({ data, work }, slots) => writeCoco(work, slots, data.name),
+  },
   geojson: { name: ({ data }) => `${data.stem}.geojson`, write: ({ work }, slots) => writeGeojson(work, slots) },
-  cutout: { name: ({ data, work, settings }) => `mask_of_${plainWord(work.classIn(settings.slot).name)}_in_${data.stem}.png`, write: cutoutPng },
+  cutout: {
+    name: ({ data, work, settings }) => `mask_of_${plainWord(work.classIn(settings.slot).name)}_in_${data.stem}.png`,
+    write: cutoutPng,
+  },
 };
 
 function download(name, blob) {

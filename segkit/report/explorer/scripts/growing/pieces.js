@@ -76,7 +76,8 @@ function findPieces(image, marks) {
 function alongCuts({ origins, borders }, slotOfPiece) {
   const isAlong = new Uint8Array(origins.length);
   for (const { first, second } of borders) {
-    if (origins[first] === origins[second] && slotOfPiece[first] !== slotOfPiece[second]) isAlong[first] = isAlong[second] = 1;
+    if (origins[first] === origins[second] && slotOfPiece[first] !== slotOfPiece[second])
+      isAlong[first] = isAlong[second] = 1;
   }
   return isAlong;
 }

@@ -46,7 +46,13 @@ function passOn(node, other, share, places) {
 
 // `crossing` has a weight for each of the `borders`. `stopping` and the chances have an array of nodes for each label.
 function walk(borders, crossing, stopping) {
-  const nodes = Array.from(stopping[0], (_, index) => ({ index, neighbours: [], weights: [], leaving: NaN, isOut: false }));
+  const nodes = Array.from(stopping[0], (_, index) => ({
+    index,
+    neighbours: [],
+    weights: [],
+    leaving: NaN,
+    isOut: false,
+  }));
   borders.forEach(({ first, second }, border) => {
     nodes[first].neighbours.push(second);
     nodes[second].neighbours.push(first);

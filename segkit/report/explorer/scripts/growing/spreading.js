@@ -15,10 +15,16 @@ const MARK_PULL = 1000;
 const FEW_PIECES = 2;
 const GIVING_UP = 2.5e-5;
 const BLUR_RADIUS = 3;
-const RGB_TO_XYZ = [[0.4124, 0.3576, 0.1805], [0.2126, 0.7152, 0.0722], [0.0193, 0.1192, 0.9505]];
+const RGB_TO_XYZ = [
+  [0.4124, 0.3576, 0.1805],
+  [0.2126, 0.7152, 0.0722],
+  [0.0193, 0.1192, 0.9505],
+];
 
 function rgbToLab(rgb) {
-  const linear = rgb.map((value) => (value <= 0.04045 * 255 ? value / 255 / 12.92 : ((value / 255 + 0.055) / 1.055) ** 2.4));
+  const linear = rgb.map((value) =>
+    value <= 0.04045 * 255 ? value / 255 / 12.92 : ((value / 255 + 0.055) / 1.055) ** 2.4,
+  );
   const [x, y, z] = RGB_TO_XYZ.map((row) => {
     const ratio = sum(row.map((weight, channel) => weight * linear[channel])) / sum(row);
     return ratio > (6 / 29) ** 3 ? Math.cbrt(ratio) : ratio / (3 * (6 / 29) ** 2) + 4 / 29;
@@ -43,7 +49,12 @@ function surveyPieces(image, { runs, origins, isContested }, zoom) {
     return rgbToLab([sums[0] / areas[piece], sums[1] / areas[piece], sums[2] / areas[piece]]);
   });
   const toCentre = (total, piece) => (total * zoom) / areas[piece];
-  return { areas: areas.map((area) => area * zoom ** 2), rows: rows.map(toCentre), columns: columns.map(toCentre), colours };
+  return {
+    areas: areas.map((area) => area * zoom ** 2),
+    rows: rows.map(toCentre),
+    columns: columns.map(toCentre),
+    colours,
+  };
 }
 
 // The table of how each label's marked pixels are shared among the pieces.
@@ -104,7 +115,8 @@ function colourVotes(colours, shares) {
 
 // A label's claim fades with distance, and is stronger if its marks are widely scattered.
 function reachOf({ rows, columns }, shares) {
-  const variance = (own, places) => sum(own.map((share, i) => share * places[i] ** 2)) - sum(own.map((share, i) => share * places[i])) ** 2;
+  const variance = (own, places) =>
+    sum(own.map((share, i) => share * places[i] ** 2)) - sum(own.map((share, i) => share * places[i])) ** 2;
   const scatters = shares.map((own) => Math.sqrt(Math.max(variance(own, rows) + variance(own, columns), 0)));
   return shares.map((own, label) => {
     const squared = new Float64Array(own.length).fill(Infinity);
@@ -158,5 +170,9 @@ function spread(image, pieces, marks) {
     const lead = (votes.length * largest(votes.map((own) => own[piece])) - 1) / (votes.length - 1);
     return STOPPING * (lead ** 2 + LEAST_CERTAINTY) * area;
   });
-  return walk(borders, crossing, prior.map((own, label) => own.map((each, piece) => stopping[piece] * each + pullOf(shares[label][piece]))));
+  return walk(
+    borders,
+    crossing,
+    prior.map((own, label) => own.map((each, piece) => stopping[piece] * each + pullOf(shares[label][piece]))),
+  );
 }

@@ -15,7 +15,10 @@ class GrowingImage {
     this.regionAt = fillRuns(new (regionCount < 2 ** 16 ? Uint16Array : Uint32Array)(width * height), runs);
     this.borders = new Map();
     borders.strengths.forEach((strength, i) => {
-      this.borders.set(this.keyOf(borders.pairs[2 * i], borders.pairs[2 * i + 1]), { strength, level: borders.levels[i] });
+      this.borders.set(this.keyOf(borders.pairs[2 * i], borders.pairs[2 * i + 1]), {
+        strength,
+        level: borders.levels[i],
+      });
     });
     this.colours = new Uint8ClampedArray(4 * width * height); // RGBA
     if (canReadCanvas()) tiles.forEach((tile) => this.readTile(tile));
@@ -27,7 +30,8 @@ class GrowingImage {
     const pen = new OffscreenCanvas(width, height).getContext("2d", { willReadFrequently: true });
     pen.drawImage(bitmap, 0, 0);
     const { data } = pen.getImageData(0, 0, width, height);
-    for (let y = 0; y < height; y++) this.colours.set(data.subarray(4 * y * width, 4 * (y + 1) * width), 4 * ((top + y) * this.width + left));
+    for (let y = 0; y < height; y++)
+      this.colours.set(data.subarray(4 * y * width, 4 * (y + 1) * width), 4 * ((top + y) * this.width + left));
     bitmap.close();
   }
 
@@ -35,7 +39,8 @@ class GrowingImage {
     const areas = new Float64Array(this.regionCount + 1);
     forEachRun(this.runs, (start, end, region) => (areas[region] += end - start));
     this.regionAt.forEach((region, pixel) => {
-      for (let channel = 0; channel < 3; channel++) this.colours[4 * pixel + channel] = this.colourSums[3 * region + channel] / areas[region];
+      for (let channel = 0; channel < 3; channel++)
+        this.colours[4 * pixel + channel] = this.colourSums[3 * region + channel] / areas[region];
     });
   }
 
