@@ -251,6 +251,7 @@ class Firefox:
             "browser.download.folderList": 2,
             "browser.download.dir": str(self.downloads),
             "browser.download.alwaysOpenPanel": False,
+            "security.fileuri.strict_origin_policy": True,  # as users have it; automation would turn it off
             **(preferences or {}),
         }
         lines = (f"user_pref({json.dumps(name)}, {json.dumps(value)});\n" for name, value in preferences.items())

@@ -21,14 +21,14 @@ YELLOW = (255, 235, 0)
 def page(tmp_path_factory, photo):
     folder = tmp_path_factory.mktemp("page")
     Image.fromarray(photo).save(folder / NAME)
-    flags = ["--metric", METRICS[0], "--metric", METRICS[1], "--min-size", "20", "-o", str(folder / "page.html")]
-    assert run(["explore", str(folder / NAME), *flags]) == 0
+    flags = ["--metric", METRICS[0], "--metric", METRICS[1], "--min-size", "20", "--merge-model", "plain"]
+    assert run(["explore", str(folder / NAME), *flags, "-o", str(folder / "page.html")]) == 0
     return folder / "page.html"
 
 
 @pytest.fixture(scope="module")
 def trees(photo):
-    return [segkit.build_hierarchy(photo, metric, min_size=20) for metric in METRICS]
+    return [segkit.build_hierarchy(photo, metric, min_size=20, merge_model="plain") for metric in METRICS]
 
 
 @pytest.fixture
@@ -127,7 +127,7 @@ def test_every_edit_is_undone_and_redone_even_after_a_reload(user, page, new_use
     for edit in edits:
         edit()
         states.append(state())
-        assert states[-1] != states[-2]
+        assert states[-1] != states[-2], f"edit {len(states) - 1} changed nothing"
     assert states[-1][1] == {1: "cup", 2: "background"}
     user.press("Control+z", "Escape", "+")
     scale = view_of(user)["scale"]

@@ -299,7 +299,7 @@ def large(tmp_path_factory, photo):
     image = np.array(Image.fromarray(photo).resize((4242, 2828), Image.Resampling.BILINEAR)) // 16 * 15
     image += np.random.default_rng(0).integers(0, 16, image.shape, np.uint8)
     image[1400:1430, 2030:2070:2] = 255  # stripes one pixel wide, across the border of two tiles
-    segkit.explore(image, page := tmp_path_factory.mktemp("large") / "page.html")
+    segkit.explore(image, page := tmp_path_factory.mktemp("large") / "page.html", merge_model="plain")
     return page, image
 
 

@@ -35,7 +35,8 @@ def photo(pixels: np.ndarray) -> dict[str, Any]:
     """The image at full size, in tiles. A large one is compressed as JPEG, or the page would take tens of megabytes."""
     height, width = pixels.shape[:2]
     is_lossless = height * width <= _MOST_LOSSLESS_PIXELS
-    kind, settings = ("png", {}) if is_lossless else ("jpeg", {"quality": _JPEG_QUALITY, "subsampling": 0})
+    kind = "png" if is_lossless else "jpeg"
+    settings: dict[str, Any] = {} if is_lossless else {"quality": _JPEG_QUALITY, "subsampling": 0}
 
     def tile(corner: tuple[int, int]) -> dict[str, Any]:
         top, left = corner

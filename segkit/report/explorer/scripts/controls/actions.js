@@ -46,7 +46,10 @@ class Actions {
     const { edits, position } = this.app.work;
     byId("undo").disabled = position === 0;
     byId("redo").disabled = position === edits.length;
-    if (position) byId("save").disabled = false;
+    // These need not wait for the count.
+    if (position && EDITED_LAYERS.some((layer) => Work.changes(edits[position - 1], layer))) {
+      byId("save").disabled = byId("clear").disabled = false;
+    }
     clearTimeout(this.summaryTimer);
     this.summaryTimer = setTimeout(() => (this.app.work.draft ? this.workChanged() : this.summarise()), SUMMARY_DELAY);
   }

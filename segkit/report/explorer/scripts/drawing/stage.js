@@ -1,7 +1,7 @@
 // All the panels together: their layout, the cursor that they share, and one redrawing for each frame.
 "use strict";
 
-const PANEL_TEXT_HEIGHT = 70; // a caption and a command
+const PANEL_TEXT_HEIGHT = 85; // a caption and a command
 
 class Stage {
   cursor = null; // {x, y} of a pixel, and whether the keys put it there
