@@ -96,6 +96,7 @@ def responsiveness(user, page, image, tree, folder):
     started = time.perf_counter()
     user.visit(page)
     times = {"load": round(1000 * (time.perf_counter() - started))}
+    user.type("#count", "200")  # so that each spot is in another segment
     spots = user.places(*[(1000 + 330 * turn, 2500 - 300 * (turn % 3) - 200 * turn) for turn in range(REPEATS)])
     middle = user.middle(".picture")
     times["hover"] = timed(user, "pointermove", lambda turn: user.tab.mouse(spots[turn]))
@@ -109,13 +110,8 @@ def responsiveness(user, page, image, tree, folder):
     user.press("0")
     user.paint("s1", (200, 200), (300, 2700))
     user.paint("2", (1100, 1000), (1200, 2400))
-    times["grow a stroke"] = timed(
-        user, "pointerup", lambda turn: user.paint(str(1 + turn % 2), (500 + 450 * turn, 700 + 200 * turn))
-    )
     gaps = frame_gaps(user, np.linspace((500, 1500), (3500, 1900), 60))  # across both classes, so regions are cut up
-    times["grow a stroke, with regions to split"] = timed(
-        user, "pointerup", lambda turn: user.paint("2", (500 + 450 * turn, 2850))
-    )
+    times["grow a stroke"] = timed(user, "pointerup", lambda turn: user.paint("2", (500 + 450 * turn, 2850)))
     times["save"] = timed(user, "pointerup", lambda _: user.save("classes", folder), 3)
     mask = user.save("classes", folder)
     times["open"] = timed(user, "change", lambda _: user.tab.choose_file("#mask-file", mask), 1)
@@ -130,7 +126,7 @@ def responsiveness(user, page, image, tree, folder):
         "milliseconds": times,
         "frames_while_drawing": gaps,
         "python_grow_milliseconds": round(float(np.median(python_times))),
-        "grow_over_python": round(times["grow a stroke, with regions to split"] / np.median(python_times), 2),
+        "grow_over_python": round(times["grow a stroke"] / float(np.median(python_times)), 2),
         "share_alike": float((segkit.read_labels(mask) == expected).mean()),
         "actual_pixels": actual_pixels(user, image),
     }

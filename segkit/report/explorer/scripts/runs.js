@@ -45,6 +45,13 @@ function scanRuns(bytes, from, to, visit) {
   }
 }
 
+// How many pixels have each value.
+function areasIn(bytes) {
+  const areas = new Float64Array(256);
+  scanRuns(bytes, 0, bytes.length, (start, end, value) => (areas[value] += end - start));
+  return areas;
+}
+
 // The runs that are not 0. None goes on into the next row.
 function runsOf(bytes, width) {
   const runs = new Runs();

@@ -3,12 +3,6 @@
 
 const SUMMARY_DELAY = 120; // milliseconds: counting pixels waits for a pause
 
-function areasIn(slots) {
-  const areas = new Float64Array(256);
-  scanRuns(slots, 0, slots.length, (start, end, slot) => (areas[slot] += end - start));
-  return areas;
-}
-
 class Actions {
   summaryTimer = null;
   savedNames = new Set();

@@ -51,6 +51,7 @@ function pixelReaders({ chunks, colourType, depth }, samples) {
   const base = 2 ** depth;
   const stretch = keyColour && depth < 8 ? 255 / (base - 1) : 1; // as read_labels does for shallow greys with transparency
   return {
+    canHide: hasAlpha || Boolean(keyColour),
     valueAt(pixel) {
       const at = pixel * channels;
       return isGrey ? samples[at] * stretch : (samples[at] * base + samples[at + 1]) * base + samples[at + 2];
@@ -65,7 +66,8 @@ function pixelReaders({ chunks, colourType, depth }, samples) {
 }
 
 // On a transparent layer, black is a class, and takes the value after the file's largest.
-function valueOfBlack({ valueAt, isHidden }, pixelCount) {
+function valueOfBlack({ canHide, valueAt, isHidden }, pixelCount) {
+  if (!canHide) return 0;
   let [highest, hasHidden] = [0, false];
   for (let pixel = 0; pixel < pixelCount; pixel++) {
     highest = Math.max(highest, valueAt(pixel));
@@ -123,7 +125,7 @@ async function readMask(bytes, { width, height }, upright) {
   for (let y = 0, index = 0; y < height; y++) {
     for (let x = 0; x < width; x++) {
       const pixel = find(x, y);
-      const value = readers.isHidden(pixel) ? 0 : readers.valueAt(pixel) || black;
+      const value = readers.canHide && readers.isHidden(pixel) ? 0 : readers.valueAt(pixel) || black;
       if (value !== values[index]) index = values.includes(value) ? values.indexOf(value) : values.push(value) - 1;
       if (index > MOST_CLASSES) {
         throw new Refusal(

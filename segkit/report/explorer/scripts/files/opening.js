@@ -15,12 +15,10 @@ function schemeOfFile(current, file, values) {
       colour: file.colourOf(value) ?? known(value)?.colour,
     };
   };
-  const used = values
-    .filter(Boolean)
-    .reduce((scheme, value) => withNewClass(scheme, described(value)), {
-      classes: [],
-      zeroName: file.names[0] ?? null,
-    });
+  const used = values.filter(Boolean).reduce((scheme, value) => withNewClass(scheme, described(value)), {
+    classes: [],
+    zeroName: file.names[0] ?? null,
+  });
   const named = withOtherClasses(
     used,
     classesNamed(file.names).map(({ value }) => described(value)),

@@ -112,11 +112,15 @@ async function readPngSamples({ chunks, width, height, depth, colourType, isInte
       const row = bytes.subarray(at + 1, at + 1 + rowBytes);
       if (row.length < rowBytes) throw new Refusal(DAMAGED);
       unfilter(bytes[at], row, above, Math.ceil((channels * depth) / 8));
+      above = row;
+      if (depth === 8 && !isInterlaced) {
+        samples.set(row, y * rowBytes);
+        continue;
+      }
       for (let x = left, index = 0; x < width; x += across) {
         for (let channel = 0; channel < channels; channel++)
           samples[(y * width + x) * channels + channel] = sampleIn(row, index++, depth);
       }
-      above = row;
     }
   }
   return samples;

@@ -6,7 +6,7 @@
 
 // Batches pass over a PNG whose note names a job. The class PNG must name none, or training would pass over it too.
 const NOT_A_PHOTOGRAPH = { job: "explorer" };
-const hasAny = (slots) => slots.some(Boolean);
+const hasAny = (slots) => areasIn(slots)[0] < slots.length;
 
 function strokesPng({ data, work }) {
   const facts = { ...NOT_A_PHOTOGRAPH, holds: "strokes", left_out: "0", painted_on: data.imageKey };
