@@ -223,6 +223,11 @@ def test_zooming_shows_real_pixels_and_panels_move_together(user, photo):
     assert (view_of(user)["left"] - zoomed["left"], view_of(user)["top"] - zoomed["top"]) == pytest.approx((-50, 30))
     user.tab.mouse(place, "down", (place[0] + 50, place[1] - 30), "up", (5, 5))
     assert view_of(user) == pytest.approx(zoomed)
+    user.press("b")
+    user.tab.keys(("down", " "))
+    user.tab.mouse(place, "down", (place[0] + 10, place[1]), "up", (5, 5))
+    user.tab.keys(("up", " "))
+    assert view_of(user)["left"] == pytest.approx(zoomed["left"] + 10)
     assert not user.mask().any()
     near = [(x, y) for x in range(97, 104) for y in range(37, 44)]
     for panel in (0, 1):

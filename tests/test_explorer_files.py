@@ -171,6 +171,11 @@ def test_polygons_fill_back_to_the_mask(new_user, small_page):
     assert not written_by_segkit(Path("cup.geojson"))  # so no command replaces it unasked
     assert read_class_names(user.save("classes")) == {1: "größe <b>"}
 
+    iio.imwrite("blank.png", np.zeros(SHAPE, np.uint8))
+    segkit.explore("blank.png", "again.html", classes="cup_coco.json")
+    assert_array_equal(user.visit("again.html").mask(), labels)
+    assert user.classes() == names
+
 
 def interlaced_png(values):
     """Of 8-bit grey. Pillow cannot write one."""
@@ -288,7 +293,12 @@ def test_names_are_checked_and_shared_where_the_browser_allows(new_user, each_br
     assert user.command("explore")[1:] == [str(other), "--name", "1=it's soil", "--name", "2=background"]
     user.type("#folder", "~/my masks")
     assert "--ground-truth ~/'my masks' --ignore 0" in user.text("#train-command code")
+    user.click("#background")
+    assert "--ignore" not in user.command("train")
+    user.click("#background")
+    user.of(".colour", "it.value === '#466ee6' && (it.value = '#123456', it.onchange())")  # a picker cannot be driven
     user.drag((5, 5))
+    assert Image.open(user.save("classes")).getpalette()[3:6] == [0x12, 0x34, 0x56]
     wait_until(lambda: "--ignore" not in user.command("train"), "a lone class to be learned against the rest")
     if each_browser.name == "chromium":
         assert user.visit("saucer.html").classes() == {1: "it's soil", 2: "background"}
