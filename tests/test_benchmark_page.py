@@ -11,6 +11,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from explorer_user import User
 from helpers import city_block
 from made_benchmarks import made_benchmark
 from PIL import Image
@@ -361,36 +362,35 @@ def test_the_page_reads_without_its_script(show, real):
     assert page.is_hidden("#viewer")
 
 
-def test_in_firefox(real):
-    webdriver = pytest.importorskip("selenium.webdriver", reason="selenium is not installed")
-    if not (driver := shutil.which("geckodriver")):
-        pytest.skip("there is no geckodriver on PATH")
-    options = webdriver.FirefoxOptions()
-    options.add_argument("-headless")
-    with webdriver.Firefox(options, webdriver.FirefoxService(driver)) as firefox:
+@pytest.mark.parametrize("each_browser", ["firefox"], indirect=True)
+def test_in_firefox(real, each_browser):
+    with each_browser.profile((360, 700), trouble := []) as new_tab:
+        tab = new_tab()
 
-        def find(selector):
-            return firefox.find_element("css selector", selector)
+        def box(selector):
+            return tab.run(f"document.querySelector({selector!r}).getBoundingClientRect().toJSON()")
 
-        firefox.set_window_size(500, 800)  # as narrow as it goes
-        firefox.get((real / "report.html").as_uri())
-        assert firefox.execute_script("return document.documentElement.scrollWidth <= innerWidth")
-        left = find("#pri tbody th").rect["x"]
-        assert firefox.execute_script(
-            "arguments[0].scrollLeft = 1e6; return arguments[0].scrollLeft", find("#pri .scroll")
+        def click(selector):
+            tab.run(f"document.querySelector({selector!r}).click()")
+
+        tab.visit((real / "report.html").as_uri())
+        assert tab.run("document.documentElement.scrollWidth <= innerWidth")
+        left = box("#pri tbody th")["x"]
+        assert tab.run("(table => (table.scrollLeft = 1e6, table.scrollLeft))(document.querySelector('#pri .scroll'))")
+        assert box("#pri tbody th")["x"] == pytest.approx(left, abs=1)
+
+        click("#images1 .picture")
+        assert box("#stage svg")["width"] > 1.2 * box("#images1 .picture svg")["width"]
+        User(tab).press("ArrowRight", "ArrowRight", "-")
+        assert re.fullmatch(
+            "c2lm · Worst: .* · Ground truth", tab.run("document.querySelector('#viewer-title').innerText")
         )
-        assert find("#pri tbody th").rect["x"] == pytest.approx(left, abs=1)
-
-        find("nav a[href='#images1']").click()
-        find("#images1 .picture").click()
-        assert find("#stage svg").rect["width"] > 1.2 * find("#images1 .picture svg").rect["width"]
-        webdriver.ActionChains(firefox).send_keys(webdriver.Keys.RIGHT * 2, "-").perform()
-        assert re.fullmatch("c2lm · Worst: .* · Ground truth", find("#viewer-title").text)
-        outlined = find("#stage").screenshot_as_png
-        find("#lines").click()
-        assert find("#stage").screenshot_as_png != outlined
-        find("#close").click()
-        assert not find("#viewer").is_displayed()
+        outlined = tab.screenshot()
+        click("#lines")
+        assert (tab.screenshot() != outlined).any()
+        click("#close")
+        assert box("#viewer")["width"] == 0
+    assert trouble == []
 
 
 def test_paths_follow_the_sides_of_pixels():

@@ -6,6 +6,7 @@ import shutil
 import tarfile
 import threading
 from contextlib import suppress
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -196,3 +197,15 @@ def test_download_refuses_other_data_and_advises_when_offline(server, cli, bsds5
 
 def test_the_real_data(reference_data):
     assert download.truth_hash(reference_data / "BSDS500") == download.BSDS500.truth_hash
+
+
+@pytest.mark.parametrize("photos", ["photos", "downloads/photos"])
+def test_masks_elsewhere_and_results_among_the_images(cli, photo, photos):
+    for folder in (photos, "downloads"):
+        Path(folder).mkdir(parents=True, exist_ok=True)
+    Image.fromarray(photo).save(f"{photos}/a.png")
+    segkit.write_labels("downloads/a_classes.png", photo[..., 0] // 128)
+    for run in ("first", "second"):
+        assert cli("segment", f"{photos}/a.png", "-o", f"{photos}/{run}").status == 0
+    [sample] = load_dataset(photos, ground_truth="downloads")
+    assert (sample.name, [path.name for path in sample.truth_paths]) == ("a", ["a_classes.png"])

@@ -1,4 +1,3 @@
-import json
 import sqlite3
 import sys
 from contextlib import closing

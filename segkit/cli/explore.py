@@ -25,6 +25,8 @@ def explore(
     upright: o.Upright = True,
     frame: o.Frame = None,
     bit_depth: o.BitDepth = None,
+    bands: o.Bands = None,
+    value_range: o.Range = None,
     max_pixels: o.MaxPixels = defaults.MAX_PIXELS,
     name: c.Names = None,
     classes: Annotated[
@@ -36,6 +38,7 @@ def explore(
 
     output = o.output_file(output, Path(f"{image.stem}.html"), overwrite)
     options = o.given(bandwidth=bandwidth, min_size=min_size, merge_model=merge_model, detail=detail, mask=mask)
+    options |= o.band_choices(bands, value_range)
     if spatial_radius != defaults.SPATIAL_RADIUS:
         options["spatial_radius"] = spatial_radius
     with working(hierarchy=True):

@@ -124,9 +124,11 @@ def _in_folders(folder: PathLike, split: str | None, ground_truth: PathLike | No
     image_folder, split = choose_split(layout[0], named, split)
     images: dict[str, Path] = {}
     files, is_one_folder = find_files(image_folder, IMAGE_SUFFIXES), layout[1] == image_folder
-    outputs = set(filter(is_own_output, files)) if is_one_folder else set()
+    # Images may lie in a folder of their own inside the masks', as in a folder of downloads.
+    goes_by_name = is_one_folder or layout[0].parent.is_relative_to(layout[1])
+    outputs = {path for path in files if (goes_by_name or not path.is_relative_to(layout[1])) and is_own_output(path)}
     for path in files:
-        is_truth = is_named_as_truth(path) if is_one_folder else path.is_relative_to(layout[1])
+        is_truth = is_named_as_truth(path) if goes_by_name else path.is_relative_to(layout[1])
         if path in outputs or (is_result(path) if is_annotated else is_truth):
             continue
         if images.setdefault(path.stem, path) != path:

@@ -11,9 +11,8 @@ from segkit._support.archive import digest
 from segkit._support.files import PathLike, protect_inputs, write_text
 from segkit._support.progress import track
 from segkit.errors import SegkitError
-from segkit.io.arrays import as_image
-from segkit.io.images import read_image
 from segkit.io.labels import read_labels
+from segkit.io.rasters.opening import as_raster, open_raster
 from segkit.metrics.loading import MetricLike, load_metric
 from segkit.report.explorer import commands, contents
 from segkit.report.explorer.assembly import assemble
@@ -45,7 +44,7 @@ def explore(
         images' pages saved for this folder.
     classes : an earlier mask to go on with: a label image, or a labelme or one-image COCO file.
     upright, frame, bit_depth, max_pixels : as for `read_image`.
-    **options : for `build_hierarchy`. `mask` may also be a path.
+    **options : for `build_hierarchy`, such as `bands`. `mask` may also be a path.
 
     Examples
     --------
@@ -59,16 +58,17 @@ def explore(
     given_names = checked_names(names)
     distances = [load_metric(metric) for metric in metrics]
     reading: dict[str, Any] = {"upright": upright, "frame": frame, "bit_depth": bit_depth, "max_pixels": max_pixels}
-    pixels = read_image(path, **reading) if path else as_image(image, checks.whole_number("max_pixels", max_pixels, 1))
-    height, width = pixels.shape[:2]
+    raster = open_raster(path, georeference=False, **reading) if path else as_raster(image, max_pixels)
+    raster = raster.choosing(options.get("bands"), options.get("value_range")).loaded(max_pixels)
+    height, width = raster.shape
     earlier = None if classes is None else earlier_mask(classes, (height, width), upright, max_pixels)
-    typed = {**reading, **options}
+    typed = commands.as_typed({**reading, **options})
     if isinstance(options.get("mask"), str | os.PathLike):
         options["mask"] = read_labels(options["mask"], upright=upright, max_pixels=max_pixels)
 
     panels: list[dict[str, Any]] = []
     for metric, distance in track("Distances", list(zip(metrics, distances, strict=True))):
-        tree = build_hierarchy(pixels, distance, max_pixels=max_pixels, **options)
+        tree = build_hierarchy(raster, distance, max_pixels=max_pixels, **options)
         if not panels:
             start, borders = tree.cut().n_segments, contents.borders(tree)
         command = commands.segment_command(image, {"metric": metric, **typed})

@@ -4,16 +4,28 @@ import os
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from segkit import defaults
 from segkit.report.explorer.earlier_work import mask_folder, next_image
 
 _USUAL = {"upright": True, "max_pixels": defaults.MAX_PIXELS}
-_READING = ("upright", "frame", "bit_depth", "max_pixels")
+_VALUES = ("bit_depth", "bands", "range")
+_READING = ("upright", "frame", *_VALUES, "max_pixels")
 _GROW_OPTIONS = ("metric", "detail", "mask", *_READING)
 
 
 def _can_be_typed(value: Any) -> bool:
     return isinstance(value, str | os.PathLike | int | float | None)
+
+
+def as_typed(options: dict[str, Any]) -> dict[str, Any]:
+    """With the bands and the range as their flags take them."""
+    typed = dict(options)
+    for name, flag in (("bands", "bands"), ("value_range", "range")):
+        if (value := typed.pop(name, None)) is not None:
+            typed[flag] = ",".join(map(str, np.ravel(value).tolist()))
+    return typed
 
 
 def _argument(path: Any) -> str:
@@ -53,7 +65,7 @@ def next_commands(image: Path, options: dict[str, Any]) -> dict[str, Any]:
         "maskFolder": _argument(mask_folder(image)),
         "growFlags": _flags(given, _GROW_OPTIONS),
         "growsAlike": all(name in _GROW_OPTIONS and _can_be_typed(value) for name, value in given.items()),
-        "readingFlags": _flags(given, ("upright", "bit_depth")),
+        "readingFlags": _flags(given, ("upright", *_VALUES)),
         "imageFlags": _flags(given, _READING),
-        "spaceFlags": _flags(given, ("bit_depth",)) if given["upright"] else None,  # `train` always turns images
+        "spaceFlags": _flags(given, _VALUES) if given["upright"] else None,  # `train` always turns images
     }
