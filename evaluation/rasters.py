@@ -24,6 +24,7 @@ WHOLE_SIDE, TILED_SIDES = 5_000, (10_000, 17_500, 32_000)
 BLOCK = 256
 OTB = ["otbcli_LargeScaleMeanShift", "-spatialr", 7, "-ranger", 20, "-minsize", SETTINGS["min_size"], "-ram", 2048]
 OTB_TILE = 1024
+REPEATS = 3
 
 
 def write_simulated(path, slide, side):
@@ -85,13 +86,18 @@ def beside_otb(path, slide, folder):
     os.environ["ITK_GLOBAL_DEFAULT_NUMBER_OF_THREADS"] = str(thread_count())
     theirs, ours, tiles = folder / "otb.tif", folder / "ours.tif", ["-tilesizex", OTB_TILE, "-tilesizey", OTB_TILE]
     (image := folder / "slide.tif").symlink_to(path.absolute())  # Orfeo ToolBox goes by the suffix
-    rows = {"otb": measured(*OTB, *tiles, "-in", image, "-mode", "raster", "-mode.raster.out", theirs, "uint32")}
-    rows["otb"]["segments"] = len(np.unique(tifffile.imread(theirs)))
-    threshold = nearest_threshold(slide, rows["otb"]["segments"])
+    commands = {"otb": [*OTB, *tiles, "-in", image, "-mode", "raster", "-mode.raster.out", theirs, "uint32"]}
+    runs = {"otb": [measured(*commands["otb"])], "whole": [], "tiles": []}
+    counts = {"otb": len(np.unique(tifffile.imread(theirs)))}
+    threshold = nearest_threshold(slide, counts["otb"])
     for name, tile in (("whole", 0), ("tiles", OTB_TILE)):
-        rows[name] = measured(*segment_command(image, ours, "--tile", tile, threshold=threshold))
-        rows[name] |= {"threshold": threshold, "segments": int(segkit.read_labels(ours).max())}
-    return rows
+        commands[name] = segment_command(image, ours, "--tile", tile, threshold=threshold)
+        measured(*commands[name])  # so that compiling is not timed
+        counts[name] = int(segkit.read_labels(ours).max())
+    while waiting := [name for name in runs if len(runs[name]) < REPEATS]:
+        for name in waiting:
+            runs[name].append(measured(*commands[name]))
+    return [{"run": name, "threshold": threshold, "segments": counts[name], "repeats": runs[name]} for name in runs]
 
 
 def seam_scores(labels, whole, tile):
@@ -138,7 +144,7 @@ def main():
         elif given.part == "sizes":
             results = sizes(segkit.read_image(path), Path(folder))
         else:
-            results = [beside_otb(path, segkit.read_image(path), Path(folder))]
+            results = beside_otb(path, segkit.read_image(path), Path(folder))
     print(*results, sep="\n")
     save(f"rasters-{given.part}", {"rows": results})
 

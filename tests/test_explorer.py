@@ -352,7 +352,7 @@ def test_a_scene_is_explored_in_the_chosen_bands(new_user, cli):
     tifffile.imwrite("a.tif", fields((40, 50))[0] * 900, photometric="minisblack", planarconfig="contig")
     assert cli("explore", "a.tif", "--bands", "2,3,4,5", "--range", "0,600").status == 0
     user = new_user().visit("a.html")
-    assert "--bands 2,3,4,5 --range 0.0,600.0" in user.command("train")
+    assert "--bands 2,3,4,5 --range 0.0,600.0" in " ".join(user.command("train"))
     assert cli(*shlex.split(user.text("figure code"))[1:], "--labels", "cut.npy").status == 0
     shown = user.run("Array.from(app.work.paint, (_, pixel) => app.stage.panels[0].cut.segmentAt(pixel))")
     assert_array_equal(shown, np.load("cut.npy").ravel())

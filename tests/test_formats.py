@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from raster_helpers import read_features
 
 import segkit
 from segkit.io.notes import read_note
@@ -14,6 +15,7 @@ from segkit.io.ownership import written_by_segkit
 from segkit.segmentation.labelled import Labelled
 
 V1 = Path(__file__).parent / "formats/v1"
+V2 = V1.with_name("v2")
 LABELS = [[1, 1, 2, 2], [3, 3, 2, 2]]
 
 
@@ -26,7 +28,7 @@ def test_metrics(name, expected):
     assert (metric.kind, metric.info) == (name, {"note": "version 1"})
 
 
-@pytest.mark.parametrize("name", ["labels.png", "labels.tif"])
+@pytest.mark.parametrize("name", ["labels.png", "labels.tif", "labels.ome.tif", "labels-on-map.tif"])
 def test_labels(name):
     assert segkit.read_labels(V1 / name).tolist() == LABELS
     assert read_note(V1 / name)["segkit_format_version"] == "1"
@@ -85,3 +87,30 @@ def test_annotations_are_still_known_and_written_alike(tmp_path, name, save):
     assert old.items() <= new.items()
     assert old["segkit_format_version"] == 1
     assert written_by_segkit(V1 / name)
+
+
+@pytest.mark.parametrize("name", ["segments.gpkg", "segments-on-map.geojson"])
+def test_polygons_on_the_map(tmp_path, name):
+    columns = read_features(V1 / name)[1]
+    assert (columns["area"].tolist(), columns["band_1_mean"].tolist()) == ([200, 400, 200], [0, 200, 90])
+    assert written_by_segkit(V1 / name)
+    assert segkit.evaluation.evaluate_classes(V1 / "labels-on-map.tif", V1 / name).accuracy == 1
+
+
+@pytest.mark.filterwarnings("ignore:.*geo extra")
+def test_classifier_of_bands():
+    model = segkit.load_classifier(V2 / "classifier.npz")
+    result = segkit.classify(segkit.open_raster(V2 / "classifier-scene.tif"), model)
+    assert (model.kind, model.bands) == ("components", 4)
+    assert (result.labels == segkit.read_labels(V2 / "classifier-classes.tif")).mean() > 0.995
+    assert np.abs(result.confidence - segkit.read_labels(V2 / "classifier-confidence.png") / 65535).mean() < 0.005
+
+
+@pytest.mark.parametrize("name", ["picture_turn", "picture_gain", "picture_offset", "picture_scale"])
+@pytest.mark.parametrize("damage", [None, np.nan])
+def test_a_damaged_band_map_is_refused(tmp_path, name, damage):
+    arrays = dict(np.load(V2 / "classifier.npz"))
+    stored = arrays.pop(name)
+    np.savez(tmp_path / "a.npz", **arrays, **({} if damage is None else {name: stored * damage}))
+    with pytest.raises(segkit.DataError, match=f"damaged.*{name}"):
+        segkit.load_classifier(tmp_path / "a.npz")

@@ -4,12 +4,15 @@ import numpy as np
 
 from segkit._support.jit import inlined, kernel, lean_kernel
 from segkit._support.progress import checkpoint
+from segkit._support.simd import prefetch
 from segkit._support.threads import thread_map
 from segkit.metrics.native import DISTANCES, Ruler, measure, new_batch, set_pair
 from segkit.segmentation.adjacency import AREA
 from segkit.segmentation.components import NEIGHBOURS, find, number_sets, renumber
 
 _CHUNK = 16_384
+_INDEX_BITS = 0xFFFFFFFF
+_AHEAD = 8  # pairs
 
 
 @inlined
@@ -81,6 +84,18 @@ def _rank_pairs(
     return keys[:kept].copy()
 
 
+@inlined
+def _look_ahead(keys: np.ndarray, place: int, pairs: np.ndarray, parents: np.ndarray, means: np.ndarray) -> None:
+    """Sorted pairs lie all over a large image, so each step of their lookup is asked for a little earlier."""
+    if place + 3 * _AHEAD < len(keys):
+        prefetch(pairs, 2 * (keys[place + 3 * _AHEAD] & _INDEX_BITS))
+        for side in range(2):
+            prefetch(parents, pairs[keys[place + 2 * _AHEAD] & _INDEX_BITS, side])
+            parent = parents[pairs[keys[place + _AHEAD] & _INDEX_BITS, side]]
+            prefetch(parents, parent)
+            prefetch(means, parent * means.shape[1])
+
+
 @lean_kernel
 def _join(
     keys: np.ndarray,
@@ -93,8 +108,9 @@ def _join(
     batch: np.ndarray,
 ) -> int:
     joined = 0
-    for key in keys:
-        index = key & 0xFFFFFFFF
+    for place in range(len(keys)):
+        _look_ahead(keys, place, pairs, parents, means)
+        index = keys[place] & _INDEX_BITS
         a, b = find(parents, pairs[index, 0]), find(parents, pairs[index, 1])
         if a == b or not _either_is_small(means, a, b, min_size):
             continue
