@@ -194,7 +194,7 @@ def test_labels_that_cannot_be_aligned_are_refused_with_the_cause(cli, scene):
         (scene, crop_polygons("crops.geojson"), [], "--label-field). It has code, crop"),
         (scene, "crops.geojson", ["--label-field", "kind"], "no field 'kind'"),
         (scene, "pixels.geojson", [], "pixels.geojson"),
-        ("plain.png", "crops.geojson", [], "the image is not georeferenced"),
+        ("plain.png", "crops.geojson", ["--label-field", "crop"], "the image is not georeferenced"),
     ):
         [error] = cli("train-classes", image, "--ground-truth", truth, *flags).errors
         assert cause in error

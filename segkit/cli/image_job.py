@@ -24,7 +24,7 @@ from segkit.io.label_tiffs import TIFF_SUFFIXES
 from segkit.io.labels import PNG_LABEL_LIMIT
 from segkit.io.naming import MAP_KINDS, TILED_KINDS
 from segkit.io.rasters.aligning import open_labels
-from segkit.io.rasters.file_readers import related_files
+from segkit.io.rasters.gdal_files import related_files
 from segkit.io.rasters.raster import Raster
 from segkit.io.windows import Window
 from segkit.segmentation.labelled import Labelled

@@ -7,6 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from segkit._support import checks
+from segkit._support.extras import require
 from segkit._support.files import PathLike
 from segkit.errors import DataError, SegkitWarning
 from segkit.evaluation.annotations.files import Annotation
@@ -25,11 +26,13 @@ from segkit.evaluation.samples import Sample, labelled_blocks
 from segkit.evaluation.truth import Ignore, ignored_labels
 from segkit.evaluation.truth_files import needs_placing
 from segkit.io.annotations.vector_files import VECTOR_SUFFIXES
+from segkit.io.decoded import explaining
 from segkit.io.folders import IMAGE_SUFFIXES, find_files, is_image_file
 from segkit.io.rasters.aligning import NoOverlap, open_labels
 from segkit.io.rasters.bands import Bands
 from segkit.io.rasters.opening import checked_choices, open_raster
 from segkit.io.rasters.ranges import ValueRange
+from segkit.io.rasters.vector_labels import numbered_names, read_vector_labels
 
 
 def _in_one_file(images: dict[str, Path], truth: Path, like: Sample) -> list[Sample]:
@@ -45,6 +48,16 @@ def _in_one_file(images: dict[str, Path], truth: Path, like: Sample) -> list[Sam
     if not samples:
         raise DataError(str(cause or f"there are no images for {truth}"))
     return samples
+
+
+def _names_in_all(vector_files: list[Path], like: Sample) -> tuple[tuple[int, str], ...]:
+    """So that a class has one value, whichever files lack it."""
+    names: set[str] = set()
+    for path in vector_files:
+        require("pyogrio", "geo", f"reading {path}")
+        with explaining(path):
+            names.update(read_vector_labels(path, like.label_field, False, {}).names.values())
+    return tuple(numbered_names(names, {}).items())
 
 
 def _on_the_map(named: Path, ground_truth: PathLike | None, like: Sample) -> list[Sample]:
@@ -139,6 +152,7 @@ def _in_folders(folder: PathLike, split: str | None, ground_truth: PathLike | No
         truths = {name: (annotation,) for name, annotation in annotations_in(images, layout[1], split).items()}
     if not truths:
         truths = {**match_truths(images, find_files(layout[1], VECTOR_SUFFIXES))}
+        like = replace(like, known_names=_names_in_all([Path(path) for own in truths.values() for path in own], like))
     if not truths:
         raise DataError(f"none of the {len(images)} images in {image_folder} has ground truth in {layout[1]}: {RULE}")
     if missing := sorted(images.keys() - truths.keys()):

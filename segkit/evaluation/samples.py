@@ -48,6 +48,7 @@ class Sample:
     bands: tuple[int, ...] | None = None
     value_range: ValueRange = None
     label_field: str | None = None
+    known_names: tuple[tuple[int, str], ...] = ()  # of the classes in all the data set's vector files
     window: Window | None = None  # if this is one block of a scene
 
     @property
@@ -68,7 +69,7 @@ class Sample:
         )
 
     def _open_truth(self, path: Path, raster: Raster) -> LabelSource:
-        return open_labels(path, raster, field=self.label_field, upright=self.upright)
+        return open_labels(path, raster, field=self.label_field, known=dict(self.known_names), upright=self.upright)
 
     def _scene(self) -> tuple[Raster, LabelSource]:
         stamps = tuple(Path(path).stat().st_mtime_ns for path in (self.image_path, *self.truth_paths))
@@ -131,7 +132,7 @@ def labelled_blocks(scene: Sample) -> list[Sample]:
     for window in track("Finding labels", Window.whole(raster.shape).divided(height, width)):
         values, is_labelled = labels.read(window)
         is_counted = is_labelled & ~np.isin(values, scene.ignore)
-        if is_counted.any() and (is_counted & raster.pixels(window).valid).any():
+        if is_counted.any() and (is_counted & raster.valid(window)).any():
             blocks.append(replace(scene, name=f"{scene.name}_{window.top}_{window.left}", window=window))
     if not blocks:
         raise DataError(f"no label of {scene.truth_paths[0]} lies on a valid pixel of {scene.image_path}")

@@ -14,7 +14,7 @@ from segkit.errors import DataError, SegkitError
 from segkit.evaluation.annotations.files import IGNORED, Annotation, only_annotation
 from segkit.evaluation.contours import label_boundaries, thin
 from segkit.evaluation.truth import GroundTruth, Ignore, NothingLabelled, ignored_labels
-from segkit.io.class_notes import read_left_out
+from segkit.io.class_notes import read_class_names, read_left_out
 from segkit.io.labels import read_labels
 from segkit.io.pixels import check_size
 from segkit.io.rasters.aligning import LabelSource, is_on_a_map, open_labels
@@ -61,9 +61,9 @@ def placed_on(result: Path, truths: Sequence[PathLike], upright: bool, field: st
     if result.suffix.lower() in (".npy", ".mat", ".seg") or not any(map(needs_placing, truths)):
         return list(truths)
     raster = open_raster(result, upright=upright)
-    whole = Window.whole(raster.shape)
+    whole, known = Window.whole(raster.shape), read_class_names(result)
     return [
-        Placed(Path(path), open_labels(Path(path), raster, field=field, upright=upright), whole)
+        Placed(Path(path), open_labels(Path(path), raster, field=field, known=known, upright=upright), whole)
         if needs_placing(path)
         else path
         for path in truths

@@ -1,13 +1,15 @@
 """Label maps as tiled, compressed TIFF, written a strip at a time: GeoTIFF, or a slide viewer's OME pyramid."""
 
-import io
 import json
+import os
+import tempfile
 from collections.abc import Callable, Iterator
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from segkit._support.files import PathLike, atomic_file
+from segkit._support.files import PathLike, atomic_file, write_text
 from segkit._support.progress import report
 from segkit._support.threads import thread_count
 from segkit.io.notes import Note, make_note
@@ -18,6 +20,7 @@ TIFF_SUFFIXES = (".tif", ".tiff")
 BLOCK = 256  # the side of the file's tiles
 _BLOCKS_AT_A_TIME = 16
 _CLASSIC_LIMIT = 2**31  # bytes, before compression
+_SIDECAR, _OVERVIEWS = ".aux.xml", ".ovr"
 _NODATA_TAG, _PAGE_NAME_TAG = 42113, 285
 
 
@@ -44,17 +47,19 @@ def smallest_type(values: list[int]) -> np.dtype:
     return np.dtype(next(fits, np.int64))
 
 
-def _geo_tags(placement: Placement, nodata: int | None) -> list[tuple[Any, ...]]:
-    """GDAL encodes the place, in a file of one pixel, and its tags are carried over."""
+def _encoded_place(placement: Placement, nodata: int | None) -> tuple[list[tuple[Any, ...]], str | None]:
+    """GDAL encodes the place, for a file of one pixel: as tags, and as a sidecar if the CRS is too odd for those."""
     import rasterio
     import tifffile
 
     profile = {"crs": placement.crs, "transform": rasterio.Affine(*placement.transform)}
-    with rasterio.MemoryFile() as memory:
-        memory.open("GTiff", width=1, height=1, count=1, dtype="uint8", **profile).close()
-        with tifffile.TiffFile(io.BytesIO(memory.read())) as file:
+    with tempfile.TemporaryDirectory() as folder:
+        path, sidecar = Path(folder, "a.tif"), Path(folder, f"a.tif{_SIDECAR}")
+        rasterio.open(path, "w", "GTiff", width=1, height=1, count=1, dtype="uint8", **profile).close()
+        with tifffile.TiffFile(path) as file:
             tags = [tag.astuple() for tag in file.pages.first.tags if tag.code in GEO_TAGS]
-    return tags + ([] if nodata is None else [(_NODATA_TAG, "s", 0, str(nodata), True)])
+        tags += [] if nodata is None else [(_NODATA_TAG, "s", 0, str(nodata), True)]
+        return tags, sidecar.read_text("utf-8") if sidecar.exists() else None
 
 
 def _blocks(layer: Layer, step: int, stage: str) -> Iterator[np.ndarray]:
@@ -79,6 +84,7 @@ def write_label_tiff(path: PathLike, layer: Layer, placement: Placement, note: N
     import tifffile
 
     steps, text = _steps(layer.shape, pyramid), json.dumps(make_note(note))
+    tags, sidecar = _encoded_place(placement, layer.nodata) if placement.is_on_map else ([], None)
     is_ome = not placement.is_on_map and (pyramid or ".ome." in str(path).lower()) and layer.dtype.itemsize <= 4
     if is_ome:  # OME's own text fills the description
         first = {
@@ -87,7 +93,6 @@ def write_label_tiff(path: PathLike, layer: Layer, placement: Placement, note: N
             "extratags": [(_PAGE_NAME_TAG, "s", 0, text, True)],
         }
     else:
-        tags = _geo_tags(placement, layer.nodata) if placement.is_on_map else []
         first = {"description": text, "metadata": None, "extratags": tags}
     is_big = layer.shape[0] * layer.shape[1] * layer.dtype.itemsize > _CLASSIC_LIMIT
     with atomic_file(path) as file, tifffile.TiffWriter(file, bigtiff=is_big, ome=is_ome) as writer:
@@ -104,3 +109,7 @@ def write_label_tiff(path: PathLike, layer: Layer, placement: Placement, note: N
                 buffersize=2**24,
                 **(first if step == 1 else {"subfiletype": 1, "metadata": None}),
             )
+    for ending in (_SIDECAR, _OVERVIEWS):  # a GIS would show the replaced file's statistics and overviews
+        Path(f"{os.fspath(path)}{ending}").unlink(missing_ok=True)
+    if sidecar:
+        write_text(f"{os.fspath(path)}{_SIDECAR}", sidecar)

@@ -112,4 +112,5 @@ def check_replaceable(paths: Iterable[Path], *, overwrite: bool) -> None:
     """
     for path in () if overwrite else paths:
         if holds_something(path) and not written_by_segkit(path):
-            raise SegkitError(f"{path} was not written by segkit: choose another output, or give --overwrite")
+            edited = ", or has been edited since" * (path.suffix.lower() == ".gpkg")
+            raise SegkitError(f"{path} was not written by segkit{edited}: choose another output, or give --overwrite")

@@ -13,7 +13,7 @@ from segkit._support.files import file_digest
 from segkit._support.source import source_digest
 from segkit._support.threads import MAX_THREADS
 from segkit.io.rasters.aligning import LabelSource, labels_of_array, open_labels
-from segkit.io.rasters.file_readers import related_files
+from segkit.io.rasters.gdal_files import related_files
 from segkit.io.rasters.raster import Raster
 from segkit.io.rasters.readers import ArrayReader
 from segkit.tiled.grid import Grid

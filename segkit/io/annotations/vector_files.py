@@ -16,14 +16,13 @@ from segkit._support.extras import require
 from segkit._support.files import PathLike, atomic_file, atomic_path
 from segkit._support.scratch import scratch_path
 from segkit.errors import SegkitError, SegkitWarning
+from segkit.io.annotations.degrees import in_degrees
 from segkit.io.annotations.shapes import FORMAT_VERSION, OPENING
 from segkit.io.notes import VERSION_KEY
 from segkit.io.rasters.placement import Placement
 
 VECTOR_SUFFIXES = (".gpkg", ".geojson", ".shp", ".fgb")
-_LONGEST_SIDE = 32  # pixels; a longer straight line on the map is a curve in longitude and latitude
 _CHANGE_COUNTER = slice(24, 28)  # in an SQLite file's header
-_LONGITUDE_LATITUDE = "EPSG:4326"
 
 
 class Features(NamedTuple):
@@ -31,31 +30,11 @@ class Features(NamedTuple):
     columns: dict[str, np.ndarray]  # a value for each; `label` is one of them, and so is `name` for classes
 
 
-def _in_degrees(geometries: np.ndarray, placement: Placement) -> np.ndarray:
-    import shapely
-    from rasterio import warp
-
-    def project(points: np.ndarray) -> np.ndarray:
-        return np.transpose(warp.transform(placement.crs, _LONGITUDE_LATITUDE, *points.T))
-
-    on_map = shapely.transform(shapely.segmentize(geometries, _LONGEST_SIDE), placement.apply)
-    try:
-        in_degrees = shapely.transform(on_map, project)
-    except Exception as error:  # PROJ's errors have no public class
-        raise SegkitError(f"the raster's CRS has no longitude and latitude here ({error}): save gpkg") from None
-    west, _, east, _ = shapely.bounds(in_degrees).T
-    for place in np.flatnonzero(east - west > 180):  # GDAL cuts these where they cross the antimeridian
-        in_degrees[place] = shapely.geometry.shape(
-            warp.transform_geom(placement.crs, _LONGITUDE_LATITUDE, on_map[place])
-        )
-    return in_degrees
-
-
 def _geojson_features(features: Features, placement: Placement) -> Iterator[str]:
     import shapely
 
     if placement.crs:
-        geometries = _in_degrees(features.geometries, placement)
+        geometries = in_degrees(features.geometries, placement)
     else:
         geometries = shapely.transform(features.geometries, placement.apply)
     is_single = shapely.get_num_geometries(geometries) == 1
@@ -92,7 +71,7 @@ def _append(path: Path, features: Features, placement: Placement) -> None:
     geometries = shapely.orient_polygons(shapely.transform(features.geometries, placement.apply))
     layer = "classes" if "name" in features.columns else "segments"
     # Version 1.2 is the latest that older GDAL and QGIS open without a warning.
-    creation = {"dataset_metadata": {VERSION_KEY: str(FORMAT_VERSION)}, "dataset_options": {"VERSION": "1.2"}}
+    creation = {"layer_metadata": {VERSION_KEY: str(FORMAT_VERSION)}, "dataset_options": {"VERSION": "1.2"}}
     columns = [column.astype(object) if column.dtype.kind == "U" else column for column in features.columns.values()]
     try:
         pyogrio.raw.write(

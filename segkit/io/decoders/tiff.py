@@ -1,5 +1,6 @@
 """TIFF, through tifffile."""
 
+import logging
 import re
 import struct
 from dataclasses import replace
@@ -19,6 +20,7 @@ from segkit.io.windows import Window
 _STARTS = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
 _COLOUR_CHANNELS = {"MINISWHITE": 1, "MINISBLACK": 1, "PALETTE": 1, "RGB": 3, "YCBCR": 3, "SEPARATED": 4}
 _JPEG, _JPEG2000, _WEBP = (6, 7, 33007, 34892), (33003, 33004, 33005, 34712), (34927, 50001)
+_LERC = 34887
 _PREMULTIPLIED = 1
 _NODATA_TAG = 42113
 _OME_DEPTH = re.compile(r"""\bSignificantBits=["'](\d\d?)["']""")
@@ -158,6 +160,8 @@ def describe(picture: Picture) -> Decoded:
         raise ImageError(f"its colour model is {model}: convert it to RGB")
     if page.imagedepth > 1:
         raise ImageError(f"it is a stack of shape {page.shape}, not a grey or colour image: save one plane")
+    if page.dtype is not None and page.dtype.kind == "c":
+        raise ImageError("it holds complex numbers: save their magnitude")
     for plane in picture.planes:
         _check_whole(plane)
     roles = _roles(picture, _COLOUR_CHANNELS[model])
@@ -184,6 +188,13 @@ def has_windows(picture: Picture) -> bool:
     return not any(plane.skipped or _needs_libtiff(plane.page) for plane in picture.planes)
 
 
+def has_unread_gaps(picture: Picture) -> bool:
+    """Whether GDAL may see missing pixels that tifffile fills in: in LERC's own masks, or in tiles left unwritten."""
+    return picture.page.compression == _LERC or (
+        _nodata(picture.page) is not None and not all(picture.page.databytecounts)
+    )
+
+
 def read_picture(picture: Picture, header: Decoded, window: Window | None = None) -> Decoded:
     planes = [_read_plane(plane, window) for plane in picture.planes]
     values = planes[0] if len(planes) == 1 else np.dstack(planes)
@@ -195,9 +206,15 @@ def read_picture(picture: Picture, header: Decoded, window: Window | None = None
     return replace(header, values=values, mask=mask)
 
 
+def _is_worth_logging(record: logging.LogRecord) -> bool:
+    """tifffile complains of float32's usual nodata value, which is read here without its help."""
+    return "GDAL_NODATA" not in record.getMessage()
+
+
 def open_file(file: Any) -> Any:
     import tifffile
 
+    logging.getLogger("tifffile").addFilter(_is_worth_logging)
     return tifffile.TiffFile(file, _multifile=False)
 
 

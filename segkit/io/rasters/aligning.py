@@ -1,5 +1,7 @@
 """Masks and labels brought onto a raster's own pixels, from label images on any grid and from vectors in any CRS."""
 
+import warnings
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -12,7 +14,8 @@ from segkit.io.annotations.vector_files import VECTOR_SUFFIXES
 from segkit.io.decoded import Decoded, explaining
 from segkit.io.labels import labels_in, read_labels, whole_labels
 from segkit.io.rasters.bands import is_nodata
-from segkit.io.rasters.file_readers import gdal_dataset, open_by_window
+from segkit.io.rasters.file_readers import open_by_window
+from segkit.io.rasters.gdal_files import gdal_dataset
 from segkit.io.rasters.placement import Placement, find_placement, may_be_georeferenced
 from segkit.io.rasters.raster import Raster
 from segkit.io.rasters.readers import ArrayReader, MemoryReader, Reader
@@ -44,7 +47,7 @@ class _SameGrid(LabelSource):
         self._reader, self._source, self.nodata = reader, source, reader.header.nodata
         if reader.shape == raster.shape:
             self._corner, self._zoom = (0, 0), np.ones(2)
-        elif reader.shape == raster.full_shape:
+        elif reader.shape in (raster.full_shape, raster.colouring.reader.shape):
             self._corner, self._zoom = raster.window[:2], np.divide(reader.shape, raster.colouring.reader.shape)
         else:
             is_turned = reader.shape == raster.full_shape[::-1]
@@ -62,8 +65,7 @@ class _SameGrid(LabelSource):
         with explaining(self._source):
             block = self._reader.read(Window(int(rows[0]), int(columns[0]), int(rows[-1]) + 1, int(columns[-1]) + 1))
             is_labelled = np.ones(block.values.shape[:2], bool) if block.mask is None else block.mask
-            if block.nodata is not None:
-                is_labelled = is_labelled & ~is_nodata(block.values[..., 0], block.nodata)
+            is_labelled = is_labelled & ~is_nodata(block.values[..., 0], block.nodata)
             labels = whole_labels(np.where(is_labelled, block.values[..., 0], block.values.dtype.type(0)))
         if labels.shape == window.shape:
             return Aligned(labels, is_labelled)
@@ -101,16 +103,15 @@ class _Warped(LabelSource):
 class _Vectors(LabelSource):
     """A polygon labels the pixels whose centres it holds. Later features lie over earlier ones."""
 
-    def __init__(self, path: Path, raster: Raster, field: str | None, is_mask: bool) -> None:
+    def __init__(self, path: Path, raster: Raster, field: str | None, is_mask: bool, known: Mapping[int, str]) -> None:
         require("pyogrio", "geo", f"reading {path}")
-        if not raster.placement.is_on_map:
-            raise ImageError(f"the vectors of {path} cannot be aligned: the image is not georeferenced")
         with explaining(path):
-            geometries, self._values, self.names, crs = read_vector_labels(path, field, is_mask)
+            geometries, self._values, self.names, crs = read_vector_labels(path, field, is_mask, known)
+        if not raster.placement.is_on_map and path.suffix.lower() == ".geojson" and not _looks_like_degrees(geometries):
+            crs = None  # GeoJSON is always said to be in degrees, but slide viewers write pixels
         if bool(crs) != bool(raster.crs):
-            raise ImageError(
-                f"the vectors of {path} cannot be aligned: {'the image' if crs else 'the file'} names no CRS"
-            )
+            lack = "names no CRS" if raster.placement.is_on_map else "is not georeferenced"
+            raise ImageError(f"the vectors of {path} cannot be aligned: {'the image' if crs else 'the file'} {lack}")
         self._geometries, self._placement = _in_crs(geometries, crs, raster.crs, path), raster.placement
         _check_overlap(path, self._geometries, raster)
 
@@ -123,8 +124,17 @@ class _Vectors(LabelSource):
         places = np.zeros(window.shape, np.int32)
         if len(near):
             shapes = zip(self._geometries[near], (near + 1).tolist(), strict=True)
+            warnings.filterwarnings("ignore", "Dataset has no geotransform|The given matrix is equal to")
             features.rasterize(shapes, out=places, transform=Affine(*placement.transform))
         return Aligned(np.append(0, self._values)[places], places > 0)
+
+
+def _looks_like_degrees(geometries: np.ndarray) -> bool:
+    """As pixels, they would hardly cover one."""
+    import shapely
+
+    west, south, east, north = shapely.total_bounds(geometries)
+    return bool(max(-west, east) <= 180 and max(-south, north) <= 90 and max(east - west, north - south) < 2)
 
 
 def _outline(placement: Placement, shape: tuple[int, ...]) -> Any:
@@ -182,18 +192,23 @@ def open_labels(
     *,
     role: str | None = None,
     field: str | None = None,
+    known: Mapping[int, str] | None = None,
     upright: bool = True,
     max_pixels: int = MAX_PIXELS,
 ) -> LabelSource:
-    """`role`, such as "mask", names the file in messages. A mask's vectors need no `field`."""
+    """`role`, such as "mask", names the file in messages. A mask's vectors need no `field`.
+
+    Where vectors name their classes, the `known` names keep their values.
+    """
     if path.suffix.lower() in VECTOR_SUFFIXES:
-        return _Vectors(path, raster, field, is_mask=role == "mask")
+        return _Vectors(path, raster, field, role == "mask", known or {})
     own, theirs = find_placement(path) if raster.placement.is_on_map else Placement(), raster.placement
     lacks_crs = not own.crs or not theirs.crs
     is_same_grid = np.allclose(own.transform, theirs.transform, rtol=1e-12, atol=1e-6 * theirs.pixel_area**0.5)
     if own.is_on_map and not (is_same_grid and lacks_crs):
         reader = open_by_window(path, None, upright)
-        if not (is_same_grid and own.crs == theirs.crs and reader and reader.shape == raster.shape):
+        is_plain = reader and reader.shape == raster.shape and reader.header.n_bands == 1
+        if not (is_same_grid and own.crs == theirs.crs and is_plain):
             return _Warped(path, own, raster)
     return _SameGrid(_label_reader(path, upright, max_pixels), raster, f"the {role}" if role else path)
 

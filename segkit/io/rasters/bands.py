@@ -14,7 +14,7 @@ from segkit.io.windows import Window
 
 Bands = Sequence[int] | None
 _GLIMPSE = 256  # alpha is judged on up to nine squares of this side
-_ROUGH_STEP, _ROUGH_SHARE = 0.01, 0.05
+_TURNS_IN_A_ROW = 4  # between rising and falling
 
 
 def checked_bands(bands: Any) -> tuple[int, ...] | None:
@@ -33,13 +33,14 @@ def _glimpses(shape: tuple[int, int]) -> list[Window]:
 
 
 def _looks_like_alpha(reader: Reader, band: int) -> bool:
-    """Alpha is mostly clear or opaque, or else fades smoothly. A measurement is neither."""
+    """Alpha is mostly clear or opaque, or else fades steadily. A measurement is neither."""
     parts = [np.nan_to_num(reader.read(each).values[..., band].astype(float)) for each in _glimpses(reader.shape)]
     top = max(part.max() for part in parts)
     shown = sum(np.count_nonzero(part) for part in parts)
     opaque = sum(np.count_nonzero(part == top) for part in parts)
-    bends = sum(np.count_nonzero(np.abs(np.diff(part, 2)) > _ROUGH_STEP * top) for part in parts)
-    return bool(2 * opaque >= shown or bends <= _ROUGH_SHARE * shown)
+    slopes = (np.sign(steps[steps != 0]) for steps in map(np.diff, parts))
+    turns = sum(np.count_nonzero(np.diff(each)) for each in slopes)
+    return bool(2 * opaque >= shown or turns <= _TURNS_IN_A_ROW * sum(map(len, parts)))
 
 
 def choose_roles(reader: Reader, bands: tuple[int, ...] | None, source: object) -> Roles:
@@ -82,3 +83,10 @@ def measured_pixels(block: Decoded, roles: Roles) -> np.ndarray | None:
             hidden = without_measurement(missing, colours)
             measured = ~hidden if measured is None else measured & ~hidden
     return None if measured is None or measured.all() else measured
+
+
+def valid_in(block: Decoded, roles: Roles) -> np.ndarray:
+    """(H, W): where a pixel is measured, and is not transparent."""
+    measured = measured_pixels(block, roles)
+    valid = np.ones(block.values.shape[:2], bool) if measured is None else measured
+    return valid if roles.alpha is None else valid & (block.values[..., roles.alpha] > 0)

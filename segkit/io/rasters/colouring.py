@@ -10,7 +10,7 @@ from segkit.errors import ImageError
 from segkit.io.colour_profiles import to_srgb
 from segkit.io.decoded import Decoded, Roles, pick_bands
 from segkit.io.depth import Extent
-from segkit.io.marks import is_full_range
+from segkit.io.marks import is_full_range, stored_range_of
 from segkit.io.rasters import ranges
 from segkit.io.rasters.bands import choose_roles, measured_pixels
 from segkit.io.rasters.ranges import Range, ValueRange
@@ -91,6 +91,16 @@ class Colouring:
         """Whether no convention gives the range."""
         return not self._is_full_range and not ranges.is_usual(self.extent, self.reader.header)
 
+    def _in_own_units(self, trained: Range) -> Range | None:
+        """An array that segkit has read is scaled already. None if it is not known from what."""
+        if not self._is_scaled_already or not isinstance(self.reader, ArrayReader):
+            return trained
+        if (stored := stored_range_of(self.reader.array)) is None:
+            return None
+        white = 1 if self.reader.array.dtype.kind == "f" else np.iinfo(self.reader.array.dtype).max
+        low, high = ((end - stored[0]) / (stored[1] - stored[0]) * white for end in (trained.low, trained.high))
+        return Range(low, high)
+
     @cached_property
     def range(self) -> Range:
         bands, given, bit_depth, trained = self.choices
@@ -98,8 +108,9 @@ class Colouring:
         is_float = header.values.dtype.kind == "f"
         if given is not None:
             return ranges.percentile_range(self.sample) if isinstance(given, str) else Range(*given)
-        if trained and bit_depth is None and not self._is_scaled_already:
-            return Range(*trained)
+        if trained and bit_depth is None and (fitting := self._in_own_units(Range(*trained))):
+            ranges.warn_of_misfit(fitting, self.sample, self.source)
+            return fitting
         if self._is_full_range:
             return Range(0, 65535 if header.values.itemsize == 2 else 255, is_depth=True)
         if is_float and not self.is_unusual:
@@ -107,6 +118,9 @@ class Colouring:
         if is_array and bands is None and header.n_bands <= 4 and bit_depth is None:
             ranges.refuse_unusual_picture(self.extent)
         if self.is_unusual and (is_float or bit_depth is None):
+            return ranges.assumed_range(self.extent, lambda: self.sample, self.source)
+        is_measurement = self.n_bands != 3 or bands is not None
+        if is_measurement and bit_depth is None and ranges.has_stray_peaks(self.extent, self.sample):
             return ranges.assumed_range(self.extent, lambda: self.sample, self.source)
         remedy = _ARRAY_REMEDY if is_array else _FILE_REMEDY
         return ranges.depth_range(self.extent, header, bit_depth, self.source, remedy)

@@ -10,11 +10,12 @@ from segkit._support.extras import needs_extra
 from segkit.errors import SegkitWarning
 from segkit.io.decoded import explaining
 from segkit.io.decoders import tiff
-from segkit.io.rasters.file_readers import file_start, gdal_dataset, is_gdal_format, sidecars
+from segkit.io.rasters.gdal_files import JP2_MARK, file_start, gdal_dataset, is_gdal_format, sidecars
 
 Transform = tuple[float, float, float, float, float, float]
 _IDENTITY = (1.0, 0.0, 0.0, 0.0, 1.0, 0.0)
 GEO_TAGS = (33550, 33922, 34264, 34735, 34736, 34737)  # GeoTIFF's
+_RPC_TAG = 50844
 _GEO_JP2_MARKS = (bytes.fromhex("b14bf8bd083d4b43a5ae8cd7d5a6ce03"), b"gml.data")
 
 
@@ -57,8 +58,8 @@ def may_be_georeferenced(path: Path) -> bool:
         return True
     if tiff.recognises(start):
         with tiff.open_file(path) as file:
-            return any(code in file.pages.first.tags for code in GEO_TAGS)
-    return start[4:8] == b"jP  " and any(mark in start for mark in _GEO_JP2_MARKS)
+            return any(code in file.pages.first.tags for code in (*GEO_TAGS, _RPC_TAG))
+    return start[4:8] == JP2_MARK and any(mark in start for mark in _GEO_JP2_MARKS)
 
 
 def _pixels_only(path: Path, reason: str) -> Placement:
@@ -78,11 +79,11 @@ def find_placement(path: Path, shape: tuple[int, ...] | None = None) -> Placemen
         try:
             with gdal_dataset(path) as dataset:
                 transform, crs, own_shape = tuple(dataset.transform)[:6], dataset.crs, dataset.shape
-                has_points = bool(dataset.gcps[0])
+                has_points = bool(dataset.gcps[0] or dataset.rpcs)
         except rasterio.errors.RasterioIOError:  # a world file beside a picture that GDAL cannot open
             return _pixels_only(path, "GDAL does not read its format")
     if transform == _IDENTITY and not crs:
-        return _pixels_only(path, "it has only control points, so warp it first") if has_points else Placement()
+        return _pixels_only(path, "it has only control points or RPCs, so warp it first") if has_points else Placement()
     if shape not in (None, own_shape):
         return _pixels_only(path, "GDAL sees an image of another shape in it")
     return Placement(transform, crs.to_wkt() if crs else None, is_on_map=True)

@@ -16,6 +16,8 @@ from segkit.io.depth import Extent, find_white, stretch, white_at
 AUTO = "auto"
 ValueRange = tuple[float, float] | str | None
 _PERCENTILES = (0.1, 99.9)
+_STRAY_RATIO = 8
+_MOST_CLIPPED, _CRUSHING_RATIO = 0.3, 20
 _OVERSHOOT = 1e-3  # resampling and colour conversion leave floats a hair outside 0-1
 _ARRAY_REMEDY = 'give value_range=(low, high), or "auto"'
 
@@ -84,6 +86,25 @@ def assumed_range(extent: Extent, sample: Callable[[], np.ndarray], source: obje
         stacklevel=2,
     )
     return found
+
+
+def has_stray_peaks(extent: Extent, sample: np.ndarray) -> bool:
+    """Whether a few saturated values would, by setting the depth, make all the rest nearly black."""
+    return extent.high > 255 and bool(sample.size) and 0 < percentile_range(sample).high < extent.high / _STRAY_RATIO
+
+
+def warn_of_misfit(trained: Range, sample: np.ndarray, source: object) -> None:
+    """A model's range suits only images in the units that it was trained on."""
+    if not sample.size:
+        return
+    is_clipped = ((sample < trained.low) | (sample > trained.high)).mean() > _MOST_CLIPPED
+    is_crushed = (
+        np.ptp(sample.astype(float)) < (trained.high - trained.low) / _CRUSHING_RATIO and sample.min() < sample.max()
+    )
+    if is_clipped or is_crushed:
+        problem = "lies largely outside" if is_clipped else "fills very little of"
+        message = f"{source} {problem} the range that the model was trained with"
+        warnings.warn(f"{message}: if its units differ, give value_range (--range)", SegkitWarning, stacklevel=2)
 
 
 def depth_range(extent: Extent, header: Decoded, bit_depth: int | None, source: object, remedy: str) -> Range:

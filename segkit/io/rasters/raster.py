@@ -15,7 +15,7 @@ from segkit.defaults import MAX_PIXELS, OVERVIEW_PIXELS
 from segkit.io.decoded import Decoded, Roles, explaining
 from segkit.io.marks import as_bands, as_full_range
 from segkit.io.pixels import check_size
-from segkit.io.rasters.bands import Bands, checked_bands, is_nodata
+from segkit.io.rasters.bands import Bands, checked_bands, is_nodata, valid_in
 from segkit.io.rasters.colouring import Colouring, Pixels
 from segkit.io.rasters.overview import reduced
 from segkit.io.rasters.placement import Placement, Transform
@@ -89,12 +89,14 @@ class Raster:
         (10, 20, 3)
         """
         part = self if window is None else self.part(checked_window(window, self.shape))
-        values, alpha = pixels = part.loaded(max_pixels).pixels()
+        part = part.loaded(max_pixels)
+        values, alpha = pixels = part.pixels()
+        stored_range = None if part.is_array else part.value_range
         if values.shape[2] == 3:
-            return as_full_range(values if alpha is None else np.dstack([values, alpha]))
+            return as_full_range(values if alpha is None else np.dstack([values, alpha]), stored_range)
         shares = values / np.float32(np.iinfo(values.dtype).max)
         shares[~pixels.valid] = np.nan
-        return as_bands(shares)
+        return as_bands(shares, stored_range)
 
     def overview(self, pixels: int = OVERVIEW_PIXELS) -> "Raster":
         """A smaller copy in memory, in the same place on the map. It comes from the file's pyramid if there is one.
@@ -176,6 +178,11 @@ class Raster:
         block = self.stored(window)
         with self._explaining():
             return self.colouring.pixels(block)
+
+    def valid(self, window: Window) -> np.ndarray:
+        """As `pixels(window).valid`, but without settling the range."""
+        with self._explaining():
+            return valid_in(self.stored(window), self.colouring.roles)
 
     def sample(self) -> np.ndarray:
         """(n, bands) pixels from all over the whole raster, as uint8 or uint16."""

@@ -1,5 +1,7 @@
 """Labelled polygons, lines and points from a GeoPackage, a shapefile, FlatGeobuf or GeoJSON."""
 
+import json
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
@@ -8,7 +10,7 @@ import numpy as np
 from segkit.errors import ImageError
 from segkit.io.labels import whole_labels
 
-_USUAL_FIELDS = ("label", "class")
+_USUAL_FIELDS = ("label", "class", "classification")  # the last is QuPath's
 
 
 class VectorLabels(NamedTuple):
@@ -27,18 +29,34 @@ def _label_field(fields: list[str], given: str | None) -> str:
     return chosen
 
 
-def _numbered(column: np.ndarray) -> tuple[np.ndarray, dict[int, str]]:
-    """Names are numbered from 1 in alphabetical order, unless they are all numbers."""
+def _name_in(value: object) -> str:
+    """QuPath keeps a class's name in an object, beside its colour."""
+    text = str(value).strip()
+    try:
+        entry = value if isinstance(value, dict) else json.loads(text) if text.startswith("{") else {"name": text}
+        return str(entry.get("name") or ": ".join(entry["names"]))
+    except (ValueError, KeyError, TypeError):
+        return text
+
+
+def numbered_names(names: Iterable[str], known: Mapping[int, str]) -> dict[int, str]:
+    """Those that are not known yet are numbered after the rest, in alphabetical order."""
+    new = sorted(set(names) - set(known.values()))
+    return {**known, **dict(enumerate(new, max([0, *known]) + 1))}
+
+
+def _numbered(column: np.ndarray, known: Mapping[int, str]) -> tuple[np.ndarray, dict[int, str]]:
     if column.dtype.kind in "biuf":
         return whole_labels(column).astype(np.int64), {}
-    names, places = np.unique([str(name).strip() for name in column], return_inverse=True)
+    names = [_name_in(value) for value in column]
     if all(name.removeprefix("-").isdecimal() for name in names):
-        return names.astype(np.int64)[places], {}
-    return places + 1, dict(enumerate(names.tolist(), 1))
+        return np.array(names).astype(np.int64), {}
+    value_of = {name: value for value, name in numbered_names(names, known).items()}
+    return np.array([value_of[name] for name in names]), {value_of[name]: name for name in sorted(set(names))}
 
 
-def read_vector_labels(path: Path, field: str | None, is_mask: bool) -> VectorLabels:
-    """Features without a shape or a label are left out. All those of a mask get 1."""
+def read_vector_labels(path: Path, field: str | None, is_mask: bool, known: Mapping[int, str]) -> VectorLabels:
+    """Features without a shape or a label are left out. All those of a mask get 1. `known` names keep their values."""
     import pyogrio
     import shapely
 
@@ -52,7 +70,7 @@ def read_vector_labels(path: Path, field: str | None, is_mask: bool) -> VectorLa
     usable = is_given & ~shapely.is_missing(geometries) & ~shapely.is_empty(geometries)
     if not usable.any():
         raise ImageError("it holds no labelled shape")
-    values, names = _numbered(column[usable])
+    values, names = _numbered(column[usable], known)
     if not names and not is_mask and field is None and "label" in table and "name" in table:  # as segkit writes classes
         names = {int(value): str(name) for value, name in zip(values, table["name"][usable], strict=True) if name}
     return VectorLabels(geometries[usable], values, names, facts["crs"])
