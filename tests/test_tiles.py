@@ -285,3 +285,12 @@ def test_work_on_other_pixels_is_never_resumed(tmp_path):
     tiled.segment(image, tmp_path / "a.tif", threshold=5, tile=128)
     assert (segkit.read_labels(tmp_path / "a.tif")[:100] == 1).all()
     assert [path.name for path in tmp_path.iterdir()] == ["a.tif"]
+
+
+def test_a_reduced_overlay_shows_a_few_segments_clearly(cli, monkeypatch):
+    monkeypatch.setattr("segkit.tiled.result._OVERLAY_SIDE", 140)
+    tifffile.imwrite("a.tif", np.tri(330, 410, dtype=np.uint8) * 200)
+    assert cli("segment", "a.tif", "--threshold", 5, "--tile", 64).status == 0
+    overlay = segkit.read_image("a_overlay.png")
+    assert overlay.shape == (110, 137, 3)
+    assert (overlay[np.arange(100), np.arange(100)] == (255, 235, 0)).all()

@@ -27,6 +27,7 @@ from segkit.tiled.stitched import Stitched
 from segkit.tiled.workspace import Record, packed, unpacked
 
 _OVERLAY_SIDE = 4096
+_LARGE_SEGMENT = 2000  # of the overlay's pixels
 _CONFIDENCE = 0  # the column of a class's totals
 
 
@@ -101,9 +102,12 @@ class TiledResult:
             path, class_table(names, areas.astype(np.int64), objects.astype(np.int64), confidence, self.placement)
         )
 
+    @property
+    def _shrink(self) -> int:
+        return math.ceil(max(self.source.shape) / _OVERLAY_SIDE)
+
     def _in_overlay(self, window: Window) -> Window:
-        shrink = math.ceil(max(self.source.shape) / _OVERLAY_SIDE)
-        return Window(*(-(-side // shrink) for side in window))
+        return Window(*(-(-side // self._shrink) for side in window))
 
     def _draw(self, tile: Tile) -> Record:
         window = tile.window.grown(1, self.source.shape)
@@ -130,6 +134,11 @@ class TiledResult:
             if (place := self._in_overlay(tile.window)).size:
                 colours = unpacked(workspace.load("overlay", tile, "picture")[0], np.uint8, 3)
                 picture[place.slices] = colours.reshape(*place.shape, 3)
-        if self.names is None:
-            return picture
+        if self.names is None:  # reduced lines are too faint for a few large segments, so those are drawn again
+            has_few = self.count * _LARGE_SEGMENT < picture.shape[0] * picture.shape[1]
+            return (
+                draw_boundaries(picture, self.read(Window.whole(self.source.shape), self._shrink))
+                if has_few
+                else picture
+            )
         return with_legend(picture, list(self.names.values()), class_colours(list(self.names)))
