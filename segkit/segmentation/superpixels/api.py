@@ -75,7 +75,7 @@ def warn_of_broken_promises(count: int, largest: int, settings: Settings, terms:
 
 
 def terms_for(n_pixels: int, settings: Settings, metric: Metric) -> Terms:
-    mean_area = n_pixels / max(min(settings.n_segments, n_pixels), 1)
+    mean_area = max(n_pixels, 1) / max(min(settings.n_segments, n_pixels), 1)
     return Terms(
         float(metric.scale), mean_area, float(settings.max_size_ratio) * mean_area, float(settings.compactness)
     )
