@@ -55,5 +55,5 @@ class SegmentTask(Task):
         if set(kinds).isdisjoint(HIERARCHY_KINDS):
             return segmentation_outcome(segment(image, **options), wanted)
         cut = {name: options.pop(name, None) for name in _CUT_OPTIONS}
-        tree = build_hierarchy(image, **options)
+        tree = build_hierarchy(image, min_regions=wanted, **options)
         return segmentation_outcome(tree.cut(**cut), wanted, **_hierarchy_writers(tree))

@@ -22,10 +22,17 @@ def train_merge(
     output: Annotated[Path | None, o.file_option("The model", _DEFAULT_OUTPUT)] = None,
     views: Annotated[
         int | None,
-        typer.Option(help=f"Mirrored, resized and re-toned versions of each image (default {defaults.VIEWS})."),
+        typer.Option(help=f"Resized, cropped and re-toned versions of each image (default {defaults.VIEWS})."),
     ] = None,
     members: Annotated[
         int | None, typer.Option(help=f"How many hierarchies the model averages (default {defaults.MEMBERS}).")
+    ] = None,
+    detail: Annotated[
+        float | None,
+        typer.Option(help="Learn from large images at this many times 481 x 321 a side, and segment so by default."),
+    ] = None,
+    generated: Annotated[
+        int | None, typer.Option(help="Add this many simulated pictures, which teach it to keep small, plain objects.")
     ] = None,
     ignore: o.Ignore = None,
     verdict: o.Verdict = True,
@@ -53,7 +60,7 @@ def train_merge(
             seed=seed,
             ignore=ignore,
             verdict=verdict,
-            **o.given(metrics=metric, views=views, members=members),
+            **o.given(metrics=metric, views=views, members=members, detail=detail, generated=generated),
         )
     model.info |= o.given(data=dataset.resolve().name, split=split, note=note)
     model.save(output)

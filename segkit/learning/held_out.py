@@ -79,8 +79,8 @@ _MEASURES: dict[str, Callable[[Metric, Sequence[LabelledImage]], list[float]]] =
 }
 
 
-def load_for_judging(sample: Sample) -> LabelledImage:
-    return load_labelled(sample).at_most(_JUDGED_PIXELS).without_hidden_labels()
+def load_for_judging(sample: Sample, detail: float = 1.0) -> LabelledImage:
+    return load_labelled(sample).at_most(_JUDGED_PIXELS * max(detail, 1) ** 2).without_hidden_labels()
 
 
 def judge_distance(samples: Sequence[Sample], train: Callable[[list[int]], Metric], seed: int) -> dict[str, Any]:

@@ -37,7 +37,7 @@ class LabelledImage(NamedTuple):
         maps = [_resized_labels(labels, shape) for labels in self.marked_labels()]
         return LabelledImage(*rescaling.shrink(self.pixels, self.valid, shape), GroundTruth(maps, ignore=_IGNORED))
 
-    def at_most(self, pixels: int) -> "LabelledImage":
+    def at_most(self, pixels: float) -> "LabelledImage":
         """A copy of about this many pixels, if the image has far more."""
         return self.resized(rescaling.working_shape(self.valid.shape, pixels))
 
@@ -46,11 +46,13 @@ class LabelledImage(NamedTuple):
         maps = [np.where(self.valid, labels, _IGNORED) for labels in self.marked_labels()]
         return self._replace(truth=GroundTruth(maps, ignore=_IGNORED))
 
-    def mirrored(self) -> "LabelledImage":
-        maps = [labels[:, ::-1] for labels in self.marked_labels()]
-        return LabelledImage(
-            self.pixels[:, ::-1].copy(), self.valid[:, ::-1].copy(), GroundTruth(maps, ignore=_IGNORED)
-        )
+    def cropped(self, rows: slice, columns: slice) -> "LabelledImage":
+        """The whole image, if the window would hold no label."""
+        maps = [labels[rows, columns] for labels in self.marked_labels()]
+        if any((labels == _IGNORED).all() for labels in maps):
+            return self
+        pixels, valid = self.pixels[rows, columns].copy(), self.valid[rows, columns].copy()
+        return LabelledImage(pixels, valid, GroundTruth(maps, ignore=_IGNORED))
 
 
 def _resized_labels(labels: np.ndarray, shape: tuple[int, int]) -> np.ndarray:

@@ -1,25 +1,24 @@
-"""Training examples for the merge model: varied views of segmented images, and what people made of them."""
+"""Training examples for the merge model: an image's scene, and what people made of its regions and borders."""
 
 from dataclasses import dataclass, replace
 
 import numpy as np
 
+from segkit._support.jit import kernel
 from segkit.evaluation.contours import counted_blocks, label_boundaries
-from segkit.evaluation.datasets import Sample
 from segkit.evaluation.displacement import distance_map
 from segkit.evaluation.label_maps import overlaps
 from segkit.evaluation.truth import GroundTruth
-from segkit.learning.labelled_images import LabelledImage, load_labelled
+from segkit.learning.labelled_images import LabelledImage
 from segkit.metrics import Metric
-from segkit.segmentation import rescaling
 from segkit.segmentation.filtering import FilterSettings
-from segkit.segmentation.first_regions import FIRST_BANDWIDTH, WORKING_PIXELS, fine_regions
-from segkit.segmentation.merging.learned_v1 import borders
-from segkit.segmentation.merging.learned_v1.merging import merge_by_network, new_trace
-from segkit.segmentation.merging.learned_v1.scene import Scene, describe_scene
+from segkit.segmentation.first_regions import FIRST_BANDWIDTH
+from segkit.segmentation.merging.learned_v2 import borders
+from segkit.segmentation.merging.learned_v2.basins import basin_regions
+from segkit.segmentation.merging.learned_v2.merging import Rows, merge_all, new_record
+from segkit.segmentation.merging.learned_v2.scene import Scene, describe_scene
 from segkit.segmentation.merging.network import Network
 
-_SIZES = (1.0, 0.8, 1.0, 0.65, 0.9, 1.15)
 _NEAR = 2.5  # pixels from a drawn boundary
 
 
@@ -36,32 +35,38 @@ def _mean_of_known(values: list[np.ndarray], known: list[np.ndarray]) -> np.ndar
         return np.sum(values, axis=0, where=known) / np.sum(known, axis=0, dtype=np.float32)
 
 
-def separation(shares: list[np.ndarray], pairs: np.ndarray) -> np.ndarray:
-    """The share of people who separate each pair of regions. A region that straddles a boundary counts in part."""
-    units = [table / np.maximum(np.linalg.norm(table, axis=1, keepdims=True), 1) for table in shares]
-    separated = [1 - (unit[pairs[:, 0]] * unit[pairs[:, 1]]).sum(axis=1) for unit in units]
-    return _mean_of_known(separated, [table.sum(axis=1)[pairs].min(axis=1) > 0 for table in shares])
+@kernel
+def _separated(shares: np.ndarray, merged: np.ndarray, pairs: np.ndarray) -> np.ndarray:
+    """For one person: 1 less the cosine between each pair's rows of `shares`, or NaN if either is unlabelled."""
+    counts = np.zeros((len(shares) + len(merged), shares.shape[1]), np.float32)
+    counts[: len(shares)] = shares
+    for step in range(len(merged)):
+        counts[len(shares) + step] = counts[merged[step, 0]] + counts[merged[step, 1]]
+    separated = np.empty(len(pairs), np.float32)
+    for i in range(len(pairs)):
+        first, second, both, firsts, seconds = counts[pairs[i, 0]], counts[pairs[i, 1]], 0.0, 0.0, 0.0
+        for drawn in range(len(first)):
+            both += first[drawn] * second[drawn]
+            firsts, seconds = firsts + first[drawn] ** 2, seconds + second[drawn] ** 2
+        separated[i] = 1 - both / np.sqrt(firsts * seconds)
+    return separated
 
 
-def _view(sample: Sample, view: int, random: np.random.Generator) -> LabelledImage:
-    """View 0 is the image as it is segmented. Later ones are mirrored, resized and re-toned."""
-    image = load_labelled(sample)
-    height, width = (
-        max(1, round(side * _SIZES[view % len(_SIZES)]))
-        for side in rescaling.working_shape(image.valid.shape, WORKING_PIXELS)
-    )
-    image = image.resized((height, width))
-    if view:
-        gammas = np.exp(random.normal(0, 0.15) + random.normal(0, 0.04, 3))
-        tones = np.linspace(0, 1, np.iinfo(image.pixels.dtype).max + 1)[:, None] ** gammas
-        tones = np.rint(tones * 255 * random.uniform(0.85, 1)).astype(np.uint8)
-        image = image._replace(pixels=np.ascontiguousarray(tones[image.pixels, np.arange(3)]))
-    return image.mirrored() if view % 4 in (1, 2) else image
+def separation(shares: list[np.ndarray], pairs: np.ndarray, merged: np.ndarray | None = None) -> np.ndarray:
+    """The share of people who separate each pair of regions. A region that straddles a boundary counts in part.
+
+    With `merged`, the nodes of some `Merges`, the pairs may also hold the segments that those make.
+    """
+    steps = np.empty((0, 2), np.intp) if merged is None else merged
+    separated = [_separated(table, steps, pairs.astype(np.intp)) for table in shares]
+    return _mean_of_known(separated, [~np.isnan(values) for values in separated]).astype(np.float32)
 
 
 def _nearness(truth: GroundTruth, pieces: np.ndarray) -> np.ndarray:
     """The share of people who drew a boundary close to each piece of border."""
-    at = pieces[:, borders.Y].astype(int) * truth.shape[1] + pieces[:, borders.X].astype(int)
+    height, width = truth.shape
+    rows, columns = pieces[:, borders.Y] + (height - 1) / 2, pieces[:, borders.X] + (width - 1) / 2
+    at = rows.astype(int) * width + columns.astype(int)
     near, known = [], []
     for labels, counted in truth.people:
         judged = np.ones(truth.shape, bool) if counted is None else counted_blocks(counted)
@@ -70,9 +75,9 @@ def _nearness(truth: GroundTruth, pieces: np.ndarray) -> np.ndarray:
     return _mean_of_known(near, known)
 
 
-def make_example(sample: Sample, view: int, metric: Metric, seed: list[int]) -> Example | None:
-    pixels, valid, truth = _view(sample, view, np.random.default_rng(seed))
-    regions = fine_regions(pixels, valid, metric, FilterSettings(FIRST_BANDWIDTH * metric.scale))
+def make_example(image: LabelledImage, metric: Metric) -> Example | None:
+    pixels, valid, truth = image
+    regions = basin_regions(pixels, valid, metric, FilterSettings(FIRST_BANDWIDTH * metric.scale))
     scene = describe_scene(regions)
     if scene is None:
         return None
@@ -81,23 +86,19 @@ def make_example(sample: Sample, view: int, metric: Metric, seed: list[int]) -> 
         drawn = np.unique(table.region, return_inverse=True)[1]
         shares.append(np.zeros((len(scene.regions), drawn.max() + 1), np.float32))
         shares[-1][table.segment, drawn] = table.shared
-    separated = separation(shares, scene.borders.pairs)[scene.borders.edge_of_piece]
+    separated = separation(shares, scene.pairs)[scene.borders.edge_of_piece]
     near = _nearness(truth, scene.borders.pieces)
     targets = np.column_stack([separated, np.where(np.isnan(near), separated, near)]).astype(np.float32)
     return Example(replace(scene, features=scene.features.astype(np.float16)), shares, targets)
 
 
 def merge_pairs(
-    example: Example, edges: np.ndarray, network: Network | None, seed: list[int]
+    example: Example, rows: Rows, network: Network | None, seed: list[int]
 ) -> tuple[np.ndarray, np.ndarray]:
     """Features and targets of the pairs met while `network` merges; without one, the weakest border merges first."""
-    scene, trace = example.scene, new_trace(4 * len(edges) + 16, np.random.default_rng(seed))
-    merges = merge_by_network(scene, edges, network, trace)
-    first = len(scene.regions)
-    counts = np.pad(np.hstack(example.shares), ((0, len(merges.nodes)), (0, 0)))
-    for node, (a, b) in enumerate(merges.nodes.tolist(), first):
-        np.add(counts[a], counts[b], out=counts[node])
-    shares = np.hsplit(counts, np.cumsum([table.shape[1] for table in example.shares])[:-1])
-    targets = separation(shares, trace.nodes[trace.kept]).astype(np.float32)
+    record = new_record(4 * len(rows.edges) + 16, np.random.default_rng(seed).random(8191))
+    merges = merge_all(example.scene, rows, network, record)
+    [count] = record.n_kept
+    targets = separation(example.shares, record.nodes[:count], merges.nodes)
     is_known = ~np.isnan(targets)
-    return trace.features[trace.kept][is_known], targets[is_known, None]
+    return record.features[:count][is_known].astype(np.float16), targets[is_known, None]

@@ -1,9 +1,7 @@
 """Training a merge model from images and ground truth."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
-from functools import partial
-from itertools import compress, product
+from itertools import product
 
 import numpy as np
 
@@ -16,69 +14,40 @@ from segkit.errors import DataError
 from segkit.evaluation.datasets import Sample, as_samples
 from segkit.evaluation.truth import Ignore
 from segkit.learning.blas import one_blas_thread
-from segkit.learning.labelled_images import training_samples
-from segkit.learning.merge_examples import Example, make_example, merge_pairs
+from segkit.learning.generated_scenes import generated_scene
+from segkit.learning.labelled_images import load_labelled, training_samples
+from segkit.learning.merge_examples import Example, make_example
+from segkit.learning.merge_fitting import EVERY_FIT, TrainingSet
 from segkit.learning.merge_verdict import best_level, judge_merge_model
-from segkit.learning.networks import fit_network
+from segkit.learning.merge_views import view_of
 from segkit.learning.verdict import Fold, held_out_folds
 from segkit.metrics import Metric
 from segkit.metrics.loading import MetricLike, load_metric
-from segkit.segmentation.merging.learned_v1.model import LearnedV1
+from segkit.segmentation.first_regions import WORKING_PIXELS
+from segkit.segmentation.merging.learned_v2.model import LearnedV2
 from segkit.segmentation.merging.model import MergeModel
-from segkit.segmentation.merging.network import Network
 
-_BOUNDARY_HIDDEN, _MERGE_HIDDEN = (64, 32), (32, 32)
 _MOST_FOLDS = 3
 
 
-class _TrainingSet:
-    """The examples of all images, from which a model can be fitted to any of the images."""
+def _training_set(
+    samples: list[Sample], distances: list[Metric], views: int, generated: int, detail: float, seed: int
+) -> TrainingSet:
+    def make(job: tuple[int, int]) -> Example | None:
+        place, view = job
+        if place == EVERY_FIT:
+            image = generated_scene(np.random.default_rng([seed, view, 0, 1]))
+        else:
+            random = np.random.default_rng([seed, place, view])
+            image = view_of(load_labelled(samples[place]), view, WORKING_PIXELS * detail**2, random)
+        return make_example(image, distances[(place + view) % len(distances)])
 
-    def __init__(self, samples: list[Sample], distances: list[Metric], views: int, seed: int) -> None:
-        def make(job: tuple[int, int]) -> Example | None:
-            place, view = job
-            return make_example(samples[place], view, distances[(place + view) % len(distances)], [seed, place, view])
-
-        jobs = list(product(range(len(samples)), range(views)))
-        made = map_jobs("First regions", make, jobs)
-        self._examples = [example for example in made if example]
-        self._image_of_example = [place for (place, _), example in zip(jobs, made, strict=True) if example]
-        if not self._examples:
-            raise DataError("no image has two regions to merge")
-        counts = [len(example.piece_targets) for example in self._examples]
-        self._image_of_piece = np.repeat(self._image_of_example, counts)
-        self._targets = np.concatenate([example.piece_targets for example in self._examples])
-        self._features = np.concatenate([example.scene.features for example in self._examples])
-        for example, rows in zip(self._examples, np.split(self._features, np.cumsum(counts)[:-1]), strict=True):
-            example.scene = replace(example.scene, features=rows)  # views, so that the largest array is held once
-
-    def fit(self, places: Sequence[int], members: int, seed: int) -> MergeModel:
-        """Its level is yet to be chosen."""
-        used = np.flatnonzero(np.isin(self._image_of_piece, places) & ~np.isnan(self._targets[:, 0]))
-        random = np.random.default_rng(seed)
-        boundary = fit_network(
-            "Boundary network", self._features, self._targets, _BOUNDARY_HIDDEN,
-            epochs=2, decay=0.1, random=random, used=used,
-        )  # fmt: skip
-        examples = list(compress(self._examples, np.isin(self._image_of_example, places)))
-        return LearnedV1(0.5, {}, boundary, _fit_mergers(examples, boundary, members, seed))
-
-
-def _fit_mergers(examples: list[Example], boundary: Network, members: int, seed: int) -> list[Network]:
-    """Each network learns from the merges of those before it, so it meets the mistakes that it will make."""
-    edges = map_jobs("Judging borders", lambda example: example.scene.judge_edges(boundary), examples)
-    networks: list[Network] = []
-    rounds: list[tuple[np.ndarray, np.ndarray]] = []
-    for member in range(members + 1):
-        latest = networks[-1] if networks else None
-        if member < 3:
-            jobs = [(example, edges[i], latest, [seed, member, i]) for i, example in enumerate(examples)]
-            rounds += map_jobs("Merging", lambda job: merge_pairs(*job), jobs)
-        random = np.random.default_rng([seed, member])
-        features, targets = (np.concatenate(part) for part in zip(*rounds, strict=True))
-        stage = f"Merge network {member + 1} of {members + 1}"
-        networks.append(fit_network(stage, features, targets, _MERGE_HIDDEN, epochs=1.5, decay=0.3, random=random))
-    return networks[1:]
+    jobs = [*product(range(len(samples)), range(views)), *product([EVERY_FIT], range(generated))]
+    made = map_jobs("First regions", make, jobs)
+    images = [place for (place, _), example in zip(jobs, made, strict=True) if example]
+    if set(images) <= {EVERY_FIT}:
+        raise DataError("no image has two regions to merge")
+    return TrainingSet([example for example in made if example], images)
 
 
 @one_blas_thread()
@@ -92,6 +61,8 @@ def train_merge_model(
     seed: int = defaults.SEED,
     ignore: Ignore = None,
     verdict: bool = True,
+    detail: float = defaults.DETAIL,
+    generated: int = 0,
 ) -> MergeModel:
     """Fit the hierarchy's merge cost to segmented images. It holds about 10 MB per view of an image.
 
@@ -100,12 +71,16 @@ def train_merge_model(
     dataset : a data set's folder, or samples from `segkit.evaluation.load_dataset`.
     validation : the images on which the default level is chosen, by covering. The default is `dataset`.
     metrics : the distances that make the first regions, in turn. The level is chosen with the first.
-    views : mirrored, resized and re-toned versions of each image, the original included.
+    views : resized, cropped and re-toned versions of each image, the original included.
     members : how many hierarchies the model averages. Each adds to the time of a segmentation.
     seed : the same seed and data give the same model.
     ignore : a label, or several, to leave out.
     verdict : also compare with the default model on held-out images, and keep the outcome in `info["verdict"]`.
         Those are the `validation` images. Without them, it trains again on parts of `dataset`, up to three times.
+    detail : learn from large images at about `detail` times 481 x 321 along each side. The model keeps it as its
+        default. Memory grows with its square.
+    generated : how many simulated pictures of flat objects and textures to add. They teach that small, plain things
+        are segments, however many there are.
 
     Returns
     -------
@@ -115,17 +90,24 @@ def train_merge_model(
     --------
     >>> model = segkit.learning.train_merge_model("my-data", views=1, members=1, verdict=False)
     >>> model.kind, model.info["images"]
-    ('learned-v1', 6)
+    ('learned-v2', 6)
     """
     distances = [load_metric(metric) for metric in metrics]
     checks.whole_number("views", views, 1, 64)
     checks.whole_number("members", members, 1, 64)
+    checks.whole_number("generated", generated, 0, 10_000)
+    detail = checks.number("detail", detail, 0.1, 100)
     checks.whole_number("seed", seed, 0)
     checks.whole_number("the number of metrics", len(distances), 1)
     samples = training_samples(dataset, ignore)
     chosen_on = samples if validation is None else as_samples(validation, ignore=ignore)
-    training_set = _TrainingSet(samples, distances, views, seed)
-    model = training_set.fit(range(len(samples)), members, seed)
+    training_set = _training_set(samples, distances, views, generated, detail, seed)
+
+    def train(places: Sequence[int]) -> MergeModel:
+        """Its level is yet to be chosen."""
+        return LearnedV2(0.5, {}, *training_set.fit(places, members, seed), detail)
+
+    model = train(range(len(samples)))
     level, covering = best_level(model, distances[0], chosen_on)
     model.level = round(level, 6)
     model.info = {
@@ -133,6 +115,7 @@ def train_merge_model(
         "images": len(samples),
         "metrics": [metric.name for metric in distances],
         "views": views,
+        "generated": generated,
         "ignore": list(samples[0].ignore),
         "seed": seed,
         "level_chosen_on": f"{len(chosen_on)} {'training' if validation is None else 'validation'} images",
@@ -142,9 +125,8 @@ def train_merge_model(
         return model
     if {sample.image_path for sample in samples}.isdisjoint(sample.image_path for sample in chosen_on):
         unseen = list(range(len(chosen_on)))  # here they also serve to choose both models' levels
-        model.info["verdict"] = judge_merge_model(chosen_on, [Fold(unseen, unseen)], lambda _: model, distances[0])
+        model.info["verdict"] = judge_merge_model(chosen_on, [Fold(unseen, unseen)], lambda _: model, distances[0], detail)
     else:
         folds = held_out_folds(len(samples), seed, _MOST_FOLDS)
-        train = partial(training_set.fit, members=members, seed=seed)
-        model.info["verdict"] = judge_merge_model(samples, folds, train, distances[0])
+        model.info["verdict"] = judge_merge_model(samples, folds, train, distances[0], detail)
     return model

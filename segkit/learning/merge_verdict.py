@@ -30,16 +30,17 @@ def best_level(model: MergeModel, metric: Metric, samples: list[Sample]) -> tupl
 
 
 def judge_merge_model(
-    samples: Sequence[Sample], folds: list[Fold], train: Callable[[list[int]], MergeModel], metric: Metric
+    samples: Sequence[Sample], folds: list[Fold], train: Callable[[list[int]], MergeModel], metric: Metric, detail: float
 ) -> dict[str, Any]:
-    """The default model, too, gets the level that suits the fold's training images."""
+    """The default model, too, gets this `detail`, and the level that suits the fold's training images."""
     default = load_merge_model(defaults.MERGE_MODEL)
+    default.detail = detail
 
     def held_out_scores(model: MergeModel, fold: Fold) -> list[list[float]]:
         level, _ = best_level(model, metric, spread([samples[place] for place in fold.train], _LEVEL_IMAGES))
 
         def score(place: int) -> tuple[float, float]:
-            image = load_for_judging(samples[place])
+            image = load_for_judging(samples[place], detail)
             tree = build_hierarchy(image.pixels, metric, mask=image.valid, merge_model=model)
             return covering(tree.cut(level=level), image.truth), iou_of_cut(tree, image)
 

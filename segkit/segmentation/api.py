@@ -12,7 +12,7 @@ from segkit.io.arrays import own_pixels
 from segkit.metrics.loading import MetricLike, load_metric
 from segkit.segmentation.building import tree_of_image, tree_of_regions
 from segkit.segmentation.filtering import FilterSettings, filtered_colours
-from segkit.segmentation.first_regions import FIRST_BANDWIDTH, filter_and_group, given_regions
+from segkit.segmentation.first_regions import FIRST_BANDWIDTH, filter_and_group
 from segkit.segmentation.grouping import GroupSettings
 from segkit.segmentation.hierarchy import Hierarchy, check_cut
 from segkit.segmentation.labelled import Labelled
@@ -130,6 +130,7 @@ def build_hierarchy(
     merge_model: MergeModelLike | None = None,
     detail: float | None = None,
     regions: Any = None,
+    min_regions: int | None = None,
     kernel: str = defaults.KERNEL,
     variant: str = defaults.VARIANT,
     exact: bool = defaults.EXACT,
@@ -142,6 +143,8 @@ def build_hierarchy(
     ----------
     regions : (H, W) whole numbers, or a `Segmentation`: your own regions to start from. Each connected piece of each
         value is a region, 0 included; use `mask` to leave pixels out. They are merged at full size.
+    min_regions : if the tree would have fewer regions, start from finer ones, so that a cut can have this many segments.
+        It holds up to 100,000, and not for `regions`, "plain" or "learned-v1".
     image, metric, and the rest : as for `segment`.
 
     Returns
@@ -162,13 +165,14 @@ def build_hierarchy(
     bandwidth = FIRST_BANDWIDTH * metric.scale if bandwidth is None else bandwidth
     settings = FilterSettings(bandwidth, spatial_radius, kernel, variant, exact)
     check_options(min_size=min_size, detail=detail, regions=regions)
+    min_regions = checks.whole_number("min_regions", 0 if min_regions is None else min_regions, 0)
     pixels, valid = own_pixels(image, mask, max_pixels)
     with thread_limit(threads):
         if regions is None:
-            tree = tree_of_image(pixels, valid, metric, model, settings, min_size, detail or defaults.DETAIL)
+            tree = tree_of_image(pixels, valid, metric, model, settings, min_size, detail or model.detail, min_regions)
         else:
             labels, valid = _region_labels(regions, valid)
-            tree = tree_of_regions(given_regions(pixels, valid, metric, settings, labels), model, min_size or 0)
+            tree = tree_of_regions(model.given_regions(pixels, valid, metric, settings, labels), model, min_size or 0)
     return Hierarchy(tree, pixels, model.level)
 
 
@@ -204,7 +208,7 @@ def segment(
     image : (H, W) or (H, W, channels) array of uint8, uint16 or floats in 0-1, or a Pillow image.
     metric : a name, a `.npz` path, a distance, or a function of two (n, 3) colour arrays in 0-255.
     threshold : join neighbours closer than this, in the metric's units.
-    n_segments : cut the hierarchy into exactly this many segments. If it has fewer regions, there is a warning.
+    n_segments : cut the hierarchy into exactly this many segments. If it cannot have so many, there is a warning.
     level : cut the hierarchy here, from 0 (finest) to 1 (one segment). The default is the merge model's.
     bandwidth : the filter's colour bandwidth in the metric's units. It follows `threshold` or `metric.scale`.
     spatial_radius : the filter's radius in pixels, up to 100.
@@ -239,7 +243,7 @@ def segment(
     if threshold is None:
         tree = build_hierarchy(
             image, metric, bandwidth=bandwidth, spatial_radius=spatial_radius, min_size=min_size, mask=mask,
-            kernel=kernel, variant=variant, exact=exact, threads=threads, max_pixels=max_pixels, **merged,
+            kernel=kernel, variant=variant, exact=exact, threads=threads, max_pixels=max_pixels, min_regions=n_segments, **merged,
         )  # fmt: skip
         return tree.cut(level=level, n_segments=n_segments)
 

@@ -6,9 +6,13 @@ from segkit._support.progress import report
 from segkit.metrics import Metric
 from segkit.segmentation import rescaling
 from segkit.segmentation.filtering import FilterSettings
-from segkit.segmentation.first_regions import WORKING_PIXELS, FirstRegions, fine_regions
+from segkit.segmentation.first_regions import WORKING_PIXELS, FirstRegions
 from segkit.segmentation.merging.model import MergeModel
 from segkit.segmentation.tree import Edges, Tree, spanning_tree
+
+MOST_REGIONS = 100_000  # that can be asked for; each takes about 10 kB while the tree is built
+_PIXELS_PER_REGION = 25  # a small copy grows to hold the regions asked for
+_MARGINS = (1.1, 2.0)  # over the number asked for, since `min_size` and fitting to the full size each absorb some
 
 
 def tree_of_regions(regions: FirstRegions, model: MergeModel, min_size: int = 0) -> Tree:
@@ -29,11 +33,28 @@ def tree_of_image(
     filtering: FilterSettings,
     min_size: int | None,
     detail: float,
+    min_regions: int = 0,
 ) -> Tree:
-    """A large image is analysed on a small copy, and the copy's tree is then fitted to the image."""
-    shape = rescaling.working_shape(valid.shape, WORKING_PIXELS * detail**2)
-    if shape == valid.shape:
-        return tree_of_regions(fine_regions(pixels, valid, metric, filtering, min_size), model, min_size or 0)
-    small_pixels, small_valid = rescaling.shrink(pixels, valid, shape)
-    small = fine_regions(small_pixels, small_valid, metric, filtering, min_size)
-    return rescaling.enlarge(tree_of_regions(small, model), small, pixels, valid, min_size or 0)
+    """A large image is analysed on a small copy, and the copy's tree is then fitted to the image.
+
+    A tree with under `min_regions` is built again from finer regions, if the model can do that.
+    """
+
+    def build(at_least: int) -> Tree:
+        shape = rescaling.working_shape(valid.shape, max(WORKING_PIXELS * detail**2, at_least * _PIXELS_PER_REGION))
+        is_whole = shape == valid.shape
+        copy = (pixels, valid) if is_whole else rescaling.shrink(pixels, valid, shape)
+        regions = model.first_regions(*copy, metric, filtering, min_size, at_least)
+        if is_whole:
+            return tree_of_regions(regions, model, min_size or 0)
+        return rescaling.enlarge(tree_of_regions(regions, model), regions, pixels, valid, min_size or 0)
+
+    tree, wanted = build(0), min(min_regions, MOST_REGIONS) if model.starts_finer else 0
+    for margin in _MARGINS:
+        if tree.n_regions >= wanted:
+            break
+        finer = build(round(wanted * margin))
+        if finer.n_regions <= tree.n_regions:
+            break
+        tree = finer
+    return tree

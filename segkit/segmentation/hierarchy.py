@@ -159,7 +159,7 @@ class Hierarchy:
             nearest = self.n_regions
             reason = (
                 f"the hierarchy starts from only {nearest:,}; for more, lower the bandwidth or the minimum size, "
-                "or raise the detail of a large image"
+                "raise the detail of a large image, or give build_hierarchy a min_regions"
             )
         warnings.warn(f"asked for {wanted:,} segments, but {reason}", SegkitWarning, stacklevel=3)
         return nearest

@@ -1,6 +1,6 @@
 """Greedy merging of the cheapest neighbours, in O(E log E), whatever the cost.
 
-A cost is a kernel with this loop, as in `mean_strength.py`, `ward.py` and `learned_v1/merging.py`:
+A cost is a kernel with this loop, as in `mean_strength.py`, `ward.py` and each learned model's `merging.py`:
 
     give each edge in `run.changed[: n_changed(run)]` its cost with `set_cost`
     `merge_cheapest(run)`, or stop when it finds no edge
@@ -77,12 +77,17 @@ def start(regions: np.ndarray, pairs: np.ndarray, edges: np.ndarray) -> Agglomer
     )
 
 
-def finish(run: Agglomeration) -> Merges:
+def surviving_edges(run: Agglomeration) -> np.ndarray:
+    """For each edge, the one that stands for it after all the fusing so far."""
     survivor = run.graph.fused_into
     while (survivor[survivor] != survivor).any():
         survivor = survivor[survivor]
+    return survivor
+
+
+def finish(run: Agglomeration) -> Merges:
     steps, merges = run.counts[_STEPS], run.merges
-    return Merges(merges.nodes[:steps], merges.heights[:steps], merges.step_of_edge[survivor])
+    return Merges(merges.nodes[:steps], merges.heights[:steps], merges.step_of_edge[surviving_edges(run)])
 
 
 @inlined

@@ -11,6 +11,7 @@ from segkit._support import checks
 from segkit._support.files import PathLike
 from segkit.errors import DataError
 from segkit.segmentation.merging.learned_v1.model import LearnedV1
+from segkit.segmentation.merging.learned_v2.model import LearnedV2
 from segkit.segmentation.merging.model import MERGE_FORMAT, MergeModel, PlainModel
 
 _SHIPPED = Path(__file__).parent.parent / "shipped"
@@ -30,14 +31,17 @@ def merge_model_names() -> list[str]:
 
 
 def _from_arrays(arrays: dict[str, np.ndarray], info: dict[str, Any]) -> MergeModel:
-    """A version 1 file is of kind "learned-v1" if it holds networks, and "plain" if not."""
-    count, level = checks.whole_number("networks", arrays["networks"][()], 0, 65), arrays["level"].tolist()
-    if count == 0:
+    """A version 1 file names no kind. It is "learned-v1" if it holds networks, and "plain" if not."""
+    count, level = checks.whole_number("networks", arrays["networks"][()], 0, 66), arrays["level"].tolist()
+    if count == 0 and "kind" not in arrays:
         return PlainModel(level, info)
-    if count == 1:
+    networks = [[arrays[f"network{number}_layer{depth}"] for depth in range(3)] for number in range(count)]
+    if count <= (2 if "kind" in arrays else 1):
         raise DataError("it has no merge network")
-    boundary, *mergers = ([arrays[f"network{number}_layer{depth}"] for depth in range(3)] for number in range(count))
-    return LearnedV1(level, info, boundary, mergers)
+    if "kind" not in arrays:
+        return LearnedV1(level, info, networks[0], networks[1:])
+    checks.one_of("kind", str(arrays["kind"]), [LearnedV2.kind])
+    return LearnedV2(level, info, networks[0], networks[1], networks[2:], arrays["detail"].tolist())
 
 
 def load_merge_model(model: MergeModelLike) -> MergeModel:
@@ -45,7 +49,7 @@ def load_merge_model(model: MergeModelLike) -> MergeModel:
 
     Parameters
     ----------
-    model : "learned", a pinned name such as "learned-v1", "plain", or the path of a `.npz` file.
+    model : "learned", a pinned name such as "learned-v2", "plain", or the path of a `.npz` file.
 
     Returns
     -------

@@ -1,19 +1,24 @@
 """What every merge model is, and the plain one."""
 
 from abc import ABC, abstractmethod
+from dataclasses import replace
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
+from segkit import defaults
 from segkit._support import checks
 from segkit._support.archive import ArchiveFormat, digest
 from segkit._support.files import PathLike
 from segkit.errors import DataError
-from segkit.segmentation.first_regions import FirstRegions
+from segkit.metrics import Metric
+from segkit.segmentation.filtering import FilterSettings
+from segkit.segmentation.first_regions import FirstRegions, fine_regions, given_regions
 from segkit.segmentation.merging.network import Network
 from segkit.segmentation.merging.ward import merge_by_ward
 
-MERGE_FORMAT = ArchiveFormat("segkit-merge-model", 1, DataError)
+MERGE_FORMAT = ArchiveFormat("segkit-merge-model", 2, DataError)
+_FIRST_FORMAT = replace(MERGE_FORMAT, version=1)  # kinds that it can hold are still written in it, for older releases
 
 
 class EdgeStrengths(NamedTuple):
@@ -29,8 +34,9 @@ class MergeModel(ABC):
 
     Attributes
     ----------
-    kind : "plain" or "learned-v1".
+    kind : "plain", "learned-v1" or "learned-v2".
     level : where the hierarchy is cut by default.
+    detail : the size at which it analyses large images by default, as for `segment`.
     info : provenance and scores, saved with the model.
 
     Examples
@@ -41,6 +47,8 @@ class MergeModel(ABC):
     """
 
     kind: ClassVar[str]
+    starts_finer: ClassVar[bool] = False  # whether `first_regions` heeds `at_least`
+    detail = defaults.DETAIL
 
     def __new__(cls, *args: Any, **kwargs: Any) -> Any:
         """`MergeModel(level, info)` makes a plain model."""
@@ -51,6 +59,24 @@ class MergeModel(ABC):
         self.level = checks.number("level", level, 0, 1)
         self.info = info
 
+    def first_regions(
+        self,
+        pixels: np.ndarray,
+        valid: np.ndarray,
+        metric: Metric,
+        filtering: FilterSettings,
+        min_size: int | None = None,
+        at_least: int = 0,
+    ) -> FirstRegions:
+        """Divide an image as this model expects."""
+        return fine_regions(pixels, valid, metric, filtering, min_size)
+
+    def given_regions(
+        self, pixels: np.ndarray, valid: np.ndarray, metric: Metric, filtering: FilterSettings, labels: np.ndarray
+    ) -> FirstRegions:
+        """A user's own regions, with the colours filtered as this model expects."""
+        return given_regions(pixels, valid, metric, filtering, labels)
+
     @abstractmethod
     def edge_strengths(self, regions: FirstRegions) -> EdgeStrengths:
         """Judge every edge between these regions."""
@@ -59,6 +85,7 @@ class MergeModel(ABC):
         return []
 
     def _arrays(self) -> dict[str, np.ndarray]:
+        """All that decides the edge strengths. Files of version 1 have no "kind" among them."""
         return {
             f"network{number}_layer{depth}": layer
             for number, network in enumerate(self._networks())
@@ -71,7 +98,8 @@ class MergeModel(ABC):
 
     def save(self, path: PathLike) -> None:
         """Write a versioned `.npz` that `load_merge_model` reads."""
-        MERGE_FORMAT.write(path, {"level": self.level, "networks": len(self._networks()), **self._arrays()}, self.info)
+        arrays = {"level": self.level, "networks": len(self._networks()), **self._arrays()}
+        (MERGE_FORMAT if "kind" in arrays else _FIRST_FORMAT).write(path, arrays, self.info)
 
     def __repr__(self) -> str:
         return f"<MergeModel {self.name!r}>"

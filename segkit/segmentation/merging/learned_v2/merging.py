@@ -1,0 +1,149 @@
+"""Greedy merging in which a network prices each pair of neighbours, and a record of those pairs for training."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from segkit._support.jit import inlined, lean_kernel
+from segkit.metrics.native import DISTANCES, Ruler, measure, new_batch
+from segkit.segmentation.adjacency import AREA
+from segkit.segmentation.merging import agglomeration as greedy
+from segkit.segmentation.merging.agglomeration import CHUNK, Agglomeration, Merges
+from segkit.segmentation.merging.graph import LENGTH, NONE, STRENGTH, ends, put_mean_colours
+from segkit.segmentation.merging.learned_v2.context import judge_in_context
+from segkit.segmentation.merging.learned_v2.pair_features import PAIR_FEATURES, Scale, describe_pair, make_profile
+from segkit.segmentation.merging.learned_v2.scene import Scene
+from segkit.segmentation.merging.learned_v2.statistics import move_edge_inside, with_rims
+from segkit.segmentation.merging.network import Network, activations, forward
+from segkit.segmentation.merging.queue import cheapest
+
+_SURELY_KEPT = 3000  # pixels in the smaller region of a pair
+
+
+class Rows(NamedTuple):
+    """A graph to be merged, in rows of `statistics`."""
+
+    regions: np.ndarray
+    pairs: np.ndarray
+    edges: np.ndarray
+
+
+class Record(NamedTuple):
+    """Room for a sample of the pairs that get priced during a run."""
+
+    features: np.ndarray
+    nodes: np.ndarray  # numbered as in `Merges`
+    chances: np.ndarray  # uniform random numbers that decide which pairs are kept
+    n_seen: np.ndarray  # one number each, which kernels can change
+    n_kept: np.ndarray
+
+
+class _Pricer(NamedTuple):
+    """What it takes to turn edges into costs."""
+
+    ruler: Ruler
+    per_scale: float
+    scale: Scale
+    profiles: np.ndarray
+    batch: np.ndarray
+    features: np.ndarray
+
+
+def rows_in_context(scene: Scene, edges: np.ndarray, features: np.ndarray, context: Network) -> Rows:
+    """The graph to be merged, from the boundary network's `edges` and their `context_features`."""
+    edges = judge_in_context(edges, features, context)
+    return Rows(with_rims(scene.regions, scene.pairs, edges), scene.pairs, edges)
+
+
+def new_record(room: int, chances: np.ndarray) -> Record:
+    features, nodes = np.empty((room, PAIR_FEATURES), np.float32), np.empty((room, 2), np.intp)
+    return Record(features, nodes, chances, np.zeros(1, np.intp), np.zeros(1, np.intp))
+
+
+@inlined
+def _note(run: Agglomeration, edge: int, features: np.ndarray, record: Record) -> None:
+    """Mistakes between large regions cost the most, so small ones are kept less often."""
+    (a, b), place = ends(run.graph, edge), record.n_kept[0]
+    chance = record.chances[record.n_seen[0] % len(record.chances)]
+    record.n_seen[0] += 1
+    smaller = min(run.graph.regions[a, AREA], run.graph.regions[b, AREA])
+    if place < len(record.nodes) and chance < (smaller / _SURELY_KEPT) ** 0.6:
+        record.nodes[place, 0], record.nodes[place, 1] = run.node[a], run.node[b]
+        for column, value in enumerate(features):
+            record.features[place, column] = value
+        record.n_kept[0] += 1
+
+
+@inlined
+def _describe(run: Agglomeration, edges: np.ndarray, pricer: _Pricer) -> None:
+    graph = run.graph
+    put_mean_colours(graph, edges, pricer.batch)
+    measure(pricer.ruler, pricer.batch, len(edges))
+    for row, edge in enumerate(edges):
+        distance, out = np.float32(pricer.batch[DISTANCES, row] * pricer.per_scale), pricer.features[row]
+        describe_pair(graph.regions, pricer.profiles, ends(graph, edge), graph.edges[edge], distance, pricer.scale, out)
+
+
+@lean_kernel
+def _merge_up_to(
+    limit: float, run: Agglomeration, pricer: _Pricer, network: Network | None, layers: Network, record: Record | None
+) -> None:
+    """numba compiles a version for each argument that is None, without the branch that needs it."""
+    regions, edge_rows = run.graph.regions, run.graph.edges
+    for region in range(len(regions)):
+        make_profile(regions[region], pricer.scale, pricer.profiles[region])
+    while True:
+        for first in range(0, greedy.n_changed(run), CHUNK):
+            edges = run.changed[first : min(first + CHUNK, greedy.n_changed(run))]
+            _describe(run, edges, pricer)
+            if network is not None:
+                forward(network, pricer.features, len(edges), layers)
+            for row, edge in enumerate(edges):
+                if record is not None:
+                    _note(run, edge, pricer.features[row], record)
+                if network is None:
+                    greedy.set_cost(run, edge, edge_rows[edge, STRENGTH] / edge_rows[edge, LENGTH])
+                else:
+                    greedy.set_cost(run, edge, 1 / (1 + np.exp(-layers.last[row, 0])))
+        edge = cheapest(run.queue)
+        if edge == NONE or run.queue.costs[edge] > limit:
+            return
+        kept = greedy.merge_cheapest(run).kept
+        move_edge_inside(regions[kept], edge_rows[edge])
+        make_profile(regions[kept], pricer.scale, pricer.profiles[kept])
+        greedy.reprice_if_grown(run, kept)
+
+
+def _run(scene: Scene, rows: Rows, network: Network | None, limit: float, record: Record | None) -> Agglomeration:
+    run = greedy.start(*rows)
+    profiles, features = np.empty_like(rows.regions), np.empty((CHUNK, PAIR_FEATURES), np.float32)
+    with scene.metric.form.ruler() as ruler:
+        pricer = _Pricer(ruler, 1 / scene.metric.scale, scene.scale, profiles, new_batch(CHUNK), features)
+        _merge_up_to(limit, run, pricer, network, network and activations(network, CHUNK), record)
+    return run
+
+
+def merge_all(scene: Scene, rows: Rows, network: Network | None, record: Record | None = None) -> Merges:
+    """Training starts with no network: the weakest border then merges first."""
+    return greedy.finish(_run(scene, rows, network, 1.0, record))
+
+
+class Opening(NamedTuple):
+    """The outcome of the cheap merges, with which all of a model's hierarchies start."""
+
+    rows: Rows  # the graph that is left
+    is_left: np.ndarray  # for each of the scene's edges, whether it is part of an edge of that graph
+    places: np.ndarray  # for those that are, which edge
+    levels: np.ndarray  # for the others, where they merged
+
+
+def merge_cheap_edges(scene: Scene, rows: Rows, network: Network, limit: float) -> Opening:
+    run = _run(scene, rows, network, limit, None)
+    graph, survivors = run.graph, greedy.surviving_edges(run)
+    owners = graph.owner.reshape(-1, 2)
+    is_live = owners[:, 0] != NONE
+    live_regions, pairs = np.unique(owners[is_live].ravel(), return_inverse=True)
+    left = Rows(graph.regions[live_regions], pairs.reshape(-1, 2).astype(np.int32), graph.edges[is_live])
+    is_left = is_live[survivors]
+    levels = run.merges.heights[run.merges.step_of_edge[survivors[~is_left]]]
+    return Opening(left, is_left, (np.cumsum(is_live) - 1)[survivors[is_left]], levels)

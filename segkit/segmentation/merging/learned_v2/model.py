@@ -1,0 +1,88 @@
+"""A boundary network that judges pieces of border, and merge networks that each build a hierarchy from that."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from segkit._support import checks
+from segkit._support.threads import thread_map
+from segkit.metrics import Metric
+from segkit.segmentation.components import split_into_components
+from segkit.segmentation.filtering import FilterSettings
+from segkit.segmentation.first_regions import FirstRegions
+from segkit.segmentation.merging.graph import LENGTH, STRENGTH
+from segkit.segmentation.merging.learned_v2.basins import basin_regions, lightly_filtered
+from segkit.segmentation.merging.learned_v2.context import CONTEXT_FEATURES, context_features
+from segkit.segmentation.merging.learned_v2.merging import merge_all, merge_cheap_edges, rows_in_context
+from segkit.segmentation.merging.learned_v2.pair_features import PAIR_FEATURES
+from segkit.segmentation.merging.learned_v2.piece_features import PIECE_FEATURES
+from segkit.segmentation.merging.learned_v2.scene import Scene, describe_scene
+from segkit.segmentation.merging.mean_strength import merge_by_mean_strength
+from segkit.segmentation.merging.model import EdgeStrengths, MergeModel
+from segkit.segmentation.merging.network import Network, checked_network
+
+_OPENING_LIMIT = 0.04  # merges this cheap are most of the work and seldom wrong, so one network makes them for all
+_OWN_SHARE = 0.15  # of a strength, from the context network, which is steadier than any hierarchy
+Layers = Sequence[np.ndarray]
+
+
+class LearnedV2(MergeModel):
+    kind = "learned-v2"
+    starts_finer = True
+
+    def __init__(
+        self, level: float, info: dict[str, Any], boundary: Layers, context: Layers, mergers: Sequence[Layers], detail: float = 1.0
+    ) -> None:
+        super().__init__(level, info)
+        self.name = "trained"
+        self.detail = checks.number("detail", detail, 0.1, 100)
+        self.boundary = checked_network("boundary", boundary, PIECE_FEATURES, 2)
+        self.context = checked_network("context", context, CONTEXT_FEATURES, 1)
+        self.mergers = [checked_network("merge", layers, PAIR_FEATURES, 1) for layers in mergers]
+
+    def _networks(self) -> list[Network]:
+        return [self.boundary, self.context, *self.mergers]
+
+    def _arrays(self) -> dict[str, np.ndarray]:
+        return {"kind": np.array(self.kind), "detail": np.array(self.detail), **super()._arrays()}
+
+    def given_regions(
+        self, pixels: np.ndarray, valid: np.ndarray, metric: Metric, filtering: FilterSettings, labels: np.ndarray
+    ) -> FirstRegions:
+        colours = lightly_filtered(pixels, valid, metric, filtering)
+        return FirstRegions(pixels, valid, metric, colours, *split_into_components(labels, valid))
+
+    def first_regions(
+        self,
+        pixels: np.ndarray,
+        valid: np.ndarray,
+        metric: Metric,
+        filtering: FilterSettings,
+        min_size: int | None = None,
+        at_least: int = 0,
+    ) -> FirstRegions:
+        return basin_regions(pixels, valid, metric, filtering, min_size, at_least)
+
+    def mean_levels(self, scene: Scene) -> np.ndarray:
+        """Each edge's mean level in the networks' hierarchies.
+
+        One wrong merge can join two objects in a single hierarchy, but seldom in most.
+        """
+        edges = scene.judge_edges(self.boundary)
+        rows = rows_in_context(scene, edges, context_features(scene.regions, scene.pairs, edges), self.context)
+        opening = merge_cheap_edges(scene, rows, self.mergers[0], _OPENING_LIMIT)
+        levels = np.empty(len(scene.pairs))
+        levels[~opening.is_left] = opening.levels
+        if opening.is_left.any():
+            each = thread_map(lambda network: merge_all(scene, opening.rows, network).edge_levels, self.mergers)
+            levels[opening.is_left] = np.maximum(np.mean(each, axis=0), _OPENING_LIMIT)[opening.places]
+        return levels + _OWN_SHARE * (rows.edges[:, STRENGTH] / rows.edges[:, LENGTH] - levels)
+
+    def edge_strengths(self, regions: FirstRegions) -> EdgeStrengths:
+        scene = describe_scene(regions)
+        if scene is None:
+            return EdgeStrengths(np.zeros(0), np.zeros(0), np.zeros(0, np.intp))
+        strengths = self.mean_levels(scene)
+        merges = merge_by_mean_strength(regions.count, *regions.adjacency, strengths)
+        return EdgeStrengths(strengths, merges.edge_levels, merges.step_of_edge)
