@@ -53,7 +53,9 @@ def _objects(random, shape, names, size, gap, in_rows):
     v, u = np.mgrid[-radius : radius + 1, -radius : radius + 1] / (size / 2)
     if in_rows:
         across = (2 if set(names) & set(LONG_SHAPES) else 1) * size + gap + 1
-        places = np.mgrid[radius : shape[0] - radius : size + gap + 1, radius : shape[1] - radius : across].reshape(2, -1).T
+        places = (
+            np.mgrid[radius : shape[0] - radius : size + gap + 1, radius : shape[1] - radius : across].reshape(2, -1).T
+        )
     else:
         places = random.integers(radius, np.subtract(shape, radius), (random.choice([12, 150, 1500]), 2))
     objects, is_taken, count = np.zeros(shape, int), np.zeros(shape, bool), 0

@@ -36,7 +36,8 @@ CHANGES = {
 def coverings(image, model):
     labels = segkit.segment(image, merge_model=model).labels
     return [
-        covering(segkit.segment(change(image), merge_model=model), follow(labels)) for change, follow in CHANGES.values()
+        covering(segkit.segment(change(image), merge_model=model), follow(labels))
+        for change, follow in CHANGES.values()
     ]
 
 

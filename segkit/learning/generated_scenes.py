@@ -50,7 +50,9 @@ def _strokes(random: Random, shape: tuple[int, int]) -> np.ndarray:
     angles = random.uniform(0, np.pi) + random.normal(0, _log_uniform(random, 0.1, 2), count)
     middles = random.uniform(0, 1, (count, 2)) * shape[::-1]
     reach = length * random.uniform(0.2, 0.8, (count, 1)) * np.column_stack([np.cos(angles), np.sin(angles)])
-    for ends, shade in zip(np.hstack([middles - reach, middles + reach]).tolist(), random.normal(size=count), strict=True):
+    for ends, shade in zip(
+        np.hstack([middles - reach, middles + reach]).tolist(), random.normal(size=count), strict=True
+    ):
         draw.line(ends, float(shade), width)
     return gaussian_filter(np.asarray(canvas), 0.6)
 
@@ -89,7 +91,9 @@ def _places(random: Random, shape: tuple[int, int], spacing: float) -> np.ndarra
     """(n, 2) points, as x and y: a lattice that may be staggered, shaken, thinned and confined to a patch."""
     rows, columns = np.mgrid[: int(shape[0] / spacing) + 1, : int(shape[1] / spacing) + 1]
     points = np.column_stack([(columns + random.choice([0, 0.5]) * (rows % 2)).ravel(), rows.ravel()])
-    points = (points + random.uniform(0, 1, 2) + random.normal(0, random.choice([0, 0.08, 0.3]), points.shape)) * spacing
+    points = (
+        points + random.uniform(0, 1, 2) + random.normal(0, random.choice([0, 0.08, 0.3]), points.shape)
+    ) * spacing
     points = points[random.random(len(points)) < random.choice([1, random.uniform(0.1, 1)])]
     nearest = np.argsort(np.abs(points - random.uniform(0, 1, 2) * shape[::-1]).max(axis=1))
     return points[nearest[:_MOST_OBJECTS]]
@@ -123,7 +127,9 @@ class _Canvas:
         random, behind = self.random, list(self._colours)
         size, variety = _log_uniform(random, 5.5, 36), random.choice([0, 0.1, 0.3])
         outlines = [_outline(random) for _ in range(random.choice([1, 1, 8]))]
-        colours = [_colour_apart(random, self.is_grey, behind, least_contrast) for _ in range(random.choice([1, 3, 16]))]
+        colours = [
+            _colour_apart(random, self.is_grey, behind, least_contrast) for _ in range(random.choice([1, 3, 16]))
+        ]
         reach = 2 * size * np.median([np.abs(outline).max() for outline in outlines])
         is_turned, is_hollow = random.random() < 0.7, size > 12 and random.random() < 0.15
         for place in _places(random, self.shape, 2 + reach * random.choice([1, 1.2, _log_uniform(random, 1.2, 6)])):

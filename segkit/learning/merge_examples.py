@@ -15,7 +15,7 @@ from segkit.segmentation.filtering import FilterSettings
 from segkit.segmentation.first_regions import FIRST_BANDWIDTH
 from segkit.segmentation.merging.learned_v2 import borders
 from segkit.segmentation.merging.learned_v2.basins import basin_regions
-from segkit.segmentation.merging.learned_v2.merging import Rows, merge_all, new_record
+from segkit.segmentation.merging.learned_v2.merging import first_rows, merge_all, new_record
 from segkit.segmentation.merging.learned_v2.scene import Scene, describe_scene
 from segkit.segmentation.merging.network import Network
 
@@ -89,15 +89,17 @@ def make_example(image: LabelledImage, metric: Metric) -> Example | None:
     separated = separation(shares, scene.pairs)[scene.borders.edge_of_piece]
     near = _nearness(truth, scene.borders.pieces)
     targets = np.column_stack([separated, np.where(np.isnan(near), separated, near)]).astype(np.float32)
-    return Example(replace(scene, features=scene.features.astype(np.float16)), shares, targets)
+    # Thousands of examples are held at once, so each keeps only what is still needed.
+    lean_borders = scene.borders._replace(cracks=np.empty((0, 4), np.float32))
+    return Example(replace(scene, borders=lean_borders, features=scene.features.astype(np.float16)), shares, targets)
 
 
 def merge_pairs(
-    example: Example, rows: Rows, network: Network | None, seed: list[int]
+    example: Example, edges: np.ndarray, network: Network | None, seed: list[int]
 ) -> tuple[np.ndarray, np.ndarray]:
     """Features and targets of the pairs met while `network` merges; without one, the weakest border merges first."""
-    record = new_record(4 * len(rows.edges) + 16, np.random.default_rng(seed).random(8191))
-    merges = merge_all(example.scene, rows, network, record)
+    record = new_record(4 * len(edges) + 16, np.random.default_rng(seed).random(8191))
+    merges = merge_all(example.scene, first_rows(example.scene, edges), network, record)
     [count] = record.n_kept
     targets = separation(example.shares, record.nodes[:count], merges.nodes)
     is_known = ~np.isnan(targets)

@@ -10,8 +10,7 @@ from segkit._support.jobs import map_jobs
 from segkit.learning.merge_examples import Example, merge_pairs, separation
 from segkit.learning.networks import Regimen, fit_network
 from segkit.segmentation.merging.graph import LENGTH
-from segkit.segmentation.merging.learned_v2.context import context_features
-from segkit.segmentation.merging.learned_v2.merging import Rows, rows_in_context
+from segkit.segmentation.merging.learned_v2.context import context_features, judge_in_context
 from segkit.segmentation.merging.network import Network
 
 # Labels are scarcer than time: on BSDS val, wider networks and longer training all did worse.
@@ -64,41 +63,45 @@ class TrainingSet:
         is_used = np.isin(self._images, [*images, EVERY_FIT])
         boundary, judges = self._fit_boundaries(is_used, seed)
         examples = list(compress(self._examples, is_used))
-        context, rows = _fit_context(examples, judges, seed)
-        return boundary, context, _fit_mergers(examples, rows, members, seed)
+        context, edges = _fit_context(examples, judges, seed)
+        return boundary, context, _fit_mergers(examples, edges, members, seed)
 
 
 def _joined(parts: Sequence[tuple[np.ndarray, np.ndarray]]) -> tuple[np.ndarray, np.ndarray]:
     return np.concatenate([features for features, _ in parts]), np.concatenate([targets for _, targets in parts])
 
 
-def _fit_context(examples: list[Example], judges: list[Network], seed: int) -> tuple[Network, list[Rows]]:
-    """The network, and each example's graph as it judges it."""
+def _fit_context(examples: list[Example], judges: list[Network], seed: int) -> tuple[Network, list[np.ndarray]]:
+    """The network, and each example's edges as it judges them."""
 
     def describe(place: int) -> tuple[np.ndarray, np.ndarray]:
         scene = examples[place].scene
         edges = scene.judge_edges(judges[place])
         return edges, context_features(scene.regions, scene.pairs, edges).astype(np.float16)
 
-    described, random, chosen = map_jobs("Judging borders", describe, range(len(examples))), np.random.default_rng(seed), []
+    described, random, chosen = (
+        map_jobs("Judging borders", describe, range(len(examples))),
+        np.random.default_rng(seed),
+        [],
+    )
     for example, (edges, features) in zip(examples, described, strict=True):
         targets = separation(example.shares, example.scene.pairs)
         is_kept = (random.random(len(edges)) * _SURELY_KEPT < edges[:, LENGTH]) & ~np.isnan(targets)
         chosen.append((features[is_kept], targets[is_kept, None]))
     network = fit_network("Context network", *_joined(chosen), _CONTEXT, random)
 
-    def judge(place: int) -> Rows:
-        return rows_in_context(examples[place].scene, *described[place], network)
+    def judge(place: int) -> np.ndarray:
+        return judge_in_context(*described[place], network)
 
     return network, map_jobs("Judging borders in context", judge, range(len(examples)))
 
 
-def _fit_mergers(examples: list[Example], rows: list[Rows], members: int, seed: int) -> list[Network]:
+def _fit_mergers(examples: list[Example], edges: list[np.ndarray], members: int, seed: int) -> list[Network]:
     """The members also learn from the merges of a trial network, so they meet the mistakes that they will make."""
 
     def pairs_met(network: Network | None, turn: int) -> list[tuple[np.ndarray, np.ndarray]]:
         def merge(place: int) -> tuple[np.ndarray, np.ndarray]:
-            return merge_pairs(examples[place], rows[place], network, [seed, turn, place])
+            return merge_pairs(examples[place], edges[place], network, [seed, turn, place])
 
         return map_jobs("Merging", merge, range(len(examples)))
 

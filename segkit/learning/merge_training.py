@@ -125,7 +125,9 @@ def train_merge_model(
         return model
     if {sample.image_path for sample in samples}.isdisjoint(sample.image_path for sample in chosen_on):
         unseen = list(range(len(chosen_on)))  # here they also serve to choose both models' levels
-        model.info["verdict"] = judge_merge_model(chosen_on, [Fold(unseen, unseen)], lambda _: model, distances[0], detail)
+        model.info["verdict"] = judge_merge_model(
+            chosen_on, [Fold(unseen, unseen)], lambda _: model, distances[0], detail
+        )
     else:
         folds = held_out_folds(len(samples), seed, _MOST_FOLDS)
         model.info["verdict"] = judge_merge_model(samples, folds, train, distances[0], detail)

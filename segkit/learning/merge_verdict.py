@@ -30,7 +30,11 @@ def best_level(model: MergeModel, metric: Metric, samples: list[Sample]) -> tupl
 
 
 def judge_merge_model(
-    samples: Sequence[Sample], folds: list[Fold], train: Callable[[list[int]], MergeModel], metric: Metric, detail: float
+    samples: Sequence[Sample],
+    folds: list[Fold],
+    train: Callable[[list[int]], MergeModel],
+    metric: Metric,
+    detail: float,
 ) -> dict[str, Any]:
     """The default model, too, gets this `detail`, and the level that suits the fold's training images."""
     default = load_merge_model(defaults.MERGE_MODEL)

@@ -13,6 +13,7 @@ from segkit.segmentation import rescaling
 # since the features do not change with them.
 _SIZES = (1.0, 0.7, 1.4, 0.9, 0.5, 1.1, 0.8, 1.0)
 _LEAST_CROP = 0.75  # of each side
+_DIM_SHARE, _GREY_SHARE = 0.2, 0.05  # of the views
 
 
 def degraded(
@@ -34,10 +35,12 @@ def degraded(
 
 def _retoned(pixels: np.ndarray, random: np.random.Generator) -> np.ndarray:
     gammas = np.exp(random.normal(0, 0.15) + random.normal(0, 0.04, 3) * np.ptp(pixels[::8, ::8], axis=2).any())
-    tones = np.linspace(0, 1, np.iinfo(pixels.dtype).max + 1)[:, None] ** gammas * 255 * random.uniform(0.85, 1)
+    exposure = random.uniform(0.4, 0.85) if random.random() < _DIM_SHARE else random.uniform(0.85, 1)
+    saturation = 0 if random.random() < _GREY_SHARE else random.lognormal(0, 0.2)
+    tones = np.linspace(0, 1, np.iinfo(pixels.dtype).max + 1)[:, None] ** gammas * 255 * exposure
     colours = tones.astype(np.float32)[pixels, np.arange(3)]
     greys = colours @ np.full((3, 1), 1 / 3, np.float32)
-    return greys + (colours - greys) * np.float32(random.lognormal(0, 0.15))
+    return greys + (colours - greys) * np.float32(saturation)
 
 
 def _window(random: np.random.Generator, side: int) -> slice:
@@ -56,5 +59,7 @@ def view_of(image: LabelledImage, view: int, working_pixels: float, random: np.r
     image = image.cropped(*(_window(random, side) for side in image.valid.shape))
     blur = random.choice([0, random.uniform(0.3, 0.7)], p=[0.75, 0.25])
     noise = random.choice([0, random.uniform(0, 4)], p=[0.75, 0.25])
-    pixels = degraded(_retoned(image.pixels, random), random, blur=blur, noise=noise, is_compressed=random.random() < 0.5)
+    pixels = degraded(
+        _retoned(image.pixels, random), random, blur=blur, noise=noise, is_compressed=random.random() < 0.5
+    )
     return image._replace(pixels=pixels)

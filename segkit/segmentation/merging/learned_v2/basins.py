@@ -20,7 +20,8 @@ from segkit.segmentation.merging.learned_v2.joining import join_basins
 
 _RADIUS_SHARE = 1 / 3  # so small a window is read whole, and the result does not depend on where the image starts
 _STEP_COST = 0.5  # a pixel prefers a neighbour of its own colour to one that is a little lower
-_WARD_LIMIT = 7.0  # in bandwidths
+_WARD_LIMIT = 5.5  # in bandwidths
+_WANTED_AREA = 100  # pixels in the average region, at the default bandwidth
 _SMALLEST = 6  # pixels
 _TOO_SMALL_FOR_SLOPES = 2500  # pixels
 _NOWHERE, _LEFT, _UP, _RIGHT, _DOWN = range(5)
@@ -87,9 +88,7 @@ def _slopes(colours: np.ndarray, ruler: Ruler) -> np.ndarray:
 
 
 @inlined
-def _consider(
-    best: tuple[Any, Any, int], own: float, slope: float, step: float, way: int
-) -> tuple[Any, Any, int]:
+def _consider(best: tuple[Any, Any, int], own: float, slope: float, step: float, way: int) -> tuple[Any, Any, int]:
     """The cost, the colour step and the way of the better of two moves."""
     cost = slope + f32(_STEP_COST) * step
     is_better = (slope < own) & (cost < best[0])
@@ -134,7 +133,9 @@ def _find_basins(colours: np.ndarray, valid: np.ndarray, metric: Metric, at_leas
             slopes = _slopes(colours, ruler)
             slopes[~valid] = np.inf
             margins = (1, ((0, 0), (1, 1)), ((1, 1), (0, 0)))
-            padded = (np.pad(*each, constant_values=np.inf) for each in zip((slopes, across, down), margins, strict=True))
+            padded = (
+                np.pad(*each, constant_values=np.inf) for each in zip((slopes, across, down), margins, strict=True)
+            )
             labels, count = label_linked(_links(_ways_downhill(*padded), across, down), valid)
             if count >= at_least:
                 return labels, count
@@ -149,11 +150,12 @@ def basin_regions(
     min_size: int | None = None,
     at_least: int = 0,
 ) -> FirstRegions:
-    """About 1,400 regions in a photograph of 481 x 321, or `at_least` so many if its colours allow."""
+    """About 1,900 regions in a photograph of 481 x 321, or `at_least` so many if its colours allow."""
     colours = lightly_filtered(pixels, valid, metric, filtering)
     report("Grouping", 0, 1)
     basins = FirstRegions(pixels, valid, metric, colours, *_find_basins(colours, valid, metric, at_least))
     smallest = min(_SMALLEST, valid.size // 1000, _SMALLEST if min_size is None else min_size)
-    regions = join_basins(basins, _WARD_LIMIT * filtering.bandwidth / basins.zoom, smallest, at_least)
+    wanted = int(np.count_nonzero(valid) / _WANTED_AREA * min(metric.scale / filtering.bandwidth, _WANTED_AREA))
+    regions = join_basins(basins, _WARD_LIMIT * filtering.bandwidth / basins.zoom, smallest, wanted, at_least)
     report("Grouping", 1, 1)
     return regions

@@ -4,6 +4,7 @@ Sweeps come close to the order of `ward.py` at a fraction of its time, which cou
 """
 
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,8 +16,14 @@ from segkit.segmentation.components import find, number_sets, renumber, unite
 from segkit.segmentation.first_regions import FirstRegions
 from segkit.segmentation.joining import touching_pairs
 
-_SWEEPS = (0.125, 0.25, 0.5, 0.75, 1.0, 1.0)  # shares of the limit
+_CHEAP_SHARES, _DEAR_SHARES = (0.1, 0.2, 0.3), (0.45, 0.6, 0.8, 1.0, 1.0)  # of the limit, one for each sweep
 _CHUNK = 256
+
+
+class _Sweep(NamedTuple):
+    limit: float  # pairs that cost less join
+    smallest: int  # and so do those with a region under this area
+    fewest: int  # but it stops when this many regions are left
 
 
 @inlined
@@ -42,26 +49,26 @@ def _join(
     pairs: np.ndarray,
     parents: np.ndarray,
     means: np.ndarray,
-    limit: float,
-    smallest: int,
-    allowed: int,
+    sweep: _Sweep,
+    count: int,
     ruler: Ruler,
     batch: np.ndarray,
 ) -> int:
-    """Join those pairs that still cost under `limit`, or hold a region under `smallest`. Counts down `allowed`."""
+    """Join those pairs that the sweep still allows, and return how many of `count` regions are left."""
     for i in range(len(pairs)):
         a, b = find(parents, pairs[i, 0]), find(parents, pairs[i, 1])
-        if a == b or allowed <= 0:
+        if a == b or count <= sweep.fewest:
             continue
         set_pair(batch, 0, means, a, b)
         measure(ruler, batch, 1)
-        if batch[DISTANCES, 0] * _size_weight(means, a, b) < limit or min(means[a, AREA], means[b, AREA]) < smallest:
+        cost = batch[DISTANCES, 0] * _size_weight(means, a, b)
+        if cost < sweep.limit or min(means[a, AREA], means[b, AREA]) < sweep.smallest:
             area, kept = means[a, AREA] + means[b, AREA], unite(parents, a, b)
             for channel in range(3):
                 means[kept, channel] = (means[a, channel] * means[a, AREA] + means[b, channel] * means[b, AREA]) / area
             means[kept, AREA] = area
-            allowed -= 1
-    return allowed
+            count -= 1
+    return count
 
 
 @kernel
@@ -82,19 +89,26 @@ def _cheapest_first(costs: np.ndarray, is_wanted: np.ndarray) -> np.ndarray:
     return np.sort(np.abs(costs[places]).view(np.int32).astype(np.int64) << 32 | places) & 0xFFFFFFFF
 
 
-def join_basins(basins: FirstRegions, limit: float, smallest: int, at_least: int) -> FirstRegions:
-    """Join neighbours that cost under `limit`, and then regions under `smallest` pixels, while `at_least` remain."""
+def join_basins(basins: FirstRegions, limit: float, smallest: int, wanted: int, at_least: int) -> FirstRegions:
+    """Join neighbours that cost under `limit`, and then regions under `smallest` pixels, while `at_least` remain.
+
+    All but the cheapest joins also stop once `wanted` remain, so that a picture of low contrast keeps its faint borders.
+    """
     means, parents = basins.means.copy(), np.arange(basins.count + 1, dtype=np.int32)
-    pairs, batch = touching_pairs(basins.labels, basins.count, 4), new_batch(_CHUNK)
-    allowed = basins.count - at_least
+    pairs, batch, count = touching_pairs(basins.labels, basins.count, 4), new_batch(_CHUNK), basins.count
+    sweeps = [_Sweep(limit * share, 0, at_least) for share in _CHEAP_SHARES]
+    sweeps += [_Sweep(limit * share, 0, max(wanted, at_least)) for share in _DEAR_SHARES]
     with basins.metric.form.ruler() as ruler:
-        for share, least_area in (*((share, 0) for share in _SWEEPS), (0.0, smallest)):
+        for sweep in (*sweeps, _Sweep(0.0, smallest, at_least)):
             checkpoint()
-            costs = _ward_costs(pairs, means, ruler, batch)
-            is_wanted = costs < limit * share if share else (means[:, AREA] < least_area)[pairs].any(axis=1)
-            ranked = pairs.take(_cheapest_first(costs, is_wanted), axis=0)
-            allowed = _join(ranked, parents, means, limit * share, least_area, allowed, ruler, batch)
-            pairs = _remaining_pairs(pairs, parents)
-    count, labels = number_sets(parents) - 1, np.empty_like(basins.labels)
+            if count > sweep.fewest:
+                costs = _ward_costs(pairs, means, ruler, batch)
+                is_small = means[:, AREA] < sweep.smallest
+                may_join = is_small[pairs[:, 0]] | is_small[pairs[:, 1]] if sweep.smallest else costs < sweep.limit
+                ranked = pairs.take(_cheapest_first(costs, may_join), axis=0)
+                count = _join(ranked, parents, means, sweep, count, ruler, batch)
+                pairs = _remaining_pairs(pairs, parents)
+    labels = np.empty_like(basins.labels)
+    number_sets(parents)
     renumber(basins.labels, parents, labels)
     return replace(basins, labels=labels, count=count)

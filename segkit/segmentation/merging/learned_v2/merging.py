@@ -10,7 +10,6 @@ from segkit.segmentation.adjacency import AREA
 from segkit.segmentation.merging import agglomeration as greedy
 from segkit.segmentation.merging.agglomeration import CHUNK, Agglomeration, Merges
 from segkit.segmentation.merging.graph import LENGTH, NONE, STRENGTH, ends, put_mean_colours
-from segkit.segmentation.merging.learned_v2.context import judge_in_context
 from segkit.segmentation.merging.learned_v2.pair_features import PAIR_FEATURES, Scale, describe_pair, make_profile
 from segkit.segmentation.merging.learned_v2.scene import Scene
 from segkit.segmentation.merging.learned_v2.statistics import move_edge_inside, with_rims
@@ -49,9 +48,8 @@ class _Pricer(NamedTuple):
     features: np.ndarray
 
 
-def rows_in_context(scene: Scene, edges: np.ndarray, features: np.ndarray, context: Network) -> Rows:
-    """The graph to be merged, from the boundary network's `edges` and their `context_features`."""
-    edges = judge_in_context(edges, features, context)
+def first_rows(scene: Scene, edges: np.ndarray) -> Rows:
+    """The graph of a scene's first regions, given the `edges` that the context network judged."""
     return Rows(with_rims(scene.regions, scene.pairs, edges), scene.pairs, edges)
 
 

@@ -13,8 +13,8 @@ from segkit.segmentation.filtering import FilterSettings
 from segkit.segmentation.first_regions import FirstRegions
 from segkit.segmentation.merging.graph import LENGTH, STRENGTH
 from segkit.segmentation.merging.learned_v2.basins import basin_regions, lightly_filtered
-from segkit.segmentation.merging.learned_v2.context import CONTEXT_FEATURES, context_features
-from segkit.segmentation.merging.learned_v2.merging import merge_all, merge_cheap_edges, rows_in_context
+from segkit.segmentation.merging.learned_v2.context import CONTEXT_FEATURES, context_features, judge_in_context
+from segkit.segmentation.merging.learned_v2.merging import first_rows, merge_all, merge_cheap_edges
 from segkit.segmentation.merging.learned_v2.pair_features import PAIR_FEATURES
 from segkit.segmentation.merging.learned_v2.piece_features import PIECE_FEATURES
 from segkit.segmentation.merging.learned_v2.scene import Scene, describe_scene
@@ -23,7 +23,7 @@ from segkit.segmentation.merging.model import EdgeStrengths, MergeModel
 from segkit.segmentation.merging.network import Network, checked_network
 
 _OPENING_LIMIT = 0.04  # merges this cheap are most of the work and seldom wrong, so one network makes them for all
-_OWN_SHARE = 0.15  # of a strength, from the context network, which is steadier than any hierarchy
+_OWN_SHARE = 0.12  # of a strength, from the context network, which is steadier than any hierarchy
 Layers = Sequence[np.ndarray]
 
 
@@ -32,7 +32,13 @@ class LearnedV2(MergeModel):
     starts_finer = True
 
     def __init__(
-        self, level: float, info: dict[str, Any], boundary: Layers, context: Layers, mergers: Sequence[Layers], detail: float = 1.0
+        self,
+        level: float,
+        info: dict[str, Any],
+        boundary: Layers,
+        context: Layers,
+        mergers: Sequence[Layers],
+        detail: float = 1.0,
     ) -> None:
         super().__init__(level, info)
         self.name = "trained"
@@ -70,14 +76,14 @@ class LearnedV2(MergeModel):
         One wrong merge can join two objects in a single hierarchy, but seldom in most.
         """
         edges = scene.judge_edges(self.boundary)
-        rows = rows_in_context(scene, edges, context_features(scene.regions, scene.pairs, edges), self.context)
-        opening = merge_cheap_edges(scene, rows, self.mergers[0], _OPENING_LIMIT)
+        edges = judge_in_context(edges, context_features(scene.regions, scene.pairs, edges), self.context)
+        opening = merge_cheap_edges(scene, first_rows(scene, edges), self.mergers[0], _OPENING_LIMIT)
         levels = np.empty(len(scene.pairs))
         levels[~opening.is_left] = opening.levels
         if opening.is_left.any():
             each = thread_map(lambda network: merge_all(scene, opening.rows, network).edge_levels, self.mergers)
             levels[opening.is_left] = np.maximum(np.mean(each, axis=0), _OPENING_LIMIT)[opening.places]
-        return levels + _OWN_SHARE * (rows.edges[:, STRENGTH] / rows.edges[:, LENGTH] - levels)
+        return levels + _OWN_SHARE * (edges[:, STRENGTH] / edges[:, LENGTH] - levels)
 
     def edge_strengths(self, regions: FirstRegions) -> EdgeStrengths:
         scene = describe_scene(regions)

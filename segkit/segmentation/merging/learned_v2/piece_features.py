@@ -58,11 +58,18 @@ def contrast(a: Vector, b: Vector) -> Vector:
 
 
 @inlined
+def _vividness(colour: Vector) -> float:
+    return np.sqrt(lane(colour, RED_GREEN) ** 2 + lane(colour, YELLOW_BLUE) ** 2)
+
+
+@inlined
 def _signed(a: Vector, b: Vector) -> Vector:
-    """Two colours' differences. The working channels give way to the sums of three others."""
-    sums = a + b
-    values = with_lane(a - b, 0, lane(sums, LUMA))
-    return with_lane(with_lane(values, 1, lane(sums, RED_GREEN)), 2, lane(sums, YELLOW_BLUE))
+    """Two colours' differences. The working channels give way to their summed luma and each one's vividness.
+
+    Their hues are left out, since a network would use them to recognise the images that it learns from.
+    """
+    values = with_lane(a - b, 0, lane(a + b, LUMA))
+    return with_lane(with_lane(values, 1, _vividness(a)), 2, _vividness(b))
 
 
 @inlined

@@ -53,7 +53,9 @@ class Scene:
 @lean_kernel
 def _contrast_regions(colours: np.ndarray, pairs: np.ndarray, out: np.ndarray) -> None:
     for edge in range(len(pairs)):
-        store(out[edge], f.REGION_CONTRAST, f.contrast(load(colours[pairs[edge, 0]], 0), load(colours[pairs[edge, 1]], 0)))
+        store(
+            out[edge], f.REGION_CONTRAST, f.contrast(load(colours[pairs[edge, 0]], 0), load(colours[pairs[edge, 1]], 0))
+        )
 
 
 def _edge_features(regions: FirstRegions, rows: np.ndarray, distances: np.ndarray) -> np.ndarray:
