@@ -143,7 +143,7 @@ def build_hierarchy(
     ----------
     regions : (H, W) whole numbers, or a `Segmentation`: your own regions to start from. Each connected piece of each
         value is a region, 0 included; use `mask` to leave pixels out. They are merged at full size.
-    min_regions : if the tree would have fewer regions, start from finer ones, so that a cut can have this many segments.
+    min_regions : if the tree would have fewer regions, start from finer ones, so that a cut can have this many.
         It holds up to 100,000, and not for `regions`, "plain" or "learned-v1".
     image, metric, and the rest : as for `segment`.
 
@@ -243,7 +243,8 @@ def segment(
     if threshold is None:
         tree = build_hierarchy(
             image, metric, bandwidth=bandwidth, spatial_radius=spatial_radius, min_size=min_size, mask=mask,
-            kernel=kernel, variant=variant, exact=exact, threads=threads, max_pixels=max_pixels, min_regions=n_segments, **merged,
+            kernel=kernel, variant=variant, exact=exact, threads=threads, max_pixels=max_pixels,
+            min_regions=n_segments, **merged,
         )  # fmt: skip
         return tree.cut(level=level, n_segments=n_segments)
 

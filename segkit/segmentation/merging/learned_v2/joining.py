@@ -92,7 +92,7 @@ def _cheapest_first(costs: np.ndarray, is_wanted: np.ndarray) -> np.ndarray:
 def join_basins(basins: FirstRegions, limit: float, smallest: int, wanted: int, at_least: int) -> FirstRegions:
     """Join neighbours that cost under `limit`, and then regions under `smallest` pixels, while `at_least` remain.
 
-    All but the cheapest joins also stop once `wanted` remain, so that a picture of low contrast keeps its faint borders.
+    All but the cheapest joins also stop once `wanted` remain, so that a dull picture keeps its faint borders.
     """
     means, parents = basins.means.copy(), np.arange(basins.count + 1, dtype=np.int32)
     pairs, batch, count = touching_pairs(basins.labels, basins.count, 4), new_batch(_CHUNK), basins.count
