@@ -1,4 +1,4 @@
-"""The hierarchy on BSDS val: the default beside gPb and felzenszwalb, and every distance under both merge costs."""
+"""The hierarchy on BSDS val: the default beside learned-v1 and peers, and every distance under two merge costs."""
 
 import json
 
@@ -49,11 +49,13 @@ def main() -> None:
     ucm2 = data / "BSDS500/ucm2/val"
     methods = {
         "segkit": sweep(defaults.METRIC, "learned", boundaries=True),
+        "learned-v1": sweep(defaults.METRIC, "learned-v1", boundaries=True),
         "gPb-owt-ucm": segkit.evaluation.evaluate(ucm2, data / "BSDS500", steps=LEVELS),
         "felzenszwalb": felzenszwalb_scores(samples),
     }
     resampled = {name: np.array([best(scores, each) for each in MEASURES]) for name, scores in methods.items()}
-    resampled["segkit minus gPb-owt-ucm"] = resampled["segkit"] - resampled["gPb-owt-ucm"]
+    for other in ("learned-v1", "gPb-owt-ucm"):
+        resampled[f"segkit minus {other}"] = resampled["segkit"] - resampled[other]
     headline = {name: dict(zip(MEASURES, map(interval, rows), strict=True)) for name, rows in resampled.items()}
     print(headline, flush=True)
 
@@ -64,7 +66,7 @@ def main() -> None:
             lead = interval(best(scores, "covering") - best(curves["luv"], "covering"))
             distances[f"{metric}, {model}"] = scores.summary() | {"covering_minus_luv": lead}
             print(metric, model, scores.summary()["covering"]["ods"], lead, flush=True)
-    summaries = {name: methods[name].summary() for name in ("segkit", "gPb-owt-ucm")}
+    summaries = {name: methods[name].summary() for name in ("segkit", "learned-v1", "gPb-owt-ucm")}
     finer = segkit.evaluation.evaluate(ucm2, data / "BSDS500", steps=99, boundaries=False)
     summaries["gPb-owt-ucm, 99 levels"] = finer.summary()
     results = {"headline": headline, "summaries": summaries, "distances": distances}

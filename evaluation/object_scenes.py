@@ -1,4 +1,4 @@
-"""Simulated scenes of flat objects, and real textures, for testing. They share no code with those of training.
+"""Simulated scenes of flat objects, and textures, for testing. They share no code with those of training.
 
 Objects here are written as inequalities, scattered by dart throwing or set in rows, and seen through other blurs and
 noises than training's.
@@ -103,13 +103,23 @@ def found_objects(labels, objects):
     return np.isin(np.arange(1, objects.max() + 1), own[shared / union > FOUND_IOU])
 
 
+def simulated_fur(shape=(320, 480)):
+    """Brown noise, combed along a slowly turning direction."""
+    noise, (y, x) = np.random.default_rng(0).normal(size=shape), np.indices(shape)
+    angle = 0.8 + 0.6 * np.sin(x / 90) + 0.4 * np.cos(y / 70)
+    places = ([y + step * np.sin(angle), x + step * np.cos(angle)] for step in range(-10, 11))
+    combed = sum(ndimage.map_coordinates(noise, place, order=1, mode="reflect") for place in places)
+    return np.uint8(((130 + 30 * combed / combed.std())[..., None] * [1.1, 0.8, 0.5]).clip(0, 255))
+
+
 def textures():
-    """Photographs of one texture each, from scikit-image. None should be divided."""
+    """Pictures of one texture each. The photographs are scikit-image's."""
     grass, cat = data.grass(), data.chelsea()
     return {
         "grass": grass,
         "grass, cropped": grass[:320, :480],
         "grass, tinted green": np.uint8(grass[192:, :480, None] * [0.55, 0.9, 0.3]),
+        "simulated fur": simulated_fur(),
         "cat's forehead": cat[:80, 150:330],
         "cat's cheek": cat[165:290, 50:200],
     }

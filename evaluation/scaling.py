@@ -46,11 +46,10 @@ def threshold_job(data, megapixels):
 
 def merging_job(data):
     from segkit.segmentation.filtering import FilterSettings
-    from segkit.segmentation.first_regions import fine_regions
 
     metric, model, image, rows = segkit.load_metric("luv"), segkit.load_merge_model("learned"), landscapes(data)[0], []
     for pixels in (np.tile(image, (2, 1, 1)), np.tile(image, (5, 4, 1))):
-        regions = fine_regions(pixels, np.ones(pixels.shape[:2], bool), metric, FilterSettings(metric.scale))
+        regions = model.first_regions(pixels, np.ones(pixels.shape[:2], bool), metric, FilterSettings(metric.scale))
         seconds = min(timed(partial(model.edge_strengths, regions))[1]["seconds"] for _ in range(3))
         rows.append({"regions": regions.count, "seconds": seconds})
     return rows

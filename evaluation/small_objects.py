@@ -1,4 +1,4 @@
-"""How many small, flat objects the default cut finds in simulated scenes, and whether real textures stay whole."""
+"""How many small, flat objects the default cut finds in simulated scenes, and whether textures stay whole."""
 
 import numpy as np
 from object_scenes import found_objects, largest_share, object_scene, textures

@@ -33,6 +33,8 @@ def contenders(data):
     yield "slic", segmentation.slic
     yield "default", segkit.segment
     yield "default, one thread", partial(segkit.segment, threads=1)
+    yield "learned-v1", partial(segkit.segment, merge_model="learned-v1")
+    yield "learned-v1, one thread", partial(segkit.segment, merge_model="learned-v1", threads=1)
     for metric in (
         *map(segkit.load_metric, ("rgb", "luv", "lab", "bsds", "local", "c2lm", "ciede2000")),
         *published_metrics(data),

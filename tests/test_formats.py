@@ -62,6 +62,17 @@ def test_tables_keep_their_columns(cli, own_dataset, photo):
     assert old["methods"]["luv"].keys() <= new["methods"]["luv"].keys()
 
 
+@pytest.mark.parametrize(
+    ("path", "kind", "detail"), [(V1 / "merge.npz", "learned-v1", 1), (V1.parent / "v2/merge.npz", "learned-v2", 2)]
+)
+def test_merge_models(path, kind, detail):
+    # All their weights are 0, and the last biases make every network say 1 in 4.
+    model = segkit.load_merge_model(path)
+    assert (model.kind, model.level, model.detail, model.info) == (kind, 0.3, detail, {"note": path.parent.name})
+    tree = segkit.build_hierarchy(np.zeros((2, 4)), regions=LABELS, merge_model=model)
+    assert tree.levels == pytest.approx([0.25, 0.25])
+
+
 def test_hierarchy():
     tree = segkit.load_hierarchy(V1 / "hierarchy.npz")
     assert (tree.labels.tolist(), tree.parents.tolist(), tree.default_level) == (LABELS, [3, 4, 3, 4, 4], 0.42)

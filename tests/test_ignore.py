@@ -101,12 +101,15 @@ def test_a_benchmark_never_reuses_work_done_without_it(cli, voided):
 
 
 def test_a_merge_model_learns_nothing_from_the_void(voided):
+    from segkit.learning.labelled_images import load_labelled
     from segkit.learning.merge_examples import make_example
-    from segkit.segmentation.merging.learned_v1.borders import X
+    from segkit.segmentation.merging.learned_v2.borders import X
 
     [sample] = evaluation.load_dataset("voided", limit=1, ignore=VOID)
-    example = make_example(sample, 0, segkit.load_metric("luv"), [0])
-    is_open, across = np.isnan(example.piece_targets).any(axis=1), example.scene.borders.pieces[:, X]
+    image = load_labelled(sample)
+    example = make_example(image, segkit.load_metric("luv"))
+    is_open = np.isnan(example.piece_targets).any(axis=1)
+    across = example.scene.borders.pieces[:, X] + (image.valid.shape[1] - 1) / 2
     assert is_open[across < 16].mean() > 0.8
     assert not is_open[across > 33].any()
     assert example.shares[0].sum() == 72 * 64

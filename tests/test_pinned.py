@@ -2,6 +2,7 @@
 
 `pinned/learned-v1.npz` was written by the release that shipped the model. Never regenerate it. It holds a crop of
 NASA's astronaut photograph with its regions, and the features and levels that the release found for them.
+`pinned/learned-v2.npz` holds the same of the second model, for that crop.
 """
 
 from pathlib import Path
@@ -15,9 +16,13 @@ import segkit
 from segkit.segmentation.first_regions import FirstRegions
 from segkit.segmentation.merging.learned_v1.merging import merge_by_network, new_trace
 from segkit.segmentation.merging.learned_v1.scene import describe_scene
+from segkit.segmentation.merging.learned_v2.context import context_features, judge_in_context
+from segkit.segmentation.merging.learned_v2.merging import first_rows, merge_all, new_record
+from segkit.segmentation.merging.learned_v2.scene import describe_scene as describe_v2_scene
 from segkit.segmentation.working import working_colours
 
 PINNED = dict(np.load(Path(__file__).parent / "pinned/learned-v1.npz"))
+PINNED_V2 = dict(np.load(Path(__file__).parent / "pinned/learned-v2.npz"))
 TOLERANCE = 1e-4  # kinds of CPU round differently
 MODEL = segkit.load_merge_model("learned-v1")
 FINGERPRINTS = {
@@ -71,6 +76,40 @@ def test_each_feature_is_in_its_place_and_in_no_other(regions, describe, step):
 
 def test_levels(regions):
     np.testing.assert_allclose(MODEL.edge_strengths(regions).levels, PINNED["levels"], atol=TOLERANCE)
+
+
+def second_model_stages(regions):
+    """Each stage's features, for the same regions."""
+    model, scene = segkit.load_merge_model("learned-v2"), describe_v2_scene(regions)
+    edges = scene.judge_edges(model.boundary)
+    context, record = context_features(scene.regions, scene.pairs, edges), new_record(100_000, np.zeros(1))
+    merge_all(scene, first_rows(scene, judge_in_context(edges, context, model.context)), None, record)
+    return {
+        "piece_features": scene.features[::12],
+        "context_features": context[::9],
+        "pair_features": record.features[: len(edges) : 9],
+        "levels": model.edge_strengths(regions).levels[:, None],
+    }
+
+
+def test_the_second_models_weights():
+    model = segkit.load_merge_model("learned-v2")
+    assert (model.kind, model.fingerprint(), model.level, model.detail) == (
+        "learned-v2",
+        "15ff93de7751661e780e",
+        0.4,
+        1,
+    )
+
+
+def test_the_second_models_features_and_levels(regions):
+    for name, found in second_model_stages(regions).items():
+        assert np.abs(found - PINNED_V2[name]).mean(axis=0).max() < 20 * TOLERANCE, name
+
+
+def test_the_second_models_first_regions():
+    tree = segkit.build_hierarchy(PINNED["pixels"], merge_model="learned-v2")
+    assert segkit.evaluation.covering(tree.labels, PINNED_V2["first_regions"]) > 0.98
 
 
 def test_levels_of_a_whole_photograph():

@@ -62,7 +62,7 @@ def test_mean_strength_merges_the_weakest_border_first(seed):
     np.testing.assert_allclose(merge_by_mean_strength(count, pairs, lengths, strengths).edge_levels, expected, 1e-5)
 
 
-@pytest.mark.parametrize("name", ["plain", "learned-v1"])
+@pytest.mark.parametrize("name", ["plain", "learned-v1", "learned-v2"])
 def test_models_judge_every_edge_and_change_nothing(regions, name):
     model, labels = segkit.load_merge_model(name), regions.labels.copy()
     assert model.kind == pickle.loads(pickle.dumps(model)).kind == name

@@ -156,9 +156,11 @@ class _Canvas:
 def generated_scene(random: Random) -> LabelledImage:
     from skimage.measure import label
 
-    area, aspect = _log_uniform(random, 30_000, 200_000), _log_uniform(random, 1, 1.8)
+    is_small = random.random() < 0.3
+    area = _log_uniform(random, 2000, 30_000) if is_small else _log_uniform(random, 30_000, 200_000)
+    aspect = _log_uniform(random, 1, 3 if is_small else 1.8)
     canvas = _Canvas(random, (round((area / aspect) ** 0.5), round((area * aspect) ** 0.5)))
-    kind = random.choice(["objects", "drawing", "textures"], p=[0.62, 0.18, 0.2])
+    kind = random.choice(["objects", "drawing", "textures"], p=[0.3, 0.3, 0.4] if is_small else [0.66, 0.16, 0.18])
     noise = random.choice([0, random.uniform(0, 4), random.uniform(4, 14)], p=[0.25, 0.4, 0.35])
     texture = random.uniform(10, 40) if kind == "textures" else random.choice([0, random.uniform(2, 8)], p=[0.85, 0.15])
     least_contrast = 4 + noise + 0.5 * texture

@@ -239,6 +239,7 @@ def segment(
     mask : (H, W), true where pixels are to be segmented. The rest, NaN and transparent pixels get label 0.
     merge_model : hierarchy only. "learned", "plain" (distance and size alone), a path or a `MergeModel`.
     detail : hierarchy only. Large images are analysed at about `detail` times 481 x 321 along each side.
+        The default is the merge model's, which is 1 unless it was trained at another.
     regions : hierarchy only. Your own regions to start from, as `build_hierarchy` describes.
     grouping : threshold only. Compare the means of "regions" (the default), or neighbouring "pixels".
     connectivity : threshold only. 4 (the default) or 8.

@@ -66,7 +66,7 @@ def filter_and_group(
 def fine_regions(
     pixels: np.ndarray, valid: np.ndarray, metric: Metric, filtering: FilterSettings, min_size: int | None = None
 ) -> FirstRegions:
-    """Regions small enough that few of them cross a boundary: about 2,500 in a photograph of the working size."""
+    """Regions small enough that few of them cross a boundary, for the "plain" and "learned-v1" merge models."""
     smallest = min(_FIRST_MIN_SIZE, valid.size // 1000)
     if min_size is not None:
         smallest = min(smallest, min_size)

@@ -15,7 +15,7 @@ from segkit.segmentation.merging.learned_v2.model import LearnedV2
 from segkit.segmentation.merging.model import MERGE_FORMAT, MergeModel, PlainModel
 
 _SHIPPED = Path(__file__).parent.parent / "shipped"
-_LATEST = {"learned": "learned-v1"}
+_LATEST = {"learned": "learned-v2"}
 _PLAIN_LEVEL = 0.42  # the best covering on BSDS val
 
 MergeModelLike = MergeModel | PathLike

@@ -11,6 +11,7 @@ import numpy as np
 
 from segkit._support.jit import inlined, kernel
 from segkit._support.progress import report
+from segkit._support.threads import thread_map
 from segkit.metrics import Metric
 from segkit.metrics.native import DISTANCES, Ruler, measure, new_batch
 from segkit.segmentation.components import label_linked
@@ -32,7 +33,10 @@ def lightly_filtered(pixels: np.ndarray, valid: np.ndarray, metric: Metric, filt
     """Working colours after one pass of mean shift, which calms noise. Hidden pixels copy the nearest visible one."""
     narrow = replace(filtering, spatial_radius=max(1.0, filtering.spatial_radius * _RADIUS_SHARE))
     colours = filtered_colours(pixels, valid, metric.form, narrow, 1)
-    return colours if valid.all() else np.ascontiguousarray(colours[:, *nearest_visible(valid)])
+    if valid.all() or not valid.any():
+        return colours
+    rows, columns = nearest_visible(valid)
+    return np.ascontiguousarray(colours[:, rows, columns])
 
 
 def nearest_visible(valid: np.ndarray) -> tuple[np.ndarray, ...]:
@@ -66,25 +70,25 @@ def _distances_at(colours: np.ndarray, down: int, right: int, ruler: Ruler, batc
     width = distances.shape[1]
     for y in range(len(distances)):
         for channel in range(3):
-            _copy(colours[channel, y], batch[channel], width)
-            _copy(colours[channel, y + down, right:], batch[3 + channel], width)
+            here, there = colours[channel, y], colours[channel, y + down, right:]
+            for x in range(width):
+                batch[channel, x], batch[3 + channel, x] = here[x], there[x]
         measure(ruler, batch, width)
-        _copy(batch[DISTANCES], distances[y], width)
+        for x in range(width):
+            distances[y, x] = batch[DISTANCES, x]
     return distances
 
 
-@inlined
-def _copy(source: np.ndarray, target: np.ndarray, count: int) -> None:
-    for i in range(count):
-        target[i] = source[i]
+def _neighbour_distances(colours: np.ndarray, reach: int, ruler: Ruler) -> list[np.ndarray]:
+    """Between pixels `reach` apart: across, and down."""
+    steps = ((0, reach), (reach, 0))
+    return thread_map(lambda step: _distances_at(colours, *step, ruler, new_batch(colours.shape[2])), steps)
 
 
 def _slopes(colours: np.ndarray, ruler: Ruler) -> np.ndarray:
-    smooth = _blurred(np.pad(colours, ((0, 0), (3, 3), (3, 3)), mode="edge"))
-    batch = new_batch(smooth.shape[2])
-    across, down = _distances_at(smooth, 0, 2, ruler, batch)[1:-1], _distances_at(smooth, 2, 0, ruler, batch)[:, 1:-1]
+    across, down = _neighbour_distances(_blurred(np.pad(colours, ((0, 0), (3, 3), (3, 3)), mode="edge")), 2, ruler)
     with np.errstate(over="ignore"):
-        return np.sqrt(across * across + down * down)
+        return np.sqrt(across[1:-1] ** 2 + down[:, 1:-1] ** 2)
 
 
 @inlined
@@ -97,7 +101,7 @@ def _consider(best: tuple[Any, Any, int], own: float, slope: float, step: float,
 
 @kernel
 def _ways_downhill(slopes: np.ndarray, across: np.ndarray, down: np.ndarray) -> np.ndarray:
-    """Each pixel's best lower neighbour. The arguments are padded, with infinity, on the sides that are read."""
+    """Each pixel's best lower neighbour. The arguments are `_walled`, so that no way leads outside."""
     ways = np.empty((len(across), down.shape[1]), np.uint8)
     for y in range(len(ways)):
         above, row, below, out = slopes[y], slopes[y + 1], slopes[y + 2], ways[y]
@@ -114,6 +118,10 @@ def _ways_downhill(slopes: np.ndarray, across: np.ndarray, down: np.ndarray) -> 
     return ways
 
 
+def _walled(values: np.ndarray, rows: int, columns: int) -> np.ndarray:
+    return np.pad(values, ((rows, rows), (columns, columns)), constant_values=np.inf)
+
+
 def _links(ways: np.ndarray, across: np.ndarray, down: np.ndarray) -> np.ndarray:
     """Links as `label_linked` takes them: along the ways, and between pixels of one colour that go nowhere."""
     stays, links = ways == _NOWHERE, np.zeros(ways.shape, np.uint8)
@@ -127,16 +135,12 @@ def _links(ways: np.ndarray, across: np.ndarray, down: np.ndarray) -> np.ndarray
 def _find_basins(colours: np.ndarray, valid: np.ndarray, metric: Metric, at_least: int) -> tuple[np.ndarray, int]:
     """Where basins would be too few, each patch of one colour stands alone."""
     with metric.form.ruler() as ruler:
-        batch = new_batch(valid.shape[1])
-        across, down = _distances_at(colours, 0, 1, ruler, batch), _distances_at(colours, 1, 0, ruler, batch)
+        across, down = _neighbour_distances(colours, 1, ruler)
         if valid.size > _TOO_SMALL_FOR_SLOPES:
             slopes = _slopes(colours, ruler)
             slopes[~valid] = np.inf
-            margins = (1, ((0, 0), (1, 1)), ((1, 1), (0, 0)))
-            padded = (
-                np.pad(*each, constant_values=np.inf) for each in zip((slopes, across, down), margins, strict=True)
-            )
-            labels, count = label_linked(_links(_ways_downhill(*padded), across, down), valid)
+            ways = _ways_downhill(_walled(slopes, 1, 1), _walled(across, 0, 1), _walled(down, 1, 0))
+            labels, count = label_linked(_links(ways, across, down), valid)
             if count >= at_least:
                 return labels, count
     return label_linked(_links(np.full(valid.shape, _NOWHERE), across, down), valid)

@@ -1,5 +1,7 @@
 """Eight channels of colour and eight of texture, each at several sizes."""
 
+import operator
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -7,6 +9,7 @@ import numpy as np
 from segkit._support import simd
 from segkit._support.jit import inlined, kernel
 from segkit._support.simd import LANES, Vector, lane, load, store, where
+from segkit._support.threads import thread_map
 from segkit.metrics.native import measure_planes
 from segkit.segmentation.first_regions import FirstRegions
 from segkit.segmentation.merging.learned_v2.basins import nearest_visible
@@ -108,11 +111,24 @@ def region_distances(regions: FirstRegions) -> tuple[np.ndarray, float]:
     return distances, float(distances.sum() / max(np.linalg.norm(first - second, axis=1).sum(), 1e-20))
 
 
-def image_channels(regions: FirstRegions, gain: float) -> Channels:
+def colour_stack(regions: FirstRegions, gain: float) -> np.ndarray:
+    """`gain` comes from `region_distances`."""
     pixels, working = regions.pixels, regions.colours
     if not regions.valid.all():  # hidden colours must not leak in through the blur
         rows, columns = nearest_visible(regions.valid)
         pixels, working = pixels[rows, columns], np.ascontiguousarray(working[:, rows, columns])
     centre = np.average(regions.means[1:, :WORKING], axis=0, weights=regions.areas[1:]).astype(f32)
-    colour = pyramid(_colour_stack(pixels, float(np.iinfo(pixels.dtype).max), working, centre, gain), 5)
-    return Channels(colour, *(pyramid(_texture_stack(colour[size]), 3) for size in range(3)))
+    return _colour_stack(pixels, float(np.iinfo(pixels.dtype).max), working, centre, gain)
+
+
+def all_channels(colours: np.ndarray) -> Channels:
+    def texture(stack: np.ndarray) -> tuple[np.ndarray, ...]:
+        return pyramid(_texture_stack(stack), 3)
+
+    def smaller_sizes() -> tuple[tuple[np.ndarray, ...], ...]:
+        colour = pyramid(colours, 5)
+        return colour, texture(colour[1]), texture(colour[2])
+
+    tasks: list[Callable[[], Any]] = [lambda: texture(colours), smaller_sizes]
+    fine, (colour, medium, coarse) = thread_map(operator.call, tasks)
+    return Channels(colour, fine, medium, coarse)

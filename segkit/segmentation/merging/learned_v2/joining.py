@@ -3,13 +3,16 @@
 Sweeps come close to the order of `ward.py` at a fraction of its time, which counts with ten thousand basins.
 """
 
+import operator
+from collections.abc import Callable
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from segkit._support.jit import inlined, kernel, lean_kernel
 from segkit._support.progress import checkpoint
+from segkit._support.threads import thread_map
 from segkit.metrics.native import DISTANCES, Ruler, measure, new_batch, set_pair
 from segkit.segmentation.adjacency import AREA
 from segkit.segmentation.components import find, number_sets, renumber, unite
@@ -75,8 +78,10 @@ def _join(
 def _remaining_pairs(pairs: np.ndarray, parents: np.ndarray) -> np.ndarray:
     """The pairs of joined regions that still differ. Most repeats are dropped, and the rest do no harm."""
     remaining, last_partner, count = np.empty_like(pairs), np.zeros(len(parents), np.int32), 0
-    for first, second in pairs:
-        a, b = find(parents, first), find(parents, second)
+    for region in range(len(parents)):  # a parent precedes its child, so this leads each straight to its root
+        parents[region] = parents[parents[region]]
+    for i in range(len(pairs)):
+        a, b = parents[pairs[i, 0]], parents[pairs[i, 1]]
         remaining[count, 0], remaining[count, 1] = a, b
         count += (a != b) & (last_partner[a] != b) & (last_partner[b] != a)
         last_partner[max(a, b)] = min(a, b)
@@ -94,8 +99,12 @@ def join_basins(basins: FirstRegions, limit: float, smallest: int, wanted: int, 
 
     All but the cheapest joins also stop once `wanted` remain, so that a dull picture keeps its faint borders.
     """
-    means, parents = basins.means.copy(), np.arange(basins.count + 1, dtype=np.int32)
-    pairs, batch, count = touching_pairs(basins.labels, basins.count, 4), new_batch(_CHUNK), basins.count
+    tasks: list[Callable[[], Any]] = [
+        lambda: touching_pairs(basins.labels, basins.count, 4),
+        lambda: basins.means.copy(),
+    ]
+    pairs, means = thread_map(operator.call, tasks)
+    parents, batch, count = np.arange(basins.count + 1, dtype=np.int32), new_batch(_CHUNK), basins.count
     sweeps = [_Sweep(limit * share, 0, at_least) for share in _CHEAP_SHARES]
     sweeps += [_Sweep(limit * share, 0, max(wanted, at_least)) for share in _DEAR_SHARES]
     with basins.metric.form.ruler() as ruler:

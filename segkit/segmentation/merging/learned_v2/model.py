@@ -1,4 +1,4 @@
-"""A boundary network that judges pieces of border, and merge networks that each build a hierarchy from that."""
+"""The networks together: one judges pieces of border, one edges in context, and several each build a hierarchy."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -89,6 +89,6 @@ class LearnedV2(MergeModel):
         scene = describe_scene(regions)
         if scene is None:
             return EdgeStrengths(np.zeros(0), np.zeros(0), np.zeros(0, np.intp))
-        strengths = self.mean_levels(scene)
+        strengths = np.maximum(self.mean_levels(scene), scene.clean_steps())
         merges = merge_by_mean_strength(regions.count, *regions.adjacency, strengths)
         return EdgeStrengths(strengths, merges.edge_levels, merges.step_of_edge)

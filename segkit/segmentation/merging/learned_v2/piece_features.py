@@ -93,13 +93,14 @@ def _probe(
 ) -> None:
     """Leave the channels of both sides in `sides`. A frame is a place and a normal."""
     y, x, ny, nx = frame
-    taps = 3 if spacing else 1
-    for side in range(2):
-        total, out = splat(0.0), f32(across) * f32(1 - 2 * side)
-        for tap in range(taps):
-            along = f32(tap - taps // 2) * f32(spacing)
-            total += sample(stack, level, y + ny * out + nx * along, x + nx * out - ny * along)
-        store(sides, side * LANES, total * (f32(1) / f32(taps)))
+    dy, dx = nx * f32(spacing), -ny * f32(spacing)
+    for side, out in enumerate((f32(across), -f32(across))):
+        side_y, side_x = y + ny * out, x + nx * out
+        values = sample(stack, level, side_y, side_x)
+        if spacing:
+            ends = sample(stack, level, side_y - dy, side_x - dx) + sample(stack, level, side_y + dy, side_x + dx)
+            values = (values + ends) * f32(1 / 3)
+        store(sides, side * LANES, values)
 
 
 @inlined

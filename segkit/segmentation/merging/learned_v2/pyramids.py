@@ -52,10 +52,10 @@ def sample(stack: np.ndarray, level: int, y: float, x: float) -> Vector:
     last_row, last_column, shrink = stack.shape[0] - 1, stack.shape[1] - 1, f32(1) / f32(1 << level)
     y = min(max(y * shrink + f32(0.5) * f32(last_row), f32(0)), f32(last_row))
     x = min(max(x * shrink + f32(0.5) * f32(last_column), f32(0)), f32(last_column))
-    row, column = int(y), int(x)
-    upper = (row * stack.shape[1] + column) * LANES
-    lower, right = upper + (row < last_row) * stack.shape[1] * LANES, (column < last_column) * LANES
-    down = y - f32(row)
-    near = load(stack, upper) * (f32(1) - down) + load(stack, lower) * down
-    far = load(stack, upper + right) * (f32(1) - down) + load(stack, lower + right) * down
-    return near + (far - near) * (x - f32(column))
+    top, left = np.floor(y), np.floor(x)
+    row, column, pitch = int(top), int(left), stack.shape[1] * LANES
+    upper = row * pitch + column * LANES
+    lower, right = upper + (pitch if row < last_row else 0), LANES if column < last_column else 0
+    near, far, down = load(stack, upper), load(stack, upper + right), splat(y - top)
+    near, far = near + (load(stack, lower) - near) * down, far + (load(stack, lower + right) - far) * down
+    return near + (far - near) * (x - left)

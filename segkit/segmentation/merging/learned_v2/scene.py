@@ -3,6 +3,7 @@
 import operator
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -21,10 +22,21 @@ from segkit.segmentation.merging.learned_v2.pair_features import Scale
 from segkit.segmentation.merging.network import Network, activations, forward
 
 _PIECES_PER_TASK = 512
+_CLEAN_SPREADS = 3.0  # a clean step is this many times the regions' spreads
+_LEAST_SPREAD = 0.2  # in scales
+_LARGE_SHARE = 0.003  # of the image
 
 
-def _in_parts(work: Callable[[slice], None], count: int) -> None:
-    thread_map(work, [slice(first, first + _PIECES_PER_TASK) for first in range(0, count, _PIECES_PER_TASK)])
+def _parts(count: int) -> list[slice]:
+    return [slice(first, first + _PIECES_PER_TASK) for first in range(0, count, _PIECES_PER_TASK)]
+
+
+def _colours_and_spreads(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each region's mean colour channels, and how far its pixels lie from that mean under the distance."""
+    colours, squares = (
+        rows[:, at : at + LANES] / np.maximum(rows[:, AREA, None], 1) for at in (s.COLOUR, s.COLOUR_SQUARES)
+    )
+    return colours, np.sqrt(np.maximum(squares - colours**2, 0)[:, : c.WORKING].sum(axis=1))
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,8 +58,19 @@ class Scene:
             forward(network, inputs, len(inputs), layers)
             s.describe_judged_pieces(self.borders.pieces[part], inputs, layers.last, rows[part])
 
-        _in_parts(judge, len(rows))
+        thread_map(judge, _parts(len(rows)))
         return s.summed_rows(rows, self.borders.lengths.astype(np.float32), self.borders.edge_of_piece, len(self.pairs))
+
+    def clean_steps(self) -> np.ndarray:
+        """A least strength for each edge between two large, flat regions of plainly different colour.
+
+        It is for swatches a few pixels wide, where the networks' probes have nothing to read.
+        """
+        colours, spreads = _colours_and_spreads(self.regions)
+        first, second = colours[self.pairs.T, : c.WORKING]
+        distances = np.maximum(np.linalg.norm(first - second, axis=1), 1e-9)
+        is_large = self.regions[self.pairs, AREA].min(axis=1) >= _LARGE_SHARE * self.scale.pixels
+        return is_large * (1 - _CLEAN_SPREADS * (spreads[self.pairs].sum(axis=1) + _LEAST_SPREAD) / distances)
 
 
 @lean_kernel
@@ -61,9 +84,7 @@ def _contrast_regions(colours: np.ndarray, pairs: np.ndarray, out: np.ndarray) -
 def _edge_features(regions: FirstRegions, rows: np.ndarray, distances: np.ndarray) -> np.ndarray:
     """The features that all pieces of an edge share: those of its two regions, and of the image."""
     pairs, lengths = regions.adjacency
-    areas = np.maximum(rows[:, AREA], 1)
-    colours, squares = (rows[:, at : at + LANES] / areas[:, None] for at in (s.COLOUR, s.COLOUR_SQUARES))
-    spreads = np.sqrt(np.maximum(squares - colours**2, 0)[:, : c.WORKING].sum(axis=1))
+    areas, (colours, spreads) = np.maximum(rows[:, AREA], 1), _colours_and_spreads(rows)
     of_edge = [distances + 0.1, lengths]
     for values in (np.minimum(areas, s.LARGEST_SIZE), spreads + 0.2, rows[:, s.FINE + c.SLOPE] / areas):
         first, second = values[pairs.T]
@@ -82,27 +103,27 @@ def _edge_features(regions: FirstRegions, rows: np.ndarray, distances: np.ndarra
 
 def describe_scene(regions: FirstRegions) -> Scene | None:
     """None if no two regions touch."""
+    thread_map(operator.call, [lambda: regions.adjacency, lambda: regions.means])  # both are kept
     if not len(regions.adjacency.pairs):
         return None
     distances, gain = c.region_distances(regions)
-
-    def measure_regions() -> tuple[c.Channels, np.ndarray]:
-        channels = c.image_channels(regions, gain)
-        return channels, s.region_rows(regions, channels)
-
     tasks: list[Callable[[], Any]] = [
-        measure_regions,
+        lambda: c.colour_stack(regions, gain),
         lambda: find_borders(regions.labels, regions.count, regions.adjacency),
     ]
-    (channels, rows), borders = thread_map(operator.call, tasks)
-    shared = _edge_features(regions, rows, distances)
-    features = np.empty((len(borders.pieces), f.PIECE_FEATURES), np.float32)
+    colours, borders = thread_map(operator.call, tasks)
+    channels, features = c.all_channels(colours), np.empty((len(borders.pieces), f.PIECE_FEATURES), np.float32)
 
-    def describe(part: slice) -> None:
-        features[part, : f.STEP] = shared[borders.edge_of_piece[part]]
+    def describe_regions() -> np.ndarray:
+        rows = s.region_rows(regions, channels)
+        features[:, : f.STEP] = _edge_features(regions, rows, distances)[borders.edge_of_piece]
+        return rows
+
+    def describe_pieces(part: slice) -> None:
         starts, sides = borders.starts[part.start :], np.empty(2 * LANES, np.float32)
         f.describe_pieces(channels, borders.cracks, starts, borders.pieces[part], sides, features[part])
 
-    _in_parts(describe, len(features))
+    tasks = [describe_regions, *(partial(describe_pieces, part) for part in _parts(len(features)))]
+    rows = thread_map(operator.call, tasks)[0]
     scale = Scale(np.float32(regions.zoom), np.float32(regions.labels.size))
     return Scene(scale, regions.metric, rows, regions.adjacency.pairs, borders, features)

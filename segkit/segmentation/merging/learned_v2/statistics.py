@@ -111,10 +111,10 @@ def _add_pixels(rows: np.ndarray, labels: np.ndarray, channels: c.Channels, low:
 def region_rows(regions: FirstRegions, channels: c.Channels) -> np.ndarray:
     """All but the columns that depend on the edges' strengths."""
     rows = colour_sums(regions.means, REGION_COLUMNS)
-    colours = channels.colour[2].reshape(-1, LANES)
-    spreads = np.maximum(colours.std(axis=0), _LEAST_SPREADS)
+    colours = channels.colour[2].reshape(-1, LANES).T.copy()  # NumPy sums along rows far faster
+    spreads = np.maximum(colours.std(axis=1), _LEAST_SPREADS)
     # Sixteen bins span four standard deviations. The mean lies inside one, so a grey image's chroma has one bin.
-    _add_pixels(rows, regions.labels, channels, colours.mean(axis=0) - f32(2.1) * spreads, 4 / spreads)
+    _add_pixels(rows, regions.labels, channels, colours.mean(axis=1) - f32(2.1) * spreads, 4 / spreads)
     return rows
 
 
