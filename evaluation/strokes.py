@@ -78,8 +78,9 @@ def call_with(method, setting, image, seeds):
     return method(image, seeds, setting)
 
 
-def measure_quality(data, limit):
-    settings = tuned_peers(data)
+def measure_quality(data, limit, keep_peers):
+    earlier = json.loads((RESULTS / "strokes.json").read_text()) if keep_peers else {}
+    settings = earlier["peer_settings"] if keep_peers else tuned_peers(data)
     print("settings", settings, flush=True)
     methods = {"segkit": segkit.grow} | {name: partial(call_with, PEERS[name][0], settings[name]) for name in PEERS}
     sets = {
@@ -91,7 +92,10 @@ def measure_quality(data, limit):
     results = {}
     for title, tasks in sets.items():
         able = [name for name in methods if name != "GrabCut" or "every" not in title]  # it has two labels only
-        images = {task.name: {name: iou(methods[name], task) for name in able} for task in tasks}
+        images = {}
+        for task in tasks:
+            kept = earlier["results"][title]["images"][task.name] if keep_peers else {}
+            images[task.name] = kept | {name: iou(methods[name], task) for name in (["segkit"] if kept else able)}
         means = {name: float(np.mean([scores[name] for scores in images.values()])) for name in able}
         results[title] = {"mean_iou": means, "images": images}
         print(title, len(images), {name: round(mean, 3) for name, mean in means.items()}, flush=True)
@@ -126,11 +130,12 @@ def main() -> None:
     parser = arguments(__doc__)
     parser.add_argument("--speed", action="store_true", help="measure only speed")
     parser.add_argument("--limit", type=int, default=50, help="simulate strokes on this many of the 100 val images")
+    parser.add_argument("--keep-peers", action="store_true", help="take the peers' scores from the last run")
     options = parser.parse_args()
     if options.speed:
         measure_speed(options.data)
     else:
-        measure_quality(options.data, options.limit)
+        measure_quality(options.data, options.limit, options.keep_peers)
 
 
 if __name__ == "__main__":

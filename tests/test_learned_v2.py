@@ -137,14 +137,11 @@ def test_a_model_keeps_the_detail_that_it_was_trained_at(cli, own_dataset):
 
 
 def test_generated_scenes_are_seeded_and_their_labels_follow_their_colours():
-    for seed in range(4):
-        first, again = (generated_scene(np.random.default_rng(seed)) for _ in range(2))
-        np.testing.assert_array_equal(first.pixels, again.pixels)
-        steps, crosses = (
-            np.abs(np.diff(first.pixels.astype(int), axis=0)).sum(axis=2),
-            np.diff(first.truth[0], axis=0) != 0,
-        )
-        assert steps[crosses].mean() > steps[~crosses].mean()
+    scenes = [generated_scene(np.random.default_rng(seed)) for seed in range(8)]
+    np.testing.assert_array_equal(scenes[0].pixels, generated_scene(np.random.default_rng(0)).pixels)
+    steps = np.concatenate([np.abs(np.diff(scene.pixels.astype(int), axis=0)).sum(axis=2).ravel() for scene in scenes])
+    crosses = np.concatenate([np.diff(scene.truth[0], axis=0).ravel() != 0 for scene in scenes])
+    assert steps[crosses].mean() > 2 * steps[~crosses].mean()
 
 
 @pytest.mark.parametrize(("name", "version"), [("plain", 1), ("learned-v1", 1), ("learned-v2", 2)])

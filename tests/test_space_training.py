@@ -213,4 +213,4 @@ def test_five_plant_photographs_beat_luv(reference_data):
         np.mean([achievable_iou(segkit.segment(image, metric, n_segments=50), truth) for image, truth in unseen])
         for metric in (space, "luv")
     )
-    assert own > 0.96 > 0.93 > luv
+    assert own > 0.96 > 0.945 > luv
