@@ -1,4 +1,3 @@
-import json
 import sqlite3
 import sys
 from contextlib import closing
@@ -7,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from PIL import Image
-from raster_helpers import TRANSFORM, UTM, fields, gdal, gdal_info, read_features, write_geotiff
+from raster_helpers import TRANSFORM, UTM, crop_polygons, fields, gdal, gdal_info, read_features, write_geotiff
 
 import segkit
 from segkit.evaluation import evaluate_classes, load_dataset
@@ -154,23 +153,6 @@ def test_results_never_replace_their_raster(scene):
         segkit.tiled.segment(scene, scene, threshold=3)
 
 
-def crop_polygons(name, **options):
-    """The true crops as polygons in longitude and latitude, made by rasterio."""
-    from rasterio import features, warp
-
-    shapes = features.shapes(CROPS.astype(np.int32), transform=rasterio.Affine(*TRANSFORM))
-    rows = [
-        {
-            "type": "Feature",
-            "geometry": warp.transform_geom(UTM, "EPSG:4326", shape),
-            "properties": {"code": int(value), "crop": "xabc"[int(value)], **options},
-        }
-        for shape, value in shapes
-    ]
-    Path(name).write_text(json.dumps({"type": "FeatureCollection", "features": rows}))
-    return name
-
-
 def assembled(samples):
     labels = np.zeros(CROPS.shape, int)
     for sample in samples:
@@ -212,7 +194,7 @@ def test_labels_that_cannot_be_aligned_are_refused_with_the_cause(cli, scene):
         (scene, crop_polygons("crops.geojson"), [], "--label-field). It has code, crop"),
         (scene, "crops.geojson", ["--label-field", "kind"], "no field 'kind'"),
         (scene, "pixels.geojson", [], "pixels.geojson"),
-        ("plain.png", "crops.geojson", [], "the image is not georeferenced"),
+        ("plain.png", "crops.geojson", ["--label-field", "crop"], "the image is not georeferenced"),
     ):
         [error] = cli("train-classes", image, "--ground-truth", truth, *flags).errors
         assert cause in error

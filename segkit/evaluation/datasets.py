@@ -7,6 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from segkit._support import checks
+from segkit._support.extras import require
 from segkit._support.files import PathLike
 from segkit.errors import DataError, SegkitWarning
 from segkit.evaluation.annotations.files import Annotation
@@ -25,11 +26,13 @@ from segkit.evaluation.samples import Sample, labelled_blocks
 from segkit.evaluation.truth import Ignore, ignored_labels
 from segkit.evaluation.truth_files import needs_placing
 from segkit.io.annotations.vector_files import VECTOR_SUFFIXES
+from segkit.io.decoded import explaining
 from segkit.io.folders import IMAGE_SUFFIXES, find_files, is_image_file
 from segkit.io.rasters.aligning import NoOverlap, open_labels
 from segkit.io.rasters.bands import Bands
 from segkit.io.rasters.opening import checked_choices, open_raster
 from segkit.io.rasters.ranges import ValueRange
+from segkit.io.rasters.vector_labels import numbered_names, read_vector_labels
 
 
 def _in_one_file(images: dict[str, Path], truth: Path, like: Sample) -> list[Sample]:
@@ -45,6 +48,16 @@ def _in_one_file(images: dict[str, Path], truth: Path, like: Sample) -> list[Sam
     if not samples:
         raise DataError(str(cause or f"there are no images for {truth}"))
     return samples
+
+
+def _names_in_all(vector_files: list[Path], like: Sample) -> tuple[tuple[int, str], ...]:
+    """So that a class has one value, whichever files lack it."""
+    names: set[str] = set()
+    for path in vector_files:
+        require("pyogrio", "geo", f"reading {path}")
+        with explaining(path):
+            names.update(read_vector_labels(path, like.label_field, False, {}).names.values())
+    return tuple(numbered_names(names, {}).items())
 
 
 def _on_the_map(named: Path, ground_truth: PathLike | None, like: Sample) -> list[Sample]:
@@ -124,9 +137,11 @@ def _in_folders(folder: PathLike, split: str | None, ground_truth: PathLike | No
     image_folder, split = choose_split(layout[0], named, split)
     images: dict[str, Path] = {}
     files, is_one_folder = find_files(image_folder, IMAGE_SUFFIXES), layout[1] == image_folder
-    outputs = set(filter(is_own_output, files)) if is_one_folder else set()
+    # Images may lie in a folder of their own inside the masks', as in a folder of downloads.
+    goes_by_name = is_one_folder or layout[0].parent.is_relative_to(layout[1])
+    outputs = {path for path in files if (goes_by_name or not path.is_relative_to(layout[1])) and is_own_output(path)}
     for path in files:
-        is_truth = is_named_as_truth(path) if is_one_folder else path.is_relative_to(layout[1])
+        is_truth = is_named_as_truth(path) if goes_by_name else path.is_relative_to(layout[1])
         if path in outputs or (is_result(path) if is_annotated else is_truth):
             continue
         if images.setdefault(path.stem, path) != path:
@@ -137,6 +152,7 @@ def _in_folders(folder: PathLike, split: str | None, ground_truth: PathLike | No
         truths = {name: (annotation,) for name, annotation in annotations_in(images, layout[1], split).items()}
     if not truths:
         truths = {**match_truths(images, find_files(layout[1], VECTOR_SUFFIXES))}
+        like = replace(like, known_names=_names_in_all([Path(path) for own in truths.values() for path in own], like))
     if not truths:
         raise DataError(f"none of the {len(images)} images in {image_folder} has ground truth in {layout[1]}: {RULE}")
     if missing := sorted(images.keys() - truths.keys()):
