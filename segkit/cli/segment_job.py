@@ -68,7 +68,7 @@ class SegmentTask(Task):
         if set(kinds).isdisjoint(HIERARCHY_KINDS):
             return segmentation_outcome(segment(image, **options), wanted)
         cut = {name: options.pop(name, None) for name in _CUT_OPTIONS}
-        tree = build_hierarchy(image, **options)
+        tree = build_hierarchy(image, min_regions=wanted, **options)
         return segmentation_outcome(tree.cut(**cut), wanted, **_hierarchy_writers(tree))
 
     def tiled_method(self) -> "Method":

@@ -13,7 +13,7 @@ from segkit.io.rasters.ranges import ValueRange
 from segkit.metrics.loading import MetricLike, load_metric
 from segkit.segmentation.building import tree_of_image, tree_of_regions
 from segkit.segmentation.filtering import FilterSettings, filtered_colours
-from segkit.segmentation.first_regions import FIRST_BANDWIDTH, filter_and_group, given_regions
+from segkit.segmentation.first_regions import FIRST_BANDWIDTH, filter_and_group
 from segkit.segmentation.grouping import GroupSettings
 from segkit.segmentation.hierarchy import Hierarchy, check_cut
 from segkit.segmentation.inputs import prepare
@@ -148,6 +148,7 @@ def build_hierarchy(
     merge_model: MergeModelLike | None = None,
     detail: float | None = None,
     regions: Any = None,
+    min_regions: int | None = None,
     kernel: str = defaults.KERNEL,
     variant: str = defaults.VARIANT,
     exact: bool = defaults.EXACT,
@@ -162,6 +163,8 @@ def build_hierarchy(
     ----------
     regions : (H, W) whole numbers, or a `Segmentation`: your own regions to start from. Each connected piece of each
         value is a region, 0 included; use `mask` to leave pixels out. They are merged at full size.
+    min_regions : if the tree would have fewer regions, start from finer ones, so that a cut can have this many.
+        It holds up to 100,000, and not for `regions`, "plain" or "learned-v1".
     image, metric, and the rest : as for `segment`.
 
     Returns
@@ -182,13 +185,14 @@ def build_hierarchy(
     bandwidth = FIRST_BANDWIDTH * metric.scale if bandwidth is None else bandwidth
     settings = FilterSettings(bandwidth, spatial_radius, kernel, variant, exact)
     check_options(min_size=min_size, detail=detail, regions=regions)
+    min_regions = checks.whole_number("min_regions", 0 if min_regions is None else min_regions, 0)
     with thread_limit(threads):
         pixels, valid, metric, origin = prepare(image, metric, mask, bands, value_range, max_pixels)
         if regions is None:
-            tree = tree_of_image(pixels, valid, metric, model, settings, min_size, detail or defaults.DETAIL)
+            tree = tree_of_image(pixels, valid, metric, model, settings, min_size, detail or model.detail, min_regions)
         else:
             labels, valid = _region_labels(regions, valid)
-            tree = tree_of_regions(given_regions(pixels, valid, metric, settings, labels), model, min_size or 0)
+            tree = tree_of_regions(model.given_regions(pixels, valid, metric, settings, labels), model, min_size or 0)
     return Hierarchy(tree, pixels, model.level, origin)
 
 
@@ -227,7 +231,7 @@ def segment(
         Five bands or more are reduced to three principal components, unless `metric` is a space trained on them.
     metric : a name, a `.npz` path, a distance, or a function of two (n, 3) colour arrays in 0-255.
     threshold : join neighbours closer than this, in the metric's units.
-    n_segments : cut the hierarchy into exactly this many segments. If it has fewer regions, there is a warning.
+    n_segments : cut the hierarchy into exactly this many segments. If it cannot have so many, there is a warning.
     level : cut the hierarchy here, from 0 (finest) to 1 (one segment). The default is the merge model's.
     bandwidth : the filter's colour bandwidth in the metric's units. It follows `threshold` or `metric.scale`.
     spatial_radius : the filter's radius in pixels, up to 100.
@@ -235,6 +239,7 @@ def segment(
     mask : (H, W), true where pixels are to be segmented. The rest, NaN and transparent pixels get label 0.
     merge_model : hierarchy only. "learned", "plain" (distance and size alone), a path or a `MergeModel`.
     detail : hierarchy only. Large images are analysed at about `detail` times 481 x 321 along each side.
+        The default is the merge model's, which is 1 unless it was trained at another.
     regions : hierarchy only. Your own regions to start from, as `build_hierarchy` describes.
     grouping : threshold only. Compare the means of "regions" (the default), or neighbouring "pixels".
     connectivity : threshold only. 4 (the default) or 8.
@@ -265,7 +270,7 @@ def segment(
         tree = build_hierarchy(
             image, metric, bandwidth=bandwidth, spatial_radius=spatial_radius, min_size=min_size, mask=mask,
             kernel=kernel, variant=variant, exact=exact, bands=bands, value_range=value_range, threads=threads,
-            max_pixels=max_pixels, **merged,
+            max_pixels=max_pixels, min_regions=n_segments, **merged,
         )  # fmt: skip
         return tree.cut(level=level, n_segments=n_segments)
 
