@@ -28,7 +28,7 @@ _DISTANCE_POWER, _SCATTER_POWER = 4.0, 3.2
 _LEAST_SCATTER = 0.4  # of the widest label's, so that a lone point still has a claim
 # What holds a walker back at a border: its strength and level, and the step across it in colour and in the prior.
 _STRENGTH_COST, _LEVEL_COST, _COLOUR_COST, _PRIOR_COST = 5.0, 3.5, 0.014, 1.25
-_STOPPING = 0.0012  # how readily a walker stops, for each pixel of a piece whose colour leaves no doubt
+_STOPPING = 0.0006  # how readily a walker stops, for each pixel of a piece whose colour leaves no doubt
 _LEAST_CERTAINTY = 0.01  # so that walkers stop even on an island with no mark
 _MARK_PULL = 1000.0
 _FEW_PIECES = 2.0  # the colours of about this many marked pieces say too little by themselves
