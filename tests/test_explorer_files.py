@@ -362,3 +362,40 @@ def test_masks_go_where_training_finds_them(cli, image, folder):
     segkit.write_labels(Path(folder, f"{Path(image).stem}_classes.png"), np.uint8([[1, 1, 2, 2]]))
     [sample] = load_dataset(commands["imageFolder"], ground_truth=commands["maskFolder"])
     assert sample.image_path == Path(image).absolute()
+
+
+def test_new_names_replace_unused_ones_and_a_clash_is_told(new_user, photo):
+    iio.imwrite("a.png", photo[:20, :30])
+    segkit.explore("a.png", "a.html")
+    user = new_user().visit("a.html")
+    user.paint("b1", (5, 5))
+    painted = user.mask()
+    segkit.explore("a.png", "a.html", names={1: "soil", 2: "plant"})
+    assert user.reload().classes() == {1: "object", 2: "plant"}
+    assert "not 1=soil." in user.text("#message")
+    assert_array_equal(user.mask(), painted)
+
+
+def test_a_scenes_work_outlives_its_bands_and_its_polygons_are_on_the_map(new_user):
+    rasterio, pyogrio, shapely = map(pytest.importorskip, ("rasterio", "pyogrio", "shapely"))
+    place = {"crs": "EPSG:32617", "transform": rasterio.Affine(30, 0, 500_000, 0, -30, 4_000_000)}
+    with rasterio.open("a.tif", "w", "GTiff", 30, 20, 5, dtype="float32", **place) as scene:
+        scene.write(np.random.default_rng(0).uniform(0, 900, (5, 20, 30)).astype(np.float32))
+    segkit.explore("a.tif", "a.html", bands=[3, 2, 1])
+    user = new_user().visit("a.html")
+    user.paint("b2", (4, 5), (9, 5))
+    painted, saved = user.mask(), user.save("classes")
+    segkit.explore("a.tif", "a.html", bands=[4, 3, 2])
+    assert_array_equal(user.reload().mask(), painted)
+    assert "in the place of your work, which Undo brings back" in user.open(saved)
+
+    facts, _, [shape], _ = pyogrio.raw.read(polygons := user.save("geojson"))
+    assert rasterio.CRS.from_user_input(facts["crs"]).to_epsg() == 32617
+    assert shapely.from_wkb(shape).bounds == (500_120, 3_999_820, 500_300, 3_999_850)
+    assert shapely.from_wkb(shape).exterior.is_ccw
+
+    with rasterio.open("labels.tif", "w", "GTiff", 30, 20, 1, dtype="float32", nodata=-99999, **place) as labels:
+        labels.write(np.where(painted, 7, -99999).astype(np.float32), 1)
+    for earlier, expected in (("labels.tif", 7 * (painted > 0)), (polygons, painted)):
+        segkit.explore("a.tif", "a.html", classes=earlier)
+        assert_array_equal(user.reload().mask(), expected)

@@ -42,7 +42,7 @@ def explore(
     metrics : one distance or several. Each gets a panel, and strokes grow under the first.
     names : the classes to paint, as in `{1: "soil", 2: "plant"}`. The default is those of the masks that other
         images' pages saved for this folder.
-    classes : an earlier mask to go on with: a label image, or a labelme or one-image COCO file.
+    classes : an earlier mask to go on with: a label image, a vector file, or a labelme or one-image COCO file.
     upright, frame, bit_depth, max_pixels : as for `read_image`.
     **options : for `build_hierarchy`, such as `bands`. `mask` may also be a path.
 
@@ -58,10 +58,10 @@ def explore(
     given_names = checked_names(names)
     distances = [load_metric(metric) for metric in metrics]
     reading: dict[str, Any] = {"upright": upright, "frame": frame, "bit_depth": bit_depth, "max_pixels": max_pixels}
-    raster = open_raster(path, georeference=False, **reading) if path else as_raster(image, max_pixels)
+    raster = open_raster(path, **reading) if path else as_raster(image, max_pixels)
     raster = raster.choosing(options.get("bands"), options.get("value_range")).loaded(max_pixels)
     height, width = raster.shape
-    earlier = None if classes is None else earlier_mask(classes, (height, width), upright, max_pixels)
+    earlier = None if classes is None else earlier_mask(classes, raster, upright, max_pixels)
     typed = commands.as_typed({**reading, **options})
     if isinstance(options.get("mask"), str | os.PathLike):
         options["mask"] = read_labels(options["mask"], upright=upright, max_pixels=max_pixels)
@@ -81,9 +81,11 @@ def explore(
         "width": width,
         "height": height,
         "upright": upright,
+        "map": raster.transform and {"transform": raster.transform, "crs": raster.crs},
         "isWindows": os.name == "nt",
         # The browser keeps the work under the first key, and the classes last used under the second.
-        "imageKey": contents.pixel_digest(tree.image, name),
+        # The stored values stay the same under other bands, another range or another distance.
+        "imageKey": contents.pixel_digest(raster.stored().values, name),
         "folderKey": digest([os.path.realpath((path or Path(output)).parent)]),
         "photo": contents.photo(tree.image),
         "start": start,

@@ -10,11 +10,14 @@ import numpy as np
 from segkit._support.files import PathLike, file_digest
 from segkit.errors import SegkitError
 from segkit.evaluation.pairing import is_named_as_truth
-from segkit.evaluation.truth_files import read_class_mask
+from segkit.evaluation.truth_files import Placed, needs_placing, read_class_mask
 from segkit.io.class_notes import read_class_names, read_left_out, with_left_out
 from segkit.io.folders import IMAGE_SUFFIXES, find_files
 from segkit.io.naming import output_name
 from segkit.io.notes import read_note
+from segkit.io.rasters.aligning import open_labels
+from segkit.io.rasters.raster import Raster
+from segkit.io.windows import Window
 from segkit.io.writing import png_bytes
 from segkit.report.explorer.contents import as_text
 from segkit.segmentation.class_map import class_names
@@ -72,10 +75,13 @@ def next_image(image: Path) -> Path | None:
     return None
 
 
-def earlier_mask(path: PathLike, shape: tuple[int, ...], upright: bool, max_pixels: int) -> dict[str, Any]:
+def earlier_mask(path: PathLike, raster: Raster, upright: bool, max_pixels: int) -> dict[str, Any]:
     """The mask as a PNG, the only format that the page reads. Any other becomes a PNG of indices into `values`."""
-    path = Path(path)
-    mask = read_class_mask([path], upright=upright, max_pixels=max_pixels)
+    path, shape = Path(path), raster.shape
+    source: Path | Placed = path
+    if needs_placing(path):  # as training reads it: on the image's grid, with nodata unlabelled
+        source = Placed(path, open_labels(path, raster, upright=upright, max_pixels=max_pixels), Window.whole(shape))
+    mask = read_class_mask([source], upright=upright, max_pixels=max_pixels)
     if mask.labels.shape != shape:
         (height, width), (image_height, image_width) = mask.labels.shape, shape
         raise SegkitError(f"{path} has {width} x {height} pixels, but the image has {image_width} x {image_height}")
@@ -90,7 +96,7 @@ def earlier_mask(path: PathLike, shape: tuple[int, ...], upright: bool, max_pixe
         raise SegkitError(f"{path} holds values from {values[0]} to {values[-1]}, which no PNG could save")
     described = {"name": path.name, "key": file_digest(path)}
     with path.open("rb") as file:
-        if file.read(4) == b"\x89PNG":
+        if source is path and file.read(4) == b"\x89PNG":
             return {**described, "png": as_text(path.read_bytes())}
     indices = np.searchsorted(values, labels).astype(np.uint8)
     names = {value: name for value, name in (read_class_names(path) | mask.names).items() if value >= 0}

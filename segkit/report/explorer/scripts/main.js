@@ -62,11 +62,29 @@ function keepSettings() {
   document.addEventListener("visibilitychange", write);
 }
 
+// A class that the user has not renamed takes its new name, unless it has pixels, whose meaning that could change.
+function takeNames(wanted, formerNames) {
+  const { work } = app;
+  const isGiven = ({ value, name }) => name === (formerNames[value] ?? STARTING_NAMES[value]);
+  const isEmpty = ({ slot }) => EDITED_LAYERS.every((layer) => !work[layer].includes(slot));
+  const isInTheWay = (each) =>
+    wanted.some(({ value, name }) => (value === each.value) !== (name === each.name)) && isGiven(each) && isEmpty(each);
+  const kept = work.scheme.classes.filter((each) => !isInTheWay(each));
+  const scheme = withOtherClasses(withClasses(work.scheme, kept), wanted);
+  work.edit("taking the new classes", () => (work.scheme = scheme), kept.length < work.scheme.classes.length && AFRESH);
+  const clashes = wanted.filter(({ value, name }) => namesOf(work.scheme)[value] !== name);
+  if (!clashes.length) return;
+  const listed = clashes.map(({ value, name }) => `${value}=${name}`).join(", ");
+  say(`Your earlier work is back with its own classes, and not ${listed}. Make them agree before you save.`, {
+    isError: true,
+  });
+}
+
 // What the page's file asks to start from is applied once, over any work that the browser kept.
 async function applyGiven(given, applied) {
   const { data, work, actions } = app;
   if (applied && applied.names !== given.names) {
-    work.edit("adding classes", () => (work.scheme = withOtherClasses(work.scheme, classesNamed(data.names))));
+    takeNames(classesNamed(data.names), JSON.parse(applied.names));
   }
   if (given.mask && applied?.mask !== given.mask) {
     await attempt(() => actions.open(data.earlier.name, fromBase64(data.earlier.png), false, data.earlier));

@@ -99,12 +99,9 @@ class Actions {
       nextCommands.saved(kind, name);
       const folder = nextCommands.folder === "." ? "the folder where you ran segkit" : nextCommands.folder;
       const older = this.savedNames.has(name) ? "Delete the older copy, which your browser may have kept." : "";
-      const step =
-        kind === "geojson"
-          ? "QuPath and GIS tools read it."
-          : data.commands
-            ? `Put it in ${folder}, then see “3. Next”.`
-            : "";
+      const units = data.map ? "It is on the map, for GIS tools." : "It is in pixels, as QuPath takes it.";
+      const next = data.commands ? `Put it in ${folder}, then see “3. Next”.` : "";
+      const step = kind === "geojson" ? units : next;
       say(`Saved ${name} among your downloads. ${step} ${older}`.trim());
       this.savedNames.add(name);
     });
@@ -116,7 +113,8 @@ class Actions {
   }
 
   async open(name, bytes, isStrokes, facts) {
-    const { toolbar, settings } = this.app;
+    const { toolbar, settings, work } = this.app;
+    const replaced = hasAny(work.mask()) ? " in the place of your work, which Undo brings back" : "";
     const { hasStrokes, isOfAnotherImage, hasUnexplainedZero } = await openFile(
       this.app,
       name,
@@ -130,6 +128,7 @@ class Actions {
     const advice = hasStrokes
       ? "Its strokes go on growing."
       : "Correct it with Region or Brush: strokes grow only where it is unlabelled.";
-    say(`Opened ${name}. ${advice}${hasUnexplainedZero ? " If its 0 is a class, tick the box under “3. Next”." : ""}`);
+    const zero = hasUnexplainedZero ? " If its 0 is a class, tick the box under “3. Next”." : "";
+    say(`Opened ${name}${replaced}. ${advice}${zero}`);
   }
 }

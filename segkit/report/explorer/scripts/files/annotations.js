@@ -18,8 +18,17 @@ function classesWithPolygons({ width, height, scheme }, slots) {
     .map((each) => ({ ...each, polygons: polygons.get(each.slot) }));
 }
 
-function writeGeojson(work, slots) {
-  const features = classesWithPolygons(work, slots).map(({ value, name, colour, polygons }) => ({
+// `transform` is that of io/rasters/placement.py. Where it mirrors the image, rings are turned back.
+function onMap(polygons, [a, b, c, d, e, f]) {
+  const placed = (ring) => ring.map(([x, y]) => [a * x + b * y + c, d * x + e * y + f]);
+  return polygons.map((rings) => rings.map((ring) => (a * e < b * d ? placed(ring).reverse() : placed(ring))));
+}
+
+// `map` is null unless the image is georeferenced. A page cannot work out degrees, so the file names the image's CRS.
+function writeGeojson(work, slots, map) {
+  const classes = classesWithPolygons(work, slots);
+  if (map) for (const each of classes) each.polygons = onMap(each.polygons, map.transform);
+  const features = classes.map(({ value, name, colour, polygons }) => ({
     type: "Feature",
     properties: { label: value, name, objectType: "annotation", classification: { name, color: rgbOf(colour) } },
     geometry:
@@ -27,7 +36,8 @@ function writeGeojson(work, slots) {
         ? { type: "Polygon", coordinates: polygons[0] }
         : { type: "MultiPolygon", coordinates: polygons },
   }));
-  return annotationFile({ type: "FeatureCollection", features });
+  const crs = map?.crs ? { type: "name", properties: { name: map.crs } } : undefined;
+  return annotationFile({ type: "FeatureCollection", crs, features });
 }
 
 function forEachSide(rings, visit) {

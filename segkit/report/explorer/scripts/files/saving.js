@@ -45,7 +45,10 @@ const SAVED_KINDS = {
     name: ({ data }) => `${data.stem}_coco.json`,
     write: ({ data, work }, slots) => writeCoco(work, slots, data.name),
   },
-  geojson: { name: ({ data }) => `${data.stem}.geojson`, write: ({ work }, slots) => writeGeojson(work, slots) },
+  geojson: {
+    name: ({ data }) => `${data.stem}.geojson`,
+    write: ({ data, work }, slots) => writeGeojson(work, slots, data.map),
+  },
   cutout: {
     name: ({ data, work, settings }) => `mask_of_${plainWord(work.classIn(settings.slot).name)}_in_${data.stem}.png`,
     write: cutoutPng,
