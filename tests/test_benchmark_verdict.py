@@ -207,6 +207,15 @@ def test_a_winner_that_is_behind_at_some_sizes():
     ]
 
 
+@pytest.mark.parametrize(
+    ("loser", "warns"), [([0, 0, 0, 0.01, 0.02], True), ([0.02, 0, 0, 0, 0], True), ([0, 0, 0.02, 0, 0], False)]
+)
+def test_a_loser_whose_best_level_may_lie_beyond_the_sweep(loser, warns):
+    found = verdict({"a": {"vi": loser}, "b": {"vi": [0.1, 0.1, 0.1, 0.1, 0.2]}}, hierarchy=True)
+    assert found.headline == "“b” wins."
+    assert ["at an end of it for “a” on VI." in text for text in found.cautions] == [True] * warns
+
+
 def test_curves_that_cross():
     found = verdict({"a": {}, "b": {"pri": [0.05, 0.05, 0.005, -0.05, -0.05]}})
     assert found.headline == "No clear winner."

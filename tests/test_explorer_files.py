@@ -5,6 +5,7 @@ import re
 import shlex
 import struct
 import zlib
+from functools import partial
 from pathlib import Path
 
 import imagecodecs
@@ -381,11 +382,12 @@ def test_a_scenes_work_outlives_its_bands_and_its_polygons_are_on_the_map(new_us
     place = {"crs": "EPSG:32617", "transform": rasterio.Affine(30, 0, 500_000, 0, -30, 4_000_000)}
     with rasterio.open("a.tif", "w", "GTiff", 30, 20, 5, dtype="float32", **place) as scene:
         scene.write(np.random.default_rng(0).uniform(0, 900, (5, 20, 30)).astype(np.float32))
-    segkit.explore("a.tif", "a.html", bands=[3, 2, 1])
+    explore = partial(segkit.explore, "a.tif", "a.html", merge_model="plain", value_range=(0, 900))
+    explore(bands=[3, 2, 1])
     user = new_user().visit("a.html")
     user.paint("b2", (4, 5), (9, 5))
     painted, saved = user.mask(), user.save("classes")
-    segkit.explore("a.tif", "a.html", bands=[4, 3, 2])
+    explore(bands=[4, 3, 2])
     assert_array_equal(user.reload().mask(), painted)
     assert "in the place of your work, which Undo brings back" in user.open(saved)
 
@@ -397,5 +399,5 @@ def test_a_scenes_work_outlives_its_bands_and_its_polygons_are_on_the_map(new_us
     with rasterio.open("labels.tif", "w", "GTiff", 30, 20, 1, dtype="float32", nodata=-99999, **place) as labels:
         labels.write(np.where(painted, 7, -99999).astype(np.float32), 1)
     for earlier, expected in (("labels.tif", 7 * (painted > 0)), (polygons, painted)):
-        segkit.explore("a.tif", "a.html", classes=earlier)
+        explore(bands=[4, 3, 2], classes=earlier)
         assert_array_equal(user.reload().mask(), expected)

@@ -1,6 +1,7 @@
 """What a benchmark ran on, and how: the part of its page that lets a reader repeat it."""
 
 import os
+import re
 from collections.abc import Iterable
 from html import escape
 from pathlib import Path
@@ -107,5 +108,6 @@ def settings_section(benchmark: Benchmark, command: str | None) -> str:
     items = "".join(f"<dt>{escape(name)}</dt><dd>{escape(value)}</dd>" for name, value in rows.items())
     if command:
         copy = '<button type="button" id="copy">Copy</button>'
-        items = f'<dt>Command</dt><dd class="command"><code id="command">{escape(command)}</code>{copy}</dd>{items}'
+        words = re.sub(r"(?<= )--[\w-]+", r"<span>\g<0></span>", escape(command))  # so that no line breaks in a flag
+        items = f'<dt>Command</dt><dd class="command"><code id="command">{words}</code>{copy}</dd>{items}'
     return f'<section id="settings"><h2>Settings</h2><dl>{items}</dl></section>'

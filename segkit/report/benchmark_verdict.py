@@ -4,8 +4,11 @@ from collections.abc import Iterable, Iterator
 from itertools import combinations, product
 from typing import NamedTuple
 
+import numpy as np
+
 from segkit.evaluation.ranking import FEWEST_IMAGES, Ranking
 from segkit.evaluation.runs import THRESHOLD_SIZES, Benchmark
+from segkit.evaluation.scores import LOWER_IS_BETTER, Scores
 from segkit.report import wording
 from segkit.report.wording import MEASURES, best_of, counted, listed, listed_measures, listed_sizes
 
@@ -200,11 +203,34 @@ def _size_cautions(ranking: Ranking) -> Iterator[str]:
             )
 
 
+def _peaks_at_an_end(scores: Scores, measure: str) -> bool:
+    """A curve that has levelled off there does not count."""
+    curve = scores.curve(measure) * (-1 if measure in LOWER_IS_BETTER else 1)
+    return bool(curve.max() > curve[1:-1].max(initial=-np.inf))
+
+
+def _sweep_end_cautions(benchmark: Benchmark, ranking: Ranking) -> Iterator[str]:
+    """A hierarchy is judged at its best level, which a short sweep may have missed."""
+    losses = {(each.worse, each.measure) for each in ranking.differences if each.is_significant}
+    cut_short = []
+    for name, scores in benchmark.scores.items():
+        if measures := [each for each in ranking.measures if (name, each) in losses and _peaks_at_an_end(scores, each)]:
+            cut_short.append(f"{_name(name)} on {listed_measures(measures)}")
+    if cut_short:
+        who = "; ".join(cut_short) if len(cut_short) <= _MOST_NAMED else f"{len(cut_short)} methods"
+        yield (
+            f"A loss may be due to the sweep: the best level lies at an end of it for {who}. "
+            "More --steps reach further."
+        )
+
+
 def _cautions(benchmark: Benchmark, ranking: Ranking) -> Iterator[str]:
     left_out = [name for name in benchmark.scores if name not in ranking.methods]
     if left_out and len(ranking.methods) > 1:
         yield f"The verdict leaves out sweeps that miss the others' segment sizes: {_ranges(benchmark, left_out)}."
     yield from _size_cautions(ranking)
+    if benchmark.is_hierarchy:
+        yield from _sweep_end_cautions(benchmark, ranking)
     trained = [
         name
         for name, method in benchmark.methods.items()
