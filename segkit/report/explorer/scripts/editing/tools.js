@@ -10,7 +10,7 @@ function erase(work, from, to) {
 // A tool that is dragged has a `mark`, which changes one run.
 const TOOLS = {
   stroke: {
-    hint: "Draw inside each class, background too. The strokes grow into a mask; add more where it is wrong.",
+    hint: "Draw inside each class, background too, never over its edge. Strokes grow into a mask; add more where it is wrong.",
     label: "a stroke",
     mark(work, start, end, slot) {
       work.fill("strokes", start, end, slot);
