@@ -205,6 +205,8 @@ def test_masks_elsewhere_and_results_among_the_images(cli, photo, photos):
         Path(folder).mkdir(parents=True, exist_ok=True)
     Image.fromarray(photo).save(f"{photos}/a.png")
     segkit.write_labels("downloads/a_classes.png", photo[..., 0] // 128)
+    if photos == "photos":  # a copy of the download
+        segkit.write_labels("photos/a_classes.png", photo[..., 0] // 128, note={"task": "explorer"})
     for run in ("first", "second"):
         assert cli("segment", f"{photos}/a.png", "-o", f"{photos}/{run}").status == 0
     [sample] = load_dataset(photos, ground_truth="downloads")

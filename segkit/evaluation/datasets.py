@@ -17,6 +17,7 @@ from segkit.evaluation.layouts import (
     choose_split,
     existing_folder,
     is_own_output,
+    is_painted,
     is_result,
     locate,
     truth_files_in,
@@ -142,7 +143,7 @@ def _in_folders(folder: PathLike, split: str | None, ground_truth: PathLike | No
     outputs = {path for path in files if (goes_by_name or not path.is_relative_to(layout[1])) and is_own_output(path)}
     for path in files:
         is_truth = is_named_as_truth(path) if goes_by_name else path.is_relative_to(layout[1])
-        if path in outputs or (is_result(path) if is_annotated else is_truth):
+        if path in outputs or is_painted(path) or (is_result(path) if is_annotated else is_truth):
             continue
         if images.setdefault(path.stem, path) != path:
             raise DataError(f"{images[path.stem]} and {path} share a name, so their ground truth is ambiguous")

@@ -71,6 +71,11 @@ def is_own_output(path: Path) -> bool:
     return path.stem.endswith(tuple(OUTPUT_ENDINGS.values())) and is_result(path)
 
 
+def is_painted(path: Path) -> bool:
+    """A mask or strokes that the explorer saved. Wherever it lies, it is no photograph."""
+    return is_named_as_truth(path) and read_note(path).get("task") == "explorer"
+
+
 def _mixes_images_and_truth(folder: Path) -> bool:
     files = [path for path in folder.iterdir() if path.suffix.lower() in IMAGE_SUFFIXES | TRUTH_SUFFIXES]
     files = [path for path in files if not is_own_output(path)]
