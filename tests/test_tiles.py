@@ -252,12 +252,12 @@ def test_a_killed_run_resumes(cli):
     write_geotiff("a.tif", np.tile(IMAGE, (2, 3, 1)), tiled=True, compress="deflate")
     command = ["segment", "a.tif", "--threshold", "6", "--tile", "128", "--save", "labels,gpkg", "--workers", "1", "-o"]
     with subprocess.Popen([sys.executable, "-m", "segkit", *command, "out"]) as process:
-        while len(list(Path().glob("out/.*.tiles/segments-*.npz"))) < 4:
+        while len(list(Path().glob("out/.*.tiles/segments-*.zip"))) < 4:
             assert process.poll() is None
             time.sleep(0.005)
         process.send_signal(signal.SIGKILL)
     assert not list(Path("out").glob("[!.]*"))
-    damaged, *done = sorted(Path().glob("out/.*.tiles/segments-*.npz"))
+    damaged, *done = sorted(Path().glob("out/.*.tiles/segments-*.zip"))
     damaged.write_bytes(damaged.read_bytes()[:900])
     stages = set()
     with pytest.MonkeyPatch.context() as patch:
@@ -280,7 +280,7 @@ def test_work_on_other_pixels_is_never_resumed(tmp_path):
     image = IMAGE.copy()
     with listening(interrupt), pytest.raises(KeyboardInterrupt):
         tiled.segment(image, tmp_path / "a.tif", threshold=5, tile=128)
-    assert len(list(tmp_path.glob(".*.tiles/*.npz"))) >= 3
+    assert len(list(tmp_path.glob(".*.tiles/*.zip"))) >= 3
     image[:100] = 0
     tiled.segment(image, tmp_path / "a.tif", threshold=5, tile=128)
     assert (segkit.read_labels(tmp_path / "a.tif")[:100] == 1).all()

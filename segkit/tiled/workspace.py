@@ -2,6 +2,7 @@
 
 import errno
 import glob
+import json
 import shutil
 import zipfile
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -43,19 +44,23 @@ class Workspace:
     scheduler: str | None
 
     def _path(self, stage: str, tile: Tile) -> Path:
-        return self.folder / f"{stage}-{tile.number}.npz"
+        return self.folder / f"{stage}-{tile.number}.zip"
 
     def save(self, stage: str, tile: Tile, record: Record) -> None:
-        with atomic_file(self._path(stage, tile)) as file:
-            np.savez(file, **record)
-
-    def open(self, stage: str, tile: Tile) -> Any:
-        """For a `with` block. An array is read when it is asked for."""
-        return np.load(self._path(stage, tile))
+        """Not as `.npz`, whose headers go through a parser that Python 3.11 cannot run on several threads."""
+        with atomic_file(self._path(stage, tile)) as file, zipfile.ZipFile(file, "w") as archive:
+            for name, value in record.items():
+                array, member = np.asarray(value), zipfile.ZipInfo(name)
+                member.comment = json.dumps([array.dtype.str, array.shape]).encode()
+                archive.writestr(member, array.tobytes())
 
     def load(self, stage: str, tile: Tile, *names: str) -> list[np.ndarray]:
-        with self.open(stage, tile) as record:
-            return [record[name] for name in names]
+        arrays = []
+        with zipfile.ZipFile(self._path(stage, tile)) as archive:
+            for name in names:
+                dtype, shape = json.loads(archive.getinfo(name).comment)
+                arrays.append(np.frombuffer(archive.read(name), dtype).reshape(shape).copy())
+        return arrays
 
     def _is_done(self, stage: str, tile: Tile) -> bool:
         try:  # a power cut can leave a damaged file even under its final name
@@ -82,7 +87,7 @@ def check_disk_space(folder: Path, needed: float) -> None:
     existing = next(each for each in (folder, *folder.parents) if each.exists())
     free = shutil.disk_usage(existing).free
     if existing == folder:  # an earlier run has done part of the work
-        needed -= sum(path.stat().st_size for path in folder.glob("*.npz"))
+        needed -= sum(path.stat().st_size for path in folder.glob("*.zip"))
     if free < needed:
         sizes = f"about {needed / 1e6:,.0f} MB are needed in {folder.parent}, but {free / 1e6:,.0f} MB are free"
         raise OSError(errno.ENOSPC, f"not enough disk space: {sizes}")
