@@ -47,8 +47,7 @@ class Cutout(NamedTuple):
 
     def enlarged(self, values: np.ndarray) -> np.ndarray:
         """From the `small` window of the copy to the `window` of the image: each pixel's value in the copy."""
-        for axis, span in enumerate(self.window.slices):
-            places = (2 * np.arange(span.start, span.stop) + 1) * self.small_shape[axis] // (2 * self.shape[axis])
+        for axis, places in enumerate(self.window.nearest_in(self.shape, self.small_shape)):
             values = values.take(places - self.small[axis], axis=axis, mode="clip")
         return values
 

@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from numbers import Integral
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from segkit.errors import ImageError
 
 
@@ -46,6 +48,11 @@ class Window(NamedTuple):
         """With a margin on every side, as far as an image of this shape reaches."""
         wider = Window(self.top - margin, self.left - margin, self.bottom + margin, self.right + margin)
         return wider.overlap(Window.whole(shape))
+
+    def nearest_in(self, shape: Sequence[int], other_shape: Sequence[int]) -> list[np.ndarray]:
+        """In a resized copy of an image of this `shape`: the row under each of the window's, then the columns."""
+        spans = zip(self.slices, other_shape, shape, strict=True)
+        return [(2 * np.arange(span.start, span.stop) + 1) * other // (2 * own) for span, other, own in spans]
 
     def divided(self, height: int, width: int) -> list["Window"]:
         """Windows of at most this size that fill this one, in reading order."""

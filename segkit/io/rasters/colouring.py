@@ -118,10 +118,10 @@ class Colouring:
         if is_array and bands is None and header.n_bands <= 4 and bit_depth is None:
             ranges.refuse_unusual_picture(self.extent)
         if self.is_unusual and (is_float or bit_depth is None):
-            return ranges.assumed_range(self.extent, lambda: self.sample, self.source)
+            return ranges.assumed_range(self.extent, self.sample, self.source)
         is_measurement = self.n_bands != 3 or bands is not None
         if is_measurement and bit_depth is None and ranges.has_stray_peaks(self.extent, self.sample):
-            return ranges.assumed_range(self.extent, lambda: self.sample, self.source)
+            return ranges.assumed_range(self.extent, self.sample, self.source)
         remedy = _ARRAY_REMEDY if is_array else _FILE_REMEDY
         return ranges.depth_range(self.extent, header, bit_depth, self.source, remedy)
 

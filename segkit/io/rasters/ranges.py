@@ -2,7 +2,6 @@
 
 import math
 import warnings
-from collections.abc import Callable
 from numbers import Real
 from typing import Any, NamedTuple
 
@@ -77,8 +76,8 @@ def refuse_unusual_picture(extent: Extent) -> None:
         raise ImageError(f"a float image must lie in 0-1, but {span}: {advice}, or {_ARRAY_REMEDY}")
 
 
-def assumed_range(extent: Extent, sample: Callable[[], np.ndarray], source: object) -> Range:
-    found = percentile_range(sample())
+def assumed_range(extent: Extent, sample: np.ndarray, source: object) -> Range:
+    found = percentile_range(sample)
     warnings.warn(
         f"{source} spans {extent.low:.6g} to {extent.high:.6g}, so the range {found.low:.6g} to {found.high:.6g} was "
         "assumed from its percentiles: set it with value_range (--range)",
