@@ -3,7 +3,7 @@ VENV ?= .venv
 EXTRAS ?= dev
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint install
+.PHONY: demo test lint install kernel-list
 
 demo: install
 	$(BIN)/segkit demo -o demo
@@ -16,6 +16,10 @@ lint: install
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+
+# After adding or renaming a kernel, or changing its arguments.
+kernel-list: install
+	$(BIN)/python tests/kernel_calls.py
 
 install: $(VENV)/.installed
 

@@ -8,6 +8,8 @@ import segkit
 
 PACKAGE = Path(segkit.__file__).parent
 EVERYONES = {"_support", "_version", "defaults", "errors"}
+# These use numba's private names, and fall back to plain numba if those change.
+EXTEND_NUMBA = ("segkit._support.compiler.", "segkit._support.dispatch", "segkit._support.kernel_cache")
 MAY_IMPORT = {
     "_support": set(),
     "io": set(),
@@ -65,6 +67,8 @@ def test_private_names_stay_in_their_file():
     public_despite_underscore = {"_asdict", "_fields", "_replace", "_repr_png_"}  # of NamedTuple and IPython
     trespasses = []
     for name, nodes in modules():
+        if name.startswith(EXTEND_NUMBA):
+            continue
         own = {node.name for node in nodes if isinstance(node, ast.FunctionDef)}
         own |= {node.attr for node in nodes if isinstance(node, ast.Attribute) and isinstance(node.ctx, ast.Store)}
         for node in nodes:

@@ -5,13 +5,13 @@ from typing import Any
 
 import numba
 
-from segkit._support.kernel_cache import CachedCFunction, with_cache
+from segkit._support.dispatch import CachedCFunction, Kernel, Pipeline
 
-_OPTIONS = {"nogil": True, "error_model": "numpy"}
+_OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
 
 
 def _cached(function: Callable[..., Any], **options: Any) -> Callable[..., Any]:
-    return with_cache(numba.njit(no_cfunc_wrapper=True, **options, **_OPTIONS)(function), function)
+    return Kernel(function, targetoptions={"nopython": True, **options, **_OPTIONS})
 
 
 def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
@@ -25,7 +25,7 @@ def lean_kernel(function: Callable[..., Any]) -> Callable[..., Any]:
 
 
 def _private(function: Callable[..., Any], **options: Any) -> Callable[..., Any]:
-    return numba.njit(_nrt=False, no_cpython_wrapper=True, no_cfunc_wrapper=True, **options, **_OPTIONS)(function)
+    return numba.njit(_nrt=False, no_cpython_wrapper=True, pipeline_class=Pipeline, **options, **_OPTIONS)(function)
 
 
 def subroutine(function: Callable[..., Any]) -> Callable[..., Any]:

@@ -8,13 +8,29 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
+import llvmlite.binding as llvm
 from numba.core.caching import CompileResultCacheImpl, FunctionCache, NullCache
-from numba.core.ccallback import CFunc
-from numba.core.sigutils import normalize_signature
+from numba.core.runtime import rtsys
 
 from segkit._support.source import source_digest
 
 _SOURCE = source_digest()  # taken now, since an upgrade may replace the files under a running process
+
+
+def _outside_symbols(compiled: Any) -> list[str]:
+    """The C functions and variables that the code uses."""
+    module = compiled.library._final_module
+    declared = (each.name for each in (*module.functions, *module.global_variables) if each.is_declaration)
+    return [name for name in declared if not name.startswith("llvm.")]
+
+
+def _provide(symbols: list[str], target_context: Any) -> None:
+    """numba would import all that it can compile, for half a second. Finished code seldom needs any of that."""
+    with suppress(Exception):
+        rtsys.initialize(target_context)
+        if all(llvm.address_of_symbol(name) for name in symbols):
+            return
+    target_context.refresh()
 
 
 class _StampedCode(CompileResultCacheImpl):
@@ -24,11 +40,14 @@ class _StampedCode(CompileResultCacheImpl):
         return "stamped-" + super().get_filename_base(fullname, abiflags)  # apart from numba's plain files
 
     def reduce(self, compiled: Any) -> Any:
-        return _SOURCE, super().reduce(compiled)
+        return _SOURCE, _outside_symbols(compiled), super().reduce(compiled)
 
     def rebuild(self, target_context: Any, payload: Any) -> Any:
-        source, code = payload
-        return super().rebuild(target_context, code) if source == _SOURCE else None
+        source, symbols, code = payload
+        if source != _SOURCE:
+            return None
+        _provide(symbols, target_context)
+        return super().rebuild(target_context, code)
 
 
 class _ForgivingCache(FunctionCache):
@@ -36,7 +55,9 @@ class _ForgivingCache(FunctionCache):
 
     def load_overload(self, signature: Any, target_context: Any) -> Any:
         try:
-            return super().load_overload(signature, target_context)
+            found = self._load_overload(signature, target_context)
+            # Two processes that save at once can leave one's code under the other's signature.
+            return found if found and found.signature.args == tuple(getattr(signature, "args", signature)) else None
         except Exception:  # unpickling a damaged file fails in many ways
             with suppress(OSError):
                 self.flush()  # a sound, empty index lets the new code be saved
@@ -47,25 +68,10 @@ class _ForgivingCache(FunctionCache):
             super().save_overload(signature, compiled)
 
 
-def _cache_for(function: Callable[..., Any]) -> Any:
+def cache_for(function: Callable[..., Any]) -> Any:
     try:
         return _ForgivingCache(function)
     except RuntimeError as error:
         if "cannot cache" not in str(error):
             raise
         return NullCache()  # there is nowhere to write
-
-
-def with_cache(dispatcher: Any, function: Callable[..., Any]) -> Any:
-    """Give the result of `numba.njit(function)` this cache."""
-    dispatcher._cache = _cache_for(function)
-    return dispatcher
-
-
-class CachedCFunction(CFunc):
-    """What `numba.cfunc` makes, with this cache."""
-
-    def __init__(self, function: Callable[..., Any], signature: Any, **options: Any) -> None:
-        super().__init__(function, normalize_signature(signature), locals={}, options=options)
-        self._cache = _cache_for(function)
-        self.compile()

@@ -47,12 +47,11 @@ def run_batch(
     scheduler: str | None,
     pyramid: bool,
     tile: int | None = 0,
-    hierarchy: bool = False,
 ) -> None:
     """Do all that follows a command's own checks. Most arguments are the flags of the same names.
 
     `companions` are label images that go with every image, by role, such as "mask". `models` are the other files
-    that the task was made from, which must not be overwritten. `hierarchy` says that the task will build one.
+    that the task was made from, which must not be overwritten.
     """
     if checks.number("--simplify", simplify, 0) and not set(kinds) & set(POLYGON_KINDS):
         raise SegkitError(f"--simplify is for polygons, so --save needs one of {', '.join(POLYGON_KINDS)}")
@@ -83,7 +82,7 @@ def run_batch(
     ]
 
     records: list[Any] = [None] * len(jobs)
-    with working(hierarchy=hierarchy):
+    with working():
         for index, record in _run(jobs, workers, scheduler):
             records[index] = {"image": inputs.images[index], **record}
             _announce(records[index], task, json)

@@ -2,8 +2,7 @@
 
 import sys
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
-from importlib import import_module
+from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -52,40 +51,10 @@ def print_verdict(info: dict[str, Any]) -> None:
             print(verdict["summary"])
 
 
-def _load_numba_without_blas() -> None:
-    """numba imports all of scipy.linalg to look for BLAS. No kernel uses it, and it is a fifth of a short run."""
-    blas = "scipy.linalg.cython_blas"
-    if blas not in sys.modules:
-        sys.modules[blas] = None  # type: ignore[assignment]
-        try:
-            with suppress(ImportError):
-                import_module("numba.np.arraymath")
-        finally:
-            del sys.modules[blas]
-
-
 @contextmanager
-def working(*, hierarchy: bool = False) -> Iterator[None]:
-    """Show progress, and say so if kernels have to be compiled. A second core helps with the hierarchy's."""
-    from numba.core import event
-
-    from segkit.cli.precompile import start_precompiling
+def working() -> Iterator[None]:
+    """Show progress."""
     from segkit.report.progress_bars import show_progress
 
-    _load_numba_without_blas()
-
-    class Announcer(event.Listener):
-        said = False
-
-        def on_start(self, _: Any) -> None:
-            if not self.said:
-                self.said = True
-                say("Compiling for this machine, which takes up to half a minute; later runs reuse the result.")
-                if hierarchy:
-                    start_precompiling(cleanup)
-
-        def on_end(self, _: Any) -> None:
-            pass
-
-    with ExitStack() as cleanup, event.install_listener("numba:compile", Announcer()), show_progress():
+    with show_progress():
         yield

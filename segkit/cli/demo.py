@@ -89,7 +89,7 @@ def demo(output: o.OutputFolder = Path("demo"), overwrite: o.Overwrite = False) 
 
     check_replaceable([output / name for name in _FILES], overwrite=overwrite)
     photo = data.coffee()
-    with working(hierarchy=True):
+    with working():
         timing = _segment_by_default(photo, output)
         _learn_from_strokes(photo, output)
         explore(output / "coffee.png", output / "coffee.html", ["luv", str(output / "cup.npz")], merge_model="plain")

@@ -41,7 +41,7 @@ def explore(
     options |= o.band_choices(bands, value_range)
     if spatial_radius != defaults.SPATIAL_RADIUS:
         options["spatial_radius"] = spatial_radius
-    with working(hierarchy=True):
+    with working():
         explorer.explore(
             image, output, metric or defaults.METRIC, names=c.given_names(name), classes=classes,
             upright=upright, frame=frame, bit_depth=bit_depth, max_pixels=max_pixels, **options,

@@ -83,7 +83,6 @@ def grow(
         pyramid=pyramid,
         companions={"stroke image": seeds, "mask": mask},
         models=[metric],
-        hierarchy=True,
         output=output, labels=labels, simplify=simplify, skip_existing=skip_existing, overwrite=overwrite,
         json=json, workers=workers, scheduler=scheduler,
     )  # fmt: skip

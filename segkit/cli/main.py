@@ -9,6 +9,7 @@ from typing import Annotated, Any
 
 import typer
 
+from segkit._support.own_process import claim_process
 from segkit._version import __version__
 from segkit.cli import (
     benchmark,
@@ -97,6 +98,7 @@ def main() -> None:
         if hasattr(stream, "reconfigure"):
             stream.reconfigure(errors="backslashreplace")
     end_promptly_on_signals()
+    claim_process()
     gc.set_threshold(50_000)  # imports make many lasting objects, and collecting among them is wasted
     status = run(sys.argv[1:])
     if status == INTERRUPTED:

@@ -94,5 +94,4 @@ def segment(
         json=json,
         workers=workers,
         scheduler=scheduler,
-        hierarchy=threshold is None,
     )

@@ -63,7 +63,7 @@ def train(
     for_images |= o.band_choices(bands, value_range) | o.given(label_field=label_field)
     has_images = data.is_dir() or is_image_file(data)
     protect_inputs([output], [data])
-    with working(hierarchy=has_images and verdict):
+    with working():
         if has_images:
             if learner.from_images is None:
                 raise SegkitError(f"{learner.label} needs pairs with known differences, not segmented images")

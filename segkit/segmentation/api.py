@@ -6,6 +6,7 @@ import numpy as np
 
 from segkit import defaults
 from segkit._support import checks
+from segkit._support.compile_ahead import expect
 from segkit._support.threads import thread_limit
 from segkit.errors import ImageError, SegkitError
 from segkit.io.rasters.bands import Bands
@@ -180,6 +181,7 @@ def build_hierarchy(
     >>> segkit.build_hierarchy(image, regions=squares)
     <Hierarchy of 600 x 400 pixels over 24 regions>
     """
+    expect("hierarchy")
     metric = load_metric(metric)
     model = load_merge_model(defaults.MERGE_MODEL if merge_model is None else merge_model)
     bandwidth = FIRST_BANDWIDTH * metric.scale if bandwidth is None else bandwidth
