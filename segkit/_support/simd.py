@@ -136,6 +136,29 @@ maximum = _binary(lambda ll, a, b: ll.select(ll.fcmp_ordered(">", a, b), a, b))
 from_bits = _unary(lambda ll, a: ll.bitcast(ll.fptosi(a, _INTS), _FLOATS))
 _to_bits = _unary(lambda ll, a: ll.sitofp(ll.bitcast(a, _INTS), _FLOATS))
 _lane_sum = _unary(_lane_sums)
+_FRACTION_BITS, _ONE = 2**23 - 1, 127 << 23
+
+
+def _significand(ll: Any, bits: Any) -> Any:
+    fraction = ll.and_(bits, ir.Constant(_INTS, _FRACTION_BITS))
+    return ll.bitcast(ll.or_(fraction, ir.Constant(_INTS, _ONE)), _FLOATS)
+
+
+def _exponent(ll: Any, bits: Any) -> Any:
+    return ll.sitofp(ll.ashr(ll.sub(bits, ir.Constant(_INTS, _ONE)), ir.Constant(_INTS, 23)), _FLOATS)
+
+
+def _whole_power(ll: Any, bits: Any) -> Any:
+    whole = ll.and_(bits, ir.Constant(_INTS, ~_FRACTION_BITS))
+    return ll.bitcast(ll.add(whole, ir.Constant(_INTS, _ONE)), _FLOATS)
+
+
+# x = significand * 2^exponent, with the significand from 1 to 2.
+_significand_of = _unary(lambda ll, x: _significand(ll, ll.bitcast(x, _INTS)))
+_exponent_of = _unary(lambda ll, x: _exponent(ll, ll.bitcast(x, _INTS)))
+# Of x = (whole + fraction) * 2^23: 1 + fraction, and 2^whole.
+_one_plus_fraction = _unary(lambda ll, x: _significand(ll, ll.fptosi(x, _INTS)))
+_two_to_whole = _unary(lambda ll, x: _whole_power(ll, ll.fptosi(x, _INTS)))
 
 
 @intrinsic
@@ -262,3 +285,25 @@ def exp(x: Vector) -> Vector:
 def rough_log(x: Vector) -> Vector:
     """ln x within 0.03 for x > 0: the inverse of the trick above."""
     return (_to_bits(x) - BITS_OF_ONE) * (1 / BITS_PER_E_FOLD)
+
+
+# Least-squares fits, in powers of (m - 1.5) for m from 1 to 2.
+_TWO_TO_FRACTION = (1.41421366, 0.980257816, 0.339724091, 0.078499359, 0.0136832341, 0.00187623981)  # of 2^(m - 1)
+_LOG2 = (0.584962494, 0.96179597, -0.320597663, 0.142526437, -0.0712830729, 0.0374622986, -0.0206853955, 0.0147804246, -0.00887574693)  # fmt: skip
+
+
+@inlined
+def exp_of_bits(bits: Vector) -> Vector:
+    """e^(bits / BITS_PER_E_FOLD) within 3e-7, for powers from -80 to 80."""
+    c, t = _TWO_TO_FRACTION, _one_plus_fraction(bits) - 1.5
+    squared = t * t
+    return _two_to_whole(bits) * (c[0] + c[1] * t + squared * (c[2] + c[3] * t + squared * (c[4] + c[5] * t)))
+
+
+@inlined
+def power(x: Vector, exponent: float) -> Vector:
+    """x^exponent to float32 precision, for x > 0 and an exponent from 0 to 1."""
+    c, t = _LOG2, _significand_of(x) - 1.5
+    higher = c[4] + t * (c[5] + t * (c[6] + t * (c[7] + t * c[8])))
+    log2 = _exponent_of(x) + (c[0] + t * (c[1] + t * (c[2] + t * (c[3] + t * higher))))
+    return exp_of_bits(log2 * (exponent * _MANTISSA))

@@ -60,7 +60,7 @@ def _cut_along_grid(labels: np.ndarray, areas: np.ndarray) -> tuple[np.ndarray, 
 def find_regions(pixels: np.ndarray, valid: np.ndarray, metric: Metric, cutout: Cutout) -> Regions:
     """The regions of the cutout's smaller copy. The pixels come from `without_hidden_colours`."""
     pixels, valid = cutout.shrunk(pixels, valid)
-    filtering = FilterSettings(metric.scale, _RADIUS, "normal", "colour", exact=False)
+    filtering = FilterSettings(metric.scale, _RADIUS, "normal", "colour", exact=False, on_lattice=True)
     min_size = min(_MIN_SIZE, math.prod(cutout.small_shape) // 1000)
     grouping = GroupSettings(_THRESHOLD * metric.scale, grouping="regions", min_size=min_size, connectivity=4)
     first = filter_and_group(pixels, valid, metric, filtering, grouping, _PASSES)

@@ -8,10 +8,10 @@ from numba import carray
 from numpy.typing import ArrayLike
 
 from segkit._support.jit import inlined
-from segkit._support.simd import LANES, Vector, exp, maximum, sqrt, store, where
+from segkit._support.simd import LANES, Vector, exp, maximum, splat, sqrt, store, where
 from segkit.metrics import spaces
 from segkit.metrics.base import Metric
-from segkit.metrics.forms import CompiledForm, Form
+from segkit.metrics.forms import Form, SmoothForm
 from segkit.metrics.native import BATCH_ROWS, DISTANCES, load_colours
 
 
@@ -118,6 +118,29 @@ def _ciede2000_batch(parameters: Any, data: Any, width: int, count: int) -> None
         store(batch, at + DISTANCES * width, sqrt(maximum(squared, 0.0)))
 
 
+def _near_forms(parameters: Any, data: Any, width: int, count: int) -> None:
+    """The limit of the squared distance as the second colour nears the first."""
+    batch = carray(data, (BATCH_ROWS, width))
+    for at in range(0, count, LANES):
+        lightness, a, b = load_colours(batch, at, width)
+        stretch = 1.5 - 0.5 * _vividness(sqrt(a * a + b * b))
+        a = a * stretch + 1e-9  # so that grey has a hue; any will do
+        chroma = sqrt(a * a + b * b)
+        x, y = a / chroma, b / chroma
+        dark = (lightness - 50.0) * (lightness - 50.0)
+        per_lightness = 1.0 / (1.0 + 0.015 * dark / sqrt(20.0 + dark))
+        per_chroma, per_hue = 1.0 / (1.0 + 0.045 * chroma), 1.0 / (1.0 + 0.015 * chroma * _hue_weight(x, y))
+        # What a step of 1 in a* or in b* adds to the weighted differences of chroma and hue.
+        ca, cb = x * stretch * per_chroma, y * per_chroma
+        ha, hb = -1.0 * y * stretch * per_hue, x * per_hue
+        rotation = -2.0 * _vividness(chroma) * _blue_rotation(x, y)
+        aa, bb = ca * ca + ha * ha + rotation * ca * ha, cb * cb + hb * hb + rotation * cb * hb
+        ab = 2.0 * (ca * cb + ha * hb) + rotation * (ca * hb + cb * ha)
+        zero = splat(0.0)
+        for row, values in enumerate((per_lightness * per_lightness, aa, bb, zero, zero, ab, zero)):
+            store(batch, at + row * width, values)
+
+
 class CIEDE2000(Metric):
     """ΔE00 between sRGB colours, with kL = kC = kH = 1. Colours are averaged in L*a*b*.
 
@@ -133,4 +156,4 @@ class CIEDE2000(Metric):
         return delta_e_2000(spaces.rgb_to_lab(a.T).T, spaces.rgb_to_lab(b.T).T)
 
     def _make_form(self) -> Form:
-        return CompiledForm(spaces.LAB, _ciede2000_batch)
+        return SmoothForm(spaces.LAB, _ciede2000_batch, near_function=_near_forms)

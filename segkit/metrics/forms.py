@@ -35,6 +35,20 @@ class CompiledForm(Form):
         yield Ruler(compile_batch_function(self.batch_function).address, self.parameters)
 
 
+@dataclass(frozen=True, eq=False, kw_only=True)
+class SmoothForm(CompiledForm):
+    """A distance that is close to a quadratic form near each colour.
+
+    `near_function` is a batch function that reads the first colours, and writes the six coefficients of their forms
+    over the two colours, in the order that `regional.quadratic` takes.
+    """
+
+    near_function: Callable[..., None]
+
+    def near_ruler(self) -> Ruler:
+        return Ruler(compile_batch_function(self.near_function).address, self.parameters)
+
+
 def _euclidean_batch(parameters: Any, data: Any, width: int, count: int) -> None:
     batch = carray(data, (BATCH_ROWS, width))
     for at in range(0, count, LANES):

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from segkit.metrics import cie_kernel
+
 # IEC 61966-2-1's matrix. Its row sums are the white, so greys have no chroma.
 RGB_TO_XYZ = np.array([[0.4124, 0.3576, 0.1805], [0.2126, 0.7152, 0.0722], [0.0193, 0.1192, 0.9505]])
 WHITE = RGB_TO_XYZ.sum(axis=1)
@@ -12,7 +14,9 @@ _XYZ_TO_RGB = np.linalg.inv(RGB_TO_XYZ)
 _UV_DENOMINATOR = np.array([1.0, 15.0, 3.0])
 _WHITE_U = float(4 * WHITE[0] / (_UV_DENOMINATOR @ WHITE))
 _WHITE_V = float(9 * WHITE[1] / (_UV_DENOMINATOR @ WHITE))
-_KNEE = 6 / 29
+_TO_XYZ_RATIOS = RGB_TO_XYZ / WHITE[:, None]
+_TO_XY_AND_DENOMINATOR = np.vstack([RGB_TO_XYZ[:2], _UV_DENOMINATOR @ RGB_TO_XYZ])
+_KNEE = cie_kernel.KNEE
 Conversion = Callable[[np.ndarray], np.ndarray]
 
 
@@ -52,7 +56,9 @@ def relative_xyz_to_lab(ratios: np.ndarray) -> np.ndarray:
 
 
 def rgb_to_lab(rgb: np.ndarray) -> np.ndarray:
-    return relative_xyz_to_lab(_mix(RGB_TO_XYZ / WHITE[:, None], decode_srgb(rgb)))
+    if rgb.dtype == np.float32:
+        return cie_kernel.convert(rgb, _TO_XYZ_RATIOS, None)
+    return relative_xyz_to_lab(_mix(_TO_XYZ_RATIOS, decode_srgb(rgb)))
 
 
 def lab_to_rgb(lab: np.ndarray) -> np.ndarray:
@@ -61,7 +67,9 @@ def lab_to_rgb(lab: np.ndarray) -> np.ndarray:
 
 
 def rgb_to_luv(rgb: np.ndarray) -> np.ndarray:
-    x, y, denominator = _mix(np.vstack([RGB_TO_XYZ[:2], _UV_DENOMINATOR @ RGB_TO_XYZ]), decode_srgb(rgb))
+    if rgb.dtype == np.float32:
+        return cie_kernel.convert(rgb, _TO_XY_AND_DENOMINATOR, (_WHITE_U, _WHITE_V))
+    x, y, denominator = _mix(_TO_XY_AND_DENOMINATOR, decode_srgb(rgb))
     lightness = 116 * _compress(y) - 16
     inverse = 1 / np.maximum(denominator, 1e-12)
     u, v = 4 * x * inverse - _WHITE_U, 9 * y * inverse - _WHITE_V

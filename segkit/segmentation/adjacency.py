@@ -21,10 +21,16 @@ def region_means(labels: np.ndarray, count: int, colours: np.ndarray) -> np.ndar
     """(count + 1, 4): each label's mean colour and area."""
     sums = np.zeros((count + 1, 4))
     for y in range(labels.shape[0]):
-        for x in range(labels.shape[1]):
-            for channel in range(3):
-                sums[labels[y, x], channel] += colours[channel, y, x]
-            sums[labels[y, x], AREA] += 1
+        row, x = labels[y], 0
+        while x < len(row):  # a run of one label at a time, which keeps its sums in registers
+            label, start = row[x], x
+            first, second, third = sums[label, 0], sums[label, 1], sums[label, 2]
+            while x < len(row) and row[x] == label:
+                at = np.uintp(x)
+                first, second, third = first + colours[0, y, at], second + colours[1, y, at], third + colours[2, y, at]
+                x += 1
+            sums[label, 0], sums[label, 1], sums[label, 2] = first, second, third
+            sums[label, AREA] += x - start
     for region in range(count + 1):
         for channel in range(3):
             sums[region, channel] /= max(sums[region, AREA], 1.0)

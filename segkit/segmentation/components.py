@@ -6,6 +6,7 @@ from segkit._support.jit import inlined, kernel, lean_kernel
 
 # A pixel's links to the neighbours that precede it in reading order, one bit each, as (down, right).
 NEIGHBOURS = ((0, -1), (-1, 0), (-1, -1), (-1, 1))
+_LEFT_AND_UP = 0b11
 
 
 def neighbour_slices(
@@ -55,7 +56,12 @@ def label_linked(links: np.ndarray, valid: np.ndarray) -> tuple[np.ndarray, int]
     parents[0] = 0
     used = 1
     for y in range(height):
+        label, above = 0, labels[max(y - 1, 0)]
         for x in range(width):
+            # Most pixels are linked to the left and up, where both already have one label.
+            if (links[y, x] == _LEFT_AND_UP) & (label == above[x]) & (label != 0) & valid[y, x]:
+                labels[y, x] = label
+                continue
             label = 0
             if valid[y, x]:
                 for bit in range(4):
@@ -70,7 +76,7 @@ def label_linked(links: np.ndarray, valid: np.ndarray) -> tuple[np.ndarray, int]
     count = number_sets(parents[:used])
     for y in range(height):
         for x in range(width):
-            labels[y, x] = parents[labels[y, x]]
+            labels[y, x] = parents[np.uintp(labels[y, x])]
     return labels, count - 1
 
 

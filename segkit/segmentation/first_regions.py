@@ -1,6 +1,6 @@
 """First regions: an image filtered by mean shift and grouped into small regions, where all merging starts."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -71,12 +71,12 @@ def fine_regions(
     if min_size is not None:
         smallest = min(smallest, min_size)
     grouping = GroupSettings(filtering.bandwidth * _FIRST_THRESHOLD, min_size=smallest)
-    return filter_and_group(pixels, valid, metric, filtering, grouping, _FIRST_PASSES)
+    return filter_and_group(pixels, valid, metric, replace(filtering, on_lattice=True), grouping, _FIRST_PASSES)
 
 
 def given_regions(
     pixels: np.ndarray, valid: np.ndarray, metric: Metric, filtering: FilterSettings, labels: np.ndarray
 ) -> FirstRegions:
     """A user's own regions. The filter still runs, since merge models expect filtered colours."""
-    colours = filtered_colours(pixels, valid, metric.form, filtering, _FIRST_PASSES)
+    colours = filtered_colours(pixels, valid, metric.form, replace(filtering, on_lattice=True), _FIRST_PASSES)
     return FirstRegions(pixels, valid, metric, colours, *split_into_components(labels, valid))

@@ -34,7 +34,11 @@ def touching_pairs(labels: np.ndarray, count: int, connectivity: int) -> np.ndar
     recent = np.zeros(count + 1, np.int32)
     found = 0
     for y in range(height):
+        own, above = labels[y], labels[max(y - 1, 0)]
         for x in range(width):
+            before = np.uintp(max(x - 1, 0))
+            if connectivity == 4 and (own[x] == own[before]) & (own[x] == above[x]):
+                continue  # most pixels
             for step in range(connectivity // 2):
                 row, column = y + NEIGHBOURS[step][0], x + NEIGHBOURS[step][1]
                 if row >= 0 and 0 <= column < width:

@@ -11,9 +11,9 @@ def band_colours(pixels: np.ndarray, space: Space) -> np.ndarray:
     return space.from_rgb(on_colour_scale(np.moveaxis(pixels[..., :3], 2, 0)))
 
 
-def working_colours(pixels: np.ndarray, space: Space) -> np.ndarray:
+def working_colours(pixels: np.ndarray, space: Space, out: np.ndarray | None = None) -> np.ndarray:
     """(3, H, W) float32, converted in bands so that temporaries stay in the cache."""
-    colours = np.empty((3, *pixels.shape[:2]), np.float32)
+    colours = np.empty((3, *pixels.shape[:2]), np.float32) if out is None else out
 
     def convert(band: tuple[int, int]) -> None:
         colours[:, slice(*band)] = band_colours(pixels[slice(*band)], space)

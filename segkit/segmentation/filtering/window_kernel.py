@@ -1,4 +1,4 @@
-"""One pass of mean shift. It reads a copy of the colours, so the pixels can be updated in place."""
+"""One pass of mean shift by windows. It reads a copy of the colours, so the pixels can be updated in place."""
 
 from typing import NamedTuple
 
@@ -9,10 +9,20 @@ from segkit._support.jit import inlined, lean_kernel, subroutine
 from segkit._support.simd import LANES, Vector, load, splat, store, where
 from segkit.metrics.native import DISTANCES, Ruler, load_colours, measure
 from segkit.metrics.regional import nearest_centres, quadratic
-from segkit.segmentation import windows
-from segkit.segmentation.windows import COLOUR, MOVING, ROUGH_NORMAL, TAGS, Weighting, X, Y, sum_windows
+from segkit.segmentation.filtering import window_sums
+from segkit.segmentation.filtering.settings import CONVERGED, UNIT
+from segkit.segmentation.filtering.window_sums import (
+    COLOUR,
+    MOVING,
+    NORMAL,
+    ROUGH_NORMAL,
+    TAGS,
+    Weighting,
+    X,
+    Y,
+    sum_windows,
+)
 
-CONVERGED = 0.001
 f32 = np.float32
 
 
@@ -25,7 +35,7 @@ class Lattice(NamedTuple):
 
 
 def absent_sample(weighting: Weighting) -> np.ndarray:
-    return np.array([1e30 if weighting.method == windows.EUCLIDEAN else 0, 0, 0, -1], np.float32)
+    return np.array([1e30 if weighting.method == window_sums.EUCLIDEAN else 0, 0, 0, -1], np.float32)
 
 
 @lean_kernel
@@ -82,11 +92,11 @@ def _place_windows(run: np.ndarray, count: int, y: int, lattice: Lattice, weight
         colour = load_colours(run, at, width)
         store(
             run,
-            windows.REGION * width + at,
+            window_sums.REGION * width + at,
             nearest_centres(colour[0], colour[1], colour[2], weighting.centres),
         )
         for channel in range(3):
-            store(run, (windows.SCALED + channel) * width + at, colour[channel] * weighting.gain)
+            store(run, (window_sums.SCALED + channel) * width + at, colour[channel] * weighting.gain)
         # Columns count from the run's start, which is even, to stay exact in float32.
         columns = simd.lane_numbers() + (at - lattice.left)
         first_column, left, x_phase = _window_start(
@@ -95,11 +105,11 @@ def _place_windows(run: np.ndarray, count: int, y: int, lattice: Lattice, weight
         first_row, top, y_phase = _window_start(
             splat(y - lattice.top), load(run, Y * width + at), weighting.row_stride, weighting.radius
         )
-        store(run, windows.FIRST_COLUMN * width + at, first_column + lattice.border)
-        store(run, windows.FIRST_ROW * width + at, first_row + lattice.border)
-        store(run, windows.LEFT * width + at, left)
-        store(run, windows.TOP * width + at, top)
-        store(run, windows.SKIPPED * width + at, simd.minimum(x_phase + y_phase, 1.0))
+        store(run, window_sums.FIRST_COLUMN * width + at, first_column + lattice.border)
+        store(run, window_sums.FIRST_ROW * width + at, first_row + lattice.border)
+        store(run, window_sums.LEFT * width + at, left)
+        store(run, window_sums.TOP * width + at, top)
+        store(run, window_sums.SKIPPED * width + at, simd.minimum(x_phase + y_phase, 1.0))
 
 
 @subroutine
@@ -107,9 +117,9 @@ def _step(run: np.ndarray, count: int, weighting: Weighting, ruler: Ruler, batch
     """Move the run's pixels to their windows' means, and stop those that barely moved."""
     width, batch_width = run.shape[1], batch.shape[1]
     for at in range(0, count, LANES):
-        sums = simd.gather_columns(run, windows.SUMS * width // LANES + at, simd.lane_numbers())
+        sums = simd.gather_columns(run, window_sums.SUMS * width // LANES + at, simd.lane_numbers())
         # A pixel that the lattice skips still counts itself, or fine detail would dissolve.
-        weight = sums[5] + load(run, windows.SKIPPED * width + at) * (1 / (weighting.stride * weighting.row_stride))
+        weight = sums[5] + load(run, window_sums.SKIPPED * width + at) * (1 / (weighting.stride * weighting.row_stride))
         share = where((splat(1e-30) < weight) & (load(run, MOVING * width + at) == 1.0), 1.0 / weight, 0.0)
         for channel in range(3):
             before = load(run, (COLOUR + channel) * width + at)
@@ -120,21 +130,23 @@ def _step(run: np.ndarray, count: int, weighting: Weighting, ruler: Ruler, batch
         dx, dy = sums[3] * share, sums[4] * share
         store(run, X * width + at, load(run, X * width + at) + dx)
         store(run, Y * width + at, load(run, Y * width + at) + dy)
-        store(run, windows.STEP * width + at, (dx * dx + dy * dy) * (1 / weighting.radius**2))
+        store(run, window_sums.STEP * width + at, (dx * dx + dy * dy) * (1 / weighting.radius**2))
     # A step is far too short to leave its region, except by chance.
-    by_own_form = weighting.method in (windows.OWN_OR_GLOBAL, windows.TABLE) and weighting.profile == ROUGH_NORMAL
+    by_own_form = (
+        weighting.method in (window_sums.OWN_OR_GLOBAL, window_sums.TABLE) and weighting.profile == ROUGH_NORMAL
+    )
     if not by_own_form:
         measure(ruler, batch, count)
     for at in range(0, count, LANES):
-        step = load(run, windows.STEP * width + at)
+        step = load(run, window_sums.STEP * width + at)
         if by_own_form:
             a, b = (
                 load_colours(batch, at, batch_width),
                 load_colours(batch, 3 * batch_width + at, batch_width),
             )
-            own = load(run, windows.REGION * width + at) * (weighting.centres.shape[0] + 1)
+            own = load(run, window_sums.REGION * width + at) * (weighting.centres.shape[0] + 1)
             form = simd.gather_columns(weighting.table, 0, own)
-            step += quadratic(form, b[0] - a[0], b[1] - a[1], b[2] - a[2]) * (1 / windows.UNIT)
+            step += quadratic(form, b[0] - a[0], b[1] - a[1], b[2] - a[2]) * (1 / UNIT)
         else:
             colour_step = load(batch, DISTANCES * batch_width + at) * weighting.inverse_bandwidth
             step += colour_step * colour_step
@@ -157,7 +169,7 @@ def shift_rows(
 ) -> None:
     """Move a band's pixels one step."""
     method, profile, span = weighting.method, weighting.profile, weighting.span
-    euclidean = method == windows.EUCLIDEAN
+    euclidean = method == window_sums.EUCLIDEAN
     for y in range(*band):
         for x in range(0, moving.shape[1], len(indices)):
             count, n = min(len(indices), moving.shape[1] - x), 0
@@ -175,14 +187,16 @@ def shift_rows(
             _place_windows(run, count, y, lattice, weighting)
 
             origin, active = x // weighting.stride, indices[:n]
-            if method == windows.MEASURED:
-                windows.measure_windows(weighting, samples, origin, run, active, ruler, batch)
+            if method == window_sums.MEASURED:
+                window_sums.measure_windows(weighting, samples, origin, run, active, ruler, batch)
             elif not euclidean:
-                windows.look_up_windows(weighting, samples, origin, run, active, batch)
+                window_sums.look_up_windows(weighting, samples, origin, run, active, batch)
             # Constant arguments give the common cases loops of their own, free of branches.
             # The casts keep numba from compiling a version for each literal first.
-            rough, lanes = np.intp(ROUGH_NORMAL), np.intp(LANES)
-            if profile != rough or span > lanes:
+            rough, normal, lanes = np.intp(ROUGH_NORMAL), np.intp(NORMAL), np.intp(LANES)
+            if profile == normal and euclidean:
+                sum_windows(np.bool_(True), normal, span, weighting, samples, origin, run, active, batch)
+            elif profile != rough or span > lanes:
                 sum_windows(euclidean, profile, span, weighting, samples, origin, run, active, batch)
             elif euclidean:
                 sum_windows(np.bool_(True), rough, lanes, weighting, samples, origin, run, active, batch)

@@ -13,14 +13,13 @@ from segkit._support.jit import inlined, subroutine
 from segkit._support.simd import LANES, Vector, load, splat, store, where
 from segkit.metrics.native import DISTANCES, Ruler, load_colours, measure
 from segkit.metrics.regional import quadratic
+from segkit.segmentation.filtering.settings import UNIT
 
 # How squared distances are found.
 EUCLIDEAN, OWN_OR_GLOBAL, TABLE, MEASURED = range(4)
 # The kernel profile g.
 NORMAL, ROUGH_NORMAL, EPANECHNIKOV = range(3)
 
-# The profile's argument u is kept multiplied by this, so that exp(-2u) is a subtraction and a conversion.
-UNIT = 2 * simd.BITS_PER_E_FOLD
 TAGS = 3
 
 # Rows of a *run*, the scratch array that holds neighbouring pixels of one image row side by side.
@@ -179,8 +178,7 @@ def sum_windows(
                 if rough:
                     w = simd.from_bits(simd.maximum(bits, 0.0))
                 elif profile == NORMAL:
-                    w = simd.exp((bits - spread * per_area) * (2 / UNIT))
-                    w = where(inside & (splat(-20 * UNIT) < bits), w, 0.0)
+                    w = where(inside & (splat(-20 * UNIT) < bits), simd.exp_of_bits(bits - spread * per_area), 0.0)
                 else:
                     w = where(inside & (splat(-UNIT) < bits), 1.0, 0.0)
                 s0, s1, s2, sy = s0 + w * d0, s1 + w * d1, s2 + w * d2, sy + w * dy
