@@ -9,7 +9,7 @@ import segkit
 PACKAGE = Path(segkit.__file__).parent
 EVERYONES = {"_support", "_version", "defaults", "errors"}
 # These use numba's private names, and fall back to plain numba if those change.
-EXTEND_NUMBA = ("segkit._support.compiler.", "segkit._support.dispatch", "segkit._support.kernel_cache")
+EXTEND_NUMBA = ("segkit._support.compiler.", "segkit._support.dispatch", "segkit._support.stored_code")
 MAY_IMPORT = {
     "_support": set(),
     "io": set(),

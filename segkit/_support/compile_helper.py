@@ -3,11 +3,12 @@
 import gc
 import sys
 
-from segkit._support.own_process import claim_process
+from segkit._support.own_process import claim_process, import_numba_briefly
 
 if __name__ == "__main__":
     gc.disable()
     claim_process()
+    import_numba_briefly()
     from segkit._support.compile_ahead import compile_works
 
     compile_works(sys.argv[1:], is_helper=True)

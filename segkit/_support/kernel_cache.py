@@ -8,29 +8,12 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
-import llvmlite.binding as llvm
 from numba.core.caching import CompileResultCacheImpl, FunctionCache, NullCache
-from numba.core.runtime import rtsys
 
 from segkit._support.source import source_digest
+from segkit._support.stored_code import loaded, stored
 
 _SOURCE = source_digest()  # taken now, since an upgrade may replace the files under a running process
-
-
-def _outside_symbols(compiled: Any) -> list[str]:
-    """The C functions and variables that the code uses."""
-    module = compiled.library._final_module
-    declared = (each.name for each in (*module.functions, *module.global_variables) if each.is_declaration)
-    return [name for name in declared if not name.startswith("llvm.")]
-
-
-def _provide(symbols: list[str], target_context: Any) -> None:
-    """numba would import all that it can compile, for half a second. Finished code seldom needs any of that."""
-    with suppress(Exception):
-        rtsys.initialize(target_context)
-        if all(llvm.address_of_symbol(name) for name in symbols):
-            return
-    target_context.refresh()
 
 
 class _StampedCode(CompileResultCacheImpl):
@@ -40,14 +23,11 @@ class _StampedCode(CompileResultCacheImpl):
         return "stamped-" + super().get_filename_base(fullname, abiflags)  # apart from numba's plain files
 
     def reduce(self, compiled: Any) -> Any:
-        return _SOURCE, _outside_symbols(compiled), super().reduce(compiled)
+        return _SOURCE, stored(compiled, super().reduce(compiled))
 
     def rebuild(self, target_context: Any, payload: Any) -> Any:
-        source, symbols, code = payload
-        if source != _SOURCE:
-            return None
-        _provide(symbols, target_context)
-        return super().rebuild(target_context, code)
+        source, code = payload
+        return loaded(code, target_context, super().rebuild) if source == _SOURCE else None
 
 
 class _ForgivingCache(FunctionCache):

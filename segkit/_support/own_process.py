@@ -3,9 +3,8 @@
 import sys
 from contextlib import suppress
 from importlib import import_module
+from pathlib import Path
 
-# numba imports these to see if they are there. No kernel needs them, and they take a third of a second.
-_PROBED_BY_NUMBA = {"scipy.linalg.cython_blas": "numba.np.arraymath", "cffi": "numba.core.typing.cffi_utils"}
 _is_own = False
 
 
@@ -14,18 +13,26 @@ def claim_process() -> None:
     _is_own = True
 
 
-def import_without(unwanted: str, module: str) -> None:
-    """Import a module as if another, which it can do without, were not installed."""
-    if unwanted not in sys.modules:
-        sys.modules[unwanted] = None  # type: ignore[assignment]
-        try:
-            with suppress(ImportError):
-                import_module(module)
-        finally:
-            del sys.modules[unwanted]
+def _import_without(module: str, *unwanted: str) -> None:
+    """Import a module as if others, which it only looks for, were not installed."""
+    hidden = [name for name in unwanted if name not in sys.modules]
+    sys.modules.update(dict.fromkeys(hidden))  # type: ignore[arg-type]
+    try:
+        with suppress(ImportError):
+            import_module(module)
+    finally:
+        for name in hidden:
+            del sys.modules[name]
+
+
+def import_numba_briefly() -> None:
+    """numba imports YAML in case it has a configuration file, and SciPy to see its version."""
+    if _is_own and not Path(".numba_config.yaml").exists():
+        _import_without("numba", "yaml", "scipy")
 
 
 def before_compiling() -> None:
+    """numba's compiler looks for BLAS and cffi. No kernel uses them, and they take a third of a second."""
     if _is_own:
-        for unwanted, module in _PROBED_BY_NUMBA.items():
-            import_without(unwanted, module)
+        _import_without("numba.np.arraymath", "scipy.linalg.cython_blas")
+        _import_without("numba.core.typing.cffi_utils", "cffi")

@@ -1,74 +1,39 @@
-"""The `segkit` command: its subcommands, and one line for each error."""
+"""The `segkit` command: one line for each error, and a quick start and end."""
 
 import gc
 import logging
 import sys
 import warnings
 from collections.abc import Sequence
-from typing import Annotated, Any
+from typing import TYPE_CHECKING
 
 import typer
 
-from segkit._support.own_process import claim_process
-from segkit._version import __version__
-from segkit.cli import (
-    benchmark,
-    bounds,
-    classify,
-    compare,
-    demo,
-    describe,
-    download,
-    evaluate,
-    explore,
-    grow,
-    segment,
-    simulate,
-    superpixels,
-    train,
-    train_classes,
-    train_merge,
-    validate,
-)
+from segkit._support.lazy import lazy_names
+from segkit._support.own_process import claim_process, import_numba_briefly
+from segkit.cli.commands import command_named
 from segkit.cli.console import error_line, say
 from segkit.cli.interrupts import INTERRUPTED, end_promptly_on_signals
+from segkit.cli.plain_lines import PLAIN_COMMANDS, plain_arguments
 from segkit.errors import SegkitError
 
-app = typer.Typer(
-    add_completion=False, pretty_exceptions_enable=False, context_settings={"help_option_names": ["-h", "--help"]}
-)
+if TYPE_CHECKING:
+    from segkit.cli.app import app  # noqa: F401
 
-_COMMANDS: dict[str, list[Any]] = {
-    "Segment": [demo.demo, segment.segment, superpixels.superpixels, explore.explore],
-    "Label": [grow.grow, train_classes.train_classes, classify.classify],
-    "Score": [download.download, evaluate.evaluate, benchmark.benchmark, compare.compare],
-    "Learn": [
-        simulate.simulate,
-        train.train,
-        train_merge.train_merge,
-        validate.validate,
-        bounds.bounds,
-        describe.describe,
-    ],
-}
-for _panel, _commands in _COMMANDS.items():
-    for _command in _commands:
-        app.command(rich_help_panel=_panel)(_command)
+__getattr__ = lazy_names("segkit.cli", {"app": ["app"]})
 
 
-def _print_version(wanted: bool) -> None:
-    if wanted:
-        print(f"segkit {__version__}")
-        raise typer.Exit
+def _start(arguments: list[str]) -> int | None:
+    name, *words = arguments
+    if name in PLAIN_COMMANDS and (values := plain_arguments(command := command_named(name), words)) is not None:
+        import_numba_briefly()
+        # As a command without parameters, so that typer still deals with exits, Ctrl-C and closed pipes.
+        bare = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
+        bare.command(name, add_help_option=False)(lambda: command(**values))
+        return bare([], standalone_mode=False)
+    from segkit.cli.app import app
 
-
-@app.callback()
-def _root(
-    version: Annotated[
-        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version.")
-    ] = False,
-) -> None:
-    """Segment colour images with any colour distance, learn distances, and score against people."""
+    return app(arguments, prog_name="segkit", standalone_mode=False)
 
 
 def run(arguments: Sequence[str]) -> int:
@@ -76,7 +41,7 @@ def run(arguments: Sequence[str]) -> int:
     with warnings.catch_warnings():
         warnings.showwarning = lambda message, *_, **__: say(f"warning: {message}")
         try:
-            return app(list(arguments) or ["--help"], prog_name="segkit", standalone_mode=False) or 0
+            return _start(list(arguments) or ["--help"]) or 0
         except (KeyboardInterrupt, typer.Abort) as error:
             if isinstance(error.__cause__, EOFError):  # typer takes any for Ctrl-D at a prompt, and we have none
                 say(f"error: a file ended too early ({error_line(error.__cause__)})")
