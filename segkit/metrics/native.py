@@ -75,7 +75,7 @@ def load_colours(planes: np.ndarray, at: int, plane_size: int) -> tuple[Vector, 
 
 
 @lean_kernel
-def measure_batch(ruler: Ruler, batch: np.ndarray, count: int) -> None:
+def _measure_batch(ruler: Ruler, batch: np.ndarray, count: int) -> None:
     measure(ruler, batch, count)
 
 
@@ -85,5 +85,5 @@ def measure_planes(ruler: Ruler, first: np.ndarray, second: np.ndarray) -> np.nd
     batch = new_batch(count)
     for row, plane in enumerate((*first, *second)):
         batch[row, :count].reshape(plane.shape)[...] = plane
-    measure_batch(ruler, batch, count)
+    _measure_batch(ruler, batch, count)
     return batch[DISTANCES, :count].reshape(first.shape[1:])

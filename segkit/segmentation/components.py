@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from segkit._support.jit import inlined, kernel, lean_kernel
+from segkit._support.jit import inlined, lean_kernel
+from segkit._support.threads import row_bands, thread_map
 
 # A pixel's links to the neighbours that precede it in reading order, one bit each, as (down, right).
 NEIGHBOURS = ((0, -1), (-1, 0), (-1, -1), (-1, 1))
@@ -47,12 +48,10 @@ def number_sets(parents: np.ndarray) -> int:
     return count
 
 
-@kernel
-def label_linked(links: np.ndarray, valid: np.ndarray) -> tuple[np.ndarray, int]:
-    """Components numbered 1..n in reading order, and n. Pixels outside `valid` get 0."""
+@lean_kernel
+def _label_roughly(links: np.ndarray, valid: np.ndarray, labels: np.ndarray, parents: np.ndarray) -> int:
+    """Give pixels provisional labels, unite those of one component in `parents`, and return how many there are."""
     height, width = links.shape
-    labels = np.empty((height, width), np.int32)
-    parents = np.empty(height * width + 1, np.int32)
     parents[0] = 0
     used = 1
     for y in range(height):
@@ -73,10 +72,14 @@ def label_linked(links: np.ndarray, valid: np.ndarray) -> tuple[np.ndarray, int]
                     label = parents[used] = used
                     used += 1
             labels[y, x] = label
-    count = number_sets(parents[:used])
-    for y in range(height):
-        for x in range(width):
-            labels[y, x] = parents[np.uintp(labels[y, x])]
+    return used
+
+
+def label_linked(links: np.ndarray, valid: np.ndarray) -> tuple[np.ndarray, int]:
+    """Components numbered 1..n in reading order, and n. Pixels outside `valid` get 0."""
+    labels, parents = np.empty(links.shape, np.int32), np.empty(links.size + 1, np.int32)
+    count = number_sets(parents[: _label_roughly(links, valid, labels, parents)])
+    renumber_in_place(labels, parents)
     return labels, count - 1
 
 
@@ -94,4 +97,9 @@ def renumber(labels: np.ndarray, numbers: np.ndarray, out: np.ndarray) -> None:
     """`out[:] = numbers[labels]`, without NumPy's 64-bit copy of the indices."""
     for y in range(labels.shape[0]):
         for x in range(labels.shape[1]):
-            out[y, x] = numbers[labels[y, x]]
+            out[y, x] = numbers[np.uintp(labels[y, x])]
+
+
+def renumber_in_place(labels: np.ndarray, numbers: np.ndarray) -> None:
+    bands = [labels[top:bottom] for top, bottom in row_bands(labels.shape, 1_000_000)]
+    thread_map(lambda band: renumber(band, numbers, band), bands)

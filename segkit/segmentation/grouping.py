@@ -1,20 +1,23 @@
 """From filtered colours to segments."""
 
 from dataclasses import dataclass
+from functools import partial
+from operator import call
 
 import numpy as np
 
 from segkit import defaults
 from segkit._support import checks
+from segkit._support.jit import lean_kernel
 from segkit._support.progress import report
 from segkit._support.threads import row_bands, thread_map
-from segkit.metrics.native import DISTANCES, Ruler, measure_batch, new_batch
+from segkit.metrics.native import DISTANCES, Ruler, measure, new_batch
 from segkit.segmentation.adjacency import region_means
 from segkit.segmentation.components import NEIGHBOURS, label_linked
-from segkit.segmentation.joining import Joiner
+from segkit.segmentation.joining import Joiner, touching_pairs
 
 SEED_SHARE = 1 / 4  # grouping by regions starts from pixels linked under this share of the threshold
-_RUN = 16_000  # pairs measured at a time, which fit the cache
+_RUN = 2048  # pairs measured at a time, which fit the cache
 
 
 @dataclass(frozen=True)
@@ -31,31 +34,42 @@ class GroupSettings:
         checks.one_of("connectivity", self.connectivity, defaults.CONNECTIVITIES)
 
 
-def _least_float32_from(value: float) -> np.float32:
-    """Being under this is being under `value`, for any float32."""
-    with np.errstate(over="ignore"):
-        nearest = np.float32(value)
-    return nearest if float(nearest) >= value else np.nextafter(nearest, np.float32(np.inf))
+@lean_kernel
+def _link_rows(
+    colours: np.ndarray,
+    width: int,
+    band: tuple[int, int],
+    ruler: Ruler,
+    threshold: float,
+    connectivity: int,
+    batch: np.ndarray,
+    links: np.ndarray,
+) -> None:
+    """Rows are taken end to end, so that a neighbour is a fixed number of pixels back."""
+    distances = batch[DISTANCES]
+    for start in range(band[0] * width, band[1] * width, _RUN):
+        for bit in range(connectivity // 2):
+            back = -NEIGHBOURS[bit][0] * width - NEIGHBOURS[bit][1]
+            first = max(start, back)
+            count = min(start + _RUN, band[1] * width) - first
+            for channel in range(3):
+                here, there = colours[channel, first:], colours[channel, first - back :]
+                for i in range(count):
+                    batch[channel, i], batch[3 + channel, i] = here[i], there[i]
+            measure(ruler, batch, count)
+            own = links[first:]
+            for i in range(count):
+                own[i] |= (distances[i] < threshold) << bit
 
 
 def _link_pixels(colours: np.ndarray, ruler: Ruler, threshold: float, connectivity: int) -> np.ndarray:
-    """Rows are taken end to end, so that a neighbour is a fixed number of pixels back."""
-    links, limit = np.zeros(colours.shape[1:], np.uint8), _least_float32_from(threshold)
-    flat_colours, flat_links, width = colours.reshape(3, -1), links.reshape(-1), links.shape[1]
+    links = np.zeros(colours.shape[1:], np.uint8)
+    flat_colours, flat_links = colours.reshape(3, -1), links.reshape(-1)
 
     def link(band: tuple[int, int]) -> None:
-        batch = new_batch(_RUN)
-        for start in range(band[0] * width, band[1] * width, _RUN):
-            end = min(start + _RUN, band[1] * width)
-            for bit, (down, right) in enumerate(NEIGHBOURS[: connectivity // 2]):
-                back = -down * width - right
-                first = min(max(start, back), end)
-                batch[:3, : end - first] = flat_colours[:, first:end]
-                batch[3:DISTANCES, : end - first] = flat_colours[:, first - back : end - back]
-                measure_batch(ruler, batch, end - first)
-                flat_links[first:end] |= (batch[DISTANCES, : end - first] < limit).view(np.uint8) * np.uint8(1 << bit)
+        _link_rows(flat_colours, links.shape[1], band, ruler, threshold, connectivity, new_batch(_RUN), flat_links)
 
-    thread_map(link, row_bands(links.shape, 5 * _RUN))
+    thread_map(link, row_bands(links.shape, 40_000))
     for bit, (_, right) in enumerate(NEIGHBOURS):
         if right:  # these reached round the image's side
             links[:, 0 if right < 0 else -1] &= ~np.uint8(1 << bit)
@@ -70,7 +84,9 @@ def group(colours: np.ndarray, valid: np.ndarray, ruler: Ruler, settings: GroupS
     links = _link_pixels(colours, ruler, threshold * (SEED_SHARE if by_regions else 1), connectivity)
     labels, count = label_linked(links, valid)
     if by_regions or settings.min_size > 1:
-        joiner = Joiner(labels, region_means(labels, count, colours), ruler, connectivity)
+        jobs = partial(touching_pairs, labels, count, connectivity), partial(region_means, labels, count, colours)
+        pairs, means = thread_map(call, jobs)
+        joiner = Joiner(labels, means, pairs, ruler)
         if by_regions:
             joiner.join_similar(threshold)
         if settings.min_size > 1:

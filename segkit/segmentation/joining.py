@@ -8,9 +8,9 @@ from segkit._support.simd import prefetch
 from segkit._support.threads import thread_map
 from segkit.metrics.native import DISTANCES, Ruler, measure, new_batch, set_pair
 from segkit.segmentation.adjacency import AREA
-from segkit.segmentation.components import NEIGHBOURS, find, number_sets, renumber
+from segkit.segmentation.components import NEIGHBOURS, find, number_sets, renumber_in_place
 
-_CHUNK = 16_384
+_CHUNK = 8192
 _INDEX_BITS = 0xFFFFFFFF
 _AHEAD = 8  # pairs
 
@@ -134,11 +134,10 @@ def _join(
 
 
 class Joiner:
-    """Joins the regions of a label map. `finish` writes the outcome into that map."""
+    """Joins the regions of a label map, given their means and `touching_pairs`. `finish` writes the outcome into that map."""
 
-    def __init__(self, labels: np.ndarray, means: np.ndarray, ruler: Ruler, connectivity: int) -> None:
-        self._labels, self._means, self._ruler = labels, means, ruler
-        self._pairs = touching_pairs(labels, len(means) - 1, connectivity)
+    def __init__(self, labels: np.ndarray, means: np.ndarray, pairs: np.ndarray, ruler: Ruler) -> None:
+        self._labels, self._means, self._pairs, self._ruler = labels, means, pairs, ruler
         self._parents = np.arange(len(means), dtype=np.int32)
 
     def join_similar(self, threshold: float) -> None:
@@ -152,7 +151,7 @@ class Joiner:
 
     def finish(self) -> tuple[np.ndarray, int]:
         count = number_sets(self._parents)
-        renumber(self._labels, self._parents, self._labels)
+        renumber_in_place(self._labels, self._parents)
         return self._labels, count - 1
 
     def _sweep(self, threshold: float, min_size: float) -> int:

@@ -10,7 +10,7 @@ from segkit.io.windows import Window
 from segkit.segmentation.components import renumber
 from segkit.segmentation.filtering import FilterSettings, filtered_colours
 from segkit.segmentation.grouping import GroupSettings, group
-from segkit.segmentation.joining import Joiner
+from segkit.segmentation.joining import Joiner, touching_pairs
 from segkit.tiled.grid import Grid, Tile, aligned
 from segkit.tiled.method import DistanceMethod
 from segkit.tiled.pieces import AREA, tile_record
@@ -19,8 +19,8 @@ from segkit.tiled.source import Source
 from segkit.tiled.stitched import Stitched, label_tiles
 from segkit.tiled.workspace import Record, Workspace
 
-# Each of the filter's passes carries a pixel's influence about a radius farther, but ever more faintly. In float32
-# none of it is left after about eight radii.
+# The default filter's ten stencils together reach less far than this. With other options windows may wander, but
+# ever more faintly: in float32 nothing is left of a pixel's influence after about eight radii.
 _MARGIN_RADII = 13.5
 _LEAST_MARGIN = 96
 _MOST_SIZE_MARGIN = 512
@@ -85,7 +85,7 @@ class Threshold(DistanceMethod):
         labels, means = _objects_in(grouped, window)
         means[:, :AREA] /= np.maximum(means[:, AREA:], 1)
         with source.view.metric.form.ruler() as ruler:
-            joiner = Joiner(labels, means, ruler, grouping.connectivity)
+            joiner = Joiner(labels, means, touching_pairs(labels, len(means) - 1, grouping.connectivity), ruler)
             joiner.absorb_small(grouping.min_size)
         labels, _ = joiner.finish()
         return tile_record(
