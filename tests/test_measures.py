@@ -94,8 +94,8 @@ def test_thinning_and_distances_match_the_libraries(seed):
     image.flat[random.integers(image.size)] = True
     np.testing.assert_array_equal(thin(image), morphology.thin(image))
     expected = ndimage.distance_transform_edt(~image).ravel()
-    np.testing.assert_allclose(distance_map(np.flatnonzero(image), *image.shape), expected)
-    np.testing.assert_allclose(distances_at(np.flatnonzero(image), np.arange(image.size), *image.shape), expected)
+    np.testing.assert_allclose(distance_map(image), expected)
+    np.testing.assert_allclose(distances_at(image, *np.indices(image.shape).reshape(2, -1)), expected)
 
 
 @pytest.mark.parametrize("seed", range(25))

@@ -1,36 +1,61 @@
 """Region measures of one segmentation against one or more people's."""
 
-from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from segkit.evaluation.displacement import distances_at, gradient_boundary
+from segkit._support.jit import lean_kernel
+from segkit.evaluation.displacement import displacement
 from segkit.evaluation.label_maps import Overlaps, overlaps
 from segkit.evaluation.truth import GroundTruth, Ignore, checked_against
 
 
-def _rand_index(table: Overlaps) -> float:
-    n = table.shared.sum()
-    disagreements = (table.segment_areas**2).sum() + (table.region_areas**2).sum() - 2 * (table.shared**2).sum()
-    return 1 - disagreements / (n * (n - 1)) if n > 1 else 1.0
+class _TableScores(NamedTuple):
+    pri: float
+    vi: float
+    gce: float
+    covering: float
 
 
-def _variation_of_information(table: Overlaps) -> float:
-    margins = table.segment_areas[table.segment] * table.region_areas[table.region]
-    return (table.shared * np.log2(margins / table.shared**2)).sum() / table.shared.sum()
+@lean_kernel
+def _sum_cells(
+    table: Overlaps, segment_bits: np.ndarray, region_bits: np.ndarray, best_iou: np.ndarray
+) -> tuple[float, float, float, float]:
+    """The sums over cells that the measures need, and each region's `best_iou`. Bits are the areas' logarithms."""
+    squares = bits = within_segments = within_regions = 0.0
+    for cell in range(len(table.shared)):
+        segment, region, shared = np.uint32(table.segment[cell]), np.uint32(table.region[cell]), table.shared[cell]
+        segment_area, region_area = table.segment_areas[segment], table.region_areas[region]
+        # Most small segments lie within one region, which saves the logarithm.
+        shared_bits = segment_bits[segment] if shared == segment_area else np.log2(shared)
+        bits += shared * (segment_bits[segment] + region_bits[region] - 2 * shared_bits)
+        squares += shared * shared
+        within_segments += shared * shared / segment_area
+        within_regions += shared * shared / region_area
+        best_iou[region] = max(best_iou[region], shared / (segment_area + region_area - shared))
+    return squares, bits, within_segments, within_regions
 
 
-def _consistency_error(table: Overlaps) -> float:
-    margins = table.segment_areas[table.segment], table.region_areas[table.region]
-    return 1 - max((table.shared**2 / margin).sum() for margin in margins) / table.shared.sum()
+class _Margin(NamedTuple):
+    bits: np.ndarray
+    squares: float
 
 
-def _covering(table: Overlaps) -> float:
-    union = table.segment_areas[table.segment] + table.region_areas[table.region] - table.shared
-    best = np.zeros(len(table.region_areas))
-    np.maximum.at(best, table.region, table.shared / union)
-    return (best * table.region_areas).sum() / table.shared.sum()
+def _margin(areas: np.ndarray) -> _Margin:
+    return _Margin(np.log2(np.maximum(areas, 1)), (areas**2).sum())
+
+
+def _score_table(table: Overlaps, segments: _Margin) -> _TableScores:
+    regions, best_iou = _margin(table.region_areas), np.zeros_like(table.region_areas)
+    squares, bits, within_segments, within_regions = _sum_cells(table, segments.bits, regions.bits, best_iou)
+    n = table.region_areas.sum()
+    disagreements = segments.squares + regions.squares - 2 * squares
+    return _TableScores(
+        pri=1 - disagreements / (n * (n - 1)) if n > 1 else 1.0,
+        vi=bits / n,
+        gce=1 - max(within_segments, within_regions) / n,
+        covering=(best_iou * table.region_areas).sum() / n,
+    )
 
 
 def _achievable_iou(table: Overlaps) -> float:
@@ -43,17 +68,12 @@ def _achievable_iou(table: Overlaps) -> float:
     return np.mean(right[is_drawn] / (claimed + table.region_areas - right)[is_drawn])
 
 
-_FROM_TABLE: dict[str, Callable[[Overlaps], float]] = {
-    "pri": _rand_index,
-    "vi": _variation_of_information,
-    "gce": _consistency_error,
-    "covering": _covering,
-}
-
-
-def _table_scores(labels: np.ndarray, truths: GroundTruth, *names: str) -> dict[str, float]:
-    tables = overlaps(labels, list(truths), truths.counted)
-    scores = {name: float(np.mean([_FROM_TABLE[name](table) for table in tables])) for name in names}
+def _table_scores(labels: np.ndarray, truths: GroundTruth) -> dict[str, float]:
+    tables = overlaps(labels, truths.parcels)
+    # Unless pixels are ignored, the segments have the same areas in everybody's table.
+    common = None if truths.counted else _margin(tables[0].segment_areas)
+    means = np.mean([_score_table(table, common or _margin(table.segment_areas)) for table in tables], axis=0)
+    scores = dict(zip(_TableScores._fields, means.tolist(), strict=True))
     areas = tables[0].segment_areas if truths.counted is None else np.bincount(labels.ravel())
     return scores | {"n_segments": int(np.count_nonzero(areas))}
 
@@ -76,7 +96,7 @@ def pri(labels: Any, truths: Any, *, ignore: Ignore = None) -> float:
     >>> segkit.evaluation.pri([[1, 1, 2, 2]], [[1, 1, 1, 2]])
     0.5
     """
-    return _table_scores(*checked_against(labels, truths, ignore), "pri")["pri"]
+    return _table_scores(*checked_against(labels, truths, ignore))["pri"]
 
 
 def vi(labels: Any, truths: Any, *, ignore: Ignore = None) -> float:
@@ -95,7 +115,7 @@ def vi(labels: Any, truths: Any, *, ignore: Ignore = None) -> float:
     >>> segkit.evaluation.vi([[1, 1, 2, 2]], [[1, 1, 1, 1]])
     1.0
     """
-    return _table_scores(*checked_against(labels, truths, ignore), "vi")["vi"]
+    return _table_scores(*checked_against(labels, truths, ignore))["vi"]
 
 
 def gce(labels: Any, truths: Any, *, ignore: Ignore = None) -> float:
@@ -114,7 +134,7 @@ def gce(labels: Any, truths: Any, *, ignore: Ignore = None) -> float:
     >>> segkit.evaluation.gce([[1, 2, 3, 3]], [[1, 1, 2, 2]])
     0.0
     """
-    return _table_scores(*checked_against(labels, truths, ignore), "gce")["gce"]
+    return _table_scores(*checked_against(labels, truths, ignore))["gce"]
 
 
 def covering(labels: Any, truths: Any, *, ignore: Ignore = None) -> float:
@@ -133,17 +153,11 @@ def covering(labels: Any, truths: Any, *, ignore: Ignore = None) -> float:
     >>> segkit.evaluation.covering([[1, 1, 2, 2]], [[1, 1, 1, 1]])
     0.5
     """
-    return _table_scores(*checked_against(labels, truths, ignore), "covering")["covering"]
+    return _table_scores(*checked_against(labels, truths, ignore))["covering"]
 
 
-def _displacements(
-    points: np.ndarray, maps: list[tuple[np.ndarray, np.ndarray]], shape: tuple[int, ...]
-) -> list[float]:
-    """For each person, the mean distance from their boundary to `points`, plus that of the way back."""
-    drawn, to_drawn = zip(*maps, strict=True)
-    ends = np.cumsum([len(each) for each in drawn[:-1]], dtype=int)
-    from_drawn = np.split(distances_at(points, np.concatenate(drawn), *shape), ends)
-    return [back.mean() + forth[points].mean() for back, forth in zip(from_drawn, to_drawn, strict=True)]
+def _displacement_error(labels: np.ndarray, truths: GroundTruth) -> float:
+    return float(np.mean([displacement(labels, drawn) for drawn in truths.drawn_boundaries]))
 
 
 def bde(labels: Any, truths: Any, *, ignore: Ignore = None) -> float:
@@ -162,13 +176,7 @@ def bde(labels: Any, truths: Any, *, ignore: Ignore = None) -> float:
     >>> segkit.evaluation.bde([[1, 1, 2, 2, 2, 2]], [[1, 1, 1, 1, 2, 2]])
     1.5
     """
-    labels, truths = checked_against(labels, truths, ignore)
-    if truths.counted is None:
-        both_ways = _displacements(gradient_boundary(labels), truths.displacement_maps, labels.shape)
-    else:
-        people = zip(truths.counted, truths.displacement_maps, strict=True)
-        both_ways = [_displacements(gradient_boundary(labels, mask), [maps], labels.shape)[0] for mask, maps in people]
-    return float(np.mean(both_ways) / 2)
+    return _displacement_error(*checked_against(labels, truths, ignore))
 
 
 def region_scores(labels: Any, truths: Any, *, ignore: Ignore = None) -> dict[str, float]:
@@ -188,7 +196,7 @@ def region_scores(labels: Any, truths: Any, *, ignore: Ignore = None) -> dict[st
     {'pri': 1.0, 'vi': 0.0, 'gce': 0.0, 'covering': 1.0, 'n_segments': 2, 'bde': 0.0}
     """
     labels, truths = checked_against(labels, truths, ignore)
-    return _table_scores(labels, truths, *_FROM_TABLE) | {"bde": bde(labels, truths)}
+    return _table_scores(labels, truths) | {"bde": _displacement_error(labels, truths)}
 
 
 def achievable_iou(labels: Any, truths: Any, *, ignore: Ignore = None) -> float:
@@ -209,4 +217,4 @@ def achievable_iou(labels: Any, truths: Any, *, ignore: Ignore = None) -> float:
     0.5833333333333333
     """
     labels, truths = checked_against(labels, truths, ignore)
-    return float(np.mean([_achievable_iou(table) for table in overlaps(labels, list(truths), truths.counted)]))
+    return float(np.mean([_achievable_iou(table) for table in overlaps(labels, truths.parcels)]))

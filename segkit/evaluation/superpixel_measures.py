@@ -74,7 +74,7 @@ def achievable_accuracy(labels: Any, truths: Any, *, ignore: Ignore = None) -> f
     0.75
     """
     labels, truths = checked_against(labels, truths, ignore)
-    return _accuracy(overlaps(labels, list(truths), truths.counted))
+    return _accuracy(overlaps(labels, truths.parcels))
 
 
 def undersegmentation_error(labels: Any, truths: Any, *, ignore: Ignore = None) -> float:
@@ -96,7 +96,7 @@ def undersegmentation_error(labels: Any, truths: Any, *, ignore: Ignore = None) 
     0.5
     """
     labels, truths = checked_against(labels, truths, ignore)
-    return _leakage(overlaps(labels, list(truths), truths.counted))
+    return _leakage(overlaps(labels, truths.parcels))
 
 
 def boundary_recall(labels: Any, truths: Any, *, tolerance: int = _TOLERANCE, ignore: Ignore = None) -> float:
@@ -150,7 +150,7 @@ def compactness(labels: Any, truths: Any = None, *, ignore: Ignore = None) -> fl
 def superpixel_scores(labels: Any, truths: GroundTruth) -> dict[str, float]:
     """All of `SUPERPIXEL_MEASURES`, by name."""
     labels, truths = checked_against(labels, truths, None)
-    tables = overlaps(labels, list(truths), truths.counted)
+    tables = overlaps(labels, truths.parcels)
     return {
         "achievable_accuracy": _accuracy(tables),
         "boundary_recall": _recall(labels, truths, _TOLERANCE),

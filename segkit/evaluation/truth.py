@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cached_property
-from itertools import compress, starmap, zip_longest
+from itertools import compress, zip_longest
 from numbers import Integral
 from typing import Any
 
@@ -10,8 +10,8 @@ import numpy as np
 
 from segkit.errors import DataError, ImageError
 from segkit.evaluation.contours import counted_blocks, label_boundaries, thin
-from segkit.evaluation.displacement import distance_map, gradient_boundary
-from segkit.evaluation.label_maps import as_label_map
+from segkit.evaluation.displacement import DrawnBoundaries, pool_boundaries
+from segkit.evaluation.label_maps import Parcels, as_label_map, find_parcels
 
 Ignore = int | Sequence[int] | None
 
@@ -97,9 +97,15 @@ class GroundTruth(Sequence[np.ndarray]):
             raise ImageError(f"{what} has shape {shape} but the ground truth has shape {self.shape}{turned}")
 
     @cached_property
-    def displacement_maps(self) -> list[tuple[np.ndarray, np.ndarray]]:
-        """Each person's boundary pixels, and every pixel's distance to them."""
-        return [(points, distance_map(points, *self.shape)) for points in starmap(gradient_boundary, self.people)]
+    def parcels(self) -> Parcels:
+        return find_parcels(self._maps, self.counted)
+
+    @cached_property
+    def drawn_boundaries(self) -> list[DrawnBoundaries]:
+        """One for everybody, or one each if pixels are ignored, since a result's boundary then differs by person."""
+        if self.counted is None:
+            return [pool_boundaries(self._maps, None)]
+        return [pool_boundaries([labels], counted) for labels, counted in self.people]
 
     @cached_property
     def drawn_pixels(self) -> list[np.ndarray]:

@@ -70,7 +70,7 @@ def _nearness(truth: GroundTruth, pieces: np.ndarray) -> np.ndarray:
     near, known = [], []
     for labels, counted in truth.people:
         judged = np.ones(truth.shape, bool) if counted is None else counted_blocks(counted)
-        near.append(distance_map(np.flatnonzero(label_boundaries(labels) & judged), *truth.shape)[at] < _NEAR)
+        near.append(distance_map(label_boundaries(labels) & judged)[at] < _NEAR)
         known.append(judged.ravel()[at])
     return _mean_of_known(near, known)
 
@@ -82,7 +82,7 @@ def make_example(image: LabelledImage, metric: Metric) -> Example | None:
     if scene is None:
         return None
     shares = []
-    for table in overlaps(regions.labels, list(truth), truth.counted):
+    for table in overlaps(regions.labels, truth.parcels):
         drawn = np.unique(table.region, return_inverse=True)[1]
         shares.append(np.zeros((len(scene.regions), drawn.max() + 1), np.float32))
         shares[-1][table.segment, drawn] = table.shared
