@@ -9,9 +9,9 @@ from skimage import metrics, morphology
 
 import segkit
 from segkit import evaluation
-from segkit.evaluation.contours import thin
+from segkit.evaluation.contours import label_boundaries, thin, thin_places
 from segkit.evaluation.displacement import distance_map, distances_at
-from segkit.evaluation.matching import matched_pixels, offsets_within
+from segkit.evaluation.matching import in_strips, largest_matching, matched_pixels
 
 
 def blobs(seed, shape=(14, 17)):
@@ -93,26 +93,56 @@ def test_thinning_and_distances_match_the_libraries(seed):
     image = random.random(random.integers(1, 40, 2)) < (0.01, 0.4, 0.8)[seed % 3]
     image.flat[random.integers(image.size)] = True
     np.testing.assert_array_equal(thin(image), morphology.thin(image))
+    blobs = ndimage.gaussian_filter(random.normal(size=(60, 50)), 4) > 0
+    np.testing.assert_array_equal(thin(blobs), morphology.thin(blobs))
     expected = ndimage.distance_transform_edt(~image).ravel()
     np.testing.assert_allclose(distance_map(image), expected)
     np.testing.assert_allclose(distances_at(image, *np.indices(image.shape).reshape(2, -1)), expected)
 
 
-@pytest.mark.parametrize("seed", range(25))
+def best_matching(drawn, found, radius):
+    """Its size and its total gain, from SciPy's dense solver."""
+    distances = cdist(drawn, found)
+    gains = np.where(distances <= radius, 10_000 - distances, 0)
+    chosen = gains[optimize.linear_sum_assignment(gains, maximize=True)]
+    return np.count_nonzero(chosen), chosen.sum()
+
+
+def wavy_bands(random, shape):
+    return (ndimage.gaussian_filter(random.normal(size=shape), 12) * 60).astype(int)
+
+
+@pytest.mark.parametrize("seed", range(40))
 def test_matching_is_largest_and_cheapest(seed):
     random = np.random.default_rng(seed)
-    drawn, found = (np.argwhere(random.random((20, 20)) < random.uniform(0.03, 0.3)) for _ in range(2))
-    index = np.full((20, 20), -1)
-    index[tuple(found.T)] = np.arange(len(found))
-    matched = matched_pixels(np.ascontiguousarray(drawn), index, len(found), offsets_within(2.5))
+    if seed < 25:
+        shape, radius = (20, 20), random.choice([0.5, 1, 2.5, 5, 40])
+        drawn, found = (np.argwhere(random.random(shape) < random.uniform(0.03, 0.3)) for _ in range(2))
+    else:  # curves, along which one more pair shifts many others
+        shape, radius = (70, 90), random.uniform(4, 25)
+        drawn, found = (thin_places(label_boundaries(wavy_bands(random, shape))) for _ in range(2))
+    strips, drawn = in_strips(found, shape, radius), np.ascontiguousarray(drawn)
+    matched, (size, gain) = matched_pixels(drawn, strips), best_matching(drawn, found, radius)
 
-    def optimum(points):
-        gains = np.where(cdist(drawn, points) <= 2.5, 1000 - cdist(drawn, points), 0)
-        chosen = gains[optimize.linear_sum_assignment(gains, maximize=True)]
-        return np.count_nonzero(chosen), chosen.sum()
+    assert best_matching(drawn, found[matched], radius) == pytest.approx((size, gain), abs=1e-6)
+    assert matched.sum() == largest_matching(drawn, strips).size == size
 
-    assert optimum(found[matched]) == pytest.approx(optimum(found), abs=1e-6)
-    assert matched.sum() == optimum(found)[0]
+
+def test_equally_near_pixels_are_matched_in_reading_order():
+    found = np.array([[4, 6], [5, 5], [5, 7], [6, 6]])
+    assert matched_pixels(np.array([[5, 6]]), in_strips(found, (9, 9), 3)).tolist() == [True, False, False, False]
+
+
+@pytest.mark.parametrize("people", [1, 2])
+def test_boundaries_match_up_to_the_radius_of_a_large_image(people):
+    truth = np.zeros((1200, 1600), int)  # 0.0075 of the diagonal is 15
+    truth[:, 800:] = 1
+    near, far = (
+        evaluation.boundary_score(np.roll(truth, -step, 1).cumsum(1) > 0, [truth] * people) for step in (15, 16)
+    )
+    assert near == (1200 * people, 1200 * people, 1200, 1200)
+    assert far == (0, 1200 * people, 0, 1200)
+    assert evaluation.boundary_score(np.zeros_like(truth), [truth] * people) == (0, 1200 * people, 0, 0)
 
 
 @pytest.mark.parametrize(("results", "test"), [("ucm2", 1), ("png", 2), ("segs", 4)])

@@ -4,8 +4,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from segkit.evaluation.contours import label_boundaries, thin
-from segkit.evaluation.matching import matched_pixels, offsets_within
+from segkit._support.threads import thread_map
+from segkit.evaluation.contours import label_boundaries, thin_places
+from segkit.evaluation.matching import in_strips, largest_matching, matched_pixels
 from segkit.evaluation.truth import Ignore, as_ground_truth, checked_against
 
 MATCH_RADIUS = 0.0075  # of the image's diagonal
@@ -69,12 +70,13 @@ def contour_score(contours: Any, truths: Any, *, ignore: Ignore = None) -> Bound
     """
     contours, truths = np.asarray(contours, bool), as_ground_truth(truths, ignore)
     truths.check_shape(contours.shape, "the contour map")
-    found = np.flatnonzero(thin(contours & truths.judged_contours))
-    found_index = np.full(contours.shape, -1)
-    found_index.flat[found] = np.arange(len(found))
-    offsets = offsets_within(MATCH_RADIUS * np.hypot(*contours.shape))
-    matched = np.array([matched_pixels(drawn, found_index, len(found), offsets) for drawn in truths.drawn_pixels])
+    found = thin_places(contours if truths.counted is None else contours & truths.judged_contours)
+    strips = in_strips(found, contours.shape, MATCH_RADIUS * np.hypot(*contours.shape))
     n_drawn = sum(map(len, truths.drawn_pixels))
+    if len(truths.drawn_pixels) == 1:  # then it does not matter which pixels are matched, only how many
+        size = largest_matching(truths.drawn_pixels[0], strips).size
+        return BoundaryScore(size, n_drawn, size, len(found))
+    matched = np.array(thread_map(lambda drawn: matched_pixels(drawn, strips), truths.drawn_pixels))
     return BoundaryScore(int(matched.sum()), n_drawn, int(matched.any(axis=0).sum()), len(found))
 
 

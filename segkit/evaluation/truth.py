@@ -8,8 +8,9 @@ from typing import Any
 
 import numpy as np
 
+from segkit._support.threads import thread_map
 from segkit.errors import DataError, ImageError
-from segkit.evaluation.contours import counted_blocks, label_boundaries, thin
+from segkit.evaluation.contours import counted_blocks, label_boundaries, places, thin_places
 from segkit.evaluation.displacement import DrawnBoundaries, pool_boundaries
 from segkit.evaluation.label_maps import Parcels, as_label_map, find_parcels
 
@@ -110,15 +111,14 @@ class GroundTruth(Sequence[np.ndarray]):
     @cached_property
     def drawn_pixels(self) -> list[np.ndarray]:
         """Each person's thin boundaries, as (n, 2) places. The edge of an ignored area is no boundary."""
-        drawn = []
-        for person, (labels, counted) in enumerate(self.people):
-            judged = True if counted is None else counted_blocks(counted)
-            if self._boundaries:
-                boundary = np.asarray(self._boundaries[person], bool) & judged
-            else:
-                boundary = thin(label_boundaries(labels) & judged)
-            drawn.append(np.ascontiguousarray(np.argwhere(boundary)))
-        return drawn
+        return thread_map(self._drawn_by, range(len(self)))
+
+    def _drawn_by(self, person: int) -> np.ndarray:
+        labels, counted = self.people[person]
+        boundary = np.asarray(self._boundaries[person], bool) if self._boundaries else label_boundaries(labels)
+        if counted is not None:
+            boundary = boundary & counted_blocks(counted)
+        return places(boundary) if self._boundaries else thin_places(boundary)
 
     @cached_property
     def judged_contours(self) -> np.ndarray | bool:
