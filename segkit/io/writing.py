@@ -3,33 +3,31 @@
 import json
 from pathlib import Path
 
-import imageio.v3 as iio
 import numpy as np
-from PIL import PngImagePlugin
 
 from segkit._support.files import PathLike, atomic_file
 from segkit.errors import ImageError
 from segkit.io.notes import make_note
+from segkit.io.png_encoding import png_parts
 
 
 def png_bytes(pixels: np.ndarray, note: dict[str, str] | None = None) -> bytes:
     """Encode 8-bit grey, RGB or RGBA, or 16-bit grey."""
-    text = PngImagePlugin.PngInfo()
-    for key, value in make_note(note).items():
-        text.add_text(key, value)
-    return iio.imwrite("<bytes>", pixels, plugin="pillow", extension=".png", pnginfo=text, compress_level=2)
+    return b"".join(png_parts(pixels, make_note(note)))
 
 
 def write_png(path: PathLike, pixels: np.ndarray, note: dict[str, str] | None = None) -> None:
     if Path(path).suffix.lower() != ".png":
         raise ImageError(f"cannot write {path}: this picture is a PNG, so its name must end in .png")
-    encoded = png_bytes(pixels, note)
+    parts = png_parts(pixels, make_note(note))
     with atomic_file(path) as file:
-        file.write(encoded)
+        file.writelines(parts)
 
 
 def write_grey_tiff(path: PathLike, values: np.ndarray, note: dict[str, str] | None = None) -> None:
     """Write an (H, W) array of any type without loss."""
+    import imageio.v3 as iio
+
     with atomic_file(path) as file:
         iio.imwrite(
             file,

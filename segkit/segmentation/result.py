@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from segkit._support.files import PathLike, write_csv
-from segkit._support.threads import row_bands
+from segkit._support.threads import row_bands, thread_map
 from segkit.io.label_tiffs import Layer
 from segkit.io.writing import png_bytes
 from segkit.segmentation.inputs import Origin
@@ -18,16 +18,29 @@ _BOUNDARY_COLOUR = (255, 235, 0)
 _UNROUNDED = ("x", "y", "map_area", "band_")
 
 
-def draw_boundaries(picture: np.ndarray, labels: np.ndarray, *, thickens: bool = True) -> np.ndarray:
-    """Draw on an 8-bit picture. Thickened lines stay visible when a large one is shown small."""
+def _boundaries(labels: np.ndarray, thickenings: int) -> np.ndarray:
     edges = np.zeros(labels.shape, bool)
-    edges[:-1] = labels[:-1] != labels[1:]
+    np.not_equal(labels[:-1], labels[1:], out=edges[:-1])
     edges[:, :-1] |= labels[:, :-1] != labels[:, 1:]
-    for step in range(round(math.sqrt(labels.size) / 1000) - 1 if thickens else 0):
+    for step in range(thickenings):
         near, far = (np.s_[1:], np.s_[:-1]) if step % 2 == 0 else (np.s_[:-1], np.s_[1:])
         edges[near] |= edges[far]
         edges[:, near] |= edges[:, far]
-    picture[edges] = (*_BOUNDARY_COLOUR, 255)[: picture.shape[2]]
+    return edges
+
+
+def draw_boundaries(picture: np.ndarray, labels: np.ndarray, *, thickens: bool = True) -> np.ndarray:
+    """Draw on an 8-bit picture. Thickened lines stay visible when a large one is shown small."""
+    thickenings = max(round(math.sqrt(labels.size) / 1000) - 1, 0) if thickens else 0
+
+    def draw(band: tuple[int, int]) -> None:
+        top, bottom = band
+        above = min(top, thickenings)  # lines spread into the band from the rows round it
+        edges = _boundaries(labels[top - above : bottom + thickenings + 1], thickenings)[above:][: bottom - top]
+        places = np.divmod(np.flatnonzero(edges), labels.shape[1])
+        picture[top:bottom][places] = (*_BOUNDARY_COLOUR, 255)[: picture.shape[2]]
+
+    thread_map(draw, row_bands(labels.shape, 500_000))
     return picture
 
 
@@ -124,7 +137,8 @@ class Segmentation(Labelled):
     def overlay(self) -> np.ndarray:
         """(H, W, 3) uint8: the image with boundaries drawn, and masked-out pixels dimmed."""
         picture = eight_bit(self._pixels[..., :3])
-        picture[~self.valid] //= 3
+        if self.labels.min() < self._start_label:
+            np.floor_divide(picture, 3, out=picture, where=~self.valid[..., None])
         return draw_boundaries(picture, self.labels)
 
     def mean_colours(self) -> np.ndarray:
@@ -134,8 +148,8 @@ class Segmentation(Labelled):
         palette = np.zeros((len(table["area"]) + 1, 3), np.uint8)
         palette[1:] = np.rint(np.column_stack([table[name] for name in COLOURS]))
         picture = np.empty((*labels.shape, 3), np.uint8)
-        for top, bottom in row_bands(labels.shape):
-            picture[top:bottom] = palette[labels[top:bottom]]
+        bands = [slice(*band) for band in row_bands(labels.shape, 100_000)]
+        thread_map(lambda band: palette.take(labels[band], axis=0, out=picture[band]), bands)
         return picture
 
     def __repr__(self) -> str:

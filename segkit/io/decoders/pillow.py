@@ -12,6 +12,7 @@ from typing import Any, BinaryIO
 import numpy as np
 from PIL import Image, PngImagePlugin, UnidentifiedImageError
 
+from segkit._support.threads import row_bands
 from segkit.errors import ImageError
 from segkit.io.decoded import ORIENTATION_TAG, Decoded, chosen_frame
 from segkit.io.decoders import exact, headers
@@ -23,6 +24,7 @@ _PRELOADED_FORMATS = ("PNG", "JPEG", "GIF", "BMP", "PPM")
 _FORMATS = (*_PRELOADED_FORMATS, "WEBP", "AVIF", "JPEG2000", "TGA")
 _PLAIN_MODES = ("1", "L", "LA", "P", "RGB", "RGBA", "CMYK", "I", "F", "I;16", "I;16L", "I;16B", "I;16N")
 _LONGEST_PNG_TEXT = 256 * 2**20
+_BAND_PIXELS = 250_000
 _limits_lock = threading.RLock()
 
 
@@ -66,6 +68,17 @@ def _with_colour_key(values: np.ndarray, key: Any) -> np.ndarray:
     return np.dstack([values, (values != key).any(axis=2).astype(values.dtype) * np.iinfo(values.dtype).max])
 
 
+def _as_array(image: Any) -> np.ndarray:
+    """`np.array(image)`, which would hold two more copies of a large one on the way."""
+    if image.width * image.height <= _BAND_PIXELS:
+        return np.array(image)
+    corner = np.asarray(image.crop((0, 0, 1, 1)))
+    values = np.empty((image.height, image.width, *corner.shape[2:]), corner.dtype)
+    for top, bottom in row_bands(values.shape, _BAND_PIXELS):
+        values[top:bottom] = np.asarray(image.crop((0, top, image.width, bottom)))
+    return values
+
+
 def decoded_from_pillow(image: Any) -> Decoded:
     image.load()
     orientation, profile = _orientation(image), image.info.get("icc_profile")
@@ -73,7 +86,7 @@ def decoded_from_pillow(image: Any) -> Decoded:
         raise ImageError("it is stored as L*a*b*: convert it to RGB")
     if image.mode not in _PLAIN_MODES:
         image = image.convert("LA" if image.mode == "La" else "RGBA" if image.has_transparency_data else "RGB")
-    values, palette = np.array(image), None
+    values, palette = _as_array(image), None
     if image.mode == "1":
         values = values.view(np.uint8) != 0  # Pillow's true is the byte 255
     if image.mode == "P":
