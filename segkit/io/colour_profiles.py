@@ -5,22 +5,24 @@ from functools import lru_cache
 
 import numpy as np
 
+from segkit._support.threads import row_bands, thread_map
 from segkit.errors import SegkitWarning
-from segkit.io.pixels import colour_channels
+from segkit.io.pixels import colour_channels, compact_copy
 
 _RELATIVE_COLORIMETRIC = 1
 _BLACK_POINT_COMPENSATION, _NO_OPTIMISATION = 0x2000, 0x0100
 _SIGNATURES = {1: b"GRAY", 3: b"RGB ", 4: b"CMYK"}
+_BAND_PIXELS = 2_000_000  # large, since each band prepares the conversion anew
 
 
-def _transform(colours: np.ndarray, profile: bytes) -> np.ndarray:
+def _transform_band(colours: np.ndarray, profile: bytes) -> np.ndarray:
     import imagecodecs
 
     space = _SIGNATURES[colours.shape[2]].decode().strip().lower()
     # Little CMS's shortcut for 16-bit pixels is a coarse table, which is several levels off near black.
     flags = _BLACK_POINT_COMPENSATION | (_NO_OPTIMISATION if colours.dtype == np.uint16 else 0)
     return imagecodecs.cms_transform(
-        np.ascontiguousarray(colours[..., 0] if space == "gray" else colours),
+        compact_copy(colours)[..., 0] if space == "gray" else compact_copy(colours),
         profile,
         imagecodecs.cms_profile("srgb"),
         colorspace=space,
@@ -29,6 +31,16 @@ def _transform(colours: np.ndarray, profile: bytes) -> np.ndarray:
         intent=_RELATIVE_COLORIMETRIC,
         flags=flags,
     )
+
+
+def _transform(colours: np.ndarray, profile: bytes) -> np.ndarray:
+    shown = np.empty((*colours.shape[:2], 3), colours.dtype)
+
+    def convert(band: tuple[int, int]) -> None:
+        shown[slice(*band)] = _transform_band(colours[slice(*band)], profile)
+
+    thread_map(convert, row_bands(colours.shape, _BAND_PIXELS))
+    return shown
 
 
 @lru_cache(maxsize=8)
@@ -62,4 +74,5 @@ def to_srgb(values: np.ndarray, profile: bytes | None, is_cmyk: bool, source: ob
         return values
     colours = colour_channels(values, is_cmyk)
     alpha = np.atleast_3d(values)[..., colours.shape[2] :]
-    return np.dstack([_convert(colours, profile, source), alpha])
+    shown = _convert(colours, profile, source)
+    return np.dstack([shown, alpha]) if alpha.size else shown

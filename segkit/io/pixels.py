@@ -1,11 +1,13 @@
-"""The shapes and sizes that an image may have."""
+"""The shapes and sizes that an image may have, and its layout in memory."""
 
 import numpy as np
 
+from segkit._support.threads import thread_map
 from segkit.errors import ImageError
 
 _LONGEST_SIDE = 4_000_000  # the filter holds row numbers in float32
 _CLEARLY_SHORTER = 4
+_COPIED_SIDE = 256
 
 
 def check_size(what: str, height: int, width: int, max_pixels: int) -> None:
@@ -45,3 +47,22 @@ def colour_channels(values: np.ndarray, is_cmyk: bool = False) -> np.ndarray:
     values = np.atleast_3d(values)
     count = 4 if is_cmyk else 1 if values.shape[2] < 3 else 3
     return values[..., :count]
+
+
+def compact_copy(values: np.ndarray) -> np.ndarray:
+    """A C-ordered copy of (H, W, channels) values.
+
+    NumPy copies a turned picture, or some of its channels, a pixel at a time. A channel of a tile is far faster.
+    """
+    if values[0].flags.c_contiguous:
+        return np.array(values, order="C")
+    copy = np.empty(values.shape, values.dtype)
+
+    def copy_tiles(top: int) -> None:
+        for left in range(0, values.shape[1], _COPIED_SIDE):
+            for channel in range(values.shape[2]):
+                tile = np.s_[top : top + _COPIED_SIDE, left : left + _COPIED_SIDE, channel]
+                copy[tile] = values[tile]
+
+    thread_map(copy_tiles, range(0, len(values), _COPIED_SIDE))
+    return copy

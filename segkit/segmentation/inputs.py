@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from segkit.io.arrays import on_colour_scale, within_mask
+from segkit.io.pixels import compact_copy
 from segkit.io.rasters.bands import Bands
 from segkit.io.rasters.opening import as_raster
 from segkit.io.rasters.ranges import ValueRange
@@ -31,7 +32,7 @@ class View(NamedTuple):
     def read(self, window: Window | None = None) -> tuple[np.ndarray, np.ndarray]:
         """A copy of the (H, W, 3) pixels, and which are valid."""
         pixels = self.raster.pixels(window)
-        picture = self.band_map.picture(pixels.values) if self.band_map else np.array(pixels.values, order="C")
+        picture = self.band_map.picture(pixels.values) if self.band_map else compact_copy(pixels.values)
         return picture, pixels.valid
 
     @property
