@@ -1,11 +1,11 @@
-"""Decodes with imagecodecs the files whose values Pillow would narrow or shift."""
+"""Decodes with imagecodecs the files whose values Pillow would narrow or shift, and large JPEG files."""
 
 from typing import NamedTuple
 
 import numpy as np
 
 from segkit.io.decoded import Decoded
-from segkit.io.decoders.headers import avif_depth, jpeg2000_header, png_chunks
+from segkit.io.decoders.headers import avif_depth, jpeg2000_header, jpeg_is_whole, png_chunks
 from segkit.io.depth import white_at
 from segkit.io.pixels import colour_channels
 
@@ -42,6 +42,18 @@ def decode_png(content: bytes) -> Decoded:
     if colours.dtype == np.uint16 and any(bits_by_channel):
         decoded.white = _png_white(colours, max(bits_by_channel))
     return decoded
+
+
+def decode_jpeg(content: bytes) -> Decoded | None:
+    """The same pixels as Pillow's, in half the time and memory. None for a file that Pillow should judge."""
+    import imagecodecs
+
+    if not jpeg_is_whole(content):  # imagecodecs would finish a truncated picture in grey
+        return None
+    try:
+        return Decoded(imagecodecs.jpeg8_decode(content))
+    except imagecodecs.Jpeg8Error:
+        return None
 
 
 def decode_jpeg2000(content: bytes) -> Decoded:

@@ -1,4 +1,4 @@
-"""Facts that Pillow does not report, read from the headers of PNG, WebP, JPEG 2000 and AVIF data."""
+"""Facts that Pillow does not report, read from the headers of PNG, JPEG, WebP, JPEG 2000 and AVIF data."""
 
 import re
 import struct
@@ -6,6 +6,8 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 _PNG_SIGNATURE_BYTES = 8
+_JPEG_MARKER = re.compile(rb"\xff[^\x00\x01\xd0-\xd8\xff]")  # one that a size follows, or the end
+_JPEG_END = b"\xff\xd9"
 _JPEG2000_START = b"\xff\x4f\xff\x51"  # the code stream's first marker, then that of its sizes
 _JPEG2000_CODING_STYLE = 0xFF52
 _AV1_SETTINGS = re.compile(rb"\0\0\0.av1C\x81.(.)", re.DOTALL)  # size, name, version, profile, flags
@@ -21,6 +23,16 @@ def png_chunks(content: bytes) -> Iterator[tuple[bytes, bytes]]:
             return
         yield name, content[at + 8 : at + 8 + size]
         at += 12 + size
+
+
+def jpeg_is_whole(content: bytes) -> bool:
+    """Whether its segments lead to an end marker. Cameras may put more after that."""
+    at = 0
+    while marker := _JPEG_MARKER.search(content, at):
+        if marker[0] == _JPEG_END:
+            return True
+        at = marker.end() + int.from_bytes(content[marker.end() : marker.end() + 2])
+    return False
 
 
 def webp_is_lossy(content: bytes) -> bool:

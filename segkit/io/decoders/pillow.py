@@ -25,6 +25,7 @@ _FORMATS = (*_PRELOADED_FORMATS, "WEBP", "AVIF", "JPEG2000", "TGA")
 _PLAIN_MODES = ("1", "L", "LA", "P", "RGB", "RGBA", "CMYK", "I", "F", "I;16", "I;16L", "I;16B", "I;16N")
 _LONGEST_PNG_TEXT = 256 * 2**20
 _BAND_PIXELS = 250_000
+_LARGE_JPEG_PIXELS = 2_000_000  # smaller ones are not worth importing another decoder for
 _limits_lock = threading.RLock()
 
 
@@ -128,6 +129,9 @@ def _decode_png(image: Any, file: BinaryIO) -> Decoded:
 def _decode_frame(image: Any, file: BinaryIO) -> Decoded:
     if image.format == "PNG":
         return _decode_png(image, file)
+    is_large_jpeg = image.format in ("JPEG", "MPO") and image.width * image.height > _LARGE_JPEG_PIXELS
+    if is_large_jpeg and image.mode == "RGB" and image.tell() == 0 and (decoded := exact.decode_jpeg(_content(file))):
+        return _with_metadata(decoded, image)
     if image.format == "JPEG2000" and image.mode not in ("P", "PA"):
         header = headers.jpeg2000_header(content := _content(file))
         if header.depth != 8 or header.is_signed:
