@@ -92,7 +92,7 @@ def _jobs(works: Collection[str]) -> list[_Job]:
         if not set(works).isdisjoint(entry.works):
             with suppress(ImportError, AttributeError, TypeError):  # the list is older than the source
                 jobs.append(_Job(claim, resolve_name(entry.kernel), tuple(map(numba_type, entry.arguments))))
-    return jobs
+    return [job for job in jobs if hasattr(job.kernel, "load")]
 
 
 def _shared_folder() -> Path | None:

@@ -75,6 +75,7 @@ def _lower(state: Any) -> None:
 
 def compile_quickly(state: Any, function: Callable[..., Any]) -> Any:
     """What numba's `Compiler.compile_extra` returns, given that compiler's fresh `state`."""
+    state.typingctx.refresh()  # so that it knows of `builtins.py`, which may only just have been imported
     with ConfigStack().enter(state.flags.copy()):
         _read(state, function)
         _infer_types(state)
