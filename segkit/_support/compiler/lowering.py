@@ -1,17 +1,54 @@
 """Turns numba's IR into LLVM's. For the commonest operations it writes less than numba does, to the same effect."""
 
 import operator
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from numba import types
-from numba.core import cgutils
+from numba.core import cgutils, ir
+from numba.core.ir_utils import get_definition, guard
 from numba.core.lowering import Lower
 from numba.np.arrayobj import fix_integer_index, load_item, store_item
 
+from segkit._support.compiler import ranges
+from segkit._support.compiler.calls import passing_whole
 from segkit._support.compiler.inference import RememberingTypes
+from segkit._support.compiler.variables import set_once
 
 
 class BriefLowering(Lower):
+    def _find_singly_assigned_variable(self) -> None:
+        super()._find_singly_assigned_variable()
+        constant = set_once(self.func_ir.blocks)
+        # The caller holds on to the arguments, so references to them need no counting.
+        self._borrowed = {
+            each.target.name
+            for each in self.blocks[self.firstblk].find_insts(ir.Assign)
+            if isinstance(each.value, ir.Arg)
+            and each.target.name in constant
+            and self.typeof(each.target.name) == self.fndesc.argtypes[each.value.index]
+        }
+        self._singly_assigned_vars |= self._borrowed | {name for name in constant if not self._is_counted(name)}
+
+    def _is_counted(self, name: str) -> bool:
+        return self.context.enable_nrt and self.context.data_model_manager[self.typeof(name)].contains_nrt_meminfo()
+
+    @contextmanager
+    def _own_convention(self) -> Iterator[None]:
+        usual = self.context
+        self.context = passing_whole(usual) if self.fndesc.inline else usual
+        yield
+        self.context = usual
+
+    def setup_function(self, fndesc: Any) -> None:
+        with self._own_convention():
+            super().setup_function(fndesc)
+
+    def extract_function_arguments(self) -> Any:
+        with self._own_convention():
+            return super().extract_function_arguments()
+
     def lower_block(self, block: Any) -> None:
         """Leaves out the notes for error messages. After an error, numba's own compiler runs and gives them."""
         self.pre_block(block)
@@ -21,8 +58,32 @@ class BriefLowering(Lower):
         self.post_block(block)
 
     def delvar(self, name: str) -> None:
-        if self.context.data_model_manager[self.typeof(name)].contains_nrt_meminfo():
+        if self._is_counted(name) and name not in self._borrowed:
             super().delvar(name)
+
+    def lower_assign(self, ty: Any, inst: Any) -> Any:
+        if inst.target.name in self._borrowed:
+            return self.fnargs[inst.value.index]
+        return super().lower_assign(ty, inst)
+
+    def lower_expr(self, resty: Any, expr: Any) -> Any:
+        builder = self.builder
+        if expr.op in ("pair_first", "pair_second") and isinstance(resty, types.Number | types.Boolean):
+            return builder.extract_value(self.loadvar(expr.value.name), int(expr.op == "pair_second"))
+        if expr.op == "getattr" and expr.attr == "shape" and type(self.typeof(expr.value.name)) is types.Array:
+            return self._field(expr.value, "shape")
+        if expr.op == "getiter" and self._has_unit_step(expr.value):
+            ends = self._field(expr.value, "start"), self._field(expr.value, "stop")
+            return ranges.start_iterator(builder, self.context.get_value_type(resty), *ends)
+        if expr.op == "iternext" and self.typeof(expr.value.name) == types.range_iter64_type:
+            return ranges.next_item(builder, self.context.get_value_type(resty), self.loadvar(expr.value.name))
+        return super().lower_expr(resty, expr)
+
+    def _has_unit_step(self, variable: Any) -> bool:
+        call = guard(get_definition, self.func_ir, variable)
+        if self.typeof(variable.name) != types.range_state64_type or getattr(call, "op", None) != "call":
+            return False
+        return getattr(self.typeof(call.func.name), "typing_key", None) is range and len(call.args) in (1, 2)
 
     def _is_one_item(self, array_variable: Any, index_variable: Any) -> bool:
         array, index = self.typeof(array_variable.name), self.typeof(index_variable.name)
@@ -31,10 +92,10 @@ class BriefLowering(Lower):
         indices = index.types if isinstance(index, types.BaseTuple) else [index]
         return array.ndim == len(indices) > 0 and all(isinstance(each, types.Integer) for each in indices)
 
-    def _field(self, array_variable: Any, name: str) -> Any:
-        """numba would first copy the array's whole description to the stack."""
-        layout = self.context.data_model_manager[self.typeof(array_variable.name)]
-        return self.builder.extract_value(self.loadvar(array_variable.name), layout.get_field_position(name))
+    def _field(self, variable: Any, name: str) -> Any:
+        """numba would first copy the whole structure to the stack."""
+        layout = self.context.data_model_manager[self.typeof(variable.name)]
+        return self.builder.extract_value(self.loadvar(variable.name), layout.get_field_position(name))
 
     def _item_address(self, array_variable: Any, index_variable: Any) -> Any:
         context, builder = self.context, self.builder

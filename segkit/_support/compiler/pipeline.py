@@ -10,6 +10,7 @@ from numba.core.postproc import PostProcessor
 from numba.core.targetconfig import ConfigStack
 
 from segkit._support.compiler.builtins import replace_builtins
+from segkit._support.compiler.calls import register_inlined
 from segkit._support.compiler.inference import RememberingTypes
 from segkit._support.compiler.library import CountingLibrary, HelperLibrary, KernelLibrary
 from segkit._support.compiler.lowering import BriefLowering
@@ -68,7 +69,10 @@ def _lower(state: Any) -> None:
         entry_point = _dynfunc.make_function(description.lookup_module(), "helper", "", 0, lowering.env, (library,))
     else:
         entry_point = context.get_executable(library, description, lowering.env)
-    context.insert_user_function(entry_point, description, [library])
+    if flags.forceinline:
+        register_inlined(context, entry_point, description, library)
+    else:
+        context.insert_user_function(entry_point, description, [library])
     state.library = library
     state.cr = _LowerResult(description, lowering.call_helper, cfunc=entry_point, env=lowering.env)
 
