@@ -1,7 +1,11 @@
-"""What the default filter's shortcuts cost: PRI against the exact filter, and the error of C2LM's fitted forms."""
+"""What the default filter's shortcuts cost: PRI against the exact filter, and the error of C2LM's fitted forms.
 
+The exact filter is slow for some distances, so this takes about half an hour on two cores. It resumes.
+"""
+
+import numba
 import numpy as np
-from reference import RUNS, arguments, published_metrics, save
+from reference import RUNS, arguments, save
 
 import segkit
 from segkit.evaluation.comparison import at_sizes, interval
@@ -13,7 +17,7 @@ SIZES = (25, 50, 100, 200)
 
 
 def fitted_form_error(samples):
-    metric, errors = segkit.load_metric("c2lm-v1"), []
+    metric, errors = segkit.load_metric("c2lm-v2"), []
     for sample in samples:
         colours = segkit.to_colours(sample.load()[0])
         a, b = colours[:-3:5, :-3:5].reshape(-1, 3), colours[3::5, 3::5].reshape(-1, 3)
@@ -24,20 +28,34 @@ def fitted_form_error(samples):
     return {"mean": errors.mean(), "99th percentile": np.percentile(errors, 99), "largest": errors.max()}
 
 
+@numba.njit
+def city_block(a, b):
+    return abs(a[0] - b[0]) + abs(a[1] - b[1]) + abs(a[2] - b[2])
+
+
+def every_kind():
+    """One distance of each kind. The global one is the matrix that `local-v2` uses between regions."""
+    one_matrix = segkit.metrics.Mahalanobis(segkit.load_metric("local-v2").global_matrix)
+    named = ("luv", "bsds-v2", "ciede2000", "local-v2", "c2lm-v2", "rgb", "lab", one_matrix, city_block)
+    return [segkit.load_metric(each) for each in named]
+
+
 def main() -> None:
     parser = arguments(__doc__)
-    parser.add_argument("--images", type=int, default=67)
+    parser.add_argument("--images", type=int, default=200)
     options = parser.parse_args()
     samples = segkit.evaluation.load_dataset(options.data / "BSDS500", split="train", limit=options.images)
     crops, changes = pilot_crops(samples), {}
-    for metric in (segkit.load_metric("luv"), *published_metrics(options.data)):
+    for metric in every_kind():
         fast, exact = (Method(metric, None, SweepSettings(exact=choice)) for choice in (False, True))
         levels = calibrate(fast, crops, 3, (18, 250))
         curves = run_benchmark(samples, [fast, exact], 0, levels=levels, store=RUNS / "shortcuts").scores.values()
         change = np.subtract(*(at_sizes(scores, "pri", SIZES) for scores in curves))
-        changes[metric.name] = {size: interval(column) for size, column in zip(SIZES, change.T, strict=True)}
-        changes[metric.name]["mean"] = interval(change[:, ~np.isnan(change[0])].mean(axis=1))
-        print(metric.name, changes[metric.name], flush=True)
+        row = {size: interval(column) for size, column in zip(SIZES, change.T, strict=True)}
+        row["mean"] = interval(change[:, ~np.isnan(change[0])].mean(axis=1))
+        row["sizes_fast_and_exact"] = [scores.curve("size") for scores in curves]
+        changes[metric.name] = row
+        print(metric.name, row, flush=True)
     results = {"pri_fast_minus_exact": changes, "c2lm_relative_error": fitted_form_error(samples)}
     print(results["c2lm_relative_error"])
     save("shortcuts", {"split": "train", "images": len(samples), **results})

@@ -6,7 +6,7 @@ from scipy.sparse.csgraph import connected_components
 from segkit.metrics import delta_e_2000
 
 EXACT = [(1, 1, 0, 0)] * 10
-# (row stride, column stride, top, left) of the pixels that each default pass reads.
+# (row stride, column stride, top, left) of the pixels that each pass on a lattice reads.
 SPARSE = [(4, 2, top, left) for top, left in ((0, 0), (2, 1), (1, 0), (3, 1), (2, 0), (0, 1))]
 SPARSE += [(2, 2, top, left) for top, left in ((1, 0), (0, 1), (0, 0), (1, 1))]
 
@@ -46,6 +46,29 @@ def mean_shift(colours, distance, hr, hs, kernel="normal", variant="colour", val
         moving &= (dx**2).sum(axis=1) / hs**2 + (distance(c, c + dc) / hr) ** 2 >= 0.001
         x, c = x + dx, c + dc
     return c.reshape(colours.shape)
+
+
+def mean_shift_by_stencils(colours, distance, hr, hs, stencils, valid=None, overshoot=1.15):
+    """Each stencil lists (down, across, the pixels that it stands for), from where a pixel started."""
+    height, width = colours.shape[:2]
+    valid = np.ones((height, width), bool) if valid is None else valid
+    rows, columns = np.indices((height, width))
+    c, offset, moving = colours.copy(), np.zeros((height, width, 2)), valid.copy()
+    for stencil in stencils:
+        total, colour_sum, place_sum = np.zeros((height, width, 1)), np.zeros_like(c), np.zeros_like(offset)
+        for down, across, area in [(0, 0, 1), *stencil]:
+            y, x = (rows + down).clip(0, height - 1), (columns + across).clip(0, width - 1)
+            spread = ((offset - (down, across)) ** 2).sum(axis=2) / hs**2
+            counts = (y == rows + down) & (x == columns + across) & valid[y, x] & (spread < 1)
+            w = (counts | (down == across == 0)) * area * np.exp(-2 * (spread + (distance(c, c[y, x]) / hr) ** 2))
+            total += w[..., None]
+            colour_sum += w[..., None] * c[y, x]
+            place_sum += w[..., None] * (down, across)
+        new_c = np.where(moving[..., None], colour_sum / total, c)
+        new_offset = overshoot * place_sum / total
+        moving &= ((new_offset - offset) ** 2).sum(axis=2) / hs**2 + (distance(c, new_c) / hr) ** 2 >= 0.001
+        c, offset = new_c, new_offset
+    return c
 
 
 def neighbours(shape, connectivity):

@@ -127,6 +127,14 @@ def _lane_sums(ll: Any, *vectors: Any) -> Any:
     return _shuffle(ll, fours[0], fours[-1], list(range(LANES)))
 
 
+def _largest(ll: Any, vector: Any) -> Any:
+    for apart in (4, 2, 1):
+        other = _shuffle(ll, vector, vector, [i ^ apart for i in range(LANES)])
+        vector = ll.select(ll.fcmp_ordered(">", vector, other), vector, other)
+    return ll.extract_element(vector, _INT(0))
+
+
+largest = _unary(_largest, types.float32)
 splat = _unary(lambda ll, a: a)
 sqrt = _unary(_llvm("sqrt"))
 floor = _unary(_llvm("floor"))
@@ -287,9 +295,12 @@ def rough_log(x: Vector) -> Vector:
     return (_to_bits(x) - BITS_OF_ONE) * (1 / BITS_PER_E_FOLD)
 
 
-# Least-squares fits, in powers of (m - 1.5) for m from 1 to 2.
-_TWO_TO_FRACTION = (1.41421366, 0.980257816, 0.339724091, 0.078499359, 0.0136832341, 0.00187623981)  # of 2^(m - 1)
-_LOG2 = (0.584962494, 0.96179597, -0.320597663, 0.142526437, -0.0712830729, 0.0374622986, -0.0206853955, 0.0147804246, -0.00887574693)  # fmt: skip
+# Least-squares fits, in powers of (m - 1.5) for m from 1 to 2: of 2^(m - 1), and of log2(m).
+_TWO_TO_FRACTION = (1.41421366, 0.980257816, 0.339724091, 0.078499359, 0.0136832341, 0.00187623981)
+_LOG2 = (
+    0.584962494, 0.96179597, -0.320597663, 0.142526437, -0.0712830729,
+    0.0374622986, -0.0206853955, 0.0147804246, -0.00887574693,
+)  # fmt: skip
 
 
 @inlined

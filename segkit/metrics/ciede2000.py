@@ -119,7 +119,7 @@ def _ciede2000_batch(parameters: Any, data: Any, width: int, count: int) -> None
 
 
 def _near_forms(parameters: Any, data: Any, width: int, count: int) -> None:
-    """The limit of the squared distance as the second colour nears the first."""
+    """The coefficients of a `SmoothForm`: exact as the second colour nears the first."""
     batch = carray(data, (BATCH_ROWS, width))
     for at in range(0, count, LANES):
         lightness, a, b = load_colours(batch, at, width)
@@ -136,8 +136,10 @@ def _near_forms(parameters: Any, data: Any, width: int, count: int) -> None:
         rotation = -2.0 * _vividness(chroma) * _blue_rotation(x, y)
         aa, bb = ca * ca + ha * ha + rotation * ca * ha, cb * cb + hb * hb + rotation * cb * hb
         ab = 2.0 * (ca * cb + ha * hb) + rotation * (ca * hb + cb * ha)
-        zero = splat(0.0)
-        for row, values in enumerate((per_lightness * per_lightness, aa, bb, zero, zero, ab, zero)):
+        # Chroma is weighted at the pair's midpoint. Leaving that out would draw filtered colours towards grey.
+        growth = 0.045 / 2 * chroma / (chroma + 1.0)
+        rows = per_lightness * per_lightness, aa, bb, ab, growth * ca, growth * cb, splat(0.0)
+        for row, values in enumerate(rows):
             store(batch, at + row * width, values)
 
 

@@ -37,10 +37,11 @@ class CompiledForm(Form):
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class SmoothForm(CompiledForm):
-    """A distance that is close to a quadratic form near each colour.
+    """A distance that is close to a simple formula near each colour. For a difference d from that colour:
 
-    `near_function` is a batch function that reads the first colours, and writes the six coefficients of their forms
-    over the two colours, in the order that `regional.quadratic` takes.
+        distance² = lightness d0² + (aa d1² + bb d2² + ab d1 d2) / (1 + ga d1 + gb d2)²
+
+    `near_function` is a batch function that reads the first colours, and writes those six coefficients over both.
     """
 
     near_function: Callable[..., None]

@@ -10,15 +10,15 @@ from segkit._support.jit import inlined
 from segkit._support.simd import (
     LANES,
     Vector,
+    any_lane,
     gather_columns,
-    lane,
-    load,
+    lane_numbers,
+    largest,
     maximum,
     padded,
     splat,
     sqrt,
     store,
-    total,
     where,
 )
 from segkit.metrics.forms import CompiledForm
@@ -81,6 +81,13 @@ def nearest_centres(c0: Vector, c1: Vector, c2: Vector, centres: np.ndarray) -> 
 
 
 @inlined
+def form_at(table: np.ndarray, row: int) -> tuple[Vector, ...]:
+    """One row's six coefficients, in every lane."""
+    m = table[np.uintp(row)]
+    return splat(m[0]), splat(m[1]), splat(m[2]), splat(m[3]), splat(m[4]), splat(m[5])
+
+
+@inlined
 def quadratic(m: tuple[Vector, ...], d0: Vector, d1: Vector, d2: Vector) -> Vector:
     return d0 * (m[0] * d0 + m[3] * d1 + m[4] * d2) + d1 * (m[1] * d1 + m[5] * d2) + d2 * (m[2] * d2)
 
@@ -93,42 +100,38 @@ def _regional_batch(packed: Any, data: Any, width: int, count: int) -> None:
         a0, a1, a2 = load_colours(batch, at, width)
         b0, b1, b2 = load_colours(batch, at + 3 * width, width)
         pairs = nearest_centres(a0, a1, a2, centres) * k + nearest_centres(b0, b1, b2, centres)
+        d0, d1, d2 = a0 - b0, a1 - b1, a2 - b2
         if not terms:
-            squared = quadratic(gather_columns(table, table_at, pairs), a0 - b0, a1 - b1, a2 - b2)
+            squared = quadratic(gather_columns(table, table_at, pairs), d0, d1, d2)
             store(batch, at + DISTANCES * width, sqrt(maximum(squared, 0.0)))
             continue
-        for i in range(at, min(at + LANES, count)):
-            d0, d1, d2 = (
-                splat(batch[0, i] - batch[3, i]),
-                splat(batch[1, i] - batch[4, i]),
-                splat(batch[2, i] - batch[5, i]),
-            )
-            pair, lengths = int(lane(pairs, i - at)), splat(0.0)
-            for first in range(int(packed[starts + pair]), int(packed[starts + pair + 1]), LANES):
-                models = load(table, terms + 2 * first)
-                squared = quadratic(gather_columns(table, table_at, models), d0, d1, d2)
-                lengths += load(table, terms + 2 * first + LANES) * sqrt(maximum(squared, 0.0))
-            batch[DISTANCES, i] = total(lengths)
+        # Neighbours mostly share a pair of regions. So each pair that occurs is worked out for all lanes, once.
+        distances, waiting = splat(0.0), where(lane_numbers() < count - at, pairs, -1.0)
+        while any_lane(splat(-1.0) < waiting):
+            pair, lengths = int(largest(waiting)), splat(0.0)
+            for term in range(terms + 2 * int(packed[starts + pair]), terms + 2 * int(packed[starts + pair + 1]), 2):
+                model = form_at(table, table_at + int(packed[term]))
+                lengths += packed[term + 1] * sqrt(maximum(quadratic(model, d0, d1, d2), 0.0))
+            is_done = waiting == pair
+            distances, waiting = where(is_done, lengths, distances), where(is_done, -1.0, waiting)
+        store(batch, at + DISTANCES * width, distances)
 
 
 def _pack(centres: np.ndarray, coefficients: np.ndarray, weights: np.ndarray | None) -> np.ndarray:
     """`_regional_batch`'s parameters: a header, the centres, and a table of forms eight columns wide.
 
     The forms are those of the region pairs, or with `weights` those of the models. Then follow where each
-    pair's terms start, and the terms, as alternating vectors of model numbers and weights.
+    pair's terms start, and the terms, each a model's number and its weight.
     """
     head = np.zeros(padded(6 + centres.size))
     head[6 : 6 + centres.size] = centres.ravel()
     parts = [head, np.pad(coefficients, ((0, 0), (0, 2))).ravel()]
     head[:3] = len(centres), len(head) // LANES, sum(map(len, parts))
     if weights is not None:
-        used = [np.argsort(-row, kind="stable")[: padded(int(np.count_nonzero(row)))] for row in weights]
-        parts.append(np.cumsum([0, *(padded(len(models)) for models in used)]))
+        pairs, models = np.nonzero(weights)
+        parts.append(np.searchsorted(pairs, np.arange(len(weights) + 1)))
         head[3] = sum(map(len, parts))
-        for row, models in zip(weights, used, strict=True):
-            terms = np.zeros((2, padded(len(models))))
-            terms[:, : len(models)] = models, row[models]
-            parts.append(terms.reshape(2, -1, LANES).swapaxes(0, 1).ravel())
+        parts.append(np.column_stack([models, weights[pairs, models]]).ravel())
     return np.concatenate(parts).astype(np.float32)
 
 

@@ -67,9 +67,9 @@ def _link_pixels(colours: np.ndarray, ruler: Ruler, threshold: float, connectivi
     flat_colours, flat_links = colours.reshape(3, -1), links.reshape(-1)
 
     def link(band: tuple[int, int]) -> None:
-        _link_rows(flat_colours, links.shape[1], band, ruler, threshold, connectivity, new_batch(_RUN), flat_links)
+        _link_rows(flat_colours, colours.shape[2], band, ruler, threshold, connectivity, new_batch(_RUN), flat_links)
 
-    thread_map(link, row_bands(links.shape, 40_000))
+    thread_map(link, row_bands(colours.shape[1:], 40_000))
     for bit, (_, right) in enumerate(NEIGHBOURS):
         if right:  # these reached round the image's side
             links[:, 0 if right < 0 else -1] &= ~np.uint8(1 << bit)

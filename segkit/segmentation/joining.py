@@ -134,7 +134,7 @@ def _join(
 
 
 class Joiner:
-    """Joins the regions of a label map, given their means and `touching_pairs`. `finish` writes the outcome into that map."""
+    """Joins the regions of a label map, given their means and `touching_pairs`. `finish` renumbers that map."""
 
     def __init__(self, labels: np.ndarray, means: np.ndarray, pairs: np.ndarray, ruler: Ruler) -> None:
         self._labels, self._means, self._pairs, self._ruler = labels, means, pairs, ruler

@@ -44,7 +44,9 @@ def _bands(rows: slice, pitch: int, samples: int) -> list[tuple[int, int]]:
     return [(top, min(top + height, rows.stop)) for top in range(rows.start, rows.stop, height)]
 
 
-def _run_pass(strip: Strip, number: int, stencil: Stencil, measuring: Measuring | None, settings: FilterSettings) -> None:
+def _run_pass(
+    strip: Strip, number: int, stencil: Stencil, measuring: Measuring | None, settings: FilterSettings
+) -> None:
     planes, pitch = strip.planes, strip.planes.shape[3]
     steps = stencil.down.astype(np.intp) * pitch + stencil.across.astype(np.intp)
     source, target = (turn % 2 * planes[0].size for turn in (number, number + 1))
@@ -61,7 +63,9 @@ def _run_pass(strip: Strip, number: int, stencil: Stencil, measuring: Measuring 
 
     def shift(band: tuple[int, int]) -> None:
         own = measuring and measuring._replace(batch=new_batch(run * samples * LANES))
-        shift_rows(planes, strip.offsets, this, stencil, own, band, np.empty(run, np.intp), np.empty(run * LANES, np.float32))
+        shift_rows(
+            planes, strip.offsets, this, stencil, own, band, np.empty(run, np.intp), np.empty(run * LANES, np.float32)
+        )
 
     thread_map(shift, _bands(strip.own(strip.rows_after(number + 1)), pitch, samples))
 

@@ -1,7 +1,8 @@
 """Colour terms between pixels and their neighbours, for distances that are not Euclidean.
 
 *Planes* hold the three working colours, inside a border of absent pixels. Where colour regions matter, a fourth holds
-each pixel's region. A *place* is the flat index of eight pixels side by side, and a *step* leads from it to eight others.
+each pixel's region. A *place* is the flat index of eight pixels side by side, and a *step* leads from it
+to eight others.
 """
 
 from typing import NamedTuple
@@ -12,12 +13,12 @@ from segkit._support import simd
 from segkit._support.jit import inlined, lean_kernel, subroutine
 from segkit._support.simd import LANES, Vector, load, splat, store, where
 from segkit.metrics.native import DISTANCES, Ruler, load_colours, measure
-from segkit.metrics.regional import nearest_centres, quadratic
+from segkit.metrics.regional import form_at, nearest_centres, quadratic
 
 ABSENT = 1e30  # as a first coordinate, it marks a pixel that is not there; as a term, it leaves no weight
 REGIONS = 3
-# Where terms come from: a table by colour regions, in which all mixed pairs may share one form; a quadratic form at
-# the pixel's own colour; or the distance itself.
+# Where terms come from: a table by colour regions, in which all mixed pairs may share one form; a `SmoothForm`'s
+# formula at the pixel's own colour; or the distance itself.
 OWN_OR_GLOBAL, TABLE, NEAR_FORMS, MEASURED = range(4)
 
 
@@ -68,7 +69,7 @@ def _look_up(planes: np.ndarray, plane: int, places: np.ndarray, steps: np.ndarr
         own, region = load_colours(planes, at, plane), load(planes, at + REGIONS * plane)
         own_form = simd.gather_columns(table, 0, region * (count + 1))
         if measuring.method == OWN_OR_GLOBAL:
-            shared = simd.gather_columns(table, 0, splat(min(count - 1, 1)))
+            shared = form_at(table, min(count - 1, 1))
             for step in steps:
                 within, across = (
                     _term(own_form, planes, plane, at + step, own),
@@ -97,10 +98,14 @@ def _by_near_forms(
     cursor = DISTANCES * width
     for i in range(len(places)):
         own = load_colours(planes, places[i], plane)
-        form = load_colours(batch, i * LANES, width) + load_colours(batch, 3 * width + i * LANES, width)
+        lightness, aa, bb = load_colours(batch, i * LANES, width)
+        ab, ga, gb = load_colours(batch, 3 * width + i * LANES, width)
         for step in steps:
-            term = _term(form, planes, plane, places[i] + step, own)
-            store(batch, cursor, where(is_present(term), term * sharpness, ABSENT))
+            c0, c1, c2 = load_colours(planes, places[i] + step, plane)
+            d0, d1, d2 = c0 - own[0], c1 - own[1], c2 - own[2]
+            divisor = simd.maximum(1.0 + ga * d1 + gb * d2, 0.3)
+            squared = lightness * d0 * d0 + (d1 * (aa * d1 + ab * d2) + bb * d2 * d2) / (divisor * divisor)
+            store(batch, cursor, where(is_present(c0), squared * sharpness, ABSENT))
             cursor += LANES
 
 
@@ -111,12 +116,20 @@ def _measure(
     batch, width = measuring.batch, measuring.batch.shape[1]
     cursor = 0
     for at in places:
+        # The distance is shown only colours that the image has, so one of those stands in for absent ones.
+        is_here = is_present(load(planes, at))
+        stand_in = int(simd.largest(where(is_here, simd.lane_numbers(), 0.0)))
         for step in steps:
-            both = is_present(load(planes, at)) & is_present(load(planes, at + step))
-            for channel in range(3):  # the distance is never shown an absent colour
-                first = at + channel * plane
-                store(batch, channel * width + cursor, where(both, load(planes, first), 0.0))
-                store(batch, (3 + channel) * width + cursor, where(both, load(planes, first + step), 0.0))
+            is_there = is_present(load(planes, at + step))
+            for channel in range(3):
+                own = load(planes, at + channel * plane)
+                own = where(is_here, own, simd.lane(own, stand_in))
+                store(batch, channel * width + cursor, own)
+                store(
+                    batch,
+                    (3 + channel) * width + cursor,
+                    where(is_there, load(planes, at + step + channel * plane), own),
+                )
             cursor += LANES
     measure(measuring.ruler, batch, cursor)
     cursor = DISTANCES * width

@@ -196,6 +196,8 @@ def shift_rows(
             rough, normal, lanes = np.intp(ROUGH_NORMAL), np.intp(NORMAL), np.intp(LANES)
             if profile == normal and euclidean:
                 sum_windows(np.bool_(True), normal, span, weighting, samples, origin, run, active, batch)
+            elif profile == normal:
+                sum_windows(np.bool_(False), normal, span, weighting, samples, origin, run, active, batch)
             elif profile != rough or span > lanes:
                 sum_windows(euclidean, profile, span, weighting, samples, origin, run, active, batch)
             elif euclidean:

@@ -12,7 +12,7 @@ from segkit._support import simd
 from segkit._support.jit import inlined, subroutine
 from segkit._support.simd import LANES, Vector, load, splat, store, where
 from segkit.metrics.native import DISTANCES, Ruler, load_colours, measure
-from segkit.metrics.regional import quadratic
+from segkit.metrics.regional import form_at, quadratic
 from segkit.segmentation.filtering.settings import UNIT
 
 # How squared distances are found.
@@ -42,12 +42,6 @@ class Weighting(NamedTuple):
     gain: float  # samples hold colours times this
     centres: np.ndarray
     table: np.ndarray  # (K * K, 8) coefficients that give u * UNIT
-
-
-@inlined
-def _coefficients(table: np.ndarray, at: int) -> tuple[Vector, ...]:
-    m = table[np.uintp(at)]
-    return splat(m[0]), splat(m[1]), splat(m[2]), splat(m[3]), splat(m[4]), splat(m[5])
 
 
 @inlined
@@ -116,14 +110,14 @@ def look_up_windows(
         colour, first = _colour(run, i), origin + _first_sample(samples, run, i)
         tag, region = splat(run[REGION, i]), int(run[REGION, i])
         for top in range(first, first + weighting.span, LANES):
-            own, strangers = _coefficients(table, region * k + region), splat(0.0)
+            own, strangers = form_at(table, region * k + region), splat(0.0)
             for row in range(rows):
                 d0, d1, d2 = _offsets(samples, top + row * pitch, colour)
                 store(batch, cursor + row * LANES, quadratic(own, d0, d1, d2))
                 strangers += simd.absolute(load(samples, top + row * pitch + tags_at) - tag)
             mixed = k > 1 and simd.any_lane(splat(0.0) < strangers)
             if mixed and weighting.method == OWN_OR_GLOBAL:
-                shared = _coefficients(table, 1)
+                shared = form_at(table, 1)
                 for row in range(rows):
                     d0, d1, d2 = _offsets(samples, top + row * pitch, colour)
                     same, at = load(samples, top + row * pitch + tags_at) == tag, cursor + row * LANES
