@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from segkit.io.windows import Window
 
-# Tiles and margins are multiples of this, so that the filter samples the same pixels as in a whole image.
+# Tiles and margins are multiples of this, so that a filter on a lattice samples the same pixels as in a whole image.
 ALIGNMENT = 16
 
 
