@@ -181,7 +181,7 @@ def _label_and_write(job: Job) -> Record:
     labelling: AbstractContextManager[Outcome] = _in_tiles(job, image, job.tiling) if job.tiling else _whole(job, image)
     with labelling as outcome:
         result, writers = outcome.result, {**_common_writers(job, image, outcome), **outcome.writers}
-        outputs = job.files.write(key, outcome.count, writers, fits_png=_fits_png(result))
+        outputs = job.files.write(key, outcome.count, writers, fits_png=_fits_png(result), at_once=not job.tiling)
 
     record = {"status": "done", counted: outcome.count, "outputs": outputs, **outcome.details}
     if result.variance_kept is not None:

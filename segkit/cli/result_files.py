@@ -4,15 +4,18 @@ Every PNG and TIFF carries a note of its image and its job. Other formats have n
 holds their hashes. When no picture in the folder can carry the note, a hidden file does.
 """
 
+import operator
 import os
 from collections.abc import Callable, Mapping
+from contextvars import copy_context
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import NamedTuple
 
 from segkit._support.archive import digest
 from segkit._support.files import file_digest, to_json, write_text
+from segkit._support.threads import thread_map
 from segkit.errors import SegkitError
 from segkit.io.labels import PNG_LABEL_LIMIT
 from segkit.io.naming import MAP_KINDS, OUTPUT_KINDS, output_name
@@ -92,8 +95,10 @@ class ResultFiles:
         for kind, path in self.paths.items():
             self._check_owner(kind, path)
 
-    def write(self, job: str, n_segments: int, writers: Mapping[str, Writer], *, fits_png: bool) -> dict[str, Path]:
-        """Call each kind's writer, and return where the files went."""
+    def write(
+        self, job: str, n_segments: int, writers: Mapping[str, Writer], *, fits_png: bool, at_once: bool
+    ) -> dict[str, Path]:
+        """Call each kind's writer, and return where the files went. `at_once` writes the pictures side by side."""
         paths = dict(self.paths)
         facts = {"job": job, "n_segments": str(n_segments), "image_hash": self.image_hash, "task": self.task}
         if self.labels_tiff and not fits_png:
@@ -103,10 +108,17 @@ class ResultFiles:
             self._check_name(self.labels_tiff, f"{self.image} has {cause} for a PNG, and ")
             self._check_owner(self._map_kind, self.labels_tiff)
         # The notes come last, so that a run that is cut short never looks finished.
-        for kind, path in sorted(paths.items(), key=lambda output: _carries_note(output[1])):
-            writers[kind](path, self._note_for(path, facts))
-            if not _carries_note(path):
+        noted = {kind: path for kind, path in paths.items() if _carries_note(path)}
+        for kind, path in paths.items():
+            if kind not in noted:
+                writers[kind](path, self._note_for(path, facts))
                 facts.update([_hash_entry(kind, path)])
+        writes = [partial(writers[kind], path, self._note_for(path, facts)) for kind, path in noted.items()]
+        if at_once:  # compressing one PNG takes one core
+            thread_map(operator.call, [partial(copy_context().run, write) for write in writes])
+        else:
+            for write in writes:
+                write()
         in_folder = [path for path in paths.values() if path != self.named]
         if in_folder and not any(map(_carries_note, in_folder)):
             write_text(self._hidden_note, to_json(make_note(self._note_for(self._hidden_note, facts)), None))
