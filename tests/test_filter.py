@@ -98,11 +98,11 @@ def test_stencils_stand_for_their_disc_and_stay_inside_a_tiles_margin(radius):
     areas = [1 + sum(area for _, _, area in listed(stencil)) for stencil in schedule]
     assert np.mean(areas) == pytest.approx(np.pi * (stencils.REACH * radius) ** 2, rel=0.02)
     tiles = Threshold(FORMS["luv"], FilterSettings(1, radius), GroupSettings(1))
-    assert sum(stencil.reach for stencil in schedule) < tiles.margin
+    assert sum(max(stencil.reach) for stencil in schedule) < tiles.margin
 
 
 @pytest.mark.parametrize("name", ["luv", "c2lm"])
-@pytest.mark.parametrize(("height", "passes"), [(353, 10), (540, 10), (176, 10), (97, 1)])
+@pytest.mark.parametrize(("height", "passes"), [(353, 10), (540, 10), (177, 10), (97, 1)])
 def test_strips_change_nothing(photo, name, height, passes, monkeypatch):
     image, settings = np.tile(photo[:, :37], (9, 1, 1))[:height], FilterSettings(2 * FORMS[name].scale)
     mask = np.random.default_rng(0).random(image.shape[:2]) > 0.1
@@ -110,6 +110,13 @@ def test_strips_change_nothing(photo, name, height, passes, monkeypatch):
     monkeypatch.setattr(strip, "STRIP_PIXELS", 1)
     np.testing.assert_array_equal(filtered(image, FORMS[name], settings, mask, passes), whole)
     np.testing.assert_allclose(whole[~mask], FORMS[name].form.space.from_rgb(image[~mask].T * 1.0).T, atol=1e-3)
+
+
+@pytest.mark.parametrize("shape", [(1, 1), (1, 40), (3, 9), (40, 1)])
+def test_thin_images(photo, shape):
+    image, settings = photo[30 : 30 + shape[0], 90 : 90 + shape[1]].copy(), FilterSettings(40)
+    plain = plain_filter(image * 1.0, FORMS["rgb"], settings, None)
+    np.testing.assert_allclose(filtered(image, FORMS["rgb"], settings), plain, atol=2)
 
 
 def test_the_default_filter_does_not_depend_on_where_the_image_starts(photo):

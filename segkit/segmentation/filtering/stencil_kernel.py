@@ -85,12 +85,12 @@ def _shift(
         total += ahead + behind
         sx, sy = sx + (ahead - behind) * across, sy + (ahead - behind) * down
 
-    moves, share, target = is_present(own[0]) & is_present(x), 1.0 / total, at + this.to_target[0]
-    store(planes, target, where(moves, own[0] + s0 * share, own[0]))
-    store(planes, target + plane, where(moves, own[1] + s1 * share, own[1]))
-    store(planes, target + 2 * plane, where(moves, own[2] + s2 * share, own[2]))
+    is_moving, share, target = is_present(own[0]) & is_present(x), 1.0 / total, at + this.to_target[0]
+    store(planes, target, where(is_moving, own[0] + s0 * share, own[0]))
+    store(planes, target + plane, where(is_moving, own[1] + s1 * share, own[1]))
+    store(planes, target + 2 * plane, where(is_moving, own[2] + s2 * share, own[2]))
     new_x, new_y = sx * share * _OVERSHOOT, sy * share * _OVERSHOOT
-    store(offsets, at - this.source, where(moves, new_x, _STOPPED))
+    store(offsets, at - this.source, where(is_moving, new_x, _STOPPED))
     store(offsets, at - this.source + plane, new_y)
     return ((new_x - x) * (new_x - x) + (new_y - y) * (new_y - y)) * this.per_area
 

@@ -38,9 +38,8 @@ def _measuring(form: Form, ruler: Ruler, settings: FilterSettings) -> Measuring 
 
 
 def _bands(rows: slice, pitch: int, samples: int) -> list[tuple[int, int]]:
-    """Tall enough to share the rows that they read, even in a wide image, unless that would take long."""
-    height = _SAMPLES_PER_BAND // (samples * pitch) or 1
-    height = min(max(height, _LEAST_BAND), _LEAST_BAND * height)
+    """Even in a wide image, they are tall enough to share the rows that they read."""
+    height = max(_SAMPLES_PER_BAND // (samples * pitch), _LEAST_BAND)
     return [(top, min(top + height, rows.stop)) for top in range(rows.start, rows.stop, height)]
 
 
@@ -63,9 +62,8 @@ def _run_pass(
 
     def shift(band: tuple[int, int]) -> None:
         own = measuring and measuring._replace(batch=new_batch(run * samples * LANES))
-        shift_rows(
-            planes, strip.offsets, this, stencil, own, band, np.empty(run, np.intp), np.empty(run * LANES, np.float32)
-        )
+        room, moves = np.empty(run, np.intp), np.empty(run * LANES, np.float32)
+        shift_rows(planes, strip.offsets, this, stencil, own, band, room, moves)
 
     thread_map(shift, _bands(strip.own(strip.rows_after(number + 1)), pitch, samples))
 
@@ -97,9 +95,10 @@ def filter_by_stencils(
     pixels: np.ndarray, valid: np.ndarray, form: Form, ruler: Ruler, settings: FilterSettings, passes: int
 ) -> np.ndarray:
     radius, measuring = float(settings.spatial_radius), _measuring(form, ruler, settings)
-    schedule = [spiral(radius, number) if settings.is_sparse else whole_window(radius) for number in range(passes)]
-    reach = max(1, *(stencil.reach for stencil in schedule))
-    strip = Strip(valid.shape, reach, passes, REGIONS + isinstance(form, RegionalForm))
+    stencils = [spiral(radius, number) if settings.is_sparse else whole_window(radius) for number in range(passes)]
+    schedule = [stencil.within(len(valid)) for stencil in stencils]
+    down, across = zip(*(stencil.reach for stencil in schedule), strict=True)
+    strip = Strip(valid.shape, (max(down), max(across)), passes, REGIONS + isinstance(form, RegionalForm))
     colours = np.empty((3, *valid.shape), np.float32)
     for top, number in track("Filtering", list(product(strip.tops, range(passes)))):
         if number == 0:

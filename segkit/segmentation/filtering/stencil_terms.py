@@ -71,10 +71,8 @@ def _look_up(planes: np.ndarray, plane: int, places: np.ndarray, steps: np.ndarr
         if measuring.method == OWN_OR_GLOBAL:
             shared = form_at(table, min(count - 1, 1))
             for step in steps:
-                within, across = (
-                    _term(own_form, planes, plane, at + step, own),
-                    _term(shared, planes, plane, at + step, own),
-                )
+                within = _term(own_form, planes, plane, at + step, own)
+                across = _term(shared, planes, plane, at + step, own)
                 store(batch, cursor, where(load(planes, at + step + REGIONS * plane) == region, within, across))
                 cursor += LANES
             continue
@@ -125,11 +123,8 @@ def _measure(
                 own = load(planes, at + channel * plane)
                 own = where(is_here, own, simd.lane(own, stand_in))
                 store(batch, channel * width + cursor, own)
-                store(
-                    batch,
-                    (3 + channel) * width + cursor,
-                    where(is_there, load(planes, at + step + channel * plane), own),
-                )
+                other = where(is_there, load(planes, at + step + channel * plane), own)
+                store(batch, (3 + channel) * width + cursor, other)
             cursor += LANES
     measure(measuring.ruler, batch, cursor)
     cursor = DISTANCES * width

@@ -31,8 +31,13 @@ class Stencil(NamedTuple):
     nearness: np.ndarray  # the bits of its weight there, times the number of pixels that it stands for
 
     @property
-    def reach(self) -> int:
-        return int(np.abs([self.down, self.across]).max(initial=0))
+    def reach(self) -> tuple[int, int]:
+        """The longest offsets, down and across."""
+        return int(np.abs(self.down).max(initial=0)), int(np.abs(self.across).max(initial=0))
+
+    def within(self, height: int) -> "Stencil":
+        """Without the offsets that always miss an image so low, for which it would need a tall border."""
+        return self if self.reach[0] < height else Stencil(*(each[np.abs(self.down) < height] for each in self))
 
 
 def _stencil(down: np.ndarray, across: np.ndarray, areas: np.ndarray, radius: float) -> Stencil:
