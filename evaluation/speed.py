@@ -1,9 +1,5 @@
 """Times segkit beside OpenCV and scikit-image in one run. It needs the `peers` extra and an idle machine."""
 
-import os
-import subprocess
-import sys
-import tempfile
 import time
 from functools import partial
 
@@ -17,6 +13,7 @@ from segkit.evaluation import GroundTruth, bde, pri
 
 OPENCV = "cv2.pyrMeanShiftFiltering(7, 20)"
 BANDWIDTH = 2.0  # in units of the distance's scale: near the best PRI
+ROUNDS = 3
 PIXEL_TYPES = {"8-bit": np.asarray, "16-bit": lambda image: image * np.uint16(257), "float": lambda image: image / 255}
 
 
@@ -46,14 +43,6 @@ def contenders(data):
     )
 
 
-def command_times(image):
-    with tempfile.TemporaryDirectory() as folder:
-        environment = os.environ | {"NUMBA_CACHE_DIR": folder}
-        command = [sys.executable, "-m", "segkit", "segment", image, "-o", folder]
-        runs = [seconds(subprocess.run, command, env=environment, check=True, capture_output=True) for _ in range(6)]
-    return {"first": runs[0], "compiled": np.median(runs[1:])}
-
-
 def main() -> None:
     data = arguments(__doc__).parse_args().data
     samples = segkit.evaluation.load_dataset(data / "BSDS500", split="train", limit=20)
@@ -61,7 +50,8 @@ def main() -> None:
     for call in calls.values():
         call(loaded[0][0])
     # Taking turns on each image spreads the machine's moods evenly.
-    times = np.array([[seconds(call, image) for call in calls.values()] for image, _ in loaded])
+    rounds = [[[seconds(call, image) for call in calls.values()] for image, _ in loaded] for _ in range(ROUNDS)]
+    times = np.median(rounds, axis=0)
     table = {
         name: {"ms": 1000 * each, "opencv_over_this": times[:, 0].mean() / each}
         for name, each in zip(calls, times.mean(axis=0), strict=True)
@@ -75,7 +65,7 @@ def main() -> None:
             for pixels in (convert(each) for each, _ in loaded)
         ]
         space_over_luv[name] = np.divide(*np.min(turns, axis=1).sum(axis=0))
-    ratios = times[:, list(calls).index("default")] / times[:, list(calls).index("felzenszwalb")]
+    felzenszwalb, default = (times[:, list(calls).index(name)] for name in ("felzenszwalb", "default"))
 
     def score(labels, truth):
         return pri(labels, truth), bde(labels, truth)
@@ -88,11 +78,10 @@ def main() -> None:
     tree = segkit.build_hierarchy(loaded[0][0])
     results = {
         "calls": table,
-        "default_over_felzenszwalb": {"mean": ratios.mean(), "worst": ratios.max()},
+        "felzenszwalb_over_default": {"all": felzenszwalb.sum() / default.sum(), "worst": min(felzenszwalb / default)},
         "space_over_luv": space_over_luv,
         "pri_and_bde_ms": dict(zip(("prepared", "plain lists"), 1000 * np.median(scoring, axis=0), strict=True)),
         "cut_ms": 1000 * np.median([seconds(tree.cut, n_segments=n) for n in range(1, 50)]),
-        "command_seconds": command_times(samples[0].image_path),
     }
     for name, row in table.items():
         print(f"{name:36} {row['ms']:7.1f} ms {row['opencv_over_this']:6.2f}x")

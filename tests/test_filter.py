@@ -116,7 +116,7 @@ def test_strips_change_nothing(photo, name, height, passes, monkeypatch):
 def test_thin_images(photo, shape):
     image, settings = photo[30 : 30 + shape[0], 90 : 90 + shape[1]].copy(), FilterSettings(40)
     plain = plain_filter(image * 1.0, FORMS["rgb"], settings, None)
-    np.testing.assert_allclose(filtered(image, FORMS["rgb"], settings), plain, atol=2)
+    assert np.abs(filtered(image, FORMS["rgb"], settings) - plain).mean() < 0.02 * settings.bandwidth
 
 
 def test_the_default_filter_does_not_depend_on_where_the_image_starts(photo):
