@@ -11,12 +11,11 @@ from unittest import mock
 import numpy as np
 from numba import typeof
 from numba.core.dispatcher import OmittedArg
-from numba.extending import is_jitted
 from PIL import Image
 from skimage import data
 
 import segkit
-from segkit._support.dispatch import Kernel, writable
+from segkit._support.dispatch import Helper, Kernel, writable
 from segkit._support.kernel_list import LIST_FILE, Entry, describe, name_of
 
 PHOTO = np.array(Image.fromarray(data.coffee()).resize((96, 64)))
@@ -86,9 +85,9 @@ def polygons():
     segkit.segment(PHOTO, threshold=8).polygons(simplify=1)
 
 
-# The works that are done on every pixel type, and those that need no image of their own.
+# The works that are done on every pixel type, and those that follow one of them, and so list only their own kernels.
 ON_PIXELS = [threshold, hierarchy, superpixels]
-OTHERS = [grow, scoring, polygons]
+LATER = [grow, scoring, polygons]
 
 
 @contextmanager
@@ -119,7 +118,7 @@ def calls_by_pixel_type(work):
 def helpers_of(function):
     """The compiled function, and all that it calls."""
     named = (function.py_func.__globals__.get(name) for name in function.py_func.__code__.co_names)
-    return {function}.union(*(helpers_of(each) for each in named if is_jitted(each) and each is not function))
+    return {function}.union(*(helpers_of(each) for each in named if isinstance(each, Kernel | Helper) and each is not function))
 
 
 def bytecode_length(kernel):
@@ -129,11 +128,13 @@ def bytecode_length(kernel):
 
 def current_entries():
     works = defaultdict(list)
-    for work in ON_PIXELS + OTHERS:
-        with recorded_calls() as calls:
-            calls.update(*calls_by_pixel_type(work).values()) if work in ON_PIXELS else work()
-        for call in calls:
+    for work in ON_PIXELS:
+        for call in set().union(*calls_by_pixel_type(work).values()):
             works[call].append(work.__name__)
+    for work in LATER:
+        with recorded_calls() as calls:
+            work()
+        works.update((call, [work.__name__]) for call in calls - works.keys())
     longest_first = sorted(works, key=lambda call: (-bytecode_length(call[0]), call))
     return [Entry(kernel, json.loads(arguments), works[kernel, arguments]) for kernel, arguments in longest_first]
 

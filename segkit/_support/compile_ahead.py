@@ -10,7 +10,6 @@ import os
 import subprocess
 import sys
 import time
-from collections import Counter
 from collections.abc import Collection
 from contextlib import ExitStack, closing, suppress
 from functools import cache
@@ -23,6 +22,7 @@ import numba
 from segkit._support.claims import Claims
 from segkit._support.kernel_cache import cache_for
 from segkit._support.kernel_list import describe, entries, name_of, numba_type
+from segkit._support.progress import checkpoint
 
 NOTICE = "segkit is compiling for this machine, which takes some seconds. Later runs reuse the result."
 _MOST_PROCESSES = 4  # the longest kernel is a fifth of the whole, so more would only take memory
@@ -47,19 +47,18 @@ def announce_compiling() -> None:
 
 
 def expect(work: str) -> None:
-    """Say what work is starting, where its first kernel would not tell: most kinds begin with the filter."""
+    """Say what work is starting, where its first kernel would not tell: several kinds begin alike."""
     _expected.add(work)
 
 
 def compile_ahead(kernel: Any = None, kinds: tuple[Any, ...] = ()) -> None:
-    """Compile for the expected work. If that will not call this kernel, add the smallest work that does."""
+    """Compile for the expected work, and for the work that this call belongs to, if only one kind makes it."""
     works = set(_expected)
     if kernel is not None:
         call = name_of(kernel.py_func), [describe(kind) for kind in kinds]
         callers = next((entry.works for entry in entries() if (entry.kernel, entry.arguments) == call), [])
-        if callers and works.isdisjoint(callers):
-            sizes = Counter(work for entry in entries() for work in entry.works)
-            works.add(min(callers, key=sizes.__getitem__))
+        if len(callers) == 1:
+            works.update(callers)
     if works := works - _done:
         _done.update(works)
         compile_works(works)
@@ -105,6 +104,7 @@ def _do_unclaimed(jobs: list[_Job], claims: Claims) -> list[_Job]:
     """Returns the jobs that other processes are busy with."""
     busy = []
     for job in jobs:
+        checkpoint()
         if not claims.take(job.claim):
             busy.append(job)
             continue
@@ -132,7 +132,7 @@ def _start_helper(works: Collection[str], cleanup: ExitStack) -> None:
     with suppress(OSError):
         helper = subprocess.Popen(
             [sys.executable, "-P", "-m", "segkit._support.compile_helper", *works],  # -P adds no folder to the path
-            env=os.environ | settings, stdin=silent, stdout=silent, stderr=silent, creationflags=no_window,
+            env=os.environ | settings, stdin=subprocess.PIPE, stdout=silent, stderr=silent, creationflags=no_window,
         )  # fmt: skip
         cleanup.enter_context(helper)
         cleanup.callback(helper.kill)

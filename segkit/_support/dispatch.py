@@ -4,9 +4,10 @@ import gc
 import logging
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from functools import cached_property
 from typing import Any
 
-from numba import typeof, types
+from numba import njit, typeof, types
 from numba.core.ccallback import CFunc
 from numba.core.compiler import Compiler
 from numba.core.compiler_lock import global_compiler_lock
@@ -21,7 +22,7 @@ _log = logging.getLogger("segkit")
 
 
 @contextmanager
-def collector_paused() -> Iterator[None]:
+def _collector_paused() -> Iterator[None]:
     """The compiler makes millions of objects, and searching them for garbage again and again takes seconds."""
     was_on = gc.isenabled()
     gc.disable()
@@ -32,18 +33,18 @@ def collector_paused() -> Iterator[None]:
             gc.enable()
 
 
-class Pipeline(Compiler):
+class _Pipeline(Compiler):
     """Compiles by `_support/compiler`, and as numba does where that fails."""
 
     def __init__(self, *arguments: Any) -> None:
         announce_compiling()
-        with collector_paused():
+        with _collector_paused():
             before_compiling()
             super().__init__(*arguments)
         self._arguments = arguments
 
     def compile_extra(self, function: Callable[..., Any]) -> Any:
-        with collector_paused():
+        with _collector_paused():
             try:
                 from segkit._support.compiler.pipeline import compile_quickly
 
@@ -66,9 +67,14 @@ class Kernel(CPUDispatcher):
     """What `numba.njit` makes of a function, with segkit's compiler and cache."""
 
     def __init__(self, py_func: Callable[..., Any], locals: Any = None, targetoptions: Any = None) -> None:
-        super().__init__(py_func, locals or {}, targetoptions, pipeline_class=Pipeline)
-        self._cache = cache_for(py_func)
+        super().__init__(py_func, locals or {}, targetoptions, pipeline_class=_Pipeline)
+        del self._cache
         self._read_only_types: list[Any] = []  # numba forgets the code of a type that nothing refers to
+
+    @cached_property
+    def _cache(self) -> Any:
+        """Made on first use, since it tries out folders, and most kernels are imported and never called."""
+        return cache_for(self.py_func)
 
     def load(self, kinds: tuple[Any, ...]) -> bool:
         """Whether there is code for these types of arguments, here or in the cache. It compiles nothing."""
@@ -84,7 +90,8 @@ class Kernel(CPUDispatcher):
             given = tuple(typeof(argument) for argument in arguments)
             kinds = tuple(writable(kind) for kind in given)
             if not self.load(kinds):
-                compile_ahead(self, kinds)
+                with _collector_paused():
+                    compile_ahead(self, kinds)
             entry_point = self.compile(kinds)
             if given != kinds:
                 self._insert([kind._code for kind in given], entry_point, False)
@@ -93,15 +100,33 @@ class Kernel(CPUDispatcher):
         return super()._compile_for_args(*arguments)
 
 
+class Helper:
+    """A function that only kernels call. numba hears of it when one is compiled, which in most runs is never."""
+
+    def __init__(self, py_func: Callable[..., Any], **options: Any) -> None:
+        self.py_func, self._options = py_func, options
+
+    @cached_property
+    def _dispatcher(self) -> Any:
+        return njit(no_cpython_wrapper=True, pipeline_class=_Pipeline, **self._options)(self.py_func)
+
+    @property
+    def _numba_type_(self) -> Any:
+        return typeof(self._dispatcher)
+
+    def __call__(self, *arguments: Any) -> Any:
+        raise TypeError(f"only a kernel can call {self.py_func.__name__}")
+
+
 class CachedCFunction(CFunc):
     """What `numba.cfunc` makes, with segkit's compiler and cache."""
 
     def __init__(self, function: Callable[..., Any], signature: Any, **options: Any) -> None:
-        super().__init__(function, normalize_signature(signature), locals={}, options=options, pipeline_class=Pipeline)
+        super().__init__(function, normalize_signature(signature), locals={}, options=options, pipeline_class=_Pipeline)
         self._cache = cache_for(function)
         self.compile()
 
     def _compile_uncached(self) -> Any:
-        with suppress(Exception):
+        with suppress(Exception), _collector_paused():
             compile_ahead()
         return super()._compile_uncached()

@@ -3,9 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-import numba
-
-from segkit._support.dispatch import CachedCFunction, Kernel, Pipeline
+from segkit._support.dispatch import CachedCFunction, Helper, Kernel
 
 _OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
 
@@ -25,7 +23,7 @@ def lean_kernel(function: Callable[..., Any]) -> Callable[..., Any]:
 
 
 def _private(function: Callable[..., Any], **options: Any) -> Callable[..., Any]:
-    return numba.njit(_nrt=False, no_cpython_wrapper=True, pipeline_class=Pipeline, **options, **_OPTIONS)(function)
+    return Helper(function, _nrt=False, **options, **_OPTIONS)
 
 
 def subroutine(function: Callable[..., Any]) -> Callable[..., Any]:

@@ -64,7 +64,7 @@ def main() -> None:
             stream.reconfigure(errors="backslashreplace")
     end_promptly_on_signals()
     claim_process()
-    gc.set_threshold(50_000)  # imports make many lasting objects, and collecting among them is wasted
+    gc.set_threshold(200_000)  # imports make many lasting objects, and collecting among them is wasted
     status = run(sys.argv[1:])
     if status == INTERRUPTED:
         say("interrupted")

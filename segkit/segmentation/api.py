@@ -278,6 +278,7 @@ def segment(
 
     filtering: dict[str, Any] = {"spatial_radius": spatial_radius, "kernel": kernel, "variant": variant, "exact": exact}
     settings = threshold_settings(threshold, bandwidth=bandwidth, **filtering, **grouped)
+    expect("threshold")
     metric = load_metric(metric)
     with thread_limit(threads):
         pixels, valid, metric, origin = prepare(image, metric, mask, bands, value_range, max_pixels)
