@@ -4,6 +4,7 @@ import json
 import tempfile
 from collections import defaultdict
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
 from pkgutil import resolve_name
 from unittest import mock
@@ -107,6 +108,7 @@ def recorded_calls():
         yield calls
 
 
+@cache
 def calls_by_pixel_type(work):
     found = {}
     for name, (image, options) in pixel_types(PHOTO).items():
@@ -118,7 +120,9 @@ def calls_by_pixel_type(work):
 def helpers_of(function):
     """The compiled function, and all that it calls."""
     named = (function.py_func.__globals__.get(name) for name in function.py_func.__code__.co_names)
-    return {function}.union(*(helpers_of(each) for each in named if isinstance(each, Kernel | Helper) and each is not function))
+    return {function}.union(
+        *(helpers_of(each) for each in named if isinstance(each, Kernel | Helper) and each is not function)
+    )
 
 
 def bytecode_length(kernel):

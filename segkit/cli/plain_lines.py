@@ -15,6 +15,7 @@ from typer.models import ArgumentInfo, OptionInfo
 
 # The commands that are run on one image after another. The others take too long for this to matter.
 PLAIN_COMMANDS = ("segment", "superpixels", "grow", "classify")
+_REQUIRED = inspect.Parameter.empty
 _NUMBERS = {int: r"[0-9]{1,18}", float: r"[0-9]+(\.[0-9]+)?"}
 
 
@@ -26,7 +27,7 @@ class _Parameter(NamedTuple):
     name: str
     kind: type  # of one value
     is_list: bool
-    is_required: bool
+    default: Any  # `_REQUIRED` if there is none
     flags: list[str]  # none for an argument; a switch may have "--on/--off"
 
 
@@ -42,8 +43,7 @@ def _parameter(declared: inspect.Parameter) -> _Parameter:
         name = declared.name.replace("_", "-")
         flags = flags or [f"--{name}/--no-{name}" if kind is bool else f"--{name}"]
     assert flags or isinstance(info, ArgumentInfo)
-    is_required = declared.default is declared.empty
-    return _Parameter(declared.name, get_args(kind)[0] if is_list else kind, is_list, is_required, flags)
+    return _Parameter(declared.name, get_args(kind)[0] if is_list else kind, is_list, declared.default, flags)
 
 
 def _value(kind: type, word: str) -> Any:
@@ -54,6 +54,13 @@ def _value(kind: type, word: str) -> Any:
     if kind is Path and (os.access(word, os.R_OK) or not os.access(word, os.F_OK)):
         return Path(word)
     raise _InDoubt
+
+
+def _default(parameter: _Parameter) -> Any:
+    if parameter.default is _REQUIRED:
+        raise _InDoubt
+    is_number = parameter.kind in _NUMBERS and parameter.default is not None
+    return parameter.kind(parameter.default) if is_number else parameter.default  # typer makes a float's 7 into 7.0
 
 
 def _read(parameters: list[_Parameter], words: Sequence[str]) -> dict[str, Any]:
@@ -74,9 +81,7 @@ def _read(parameters: list[_Parameter], words: Sequence[str]) -> dict[str, Any]:
             raise _InDoubt
         else:
             values[parameter.name] = value
-    if any(each.is_required and each.name not in values for each in parameters):
-        raise _InDoubt
-    return values
+    return values | {each.name: _default(each) for each in parameters if each.name not in values}
 
 
 def plain_arguments(command: Callable[..., None], words: Sequence[str]) -> dict[str, Any] | None:
