@@ -115,7 +115,9 @@ def shift_rows(
             count = 0
             for at in range(this.source + y * pitch + left, this.source + y * pitch + right, LANES):
                 room[count] = at
-                count += simd.any_lane(is_present(load(planes, at)) & is_present(load(offsets, at - this.source)))
+                if simd.any_lane(is_present(load(planes, at)) & is_present(load(offsets, at - this.source))):
+                    count += 1
+                    continue
                 for channel in range(planes.shape[1]):
                     store(planes, at + to_target + channel * plane, load(planes, at + channel * plane))
             places = room[:count]
