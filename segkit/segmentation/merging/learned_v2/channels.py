@@ -1,19 +1,19 @@
 """Eight channels of colour and eight of texture, each at several sizes."""
 
 import operator
-from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from segkit._support import simd
-from segkit._support.jit import inlined, kernel
-from segkit._support.simd import LANES, Vector, lane, load, store, where
+from segkit._support.jit import inlined, lean_kernel
+from segkit._support.simd import LANES, Vector, lane, load, store
 from segkit._support.threads import thread_map
 from segkit.metrics.native import measure_planes
 from segkit.segmentation.first_regions import FirstRegions
+from segkit.segmentation.merging.lanes import aligned_empty, load_columns, store_columns, with_lane
 from segkit.segmentation.merging.learned_v2.basins import nearest_visible
-from segkit.segmentation.merging.learned_v2.pyramids import pyramid
+from segkit.segmentation.merging.learned_v2.pyramids import Stacks, new_stacks
 
 # Colour. The first three channels are the distance's working colours, in units of its scale. Their axes mean something
 # else for each distance, so networks see only lengths in them. A tint is a colour over its brightness, which shade
@@ -29,17 +29,12 @@ FLATNESS = 4  # near 1 where the slope is well under the distance's scale
 SPOT = 5  # curvature with its sign: light specks or dark ones
 COSINE, SINE = 6, 7  # of twice the gradient's angle, times the energy
 
+# The number of each pyramid's first stack. Texture is measured on colours of three sizes, and starts at that size.
+COLOUR_STACK, FINE_STACK, MEDIUM_STACK, COARSE_STACK = 0, 5, 8, 11
+_LEVELS = (0, 1, 2, 3, 4, 0, 1, 2, 1, 2, 3, 2, 3, 4)
+
 _LONGEST = 1e4  # in scales; beyond it, squares would swamp float32 sums
 f32: Any = np.float32
-
-
-class Channels(NamedTuple):
-    """Pyramids. Texture is measured on colours of three sizes, and each of its pyramids starts at that size."""
-
-    colour: tuple[np.ndarray, ...]
-    fine: tuple[np.ndarray, ...]
-    medium: tuple[np.ndarray, ...]
-    coarse: tuple[np.ndarray, ...]
 
 
 @inlined
@@ -49,54 +44,71 @@ def working_length(colours: Vector) -> float:
 
 
 @inlined
-def with_lane(values: Vector, number: int, value: float) -> Vector:
-    return where(simd.lane_numbers() == number, value, values)
+def _bounded(values: Vector) -> Vector:
+    return simd.minimum(simd.maximum(values, -_LONGEST), _LONGEST)  # NaN too
 
 
-@kernel
-def _colour_stack(pixels: np.ndarray, white: float, working: np.ndarray, centre: np.ndarray, gain: float) -> np.ndarray:
-    stack, per_white = np.empty((*pixels.shape[:2], LANES), f32), f32(1 / white)
-    for y in range(stack.shape[0]):
-        for x in range(stack.shape[1]):
-            for channel in range(WORKING):
-                value = (working[channel, y, x] - centre[channel]) * f32(gain)
-                stack[y, x, channel] = min(value, f32(_LONGEST)) if value > -_LONGEST else f32(-_LONGEST)
-            red, green, blue = f32(pixels[y, x, 0]), f32(pixels[y, x, 1]), f32(pixels[y, x, 2])
-            redness, yellowness = (red - green) * per_white, (f32(0.5) * (red + green) - blue) * per_white
-            per_brightness = f32(1) / ((red + green + blue) * per_white + f32(0.15))
-            stack[y, x, LUMA] = (f32(0.3) * red + f32(0.59) * green + f32(0.11) * blue) * per_white
-            stack[y, x, RED_GREEN], stack[y, x, YELLOW_BLUE] = redness, yellowness
-            stack[y, x, RED_TINT], stack[y, x, YELLOW_TINT] = redness * per_brightness, yellowness * per_brightness
-    return stack
+@lean_kernel
+def _fill_colours(
+    pixels: np.ndarray,
+    per_white: float,
+    working: np.ndarray,
+    centre: np.ndarray,
+    gain: float,
+    planes: np.ndarray,
+    stack: np.ndarray,
+) -> None:
+    """`planes` is room for a row of the working colours, red, green and blue."""
+    width, pitch = stack.shape[1], planes.shape[1]
+    for y in range(len(stack)):
+        for channel in range(3):
+            for x in range(width):
+                planes[channel, x] = (working[channel, y, x] - centre[channel]) * gain
+                planes[WORKING + channel, x] = pixels[y, x, channel]
+        for x in range(0, width, LANES):
+            first, second, third = load(planes, x), load(planes, x + pitch), load(planes, x + 2 * pitch)
+            red, green, blue = load(planes, x + 3 * pitch), load(planes, x + 4 * pitch), load(planes, x + 5 * pitch)
+            luma = (0.3 * red + 0.59 * green + 0.11 * blue) * per_white
+            redness, yellowness = (red - green) * per_white, (0.5 * (red + green) - blue) * per_white
+            per_brightness = 1.0 / ((red + green + blue) * per_white + 0.15)
+            channels = (
+                _bounded(first), _bounded(second), _bounded(third),
+                luma, redness, yellowness, redness * per_brightness, yellowness * per_brightness,
+            )  # fmt: skip
+            store_columns(stack, (y * width + x) * LANES, channels)
 
 
 @inlined
-def _texture(across: Vector, down: Vector, bend: float) -> Vector:
-    """From the colours' differences across and down a pixel, and the luma's second difference."""
-    squares, lanes = across * across + down * down, simd.lane_numbers()
-    slope, energy = lane(squares, 0) + lane(squares, 1) + lane(squares, 2), lane(squares, LUMA)
-    powers = where(lanes == SLOPE, slope * f32(1 / 1024), where(lanes == ENERGY, energy, bend * bend))
-    powers = with_lane(powers, CHROMA_EDGE, lane(squares, RED_GREEN) + lane(squares, YELLOW_BLUE))
-    # The constant keeps the root from magnifying steps of one grey level, which any compression changes.
-    roots = simd.sqrt(simd.sqrt(powers + f32(3e-5)))
-    dx, dy, turn = lane(across, LUMA), lane(down, LUMA), lane(roots, ENERGY) / (energy + f32(1e-4))
-    roots = with_lane(roots, FLATNESS, f32(1) / (f32(1) + f32(4) * slope))
-    roots = with_lane(roots, SPOT, bend / lane(roots, CURVATURE))
-    return with_lane(with_lane(roots, COSINE, (dx * dx - dy * dy) * turn), SINE, f32(2) * dx * dy * turn)
+def _root(power: Vector) -> Vector:
+    """The constant keeps the root from magnifying steps of one grey level, which any compression changes."""
+    return simd.sqrt(simd.sqrt(power + 3e-5))
 
 
-@kernel
-def _texture_stack(colours: np.ndarray) -> np.ndarray:
-    height, width = colours.shape[:2]
-    stack = np.empty_like(colours)
+@lean_kernel
+def _fill_texture(colours: np.ndarray, changes: np.ndarray, stack: np.ndarray) -> None:
+    """`changes` is room for a row. It takes each pixel's squared gradients, and the differences of its luma."""
+    height, pitch = len(colours), colours.shape[1] * LANES
     for y in range(height):
-        above, row, below, out = colours[max(y - 1, 0)], colours[y], colours[min(y + 1, height - 1)], stack[y]
-        for x in range(width):
-            left, right = load(row, max(x - 1, 0) * LANES), load(row, min(x + 1, width - 1) * LANES)
-            upper, lower = load(above, x * LANES), load(below, x * LANES)
-            bend = lane((left + right) + (upper + lower) - load(row, x * LANES) * 4.0, LUMA)
-            store(out, x * LANES, _texture(right - left, lower - upper, bend))
-    return stack
+        row = y * pitch
+        above, below = row - pitch * (y > 0), row + pitch * (y + 1 < height)
+        left = own = load(colours, row)
+        for at in range(0, pitch, LANES):
+            right = load(colours, row + at + LANES) if at + LANES < pitch else own
+            upper, lower = load(colours, above + at), load(colours, below + at)
+            across, down, bend = right - left, lower - upper, (left + right) + (upper + lower) - own * 4.0
+            change = with_lane(across * across + down * down, LUMA, lane(across, LUMA))
+            store(changes, at, with_lane(with_lane(change, RED_TINT, lane(down, LUMA)), YELLOW_TINT, lane(bend, LUMA)))
+            left, own = own, right
+        for at in range(0, pitch, LANES * LANES):
+            first, second, third, dx, red_green, yellow_blue, dy, bend = load_columns(changes, at)
+            slope, power = first + second + third, dx * dx + dy * dy
+            energy, curvature = _root(power), _root(bend * bend)
+            turn = energy / (power + 1e-4)
+            channels = (
+                _root(slope * (1 / 1024)), energy, curvature, _root(red_green + yellow_blue),
+                1.0 / (1.0 + 4.0 * slope), bend / curvature, (dx * dx - dy * dy) * turn, 2.0 * dx * dy * turn,
+            )  # fmt: skip
+            store_columns(stack, row + at, channels)
 
 
 def region_distances(regions: FirstRegions) -> tuple[np.ndarray, float]:
@@ -104,31 +116,40 @@ def region_distances(regions: FirstRegions) -> tuple[np.ndarray, float]:
 
     That factor is exact for a distance that is Euclidean in its working space, and else is this image's average.
     """
-    first, second = regions.means[regions.adjacency.pairs.T, :WORKING]
+    first, second = (regions.means.T[:WORKING].take(ends, axis=1) for ends in regions.adjacency.pairs.T)
     with regions.metric.form.ruler() as ruler:
-        measured = measure_planes(ruler, first.T, second.T) / np.float64(regions.metric.scale)
-    distances = np.nan_to_num(measured, nan=_LONGEST).clip(0, _LONGEST)
-    return distances, float(distances.sum() / max(np.linalg.norm(first - second, axis=1).sum(), 1e-20))
+        measured = measure_planes(ruler, first, second) / np.float64(regions.metric.scale)
+    distances = np.fmin(measured, _LONGEST).clip(0)
+    return distances, float(distances.sum() / max(np.linalg.norm(first - second, axis=0).sum(), 1e-20))
 
 
-def colour_stack(regions: FirstRegions, gain: float) -> np.ndarray:
-    """`gain` comes from `region_distances`."""
+def full_size_colours(regions: FirstRegions, gain: float) -> Stacks:
+    """Room for all channels, with the first stack filled in. `gain` comes from `region_distances`."""
     pixels, working = regions.pixels, regions.colours
     if not regions.valid.all():  # hidden colours must not leak in through the blur
         rows, columns = nearest_visible(regions.valid)
         pixels, working = pixels[rows, columns], np.ascontiguousarray(working[:, rows, columns])
-    centre = np.average(regions.means[1:, :WORKING], axis=0, weights=regions.areas[1:]).astype(f32)
-    return _colour_stack(pixels, float(np.iinfo(pixels.dtype).max), working, centre, gain)
+    centre = (regions.areas[1:] @ regions.means[1:, :WORKING] / regions.areas[1:].sum()).astype(f32)
+    channels, planes = new_stacks(regions.valid.shape, _LEVELS), np.zeros((6, simd.padded(pixels.shape[1])), f32)
+    per_white = f32(1 / np.iinfo(pixels.dtype).max)
+    pixels = pixels[..., :3].astype(np.uint16, order="C")  # one type, so that the kernel is compiled once
+    _fill_colours(pixels, per_white, working, centre, f32(gain), planes, channels.stack(COLOUR_STACK))
+    return channels
 
 
-def all_channels(colours: np.ndarray) -> Channels:
-    def texture(stack: np.ndarray) -> tuple[np.ndarray, ...]:
-        return pyramid(_texture_stack(stack), 3)
+def complete_channels(channels: Stacks) -> None:
+    """Fill in all other stacks from the `full_size_colours`."""
 
-    def smaller_sizes() -> tuple[tuple[np.ndarray, ...], ...]:
-        colour = pyramid(colours, 5)
-        return colour, texture(colour[1]), texture(colour[2])
+    def texture(level: int, first: int) -> None:
+        colours = channels.stack(COLOUR_STACK + level)
+        changes = aligned_empty(simd.padded(colours.shape[1]), LANES)
+        changes.fill(0)
+        _fill_texture(colours, changes, channels.stack(first))
+        channels.fill_by_halving(first, 3)
 
-    tasks: list[Callable[[], Any]] = [lambda: texture(colours), smaller_sizes]
-    fine, (colour, medium, coarse) = thread_map(operator.call, tasks)
-    return Channels(colour, fine, medium, coarse)
+    def smaller_sizes() -> None:
+        channels.fill_by_halving(COLOUR_STACK, 5)
+        texture(1, MEDIUM_STACK)
+        texture(2, COARSE_STACK)
+
+    thread_map(operator.call, [lambda: texture(0, FINE_STACK), smaller_sizes])

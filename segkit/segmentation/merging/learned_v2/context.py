@@ -14,6 +14,7 @@ from segkit._support.jit import inlined, kernel, lean_kernel
 from segkit._support.simd import LANES, Vector, lane, load, splat, store
 from segkit.segmentation.adjacency import AREA
 from segkit.segmentation.merging.graph import LENGTH, STRENGTH
+from segkit.segmentation.merging.lanes import aligned_empty, with_lane
 from segkit.segmentation.merging.learned_v2 import channels as c
 from segkit.segmentation.merging.learned_v2 import statistics as s
 from segkit.segmentation.merging.network import Network, activations, forward
@@ -99,10 +100,10 @@ def _compare(a: np.ndarray, b: np.ndarray, out: np.ndarray) -> None:
     fine = simd.absolute(load(a, _FINE) - load(b, _FINE))
     medium = simd.absolute(load(a, _MEDIUM) - load(b, _MEDIUM))
     place = np.sqrt((a[_Y] - b[_Y]) ** 2 + (a[_X] - b[_X]) ** 2)
-    colour = c.with_lane(c.with_lane(colour, 1, c.working_length(colour) * f32(0.05)), 0, f32(0.5) * place)
-    colour = c.with_lane(colour, 2, abs(a[_COARSE + c.SLOPE] - b[_COARSE + c.SLOPE]))
-    texture = c.with_lane(c.with_lane(fine, c.COSINE, _turn(fine)), c.SINE, _turn(medium))
-    texture = c.with_lane(texture, c.SPOT, lane(medium, c.ENERGY))
+    colour = with_lane(with_lane(colour, 1, c.working_length(colour) * f32(0.05)), 0, f32(0.5) * place)
+    colour = with_lane(colour, 2, abs(a[_COARSE + c.SLOPE] - b[_COARSE + c.SLOPE]))
+    texture = with_lane(with_lane(fine, c.COSINE, _turn(fine)), c.SINE, _turn(medium))
+    texture = with_lane(texture, c.SPOT, lane(medium, c.ENERGY))
     store(out, 0, simd.rough_log(colour + f32(1e-3)))
     store(out, LANES, simd.rough_log(texture + f32(1e-3)))
 
@@ -147,18 +148,20 @@ def context_features(regions: np.ndarray, pairs: np.ndarray, edges: np.ndarray) 
 @lean_kernel
 def _complete_rows(edges: np.ndarray, features: np.ndarray, layers: Network, out: np.ndarray) -> None:
     for edge in range(len(edges)):
-        row, length = out[edge], edges[edge, LENGTH]
-        for column in range(s.JUDGED_COLUMNS):
-            row[column] = edges[edge, column] / length
-        row[s.LOCAL_STRENGTH], row[s.CONTEXT_LOGIT] = row[STRENGTH], s.bounded(layers.last[edge, 0])
-        s.set_strength(row, row[s.CONTEXT_LOGIT])
+        judged, row, length = edges[edge], out[edge], edges[edge, LENGTH]
+        logit = s.bounded(layers.last[edge, 0])
+        strength = s.chance(logit)
+        store(row, LENGTH, with_lane(load(judged, LENGTH), STRENGTH, strength * length))
+        is_ramp = simd.lane_numbers() < s.STRENGTH_LOGIT - s.RAMPS
+        store(row, s.RAMPS, simd.where(is_ramp, s.ramps(strength) * length, load(judged, s.RAMPS)))
+        store(row, s.CONTRASTS, load(judged, s.CONTRASTS))
+        row[s.LOCAL_STRENGTH], row[s.CONTEXT_LOGIT] = judged[STRENGTH], logit * length
         for look in range(len(_ROUNDS)):
-            for gap in (PLACE_GAP, COLOUR_GAP):
-                row[s.DIFFUSED_GAPS + 2 * look + gap - PLACE_GAP] = features[edge, LOOKS + look * LOOK_FEATURES + gap]
-        for column in range(s.EMBEDDING, s.EDGE_COLUMNS):
-            row[column] = layers.second[edge, column - s.EMBEDDING]
-        for column in range(s.EDGE_COLUMNS):
-            row[column] *= length
+            for gap in range(2):
+                at = LOOKS + look * LOOK_FEATURES + PLACE_GAP + gap
+                row[s.DIFFUSED_GAPS + 2 * look + gap] = features[edge, at] * length
+        for at in range(s.EMBEDDING, s.EDGE_COLUMNS, LANES):
+            store(row, at, load(layers.second[edge], at - s.EMBEDDING) * length)
 
 
 def judge_in_context(edges: np.ndarray, features: np.ndarray, network: Network) -> np.ndarray:

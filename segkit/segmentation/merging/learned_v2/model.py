@@ -17,7 +17,7 @@ from segkit.segmentation.merging.learned_v2.context import CONTEXT_FEATURES, con
 from segkit.segmentation.merging.learned_v2.merging import first_rows, merge_all, merge_cheap_edges
 from segkit.segmentation.merging.learned_v2.pair_features import PAIR_FEATURES
 from segkit.segmentation.merging.learned_v2.piece_features import PIECE_FEATURES
-from segkit.segmentation.merging.learned_v2.scene import Scene, describe_scene
+from segkit.segmentation.merging.learned_v2.scene import Scene, passing_scene
 from segkit.segmentation.merging.mean_strength import merge_by_mean_strength
 from segkit.segmentation.merging.model import EdgeStrengths, MergeModel
 from segkit.segmentation.merging.network import Network, checked_network
@@ -86,7 +86,7 @@ class LearnedV2(MergeModel):
         return levels + _OWN_SHARE * (edges[:, STRENGTH] / edges[:, LENGTH] - levels)
 
     def edge_strengths(self, regions: FirstRegions) -> EdgeStrengths:
-        scene = describe_scene(regions)
+        scene = passing_scene(regions)
         if scene is None:
             return EdgeStrengths(np.zeros(0), np.zeros(0), np.zeros(0, np.intp))
         strengths = np.maximum(self.mean_levels(scene), scene.clean_steps())

@@ -12,6 +12,7 @@ from segkit._support.jit import inlined, subroutine
 from segkit._support.simd import LANES, Vector, lane, load, splat, store
 from segkit.segmentation.adjacency import AREA
 from segkit.segmentation.merging.graph import LENGTH, STRENGTH
+from segkit.segmentation.merging.lanes import with_lane
 from segkit.segmentation.merging.learned_v2 import channels as c
 from segkit.segmentation.merging.learned_v2 import statistics as s
 from segkit.segmentation.merging.learned_v2.piece_features import contrast
@@ -94,12 +95,12 @@ def _direction_length(texture: Vector) -> float:
 @inlined
 def _describe_region(profile: np.ndarray, out: np.ndarray, at: int) -> None:
     spreads, fine = load(profile, s.COLOUR_SQUARES), load(profile, s.FINE)
-    look = c.with_lane(load(profile, s.COLOUR), 0, lane(spreads, c.LUMA))
-    look = c.with_lane(look, 1, lane(spreads, c.RED_TINT) + lane(spreads, c.YELLOW_TINT))
+    look = with_lane(load(profile, s.COLOUR), 0, lane(spreads, c.LUMA))
+    look = with_lane(look, 1, lane(spreads, c.RED_TINT) + lane(spreads, c.YELLOW_TINT))
     store(out, at, load(profile, 0))
-    store(out, at + LANES, c.with_lane(look, 2, profile[INNER_DENSITY]))
-    fine = c.with_lane(fine, c.COSINE, _direction_length(fine))
-    store(out, at + 2 * LANES, c.with_lane(fine, c.SINE, profile[s.COARSE + c.SLOPE]))
+    store(out, at + LANES, with_lane(look, 2, profile[INNER_DENSITY]))
+    fine = with_lane(fine, c.COSINE, _direction_length(fine))
+    store(out, at + 2 * LANES, with_lane(fine, c.SINE, profile[s.COARSE + c.SLOPE]))
 
 
 @inlined

@@ -3,63 +3,68 @@
 The frame's first side is the lighter one. Nothing says where the piece lies, or which way it faces.
 """
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from segkit._support import simd
 from segkit._support.jit import inlined, lean_kernel, subroutine
 from segkit._support.simd import LANES, Vector, lane, load, splat, store
-from segkit.segmentation.merging.learned_v2.borders import NORMAL_X, NORMAL_Y, X, Y
-from segkit.segmentation.merging.learned_v2.channels import (
-    COSINE,
-    LUMA,
-    RED_GREEN,
-    SINE,
-    YELLOW_BLUE,
-    Channels,
-    with_lane,
-    working_length,
+from segkit.segmentation.merging.lanes import aligned_empty, with_lane
+from segkit.segmentation.merging.learned_v2 import channels as c
+from segkit.segmentation.merging.learned_v2.borders import NORMAL_X, NORMAL_Y, Borders, X, Y
+from segkit.segmentation.merging.learned_v2.probes import (
+    BEYOND,
+    BEYOND_PROBES,
+    CLOSE_BY,
+    COLOUR_PROBES,
+    COLOUR_SIDES,
+    MIDDLE,
+    READING,
+    READINGS,
+    TEXTURE_PROBES,
+    TEXTURE_SIDES,
+    read_probes,
 )
-from segkit.segmentation.merging.learned_v2.pyramids import sample
+from segkit.segmentation.merging.learned_v2.pyramids import HEIGHT, SAMPLING_ROOM, START, WIDTH, Stacks
 
-# A probe reads both sides: (halvings, distance across, spacing of three taps along, or 0 for one tap).
-_COLOUR_PROBES = ((0, 1.2, 1.5), (0, 2.5, 2.5), (1, 4.0, 3.5), (2, 8.0, 6.0), (3, 16.0, 0.0), (4, 36.0, 0.0))
-# Texture probes start with the size at which it was measured: 0 fine, 1 medium, 2 coarse.
-_TEXTURE_PROBES = (
-    (0, 0, 2.5, 2.0), (0, 1, 4.5, 3.5), (0, 2, 9.0, 6.0), (1, 2, 7.0, 5.0), (1, 3, 16.0, 10.0), (2, 4, 30.0, 0.0),
-)  # fmt: skip
-# Whether the contrast goes on beyond both ends: (halvings, distance across, distance along).
-_BEYOND = ((1, 3.0, 8.0), (2, 6.0, 18.0))
-
-# Features come eight at a time. `scene.py` fills in the first three groups:
+# Features come eight at a time. The first three groups come from `Surroundings`.
 REGIONS = 0  # sizes and spreads of the two regions
 IMAGE = 8  # means and spreads over the whole image
 REGION_CONTRAST = 16  # the `contrast` of the regions' mean colours
-# The rest are filled in here:
 STEP = 24  # the `contrast` between the pixels on both sides
 ON_BORDER = 32  # the fine texture of those pixels, then the medium and the coarse texture at the piece
 COLOURS = 56  # for each colour probe, its `contrast` and its signed difference
-TEXTURES = COLOURS + 2 * LANES * len(_COLOUR_PROBES)  # for each texture probe, its contrast and both sides
-ENDS = TEXTURES + 3 * LANES * len(_TEXTURE_PROBES)  # for each probe beyond, the weaker and the stronger `contrast`
-PIECE_FEATURES = ENDS + 2 * LANES * len(_BEYOND)
+TEXTURES = COLOURS + 2 * LANES * COLOUR_PROBES  # for each texture probe, its contrast and both sides
+ENDS = TEXTURES + 3 * LANES * TEXTURE_PROBES  # for each probe beyond, the weaker and the stronger `contrast`
+PIECE_FEATURES = ENDS + 2 * LANES * BEYOND_PROBES
 WIDE_CONTRAST = COLOURS + 2 * LANES * 3  # the probe at 8 pixels
 f32: Any = np.float32
+
+
+class Surroundings(NamedTuple):
+    """What all pieces of an edge share: the features of its two regions, and of the image."""
+
+    pairs: np.ndarray  # the regions of each edge
+    edge_logs: np.ndarray  # (2, edges): the first two of the REGIONS features
+    region_logs: np.ndarray  # (regions, 8): each of the others is the lesser or the greater of this column, in turns
+    colours: np.ndarray  # (regions, 8)
+    image: np.ndarray
 
 
 @inlined
 def contrast(a: Vector, b: Vector) -> Vector:
     """Roots of two colours' differences. The working channels give way to the distance's logarithm, its root, and
     the difference in luma as a share of the luma."""
-    distance, gaps = working_length(a - b), simd.absolute(a - b)
-    gaps = with_lane(gaps, 1, min(distance, f32(50)) * f32(1 / 32))
-    gaps = with_lane(gaps, 2, lane(gaps, LUMA) / (lane(a + b, LUMA) + f32(0.1)))
+    distance, gaps = c.working_length(a - b), simd.absolute(a - b)
+    gaps = with_lane(gaps, 1, (f32(50) if distance > 50 else distance) * f32(1 / 32))
+    gaps = with_lane(gaps, 2, lane(gaps, c.LUMA) / (lane(a + b, c.LUMA) + f32(0.1)))
     return with_lane(simd.sqrt(gaps + f32(1e-3)), 0, lane(simd.rough_log(splat(distance + f32(0.2))), 0))
 
 
 @inlined
 def _vividness(colour: Vector) -> float:
-    return np.sqrt(lane(colour, RED_GREEN) ** 2 + lane(colour, YELLOW_BLUE) ** 2)
+    return np.sqrt(lane(colour, c.RED_GREEN) ** 2 + lane(colour, c.YELLOW_BLUE) ** 2)
 
 
 @inlined
@@ -68,7 +73,7 @@ def _signed(a: Vector, b: Vector) -> Vector:
 
     Their hues are left out, since a network would use them to recognise the images that it learns from.
     """
-    values = with_lane(a - b, 0, lane(a + b, LUMA))
+    values = with_lane(a - b, 0, lane(a + b, c.LUMA))
     return with_lane(with_lane(values, 1, _vividness(a)), 2, _vividness(b))
 
 
@@ -76,93 +81,98 @@ def _signed(a: Vector, b: Vector) -> Vector:
 def _steered(texture: Vector, ny: float, nx: float) -> Vector:
     """The texture with its direction measured from the normal."""
     cosine, sine = nx * nx - ny * ny, f32(2) * nx * ny
-    along = lane(texture, COSINE) * cosine + lane(texture, SINE) * sine
-    askew = lane(texture, SINE) * cosine - lane(texture, COSINE) * sine
-    return with_lane(with_lane(texture, COSINE, along), SINE, askew)
+    along = lane(texture, c.COSINE) * cosine + lane(texture, c.SINE) * sine
+    askew = lane(texture, c.SINE) * cosine - lane(texture, c.COSINE) * sine
+    return with_lane(with_lane(texture, c.COSINE, along), c.SINE, askew)
 
 
 @inlined
 def _unhanded(texture: Vector) -> Vector:
     """A steered texture, as it is in a mirror too."""
-    return with_lane(texture, SINE, abs(lane(texture, SINE)))
-
-
-@subroutine
-def _probe(
-    stack: np.ndarray, level: int, frame: tuple[Any, ...], across: float, spacing: float, sides: np.ndarray
-) -> None:
-    """Leave the channels of both sides in `sides`. A frame is a place and a normal."""
-    y, x, ny, nx = frame
-    dy, dx = nx * f32(spacing), -ny * f32(spacing)
-    for side, out in enumerate((f32(across), -f32(across))):
-        side_y, side_x = y + ny * out, x + nx * out
-        values = sample(stack, level, side_y, side_x)
-        if spacing:
-            ends = sample(stack, level, side_y - dy, side_x - dx) + sample(stack, level, side_y + dy, side_x + dx)
-            values = (values + ends) * f32(1 / 3)
-        store(sides, side * LANES, values)
+    return with_lane(texture, c.SINE, abs(lane(texture, c.SINE)))
 
 
 @inlined
-def _describe_cracks(channels: Channels, cracks: np.ndarray, ny: float, nx: float, row: np.ndarray) -> None:
-    colours, textures = channels.colour[0], channels.fine[0]
-    height, width = colours.shape[:2]
+def _describe_surroundings(around: Surroundings, edge: int, row: np.ndarray) -> None:
+    a, b = around.pairs[edge, 0] * LANES, around.pairs[edge, 1] * LANES
+    first, second, halves = load(around.region_logs, a), load(around.region_logs, b), simd.lane_numbers() * 0.5
+    logs = simd.where(simd.floor(halves) == halves, simd.minimum(first, second), simd.maximum(first, second))
+    store(row, REGIONS, with_lane(with_lane(logs, 0, around.edge_logs[0, edge]), 1, around.edge_logs[1, edge]))
+    store(row, IMAGE, load(around.image, 0))
+    store(row, REGION_CONTRAST, contrast(load(around.colours, a), load(around.colours, b)))
+
+
+@inlined
+def _describe_cracks(channels: Stacks, cracks: np.ndarray, ny: float, nx: float, row: np.ndarray) -> None:
+    values, layout = channels.values, channels.layout[c.FINE_STACK]
+    height, width, textures = layout[HEIGHT], layout[WIDTH], layout[START]
     higher = lower = texture = splat(0.0)
     for i in range(len(cracks)):
-        y, x = cracks[i, Y] + 0.5 * (height - 1), cracks[i, X] + 0.5 * (width - 1)
-        dy, dx = 0.5 * cracks[i, NORMAL_Y], 0.5 * cracks[i, NORMAL_X]
-        a, b = (int(y + dy) * width + int(x + dx)) * LANES, (int(y - dy) * width + int(x - dx)) * LANES
-        higher, lower = higher + load(colours, a), lower + load(colours, b)
-        texture += load(textures, a) + load(textures, b)
+        middle = (cracks[i, Y] + 0.5 * (height - 1)) * width + cracks[i, X] + 0.5 * (width - 1)
+        step = 0.5 * (cracks[i, NORMAL_Y] * width + cracks[i, NORMAL_X])
+        a, b = int(middle + step) * LANES, int(middle - step) * LANES
+        higher, lower = higher + load(values, a), lower + load(values, b)  # the colours are the first stack
+        texture += load(values, textures + a) + load(values, textures + b)
     share = f32(1) / f32(len(cracks))
     store(row, STEP, contrast(higher * share, lower * share))
     store(row, ON_BORDER, _unhanded(_steered(texture * (f32(0.5) * share), ny, nx)))
 
 
-@inlined
-def _describe_sides(channels: Channels, frame: tuple[Any, ...], sides: np.ndarray, row: np.ndarray) -> None:
-    ny, nx, at = frame[2], frame[3], COLOURS
-    for level, across, spacing in _COLOUR_PROBES:
-        _probe(channels.colour[level], level, frame, across, spacing, sides)
-        store(row, at, contrast(load(sides, 0), load(sides, LANES)))
-        store(row, at + LANES, _signed(load(sides, 0), load(sides, LANES)))
-        at += 2 * LANES
-    for size, level, across, spacing in _TEXTURE_PROBES:
-        stacks = channels.fine if size == 0 else channels.medium if size == 1 else channels.coarse
-        _probe(stacks[level - size], level, frame, across, spacing, sides)
-        a, b = _steered(load(sides, 0), ny, nx), _steered(load(sides, LANES), ny, nx)
-        store(row, at, simd.sqrt(simd.absolute(a - b) + f32(1e-3)))
-        store(row, at + LANES, _unhanded(a))
-        store(row, at + 2 * LANES, _unhanded(b))
-        at += 3 * LANES
-
-
-@inlined
-def _describe_ends(channels: Channels, frame: tuple[Any, ...], sides: np.ndarray, row: np.ndarray) -> None:
-    (y, x, ny, nx), at = frame, ENDS
-    for level, across, along in _BEYOND:
-        dy, dx = nx * f32(along), -ny * f32(along)
-        _probe(channels.colour[level], level, (y + dy, x + dx, ny, nx), across, np.float64(0), sides)
-        ahead = contrast(load(sides, 0), load(sides, LANES))
-        _probe(channels.colour[level], level, (y - dy, x - dx, ny, nx), across, np.float64(0), sides)
-        behind = contrast(load(sides, 0), load(sides, LANES))
-        store(row, at, simd.minimum(ahead, behind))
-        store(row, at + LANES, simd.maximum(ahead, behind))
-        at += 2 * LANES
+@subroutine
+def _describe_readings(readings: np.ndarray, at: int, ny: float, nx: float, row: np.ndarray) -> None:
+    """The piece's readings start at `at`. A probe's two sides are two readings in a row."""
+    is_flipped = readings[at + CLOSE_BY + c.LUMA] < readings[at + CLOSE_BY + READING + c.LUMA]
+    light, dark = at + READING * is_flipped, at + READING * (not is_flipped)
+    for size in range(2):
+        texture = _steered(load(readings, at + MIDDLE + size * READING), ny, nx)
+        store(row, ON_BORDER + (1 + size) * LANES, _unhanded(texture))
+    for probe in range(COLOUR_PROBES):
+        sides, out = COLOUR_SIDES + 2 * READING * probe, COLOURS + 2 * LANES * probe
+        a, b = load(readings, light + sides), load(readings, dark + sides)
+        store(row, out, contrast(a, b))
+        store(row, out + LANES, _signed(a, b))
+    for probe in range(TEXTURE_PROBES):
+        sides, out = TEXTURE_SIDES + 2 * READING * probe, TEXTURES + 3 * LANES * probe
+        a, b = _steered(load(readings, light + sides), ny, nx), _steered(load(readings, dark + sides), ny, nx)
+        store(row, out, simd.sqrt(simd.absolute(a - b) + f32(1e-3)))
+        store(row, out + LANES, _unhanded(a))
+        store(row, out + 2 * LANES, _unhanded(b))
+    for probe in range(BEYOND_PROBES):
+        sides, out = at + BEYOND + 4 * READING * probe, ENDS + 2 * LANES * probe
+        ahead = contrast(load(readings, sides), load(readings, sides + READING))
+        behind = contrast(load(readings, sides + 2 * READING), load(readings, sides + 3 * READING))
+        store(row, out, simd.minimum(ahead, behind))
+        store(row, out + LANES, simd.maximum(ahead, behind))
 
 
 @lean_kernel
-def describe_pieces(
-    channels: Channels, cracks: np.ndarray, starts: np.ndarray, pieces: np.ndarray, sides: np.ndarray, out: np.ndarray
+def _describe_pieces(
+    channels: Stacks,
+    borders: Borders,
+    around: Surroundings,
+    first: int,
+    room: np.ndarray,
+    readings: np.ndarray,
+    out: np.ndarray,
 ) -> None:
-    """`sides` is room for two vectors."""
-    for i in range(len(pieces)):
-        y, x, ny, nx, row = pieces[i, Y], pieces[i, X], pieces[i, NORMAL_Y], pieces[i, NORMAL_X], out[i]
-        _probe(channels.colour[1], np.intp(1), (y, x, ny, nx), np.float64(3), np.float64(0), sides)
-        if sides[LUMA] < sides[LANES + LUMA]:
-            ny, nx = -ny, -nx
-        _describe_cracks(channels, cracks[starts[i] : starts[i + 1]], ny, nx, row)
-        store(row, ON_BORDER + LANES, _unhanded(_steered(sample(channels.medium[0], 1, y, x), ny, nx)))
-        store(row, ON_BORDER + 2 * LANES, _unhanded(_steered(sample(channels.coarse[0], 2, y, x), ny, nx)))
-        _describe_sides(channels, (y, x, ny, nx), sides, row)
-        _describe_ends(channels, (y, x, ny, nx), sides, row)
+    for i in range(len(out)):
+        piece, row = first + i, out[i]
+        if i % LANES == 0:
+            read_probes(channels, borders.pieces, piece, room, readings)
+        ny, nx = borders.pieces[piece, NORMAL_Y], borders.pieces[piece, NORMAL_X]
+        _describe_surroundings(around, borders.edge_of_piece[piece], row)
+        _describe_cracks(channels, borders.cracks[borders.starts[piece] : borders.starts[piece + 1]], ny, nx, row)
+        _describe_readings(readings, i % LANES * LANES, ny, nx, row)
+
+
+class PieceFeatures:
+    """A row for each piece, worked out when a slice is asked for. So a network can read them while they are cached."""
+
+    def __init__(self, channels: Stacks, borders: Borders, around: Surroundings) -> None:
+        self._sources, self._count = (channels, borders, around), len(borders.pieces)
+
+    def __getitem__(self, part: slice) -> np.ndarray:
+        first, end, _ = part.indices(self._count)
+        rows, scratch = aligned_empty(end - first, PIECE_FEATURES), aligned_empty(SAMPLING_ROOM + READINGS)
+        _describe_pieces(*self._sources, first, scratch[:SAMPLING_ROOM], scratch[SAMPLING_ROOM:], rows)
+        return rows

@@ -2,14 +2,12 @@
 
 import operator
 from collections.abc import Callable
-from dataclasses import dataclass
-from functools import partial
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from segkit._support.jit import lean_kernel
-from segkit._support.simd import LANES, load, store
+from segkit._support.simd import LANES
 from segkit._support.threads import thread_map
 from segkit.metrics import Metric
 from segkit.segmentation.adjacency import AREA
@@ -21,10 +19,11 @@ from segkit.segmentation.merging.learned_v2.borders import Borders, find_borders
 from segkit.segmentation.merging.learned_v2.pair_features import Scale
 from segkit.segmentation.merging.network import Network, activations, forward
 
-_PIECES_PER_TASK = 512
+_PIECES_PER_TASK = 240
 _CLEAN_SPREADS = 3.0  # a clean step is this many times the regions' spreads
 _LEAST_SPREAD = 0.2  # in scales
 _LARGE_SHARE = 0.003  # of the image
+_TINY = 1e-30  # for the logarithms of region 0, which is empty
 
 
 def _parts(count: int) -> list[slice]:
@@ -33,10 +32,10 @@ def _parts(count: int) -> list[slice]:
 
 def _colours_and_spreads(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Each region's mean colour channels, and how far its pixels lie from that mean under the distance."""
-    colours, squares = (
-        rows[:, at : at + LANES] / np.maximum(rows[:, AREA, None], 1) for at in (s.COLOUR, s.COLOUR_SQUARES)
-    )
-    return colours, np.sqrt(np.maximum(squares - colours**2, 0)[:, : c.WORKING].sum(axis=1))
+    areas = np.maximum(rows[:, AREA, None], 1)
+    colours = rows[:, s.COLOUR : s.COLOUR + LANES] / areas
+    squares = np.ascontiguousarray(rows[:, s.COLOUR_SQUARES : s.COLOUR_SQUARES + c.WORKING].T) / areas.T
+    return colours, np.sqrt(np.maximum(squares - colours.T[: c.WORKING] ** 2, 0).sum(axis=0))
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,11 +45,11 @@ class Scene:
     regions: np.ndarray  # one row of `statistics` per region
     pairs: np.ndarray  # the regions of each edge
     borders: Borders
-    features: np.ndarray  # one row of `piece_features` per piece of border
+    features: Any  # one row of `piece_features` per piece of border: an array, or `PieceFeatures`
 
     def judge_edges(self, network: Network) -> np.ndarray:
         """Run the boundary network on every piece, and return the first columns of each edge's row of `statistics`."""
-        rows = np.empty((len(self.features), s.JUDGED_COLUMNS), np.float32)
+        rows = np.empty((len(self.borders.pieces), s.JUDGED_COLUMNS), np.float32)
 
         def judge(part: slice) -> None:
             inputs = self.features[part].astype(np.float32, copy=False)
@@ -59,71 +58,71 @@ class Scene:
             s.describe_judged_pieces(self.borders.pieces[part], inputs, layers.last, rows[part])
 
         thread_map(judge, _parts(len(rows)))
-        return s.summed_rows(rows, self.borders.lengths.astype(np.float32), self.borders.edge_of_piece, len(self.pairs))
+        edges = np.zeros((len(self.pairs), s.JUDGED_COLUMNS), np.float32)
+        s.add_pieces(rows, self.borders.starts, self.borders.edge_of_piece, edges)
+        return edges
 
     def clean_steps(self) -> np.ndarray:
         """A least strength for each edge between two large, flat regions of plainly different colour.
 
         It is for swatches a few pixels wide, where the networks' probes have nothing to read.
         """
-        colours, spreads = _colours_and_spreads(self.regions)
-        first, second = colours[self.pairs.T, : c.WORKING]
-        distances = np.maximum(np.linalg.norm(first - second, axis=1), 1e-9)
-        is_large = self.regions[self.pairs, AREA].min(axis=1) >= _LARGE_SHARE * self.scale.pixels
-        return is_large * (1 - _CLEAN_SPREADS * (spreads[self.pairs].sum(axis=1) + _LEAST_SPREAD) / distances)
+        is_large = self.regions[:, AREA] >= _LARGE_SHARE * self.scale.pixels
+        edges = np.flatnonzero(is_large.take(self.pairs[:, 0]) & is_large.take(self.pairs[:, 1]))
+        colours, spreads = _colours_and_spreads(self.regions[self.pairs[edges].ravel(), : s.FINE_SQUARES])
+        distances = np.maximum(np.linalg.norm((colours[::2] - colours[1::2])[:, : c.WORKING], axis=1), 1e-9)
+        steps = np.zeros(len(self.pairs))
+        steps[edges] = 1 - _CLEAN_SPREADS * (spreads[::2] + spreads[1::2] + _LEAST_SPREAD) / distances
+        return steps
 
 
-@lean_kernel
-def _contrast_regions(colours: np.ndarray, pairs: np.ndarray, out: np.ndarray) -> None:
-    for edge in range(len(pairs)):
-        store(
-            out[edge], f.REGION_CONTRAST, f.contrast(load(colours[pairs[edge, 0]], 0), load(colours[pairs[edge, 1]], 0))
-        )
-
-
-def _edge_features(regions: FirstRegions, rows: np.ndarray, distances: np.ndarray) -> np.ndarray:
-    """The features that all pieces of an edge share: those of its two regions, and of the image."""
+def _surroundings(regions: FirstRegions, rows: np.ndarray, distances: np.ndarray) -> f.Surroundings:
     pairs, lengths = regions.adjacency
     areas, (colours, spreads) = np.maximum(rows[:, AREA], 1), _colours_and_spreads(rows)
-    of_edge = [distances + 0.1, lengths]
-    for values in (np.minimum(areas, s.LARGEST_SIZE), spreads + 0.2, rows[:, s.FINE + c.SLOPE] / areas):
-        first, second = values[pairs.T]
-        of_edge += [np.minimum(first, second), np.maximum(first, second)]
+    of_region = np.log([areas, np.minimum(areas, s.LARGEST_SIZE), spreads + 0.2, rows[:, s.FINE + c.SLOPE] / areas + _TINY])
 
-    image = rows[1:].sum(axis=0, dtype=float) / areas[1:].sum()
-    variances = np.maximum(image[s.COLOUR_SQUARES :][:LANES] - image[s.COLOUR :][:LANES] ** 2, 0)
+    image = rows[1:, : s.FINE_SQUARES].sum(axis=0, dtype=float) / areas[1:].sum()
+    variances = np.maximum(image[s.COLOUR_SQUARES :] - image[s.COLOUR :][:LANES] ** 2, 0)
     image_spreads = [variances[: c.WORKING].sum() / 1024, variances[c.LUMA], variances[c.RED_TINT :].sum()]
+    return f.Surroundings(
+        pairs=pairs,
+        edge_logs=np.log([distances + 0.1, lengths], dtype=np.float32),
+        region_logs=of_region.T.repeat(2, axis=1),
+        colours=colours,
+        image=np.array([*image[s.FINE : s.FINE + c.SPOT], *np.power(image_spreads, 0.25)], np.float32),
+    )
 
-    out = np.empty((len(pairs), f.STEP), np.float32)
-    out[:, f.REGIONS : f.IMAGE] = np.log(of_edge).T
-    out[:, f.IMAGE : f.REGION_CONTRAST] = [*image[s.FINE : s.FINE + c.SPOT], *np.power(image_spreads, 0.25)]
-    _contrast_regions(colours, pairs, out)
-    return out
+
+def _side_by_side(*tasks: Callable[[], Any]) -> list[Any]:
+    return thread_map(operator.call, tasks)
+
+
+def passing_scene(regions: FirstRegions) -> Scene | None:
+    """A scene that will be judged once, so its pieces' features are not stored. None if no two regions touch."""
+    _side_by_side(lambda: regions.adjacency, lambda: regions.means)  # both are kept
+    if not len(regions.adjacency.pairs):
+        return None
+
+    def colours() -> tuple[Any, ...]:
+        distances, gain = c.region_distances(regions)
+        return distances, c.full_size_colours(regions, gain)
+
+    (distances, channels), borders = _side_by_side(
+        colours, lambda: find_borders(regions.labels, regions.count, regions.adjacency)
+    )
+    c.complete_channels(channels)
+    rows = s.new_region_rows(regions)
+
+    def sums() -> f.Surroundings:
+        s.add_sums(rows, regions.labels, channels)
+        return _surroundings(regions, rows, distances)
+
+    around, _ = _side_by_side(sums, lambda: s.add_histograms(rows, regions.labels, channels))
+    scale = Scale(np.float32(regions.zoom), np.float32(regions.labels.size))
+    return Scene(scale, regions.metric, rows, around.pairs, borders, f.PieceFeatures(channels, borders, around))
 
 
 def describe_scene(regions: FirstRegions) -> Scene | None:
-    """None if no two regions touch."""
-    thread_map(operator.call, [lambda: regions.adjacency, lambda: regions.means])  # both are kept
-    if not len(regions.adjacency.pairs):
-        return None
-    distances, gain = c.region_distances(regions)
-    tasks: list[Callable[[], Any]] = [
-        lambda: c.colour_stack(regions, gain),
-        lambda: find_borders(regions.labels, regions.count, regions.adjacency),
-    ]
-    colours, borders = thread_map(operator.call, tasks)
-    channels, features = c.all_channels(colours), np.empty((len(borders.pieces), f.PIECE_FEATURES), np.float32)
-
-    def describe_regions() -> np.ndarray:
-        rows = s.region_rows(regions, channels)
-        features[:, : f.STEP] = _edge_features(regions, rows, distances)[borders.edge_of_piece]
-        return rows
-
-    def describe_pieces(part: slice) -> None:
-        starts, sides = borders.starts[part.start :], np.empty(2 * LANES, np.float32)
-        f.describe_pieces(channels, borders.cracks, starts, borders.pieces[part], sides, features[part])
-
-    tasks = [describe_regions, *(partial(describe_pieces, part) for part in _parts(len(features)))]
-    rows = thread_map(operator.call, tasks)[0]
-    scale = Scale(np.float32(regions.zoom), np.float32(regions.labels.size))
-    return Scene(scale, regions.metric, rows, regions.adjacency.pairs, borders, features)
+    """A scene to keep, as training does."""
+    scene = passing_scene(regions)
+    return scene and replace(scene, features=scene.features[:])

@@ -5,14 +5,16 @@ from typing import Any
 import numpy as np
 
 from segkit._support import simd
-from segkit._support.jit import inlined, kernel, lean_kernel
-from segkit._support.simd import LANES, Vector, lane, load, splat, store
+from segkit._support.jit import inlined, lean_kernel, subroutine
+from segkit._support.simd import LANES, Vector, load, splat, store
+from segkit.segmentation.adjacency import AREA
 from segkit.segmentation.first_regions import FirstRegions
 from segkit.segmentation.merging.graph import LENGTH, STRENGTH, colour_sums
+from segkit.segmentation.merging.lanes import aligned_empty, load_columns
 from segkit.segmentation.merging.learned_v2 import borders
 from segkit.segmentation.merging.learned_v2 import channels as c
 from segkit.segmentation.merging.learned_v2.piece_features import STEP, WIDE_CONTRAST
-from segkit.segmentation.merging.learned_v2.pyramids import sample
+from segkit.segmentation.merging.learned_v2.pyramids import SAMPLING_ROOM, START, Stacks, sample_eight
 
 # A region's row. Columns 0 to 3 are its working colours and its area.
 RIM = 4  # the length of its borders with other regions
@@ -31,7 +33,7 @@ REGION_COLUMNS = 240
 NEARNESS = 2  # the probability that people drew a boundary close by
 EDGE_Y, EDGE_X, EDGE_SQUARES = 3, 4, 5  # its place, and y² + x²
 DIRECTION_COSINE, DIRECTION_SINE = 6, 7  # of twice the normal's angle, so that opposite normals add up
-RAMPS = 8  # how far the strength is above each of `RAMP_STARTS`
+RAMPS = 8  # how far the strength is above each of `_RAMP_STARTS`
 STRENGTH_LOGIT, NEARNESS_LOGIT, STEP_DISTANCE = 13, 14, 15
 CONTRASTS = 16  # at 8 pixels
 JUDGED_COLUMNS = 24
@@ -41,7 +43,7 @@ DIFFUSED_GAPS = 26  # in place and in colour, at each of its three looks
 EMBEDDING = 32  # the first units of its last hidden layer
 EDGE_COLUMNS = 48
 
-RAMP_STARTS = (0.0, 0.15, 0.3, 0.5, 0.75)
+_RAMP_STARTS = np.array([0, 0.15, 0.3, 0.5, 0.75, 0, 0, 0], np.float32)  # five, and a vector is eight
 LARGEST_SIZE = 3e4  # pixels: networks tell larger regions apart only by their share of the image
 _LEAST_SPREADS = np.array([1, 1, 1, 0.02, 0.02, 0.02, 0.02, 0.02], np.float32)  # of the colour channels
 f32: Any = np.float32
@@ -52,24 +54,58 @@ def _add(row: np.ndarray, at: int, values: Vector) -> None:
     store(row, at, load(row, at) + values)
 
 
-@inlined
-def _texture_bin(texture: Vector) -> int:
-    """Eight strengths by four directions."""
-    cosine, sine = lane(texture, c.COSINE), lane(texture, c.SINE)
-    direction = 2 * (cosine > sine) + (cosine > -sine)
-    strength = min(int(lane(texture, c.ENERGY) * f32(14)), 8) - 1
-    return 4 * strength + direction if strength > 0 else 0  # a faint gradient has no direction to speak of
+@subroutine
+def _enlarge_row(channels: Stacks, number: int, y: float, width: int, room: np.ndarray, line: np.ndarray) -> None:
+    """Interpolate a smaller stack at each pixel of a full-size row, which is `y` below the centre."""
+    for x in range(0, width, LANES):
+        sample_eight(channels, number, splat(y), simd.lane_numbers() + (x - (width - 1) / 2), room, line, x * LANES)
 
 
 @inlined
-def _count(row: np.ndarray, bins: Vector, fine: Vector, medium: Vector) -> None:
-    """`bins` holds each colour channel on a scale from 0 to 15."""
-    for histogram in range(3):
-        row[np.uintp(HISTOGRAMS[histogram] + int(lane(bins, c.LUMA + histogram)))] += 1
-    joint = (int(lane(bins, 0)) >> 2 << 4) + (int(lane(bins, 1)) >> 2 << 2) + (int(lane(bins, 2)) >> 2)
-    row[np.uintp(HISTOGRAMS[3] + joint)] += 1
-    row[np.uintp(HISTOGRAMS[4] + _texture_bin(fine))] += 1
-    row[np.uintp(HISTOGRAMS[5] + _texture_bin(medium))] += 1
+def _texture_bins(textures: np.ndarray, at: int) -> Vector:
+    """Eight strengths by four directions, for eight pixels."""
+    channels = load_columns(textures, at)
+    cosine, sine = channels[c.COSINE], channels[c.SINE]
+    direction = simd.where(sine < cosine, 2.0, 0.0) + simd.where(0.0 - sine < cosine, 1.0, 0.0)
+    strength = simd.minimum(simd.floor(channels[c.ENERGY] * 14.0), 8.0) - 1.0
+    return simd.where(strength < 1.0, 0.0, 4.0 * strength + direction)  # a faint gradient has no direction to speak of
+
+
+@inlined
+def _colour_bins(values: Vector, low: float, gain: float) -> Vector:
+    """On a scale from 0 to 15."""
+    return simd.minimum(simd.maximum((values - low) * gain, 0.0), 15.0)
+
+
+@lean_kernel
+def _count_pixels(
+    rows: np.ndarray,
+    labels: np.ndarray,
+    channels: Stacks,
+    low: np.ndarray,
+    gain: np.ndarray,
+    room: np.ndarray,
+    medium: np.ndarray,
+    bins: np.ndarray,
+) -> None:
+    """Fill in the histograms. `medium` is room for a row of pixels, and `bins` for their bin in each histogram."""
+    (height, width), pitch, fine = labels.shape, bins.shape[1], channels.layout[c.FINE_STACK, START]
+    for y in range(height):
+        _enlarge_row(channels, np.intp(c.MEDIUM_STACK), y - (height - 1) / 2, width, room, medium)
+        for x in range(0, width, LANES):
+            at = (y * width + x) * LANES
+            colours, joint = load_columns(channels.values, at), splat(0.0)  # they are the first stack
+            for i in range(3):
+                channel = c.LUMA + i
+                store(bins, i * pitch + x, _colour_bins(colours[channel], low[channel], gain[channel]))
+                joint = joint * 4.0 + simd.floor(_colour_bins(colours[i], low[i], gain[i]) * 0.25)
+            store(bins, 3 * pitch + x, joint)
+            store(bins, 4 * pitch + x, _texture_bins(channels.values, fine + at))
+            store(bins, 5 * pitch + x, _texture_bins(medium, x * LANES))
+        for x in range(width):
+            row = rows[np.uintp(labels[y, x])]
+            for histogram in range(len(HISTOGRAMS)):
+                row[np.uintp(HISTOGRAMS[histogram] + int(bins[histogram, x]))] += f32(1)
 
 
 @inlined
@@ -82,53 +118,74 @@ def _add_run_shape(row: np.ndarray, y: float, x: float, count: int) -> None:
     row[XY] += count * x * y
 
 
-@kernel
-def _add_pixels(rows: np.ndarray, labels: np.ndarray, channels: c.Channels, low: np.ndarray, gain: np.ndarray) -> None:
-    """Takes a run of one label at a time, so that its sums stay in registers."""
-    height, width = labels.shape
-    middle_y, middle_x = f32(height - 1) / f32(2), f32(width - 1) / f32(2)
+@lean_kernel
+def _add_pixels(
+    rows: np.ndarray, labels: np.ndarray, channels: Stacks, room: np.ndarray, medium: np.ndarray, coarse: np.ndarray
+) -> None:
+    """Takes a run of one label at a time, so that its sums stay in registers. The last two are room for a row each."""
+    (height, width), values, fine_start = labels.shape, channels.values, channels.layout[c.FINE_STACK, START]
     for y in range(height):
-        end, down = 0, f32(y) - middle_y
-        while end < width:
-            start, row = end, rows[labels[y, end]]
-            colours = fines = mediums = coarses = colour_squares = fine_squares = splat(0.0)
-            while end < width and labels[y, end] == labels[y, start]:
-                at = (y * width + end) * LANES
-                colour, fine = load(channels.colour[0], at), load(channels.fine[0], at)
-                medium = sample(channels.medium[0], 1, down, f32(end) - middle_x)
-                colours, fines, mediums = colours + colour, fines + fine, mediums + medium
-                colour_squares, fine_squares = colour_squares + colour * colour, fine_squares + fine * fine
-                coarses += sample(channels.coarse[0], 2, down, f32(end) - middle_x)
-                bins = (colour - load(low, 0)) * load(gain, 0)
-                _count(row, simd.minimum(simd.maximum(bins, 0.0), 15.0), fine, medium)
-                end += 1
-            for group, sums in enumerate((colours, fines, mediums, coarses, colour_squares, fine_squares)):
-                _add(row, COLOUR + group * LANES, sums)
-            row[FRAME] += (start == 0) + (end == width) + (end - start) * ((y == 0) + (y == height - 1))
-            _add_run_shape(row, down, (start + end - width) / 2, end - start)
+        down = y - (height - 1) / 2
+        _enlarge_row(channels, np.intp(c.MEDIUM_STACK), down, width, room, medium)
+        _enlarge_row(channels, np.intp(c.COARSE_STACK), down, width, room, coarse)
+        start, line = 0, labels[y]
+        colours = fines = mediums = coarses = colour_squares = fine_squares = splat(0.0)
+        for x in range(width):
+            at, end = (y * width + x) * LANES, x + 1
+            colour, fine = load(values, at), load(values, fine_start + at)
+            colours, fines = colours + colour, fines + fine
+            mediums, coarses = mediums + load(medium, x * LANES), coarses + load(coarse, x * LANES)
+            colour_squares, fine_squares = colour_squares + colour * colour, fine_squares + fine * fine
+            if end == width or line[end] != line[x]:
+                row, sums = rows[line[x]], (colours, fines, mediums, coarses, colour_squares, fine_squares)
+                for group in range(len(sums)):
+                    _add(row, COLOUR + group * LANES, sums[group])
+                row[FRAME] += (start == 0) + (end == width) + (end - start) * ((y == 0) + (y == height - 1))
+                _add_run_shape(row, down, (start + end - width) / 2, end - start)
+                start = end
+                colours = fines = mediums = coarses = colour_squares = fine_squares = splat(0.0)
 
 
-def region_rows(regions: FirstRegions, channels: c.Channels) -> np.ndarray:
-    """All but the columns that depend on the edges' strengths."""
-    rows = colour_sums(regions.means, REGION_COLUMNS)
-    colours = channels.colour[2].reshape(-1, LANES).T.copy()  # NumPy sums along rows far faster
-    spreads = np.maximum(colours.std(axis=1), _LEAST_SPREADS)
-    # Sixteen bins span four standard deviations. The mean lies inside one, so a grey image's chroma has one bin.
-    _add_pixels(rows, regions.labels, channels, colours.mean(axis=1) - f32(2.1) * spreads, 4 / spreads)
+def new_region_rows(regions: FirstRegions) -> np.ndarray:
+    """With only the working colours and the area filled in."""
+    rows = aligned_empty(len(regions.means), REGION_COLUMNS)
+    rows.fill(0)
+    rows[:, : AREA + 1] = colour_sums(regions.means)
     return rows
 
 
+def _line(width: int) -> np.ndarray:
+    return aligned_empty(simd.padded(width) * LANES)
+
+
+def add_sums(rows: np.ndarray, labels: np.ndarray, channels: Stacks) -> None:
+    """Fill in the regions' columns from FRAME up to the histograms."""
+    _add_pixels(rows, labels, channels, aligned_empty(SAMPLING_ROOM), _line(labels.shape[1]), _line(labels.shape[1]))
+
+
+def add_histograms(rows: np.ndarray, labels: np.ndarray, channels: Stacks) -> None:
+    colours = channels.stack(c.COLOUR_STACK + 2).reshape(-1, LANES).T.copy()  # NumPy sums along rows far faster
+    spreads = np.maximum(colours.std(axis=1), _LEAST_SPREADS)
+    # Sixteen bins span four standard deviations. The mean lies inside one, so a grey image's chroma has one bin.
+    low, gain = colours.mean(axis=1) - f32(2.1) * spreads, 4 / spreads
+    bins = aligned_empty(len(HISTOGRAMS), simd.padded(labels.shape[1]))
+    _count_pixels(rows, labels, channels, low, gain, aligned_empty(SAMPLING_ROOM), _line(labels.shape[1]), bins)
+
+
 @inlined
-def set_strength(row: np.ndarray, logit: float) -> None:
-    """In an edge's row of means."""
-    row[STRENGTH] = f32(1) / (f32(1) + np.exp(-logit))
-    for ramp, start in enumerate(RAMP_STARTS):
-        row[RAMPS + ramp] = min(max((row[STRENGTH] - start) * 5, 0), 1)
+def chance(logit: float) -> float:
+    return f32(1) / (f32(1) + np.exp(-logit))
+
+
+@inlined
+def ramps(strength: float) -> Vector:
+    """In the first lanes."""
+    return simd.minimum(simd.maximum((strength - load(_RAMP_STARTS, 0)) * 5.0, 0.0), 1.0)
 
 
 @inlined
 def bounded(logit: float) -> float:
-    return min(logit, f32(10)) if logit > -10 else f32(-10)  # NaN too
+    return f32(10) if logit > 10 else logit if logit > -10 else f32(-10)  # NaN too
 
 
 @lean_kernel
@@ -137,23 +194,21 @@ def describe_judged_pieces(pieces: np.ndarray, features: np.ndarray, logits: np.
     for i in range(len(pieces)):
         row, piece = out[i], pieces[i]
         y, x, ny, nx = piece[borders.Y], piece[borders.X], piece[borders.NORMAL_Y], piece[borders.NORMAL_X]
-        row[STRENGTH_LOGIT], row[NEARNESS_LOGIT] = bounded(logits[i, 0]), bounded(logits[i, 1])
-        set_strength(row, row[STRENGTH_LOGIT])
-        row[NEARNESS] = f32(1) / (f32(1) + np.exp(-row[NEARNESS_LOGIT]))
-        row[LENGTH], row[STEP_DISTANCE] = 1, features[i, STEP]
+        strength_logit, nearness_logit = bounded(logits[i, 0]), bounded(logits[i, 1])
+        row[LENGTH], row[STRENGTH], row[NEARNESS] = 1, chance(strength_logit), chance(nearness_logit)
         row[EDGE_Y], row[EDGE_X], row[EDGE_SQUARES] = y, x, y * y + x * x
         row[DIRECTION_COSINE], row[DIRECTION_SINE] = nx * nx - ny * ny, 2 * nx * ny
+        store(row, RAMPS, ramps(row[STRENGTH]))
+        row[STRENGTH_LOGIT], row[NEARNESS_LOGIT], row[STEP_DISTANCE] = strength_logit, nearness_logit, features[i, STEP]
         store(row, CONTRASTS, load(features[i], WIDE_CONTRAST))
 
 
-@kernel
-def summed_rows(rows: np.ndarray, weights: np.ndarray, groups: np.ndarray, count: int) -> np.ndarray:
-    """The weighted sum of the rows in each of `count` groups."""
-    sums = np.zeros((count, rows.shape[1]), f32)
+@lean_kernel
+def add_pieces(rows: np.ndarray, starts: np.ndarray, edge_of_piece: np.ndarray, edges: np.ndarray) -> None:
+    """Add each piece's row to its edge's, once for each of its cracks."""
     for i in range(len(rows)):
-        for at in range(0, rows.shape[1], LANES):
-            _add(sums[groups[i]], at, load(rows[i], at) * weights[i])
-    return sums
+        for at in range(0, JUDGED_COLUMNS, LANES):
+            _add(edges[edge_of_piece[i]], at, load(rows[i], at) * (starts[i + 1] - starts[i]))
 
 
 def with_rims(regions: np.ndarray, pairs: np.ndarray, edges: np.ndarray) -> np.ndarray:
