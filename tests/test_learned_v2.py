@@ -15,7 +15,7 @@ from segkit.learning.generated_scenes import generated_scene
 from segkit.segmentation.filtering import FilterSettings
 from segkit.segmentation.merging.learned_v2 import context
 from segkit.segmentation.merging.learned_v2.borders import find_borders
-from segkit.segmentation.merging.learned_v2.pyramids import pyramid
+from segkit.segmentation.merging.learned_v2.pyramids import new_stacks
 from segkit.segmentation.merging.learned_v2.scene import describe_scene
 
 SCENES = runpy.run_path(str(Path(__file__).parent.parent / "evaluation/object_scenes.py"))
@@ -72,12 +72,15 @@ def test_pyramids_are_centred_binomial_means(shape):
         weights, first = ([1, 4, 6, 4, 1], 0) if side % 2 else ([1, 3, 3, 1], 1)
         blurred = ndimage.correlate1d(expected, np.divide(weights, sum(weights)), axis, mode="nearest")
         expected = blurred.take(range(first, side, 2), axis)
-    np.testing.assert_allclose(pyramid(stack, 2)[1], expected, atol=1e-6)
+    stacks = new_stacks(shape, [0, 1])
+    stacks.stack(0)[:] = stack
+    stacks.fill_by_halving(0, 2)
+    np.testing.assert_allclose(stacks.stack(1), expected, atol=1e-6)
 
 
 def test_pieces_are_short_and_hold_each_crack_once(photo):
     regions = first_regions(photo)
-    borders = find_borders(regions.labels, regions.count, regions.adjacency)
+    borders = find_borders(regions.cracks)
     assert 1 <= borders.lengths.min() < borders.lengths.max() <= 14
     assert len(np.unique(borders.cracks, axis=0)) == regions.adjacency.lengths.sum()
     places, normals = borders.cracks[:, :2] + (np.array(photo.shape[:2]) - 1) / 2, borders.cracks[:, 2:]
@@ -89,13 +92,13 @@ def test_pieces_are_short_and_hold_each_crack_once(photo):
 
 def test_diffusion_is_a_power_of_the_walks_matrix():
     random, pairs = np.random.default_rng(0), np.array([[1, 2], [1, 3], [2, 3], [3, 4]])
-    areas, conductances, values = random.uniform(9, 99, 5), random.random(4), random.random((5, 40), np.float32)
+    areas, conductances, values = random.uniform(9, 99, 5), random.random(4), random.random((5, 32), np.float32)
     walk = np.diag(areas * 0.03)
     walk[*pairs.T] = walk[*pairs.T[::-1]] = conductances
     expected = np.linalg.matrix_power(walk / walk.sum(axis=1, keepdims=True), 7) @ values
-    np.testing.assert_allclose(
-        context._diffused(values, *context._flows(areas, pairs, conductances), 7), expected, 1e-5
-    )
+    both = np.stack([values, values])
+    context._diffuse(both, *context._flows(areas, pairs, conductances), (0, 7))
+    np.testing.assert_allclose(both[1], expected, 1e-5)
 
 
 def test_hidden_colours_change_nothing(photo):

@@ -13,9 +13,9 @@ from segkit.learning.labelled_images import LabelledImage
 from segkit.metrics import Metric
 from segkit.segmentation.filtering import FilterSettings
 from segkit.segmentation.first_regions import FIRST_BANDWIDTH
-from segkit.segmentation.merging.learned_v2 import borders
-from segkit.segmentation.merging.learned_v2.basins import basin_regions
+from segkit.segmentation.merging.learned_v2 import cracks
 from segkit.segmentation.merging.learned_v2.merging import first_rows, merge_all, new_record
+from segkit.segmentation.merging.learned_v2.regions import basin_regions
 from segkit.segmentation.merging.learned_v2.scene import Scene, describe_scene
 from segkit.segmentation.merging.network import Network
 
@@ -65,7 +65,7 @@ def separation(shares: list[np.ndarray], pairs: np.ndarray, merged: np.ndarray |
 def _nearness(truth: GroundTruth, pieces: np.ndarray) -> np.ndarray:
     """The share of people who drew a boundary close to each piece of border."""
     height, width = truth.shape
-    rows, columns = pieces[:, borders.Y] + (height - 1) / 2, pieces[:, borders.X] + (width - 1) / 2
+    rows, columns = pieces[:, cracks.Y] + (height - 1) / 2, pieces[:, cracks.X] + (width - 1) / 2
     at = rows.astype(int) * width + columns.astype(int)
     near, known = [], []
     for labels, counted in truth.people:

@@ -26,6 +26,7 @@ from segkit.segmentation.merging.graph import (
     new_graph,
     next_half,
 )
+from segkit.segmentation.merging.lanes import aligned_copy
 from segkit.segmentation.merging.queue import Queue, new_queue
 
 CHUNK = 64  # costs that measure colours price this many edges at a time
@@ -62,8 +63,10 @@ class Agglomeration(NamedTuple):
     counts: np.ndarray
 
 
-def start(regions: np.ndarray, pairs: np.ndarray, edges: np.ndarray) -> Agglomeration:
-    """`regions` and `edges` are rows of sums, as `graph.py` describes. They are not changed."""
+def start(regions: np.ndarray, pairs: np.ndarray, edges: np.ndarray, in_place: bool = False) -> Agglomeration:
+    """`regions` and `edges` are rows of sums, as `graph.py` describes. Only `in_place` changes them."""
+    if not in_place:
+        regions, edges = aligned_copy(regions), aligned_copy(edges)
     graph, n_regions, n_edges = new_graph(regions, pairs, edges), len(regions), len(pairs)
     merges = Merges(np.empty((n_regions, 2), np.intp), np.empty(n_regions), np.empty(n_edges, np.intp))
     return Agglomeration(
@@ -77,11 +80,27 @@ def start(regions: np.ndarray, pairs: np.ndarray, edges: np.ndarray) -> Agglomer
     )
 
 
+def split_pricing(run: Agglomeration) -> list[Agglomeration]:
+    """Two runs that can each price half of a new run's edges at the same time, if they merge nothing."""
+    return [
+        run._replace(
+            changed=edges, counts=np.array([0, len(edges)]), queue=Queue(run.queue.costs, run.queue.winners.copy())
+        )
+        for edges in (run.changed[: len(run.changed) // 2], run.changed[len(run.changed) // 2 :])
+    ]
+
+
+def join_pricing(run: Agglomeration, halves: list[Agglomeration]) -> None:
+    """Each match is won by the better of its winners in the two halves."""
+    np.minimum(halves[0].queue.winners, halves[1].queue.winners, out=run.queue.winners)
+    run.counts[_CHANGED] = 0
+
+
 def surviving_edges(run: Agglomeration) -> np.ndarray:
     """For each edge, the one that stands for it after all the fusing so far."""
     survivor = run.graph.fused_into
-    while (survivor[survivor] != survivor).any():
-        survivor = survivor[survivor]
+    while ((further := survivor.take(survivor)) != survivor).any():
+        survivor = further.take(further)
     return survivor
 
 
@@ -104,7 +123,7 @@ def set_cost(run: Agglomeration, edge: int, cost: float) -> None:
 @inlined
 def _remove(run: Agglomeration, edge: int) -> None:
     detach(run.graph, edge)
-    queue.update(run.queue, edge, np.inf)
+    queue.remove(run.queue, edge)
 
 
 @inlined

@@ -50,10 +50,10 @@ def _attach_all(graph: Graph, pairs: np.ndarray) -> None:
 
 
 def new_graph(regions: np.ndarray, pairs: np.ndarray, edges: np.ndarray) -> Graph:
-    """A graph over copies of these rows."""
+    """It keeps and changes these float32 rows."""
     graph = Graph(
-        regions=regions.astype(np.float32, order="C"),
-        edges=edges.astype(np.float32, order="C"),
+        regions=regions,
+        edges=edges,
         owner=np.full(2 * len(pairs), NONE),
         following=np.full(2 * len(pairs), NONE),
         head=np.full(len(regions), NONE),
@@ -95,7 +95,7 @@ def edge_between(graph: Graph, a: int, b: int) -> int:
 
 @subroutine
 def detach(graph: Graph, edge: int) -> None:
-    for half in (2 * edge, 2 * edge + 1):
+    for half in range(2 * edge, 2 * edge + 2):
         graph.degree[graph.owner[half]] -= 1
         graph.owner[half] = NONE
 
@@ -110,8 +110,8 @@ def add_row(rows: np.ndarray, target: int, source: int) -> None:
 @inlined
 def put_mean_colours(graph: Graph, edges: np.ndarray, batch: np.ndarray) -> None:
     """Fill a ruler's batch with the mean colours at both ends of these edges."""
-    for column, edge in enumerate(edges):
+    for column in range(len(edges)):
         for side in range(2):
-            region = graph.regions[graph.owner[2 * edge + side]]
+            region = graph.regions[np.uintp(graph.owner[np.uintp(2 * edges[column] + side)])]
             for channel in range(3):
                 batch[3 * side + channel, column] = region[channel] / region[AREA]

@@ -46,6 +46,41 @@ def with_lane(typing: Any, vector: Any, number: Any, value: Any) -> Any:
 
 
 @intrinsic
+def with_lanes(typing: Any, vector: Any, lanes: Any) -> Any:
+    """The vector with its first lanes replaced by a tuple's numbers."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        result = values[0]
+        for i, kind in enumerate(lanes):
+            value = context.cast(builder, builder.extract_value(values[1], i), kind, types.float32)
+            result = builder.insert_element(result, value, ir.IntType(32)(i))
+        return result
+
+    return vector(vector, lanes), generate
+
+
+@intrinsic
+def store_indices(typing: Any, out: Any, at: Any, start: Any, rows: Any, width: Any, columns: Any) -> Any:
+    """`out[at : at + 8] = start + rows * width + columns`, in uint32, for vectors of whole numbers."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        array, at, start, rows, width, columns = values
+        kind = ir.VectorType(ir.IntType(32), LANES)
+
+        def in_all_lanes(number: Any) -> Any:
+            first = builder.insert_element(kind(ir.Undefined), number, kind.element(0))
+            return builder.shuffle_vector(first, first, kind([0] * LANES))
+
+        row_starts = builder.add(builder.mul(builder.fptosi(rows, kind), in_all_lanes(width)), in_all_lanes(start))
+        address = builder.gep(context.make_array(out)(context, builder, array).data, [at])
+        indices = builder.add(row_starts, builder.fptosi(columns, kind))
+        builder.store(indices, builder.bitcast(address, kind.as_pointer()), align=4)
+        return context.get_dummy_value()
+
+    return types.void(out, types.intp, types.uint32, rows, types.uint32, columns), generate
+
+
+@intrinsic
 def _transposed(typing: Any, block: Any) -> Any:
     """Of a tuple of eight vectors: lane i of vector j becomes lane j of vector i."""
 

@@ -9,7 +9,7 @@ from segkit._support import simd
 from segkit._support.jit import inlined, lean_kernel, subroutine
 from segkit._support.simd import LANES, Vector, load, splat, store
 from segkit.errors import DataError
-from segkit.segmentation.merging.lanes import aligned_copy, aligned_empty, with_lane
+from segkit.segmentation.merging.lanes import aligned_copy, with_lane
 
 BLOCK = 4 * LANES  # hidden layers are multiples of this wide
 
@@ -76,7 +76,7 @@ def _relu_layer(inputs: np.ndarray, count: int, weights: np.ndarray, outputs: np
 
 def activations(network: Network, rows: int) -> Network:
     """Room for each layer's output."""
-    return Network(*(aligned_empty(rows, layer.shape[1]) for layer in network))
+    return Network(*(np.empty((rows, layer.shape[1]), np.float32) for layer in network))
 
 
 @lean_kernel

@@ -1,46 +1,52 @@
 """Edges in order of cost, as a knock-out tournament in which the cheaper edge wins each match.
 
-Unlike a heap, it lets an edge's cost change in place, and never allocates.
+Unlike a heap, it lets an edge's cost change in place, and never allocates. An edge competes by its *key*: one whole
+number with the cost in its high bits and the edge in its low ones. So a match is a minimum, which needs no branch,
+and a tie goes to the lower edge.
 """
 
 from typing import NamedTuple
 
 import numpy as np
 
-from segkit._support.jit import inlined, subroutine
+from segkit._support.jit import inlined
+
+_KEY_OF_ONE = 2**62  # costs lie in 0-1
+_ABSENT = 2**63 - 1
 
 
 class Queue(NamedTuple):
-    costs: np.ndarray  # by edge; infinite for an edge that is not waiting
-    winners: np.ndarray  # match 1 is the final, match m follows matches 2m and 2m + 1, and the edges come last
+    costs: np.ndarray  # by edge. Its length is a power of two.
+    winners: np.ndarray  # keys. Match 1 is the final, match m follows matches 2m and 2m + 1, and the edges come last.
 
 
 def new_queue(n_edges: int) -> Queue:
     places = 1 << max(n_edges - 1, 1).bit_length()
-    winners = np.zeros(2 * places, np.intp)
-    matches = places
-    while matches:  # all costs are equal so far, so each match goes to its first edge
-        winners[matches : 2 * matches] = np.arange(0, places, places // matches)
-        matches //= 2
-    return Queue(np.full(places, np.inf), winners)
+    return Queue(np.empty(places), np.full(2 * places, _ABSENT))
 
 
-@subroutine
-def update(queue: Queue, edge: int, cost: float) -> None:
-    """Set an edge's cost and replay its matches. A tie goes to the lower edge."""
-    queue.costs[edge] = cost
-    match = (len(queue.costs) + edge) // 2
+@inlined
+def _replay(winners: np.ndarray, edge: int, key: int) -> None:
+    match = len(winners) // 2 + edge
     while match:
-        first, second = queue.winners[2 * match], queue.winners[2 * match + 1]
-        winner = second if queue.costs[second] < queue.costs[first] else first
-        if winner == queue.winners[match] and winner != edge:
-            return
-        queue.winners[match] = winner
-        match //= 2
+        winners[np.uintp(match)], rival = key, winners[np.uintp(match ^ 1)]
+        key = rival if rival < key else key
+        match >>= 1
+
+
+@inlined
+def update(queue: Queue, edge: int, cost: float) -> None:
+    queue.costs[edge] = cost
+    _replay(queue.winners, edge, int(cost * _KEY_OF_ONE) & -len(queue.costs) | edge)
+
+
+@inlined
+def remove(queue: Queue, edge: int) -> None:
+    _replay(queue.winners, edge, np.intp(_ABSENT))
 
 
 @inlined
 def cheapest(queue: Queue) -> int:
     """The cheapest edge, or -1 if none is waiting."""
-    edge = queue.winners[1]
-    return edge if queue.costs[edge] < np.inf else -1
+    key = queue.winners[1]
+    return -1 if key == _ABSENT else key & (len(queue.costs) - 1)

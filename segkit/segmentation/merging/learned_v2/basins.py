@@ -1,4 +1,4 @@
-"""First regions from basins: each pixel runs downhill on the colours' slope, and similar basins are then joined.
+"""Basins: each pixel runs downhill on the colours' slope, and those that arrive at one place belong together.
 
 A border between basins lies where the colour changes fastest. So it is smooth, and a blurred edge gives one border,
 where grouping by a threshold gives a band of slivers.
@@ -9,21 +9,15 @@ from typing import Any
 
 import numpy as np
 
-from segkit._support.jit import inlined, kernel
-from segkit._support.progress import report
-from segkit._support.threads import thread_map
+from segkit._support.jit import inlined, lean_kernel
 from segkit.metrics import Metric
 from segkit.metrics.native import DISTANCES, Ruler, measure, new_batch
-from segkit.segmentation.components import label_linked
+from segkit.segmentation.components import number_sets, renumber, unite
 from segkit.segmentation.filtering import FilterSettings, filtered_colours
-from segkit.segmentation.first_regions import FirstRegions
-from segkit.segmentation.merging.learned_v2.joining import join_basins
+from segkit.segmentation.merging.tasks import side_by_side
 
 _RADIUS_SHARE = 1 / 3  # so small a window is read whole, and the result does not depend on where the image starts
 _STEP_COST = 0.5  # a pixel prefers a neighbour of its own colour to one that is a little lower
-_WARD_LIMIT = 5.5  # in bandwidths
-_WANTED_AREA = 100  # pixels in the average region, at the default bandwidth
-_SMALLEST = 6  # pixels
 _TOO_SMALL_FOR_SLOPES = 2500  # pixels
 _NOWHERE, _LEFT, _UP, _RIGHT, _DOWN = range(5)
 f32: Any = np.float32
@@ -45,121 +39,142 @@ def nearest_visible(valid: np.ndarray) -> tuple[np.ndarray, ...]:
     return tuple(distance_transform_edt(~valid, return_distances=False, return_indices=True))
 
 
-@kernel
-def _blurred(padded: np.ndarray) -> np.ndarray:
-    """The 1 4 6 4 1 mean along both axes. The result is two pixels smaller on every side."""
-    height, width = padded.shape[1] - 4, padded.shape[2] - 4
-    out, row = np.empty((3, height, width), f32), np.empty(width + 4, np.float64)
-    for channel in range(3):
-        plane = padded[channel]
-        for y in range(height):
-            # Sums in float64 are exact, so they do not depend on which axis comes first.
-            for x in range(width + 4):
-                outer = np.float64(plane[y, x]) + np.float64(plane[y + 4, x])
-                inner = np.float64(plane[y + 1, x]) + np.float64(plane[y + 3, x])
-                row[x] = outer + 4 * inner + 6 * np.float64(plane[y + 2, x])
-            for x in range(width):
-                out[channel, y, x] = (row[x] + row[x + 4] + 4 * (row[x + 1] + row[x + 3]) + 6 * row[x + 2]) / 256
-    return out
+@lean_kernel
+def _blur(plane: np.ndarray, row: np.ndarray, out: np.ndarray) -> None:
+    """The 1 4 6 4 1 mean along both axes, with edges repeated. `out` is one pixel larger on every side.
 
-
-@kernel
-def _distances_at(colours: np.ndarray, down: int, right: int, ruler: Ruler, batch: np.ndarray) -> np.ndarray:
-    """From each pixel to the one so far down and to the right, where there is one."""
-    distances = np.empty((colours.shape[1] - down, colours.shape[2] - right), f32)
-    width = distances.shape[1]
-    for y in range(len(distances)):
-        for channel in range(3):
-            here, there = colours[channel, y], colours[channel, y + down, right:]
-            for x in range(width):
-                batch[channel, x], batch[3 + channel, x] = here[x], there[x]
-        measure(ruler, batch, width)
+    `row` is float64, in which the sums are exact, so they do not depend on which axis comes first.
+    """
+    height, width = plane.shape
+    for y in range(-1, height + 1):
+        a, b, c = _inside(y - 2, height), _inside(y - 1, height), _inside(y, height)
+        d, e = _inside(y + 1, height), _inside(y + 2, height)
         for x in range(width):
-            distances[y, x] = batch[DISTANCES, x]
-    return distances
-
-
-def _neighbour_distances(colours: np.ndarray, reach: int, ruler: Ruler) -> list[np.ndarray]:
-    """Between pixels `reach` apart: across, and down."""
-    steps = ((0, reach), (reach, 0))
-    return thread_map(lambda step: _distances_at(colours, *step, ruler, new_batch(colours.shape[2])), steps)
-
-
-def _slopes(colours: np.ndarray, ruler: Ruler) -> np.ndarray:
-    across, down = _neighbour_distances(_blurred(np.pad(colours, ((0, 0), (3, 3), (3, 3)), mode="edge")), 2, ruler)
-    with np.errstate(over="ignore"):
-        return np.sqrt(across[1:-1] ** 2 + down[:, 1:-1] ** 2)
+            outer, inner = np.float64(plane[a, x]) + plane[e, x], np.float64(plane[b, x]) + plane[d, x]
+            row[x + 3] = outer + 4 * inner + 6 * np.float64(plane[c, x])
+        for x in range(3):
+            row[x], row[width + 3 + x] = row[3], row[width + 2]
+        for x in range(width + 2):
+            out[y + 1, x] = (row[x] + row[x + 4] + 4 * (row[x + 1] + row[x + 3]) + 6 * row[x + 2]) / 256
 
 
 @inlined
-def _consider(best: tuple[Any, Any, int], own: float, slope: float, step: float, way: int) -> tuple[Any, Any, int]:
-    """The cost, the colour step and the way of the better of two moves."""
-    cost = slope + f32(_STEP_COST) * step
-    is_better = (slope < own) & (cost < best[0])
-    return cost if is_better else best[0], step if is_better else best[1], way if is_better else best[2]
+def _inside(place: int, size: int) -> int:
+    return 0 if place < 0 else place if place < size else size - 1
 
 
-@kernel
-def _ways_downhill(slopes: np.ndarray, across: np.ndarray, down: np.ndarray) -> np.ndarray:
-    """Each pixel's best lower neighbour. The arguments are `_walled`, so that no way leads outside."""
-    ways = np.empty((len(across), down.shape[1]), np.uint8)
-    for y in range(len(ways)):
-        above, row, below, out = slopes[y], slopes[y + 1], slopes[y + 2], ways[y]
-        sideways, upwards, downwards = across[y], down[y], down[y + 1]
-        for x in range(len(out)):
-            own, best = row[x + 1], (f32(np.inf), f32(0), _NOWHERE)
-            best = _consider(best, own, row[x], sideways[x], _LEFT)
-            best = _consider(best, own, above[x + 1], upwards[x], _UP)
-            best = _consider(best, own, row[x + 2], sideways[x + 1], _RIGHT)
-            best = _consider(best, own, below[x + 1], downwards[x], _DOWN)
+@lean_kernel
+def _measure_steps(
+    colours: np.ndarray, down: int, right: int, ruler: Ruler, batch: np.ndarray, out: np.ndarray
+) -> None:
+    """From each pixel to the one so far down and to the right. The distance goes to the latter's place in `out`."""
+    width, shift = colours.shape[2] - right, np.uintp(right)
+    for y in range(colours.shape[1] - down):
+        for channel in range(3):
+            for x in range(width):
+                batch[channel, x] = colours[channel, y, x]
+                batch[3 + channel, x] = colours[channel, y + down, np.uintp(x) + shift]
+        measure(ruler, batch, width)
+        for x in range(width):
+            out[y + down, np.uintp(x) + shift] = batch[DISTANCES, x]
+
+
+def _steps(colours: np.ndarray, reach: int, ruler: Ruler) -> tuple[np.ndarray, np.ndarray]:
+    """Each pixel's distance from the one `reach` to its left, and from the one so far above.
+
+    It is infinite where there is none, and in one more row and column.
+    """
+    _, height, width = colours.shape
+    across, down = steps = np.empty((2, height + 1, width + 1), f32)
+    across[:, :reach] = down[:reach] = steps[:, -1] = steps[:, :, -1] = np.inf
+    _measure_steps(colours, 0, reach, ruler, new_batch(width), across)
+    _measure_steps(colours, reach, 0, ruler, new_batch(width), down)
+    return across, down
+
+
+def _slopes(colours: np.ndarray, valid: np.ndarray, ruler: Ruler) -> np.ndarray:
+    """With a wall of one pixel all round, which is infinitely steep, like the hidden pixels."""
+    height, width = valid.shape
+    blurred = np.empty((3, height + 2, width + 2), f32)
+    for plane, out in zip(colours, blurred, strict=True):
+        _blur(plane, np.empty(width + 6), out)
+    across, down = _steps(blurred, 2, ruler)
+    with np.errstate(over="ignore"):
+        slopes = np.square(across, out=across)[:-1, 1:] + np.square(down, out=down)[1:, :-1]
+    slopes[0] = slopes[-1] = slopes[:, 0] = slopes[:, -1] = np.inf
+    if not valid.all():
+        slopes[1:-1, 1:-1][~valid] = np.inf
+    return np.sqrt(slopes, out=slopes)
+
+
+@lean_kernel
+def _find_ways(slopes: np.ndarray, across: np.ndarray, down: np.ndarray, ways: np.ndarray) -> None:
+    """Each pixel's best lower neighbour. `ways` is laid out like the slopes, and no way leads into their wall."""
+    for y in range(len(ways) - 2):
+        for x in range(ways.shape[1] - 2):
+            own = slopes[y + 1, x + 1]
+            neighbours = slopes[y + 1, x], slopes[y, x + 1], slopes[y + 1, x + 2], slopes[y + 2, x + 1]
+            steps = across[y, x], down[y, x], across[y, x + 1], down[y + 1, x]
+            best_cost, best_step, best_way, has_twin = f32(np.inf), f32(0), _NOWHERE, False
+            for way in range(4):
+                cost = neighbours[way] + f32(_STEP_COST) * steps[way]
+                if (neighbours[way] < own) & (cost < best_cost):
+                    best_cost, best_step, best_way = cost, steps[way], _LEFT + way
+                has_twin |= steps[way] == 0
             # In a drawing's sharp corner, the only way down may cross the edge. There the pixel stays.
-            has_twin = min(min(sideways[x], sideways[x + 1]), min(upwards[x], downwards[x])) == 0
-            out[x] = _NOWHERE if has_twin & (best[1] > own) else best[2]
-    return ways
+            ways[y + 1, x + 1] = _NOWHERE if has_twin & (best_step > own) else best_way
 
 
-def _walled(values: np.ndarray, rows: int, columns: int) -> np.ndarray:
-    return np.pad(values, ((rows, rows), (columns, columns)), constant_values=np.inf)
+def _links(ways: np.ndarray, across: np.ndarray, down: np.ndarray, valid: np.ndarray) -> list[np.ndarray]:
+    """To the left and upwards: along the ways, and between pixels of one colour that go nowhere."""
+    own, left, above = ways[1:-1, 1:-1], ways[1:-1, :-2], ways[:-2, 1:-1]
+    to_left = (own == _LEFT) | (left == _RIGHT) | ((own | left) == _NOWHERE) & (across[:-1, :-1] == 0)
+    to_above = (own == _UP) | (above == _DOWN) | ((own | above) == _NOWHERE) & (down[:-1, :-1] == 0)
+    if not valid.all():
+        to_left[:, 1:] &= valid[:, 1:] & valid[:, :-1]
+        to_above[1:] &= valid[1:] & valid[:-1]
+    return [to_left, to_above]
 
 
-def _links(ways: np.ndarray, across: np.ndarray, down: np.ndarray) -> np.ndarray:
-    """Links as `label_linked` takes them: along the ways, and between pixels of one colour that go nowhere."""
-    stays, links = ways == _NOWHERE, np.zeros(ways.shape, np.uint8)
-    to_left = (ways[:, 1:] == _LEFT) | (ways[:, :-1] == _RIGHT) | (stays[:, 1:] & stays[:, :-1] & (across == 0))
-    to_above = (ways[1:] == _UP) | (ways[:-1] == _DOWN) | (stays[1:] & stays[:-1] & (down == 0))
-    links[:, 1:] = to_left
-    links[1:] |= to_above.view(np.uint8) * np.uint8(2)
-    return links
+@lean_kernel
+def _label_roughly(
+    to_left: np.ndarray, to_above: np.ndarray, valid: np.ndarray, labels: np.ndarray, joints: np.ndarray, parents: Any
+) -> int:
+    """Each pixel takes a linked neighbour's label or a new one. Labels that meet are united. Returns their count.
+
+    Links are as good as random, so this multiplies by them, and lists the meetings, where it might branch.
+    """
+    count = label = 0
+    for y in range(len(labels)):
+        n_joints, above = 0, labels[y - (y > 0)]
+        for x in range(labels.shape[1]):
+            is_left, is_up = to_left[y, x], to_above[y, x]
+            is_new = valid[y, x] & (not is_left | is_up)
+            count += is_new
+            label = (label & -np.intp(is_left)) + above[x] * (is_up & (not is_left)) + count * is_new
+            labels[y, x], joints[np.uintp(n_joints)] = label, x
+            n_joints += is_left & is_up
+        for i in range(n_joints):
+            unite(parents, above[joints[i]], labels[y, joints[i]])
+    return count
 
 
-def _find_basins(colours: np.ndarray, valid: np.ndarray, metric: Metric, at_least: int) -> tuple[np.ndarray, int]:
-    """Where basins would be too few, each patch of one colour stands alone."""
+def _labelled(ways: np.ndarray, across: np.ndarray, down: np.ndarray, valid: np.ndarray) -> tuple[np.ndarray, int]:
+    labels, parents = np.empty(valid.shape, np.int32), np.arange(valid.size + 1, dtype=np.int32)
+    joints = np.empty(valid.shape[1], np.uint32)
+    rough = _label_roughly(*_links(ways, across, down, valid), valid, labels, joints, parents)
+    count = number_sets(parents[: rough + 1]) - 1
+    renumber(labels, parents, labels)
+    return labels, count
+
+
+def find_basins(colours: np.ndarray, valid: np.ndarray, metric: Metric, at_least: int) -> tuple[np.ndarray, int]:
+    """Labels in reading order, and their count. Where basins would be too few, each patch of one colour stands alone."""
+    ways = np.full(np.add(valid.shape, 2), _NOWHERE, np.uint8)
     with metric.form.ruler() as ruler:
-        across, down = _neighbour_distances(colours, 1, ruler)
-        if valid.size > _TOO_SMALL_FOR_SLOPES:
-            slopes = _slopes(colours, ruler)
-            slopes[~valid] = np.inf
-            ways = _ways_downhill(_walled(slopes, 1, 1), _walled(across, 0, 1), _walled(down, 1, 0))
-            labels, count = label_linked(_links(ways, across, down), valid)
-            if count >= at_least:
-                return labels, count
-    return label_linked(_links(np.full(valid.shape, _NOWHERE), across, down), valid)
-
-
-def basin_regions(
-    pixels: np.ndarray,
-    valid: np.ndarray,
-    metric: Metric,
-    filtering: FilterSettings,
-    min_size: int | None = None,
-    at_least: int = 0,
-) -> FirstRegions:
-    """About 1,900 regions in a photograph of 481 x 321, or `at_least` so many if its colours allow."""
-    colours = lightly_filtered(pixels, valid, metric, filtering)
-    report("Grouping", 0, 1)
-    basins = FirstRegions(pixels, valid, metric, colours, *_find_basins(colours, valid, metric, at_least))
-    smallest = min(_SMALLEST, valid.size // 1000, _SMALLEST if min_size is None else min_size)
-    wanted = int(np.count_nonzero(valid) / _WANTED_AREA * min(metric.scale / filtering.bandwidth, _WANTED_AREA))
-    regions = join_basins(basins, _WARD_LIMIT * filtering.bandwidth / basins.zoom, smallest, wanted, at_least)
-    report("Grouping", 1, 1)
-    return regions
+        if valid.size <= _TOO_SMALL_FOR_SLOPES:
+            return _labelled(ways, *_steps(colours, 1, ruler), valid)
+        slopes, steps = side_by_side(lambda: _slopes(colours, valid, ruler), lambda: _steps(colours, 1, ruler))
+    _find_ways(slopes, *steps, ways)
+    labels, count = _labelled(ways, *steps, valid)
+    return (labels, count) if count >= at_least else _labelled(np.full_like(ways, _NOWHERE), *steps, valid)

@@ -1,6 +1,5 @@
 """Eight channels of colour and eight of texture, each at several sizes."""
 
-import operator
 from typing import Any
 
 import numpy as np
@@ -8,12 +7,12 @@ import numpy as np
 from segkit._support import simd
 from segkit._support.jit import inlined, lean_kernel
 from segkit._support.simd import LANES, Vector, lane, load, store
-from segkit._support.threads import thread_map
 from segkit.metrics.native import measure_planes
 from segkit.segmentation.first_regions import FirstRegions
 from segkit.segmentation.merging.lanes import aligned_empty, load_columns, store_columns, with_lane
 from segkit.segmentation.merging.learned_v2.basins import nearest_visible
 from segkit.segmentation.merging.learned_v2.pyramids import Stacks, new_stacks
+from segkit.segmentation.merging.tasks import side_by_side
 
 # Colour. The first three channels are the distance's working colours, in units of its scale. Their axes mean something
 # else for each distance, so networks see only lengths in them. A tint is a colour over its brightness, which shade
@@ -40,7 +39,8 @@ f32: Any = np.float32
 @inlined
 def working_length(colours: Vector) -> float:
     """The length of a colour difference under the distance."""
-    return np.sqrt(lane(colours, 0) ** 2 + lane(colours, 1) ** 2 + lane(colours, 2) ** 2)
+    squares = colours * colours
+    return np.sqrt(lane(squares, 0) + lane(squares, 1) + lane(squares, 2))
 
 
 @inlined
@@ -123,22 +123,23 @@ def region_distances(regions: FirstRegions) -> tuple[np.ndarray, float]:
     return distances, float(distances.sum() / max(np.linalg.norm(first - second, axis=0).sum(), 1e-20))
 
 
-def full_size_colours(regions: FirstRegions, gain: float) -> Stacks:
-    """Room for all channels, with the first stack filled in. `gain` comes from `region_distances`."""
-    pixels, working = regions.pixels, regions.colours
-    if not regions.valid.all():  # hidden colours must not leak in through the blur
-        rows, columns = nearest_visible(regions.valid)
+def _full_size_colours(pixels: np.ndarray, valid: np.ndarray, working: np.ndarray, gain: float) -> Stacks:
+    """Room for all channels, with the first stack filled in."""
+    visible = working.reshape(WORKING, -1)
+    if not valid.all():  # hidden colours must not leak in through the blur
+        visible, (rows, columns) = working[:, valid], nearest_visible(valid)
         pixels, working = pixels[rows, columns], np.ascontiguousarray(working[:, rows, columns])
-    centre = (regions.areas[1:] @ regions.means[1:, :WORKING] / regions.areas[1:].sum()).astype(f32)
-    channels, planes = new_stacks(regions.valid.shape, _LEVELS), np.zeros((6, simd.padded(pixels.shape[1])), f32)
+    centre = visible.mean(axis=1, dtype=float).astype(f32)
+    channels, planes = new_stacks(valid.shape, _LEVELS), np.zeros((6, simd.padded(pixels.shape[1])), f32)
     per_white = f32(1 / np.iinfo(pixels.dtype).max)
     pixels = pixels[..., :3].astype(np.uint16, order="C")  # one type, so that the kernel is compiled once
     _fill_colours(pixels, per_white, working, centre, f32(gain), planes, channels.stack(COLOUR_STACK))
     return channels
 
 
-def complete_channels(channels: Stacks) -> None:
-    """Fill in all other stacks from the `full_size_colours`."""
+def all_channels(pixels: np.ndarray, valid: np.ndarray, working: np.ndarray, gain: float) -> Stacks:
+    """`working` holds the filtered colours, and `gain` is as `region_distances` gives it."""
+    channels = _full_size_colours(pixels, valid, working, gain)
 
     def texture(level: int, first: int) -> None:
         colours = channels.stack(COLOUR_STACK + level)
@@ -152,4 +153,5 @@ def complete_channels(channels: Stacks) -> None:
         texture(1, MEDIUM_STACK)
         texture(2, COARSE_STACK)
 
-    thread_map(operator.call, [lambda: texture(0, FINE_STACK), smaller_sizes])
+    side_by_side(lambda: texture(0, FINE_STACK), smaller_sizes)
+    return channels

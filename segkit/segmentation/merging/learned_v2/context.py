@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from segkit._support import simd
-from segkit._support.jit import inlined, kernel, lean_kernel
+from segkit._support.jit import inlined, lean_kernel
 from segkit._support.simd import LANES, Vector, lane, load, splat, store
 from segkit.segmentation.adjacency import AREA
 from segkit.segmentation.merging.graph import LENGTH, STRENGTH
@@ -18,6 +18,7 @@ from segkit.segmentation.merging.lanes import aligned_empty, with_lane
 from segkit.segmentation.merging.learned_v2 import channels as c
 from segkit.segmentation.merging.learned_v2 import statistics as s
 from segkit.segmentation.merging.network import Network, activations, forward
+from segkit.segmentation.merging.ordering import stable_order
 
 _ROUNDS = (5, 16, 50)  # of diffusion, between one look at the edges and the next
 _SHARPNESS = 12  # a border conducts its length times exp(-this * strength)
@@ -25,9 +26,10 @@ _LEAK = 1e-3
 _INERTIA = 0.03  # the weight of a region's own values, per pixel
 _PLACE_UNIT = 100  # pixels
 
-# What diffuses: eight values of the region itself, and then its means of the four groups of channels.
+# What diffuses: eight values of the region itself, and then its means of the colour, the fine texture and the
+# medium texture. In the last, the coarse slope takes the place of the medium one.
 _Y, _X, _PLACE_SQUARES, _COLOUR_SQUARES, _RIM_MEAN, _EDGE_DENSITY, _SIZE, _FRAME_SHARE = range(8)
-_COLOUR, _FINE, _MEDIUM, _COARSE, _VALUES = range(LANES, 6 * LANES, LANES)
+_COLOUR, _FINE, _MEDIUM, _VALUES = range(LANES, 5 * LANES, LANES)
 
 # The features start with the edge's own means. Each look then adds four groups of logarithms: the lesser and the
 # greater of the two sides' traits, and how much the sides differ in colour and in texture.
@@ -38,50 +40,71 @@ CONTEXT_FEATURES = LOOKS + len(_ROUNDS) * LOOK_FEATURES
 f32: Any = np.float32
 
 
-def _first_values(regions: np.ndarray, pairs: np.ndarray, lengths: np.ndarray, strengths: np.ndarray) -> np.ndarray:
-    def around_each_region(values: np.ndarray) -> np.ndarray:
-        return np.bincount(pairs.ravel(), values.repeat(2), len(regions))
+@lean_kernel
+def _begin(regions: np.ndarray, pairs: np.ndarray, edges: np.ndarray, features: np.ndarray, values: np.ndarray) -> None:
+    """Fill in the edges' own features, and the regions' first values, which start as zeros."""
+    for edge in range(len(edges)):
+        length = edges[edge, LENGTH]
+        for at in range(0, LOOKS, LANES):
+            store(features[edge], at, load(edges[edge], at) / length)
+        for column in range(s.EDGE_Y, s.RAMPS):  # its place and direction
+            features[edge, column] = 0
+        features[edge, LENGTH], strength = np.log(length), features[edge, STRENGTH]
+        for side in range(2):
+            sums = values[pairs[edge, side]]
+            sums[_SIZE] += length  # the rim's, for now
+            sums[_RIM_MEAN] += length * strength
+            sums[_EDGE_DENSITY] += length * strength * strength
+    for region in range(len(regions)):
+        row, out = regions[region], values[region]
+        area = row[AREA] if row[AREA] else f32(1)
+        squares = load(row, s.COLOUR_SQUARES) / area
+        out[_Y], out[_X] = row[s.Y] / area / f32(_PLACE_UNIT), row[s.X] / area / f32(_PLACE_UNIT)
+        out[_PLACE_SQUARES] = (row[s.YY] / area + row[s.XX] / area) / f32(_PLACE_UNIT * _PLACE_UNIT)
+        out[_COLOUR_SQUARES] = lane(squares, 0) + lane(squares, 1) + lane(squares, 2)
+        out[_RIM_MEAN] /= out[_SIZE] + f32(1)
+        out[_EDGE_DENSITY] /= area
+        out[_SIZE] = np.log(area if area < s.LARGEST_SIZE else f32(s.LARGEST_SIZE))
+        out[_FRAME_SHARE] = row[s.FRAME] / area
+        store(out, _COLOUR, load(row, s.COLOUR) / area)
+        store(out, _FINE, load(row, s.FINE) / area)
+        store(out, _MEDIUM, with_lane(load(row, s.MEDIUM), c.SLOPE, row[s.COARSE + c.SLOPE]) / area)
 
-    areas = np.maximum(regions[:, AREA], 1)
-    means = regions[:, : s.HISTOGRAMS[0]] / areas[:, None]
-    values = np.empty((len(regions), _VALUES), f32)
-    values[:, [_Y, _X]] = means[:, [s.Y, s.X]] / _PLACE_UNIT
-    values[:, _PLACE_SQUARES] = (means[:, s.YY] + means[:, s.XX]) / _PLACE_UNIT**2
-    values[:, _COLOUR_SQUARES] = means[:, s.COLOUR_SQUARES : s.COLOUR_SQUARES + c.WORKING].sum(axis=1)
-    values[:, _RIM_MEAN] = around_each_region(lengths * strengths) / (around_each_region(lengths) + 1)
-    values[:, _EDGE_DENSITY] = around_each_region(lengths * strengths**2) / areas
-    values[:, _SIZE] = np.log(np.minimum(areas, s.LARGEST_SIZE))
-    values[:, _FRAME_SHARE] = means[:, s.FRAME]
-    values[:, _COLOUR:] = means[:, s.COLOUR : s.COLOUR_SQUARES]
-    return values
+
+@inlined
+def _flushed(values: Vector) -> Vector:
+    """Values that all but vanish would become denormal numbers, which are slow."""
+    return simd.where(simd.absolute(values) < 1e-12, 0.0, values)
 
 
-@kernel
-def _diffused(values: np.ndarray, starts: np.ndarray, sources: np.ndarray, shares: np.ndarray, rounds: int) -> Any:
-    """Region r takes `shares[i]` of region `sources[i]`, for each i from `starts[r]` up to the next region's."""
-    values, following = values.copy(), np.empty_like(values)
-    for _ in range(rounds):
+@lean_kernel
+def _diffuse(both: np.ndarray, starts: np.ndarray, sources: np.ndarray, shares: np.ndarray, rounds: Any) -> None:
+    """Region r takes `shares[i]` of region `sources[i]`, for each i from `starts[r]` up to the next region's.
+
+    `rounds` is a first and an end. Round n reads `both[n % 2]`, and writes the other.
+    """
+    for number in range(rounds[0], rounds[1]):
+        values, following = both[number & 1], both[~number & 1]
         for region in range(len(values)):
-            own = colour = fine = medium = coarse = splat(0.0)
+            own = colour = fine = medium = splat(0.0)
             for i in range(starts[region], starts[region + 1]):
-                at, share = sources[i] * _VALUES, splat(shares[i])
+                at, share = sources[np.uintp(i)] * _VALUES, splat(shares[np.uintp(i)])
                 own += load(values, at) * share
                 colour += load(values, at + _COLOUR) * share
                 fine += load(values, at + _FINE) * share
                 medium += load(values, at + _MEDIUM) * share
-                coarse += load(values, at + _COARSE) * share
-            for group, total in enumerate((own, colour, fine, medium, coarse)):
-                # Values that all but vanish would become denormal numbers, which are slow.
-                store(following, region * _VALUES + group * LANES, simd.where(simd.absolute(total) < 1e-12, 0.0, total))
-        values, following = following, values
-    return values
+            at = region * _VALUES
+            store(following, at, _flushed(own))
+            store(following, at + _COLOUR, _flushed(colour))
+            store(following, at + _FINE, _flushed(fine))
+            store(following, at + _MEDIUM, _flushed(medium))
 
 
 @inlined
 def _traits(row: np.ndarray, out: np.ndarray) -> None:
     """What a region's surroundings are like, all above 0."""
     colour = c.working_length(load(row, _COLOUR))
-    out[0] = abs(row[_PLACE_SQUARES] - row[_Y] ** 2 - row[_X] ** 2) + f32(2e-4)  # how far they reach
+    out[0] = abs(row[_PLACE_SQUARES] - row[_Y] * row[_Y] - row[_X] * row[_X]) + f32(2e-4)  # how far they reach
     out[1] = abs(row[_COLOUR_SQUARES] - colour * colour) + f32(0.05)  # how much their colour varies
     out[2], out[3] = row[_RIM_MEAN] + f32(0.01), row[_EDGE_DENSITY] + f32(1e-4)
     out[4], out[5] = np.exp(row[_SIZE]), row[_FRAME_SHARE] + f32(0.005)
@@ -90,7 +113,7 @@ def _traits(row: np.ndarray, out: np.ndarray) -> None:
 
 @inlined
 def _turn(gaps: Vector) -> float:
-    return np.sqrt(lane(gaps, c.COSINE) ** 2 + lane(gaps, c.SINE) ** 2)
+    return np.sqrt(lane(gaps * gaps, c.COSINE) + lane(gaps * gaps, c.SINE))
 
 
 @inlined
@@ -99,9 +122,10 @@ def _compare(a: np.ndarray, b: np.ndarray, out: np.ndarray) -> None:
     colour = simd.absolute(load(a, _COLOUR) - load(b, _COLOUR))
     fine = simd.absolute(load(a, _FINE) - load(b, _FINE))
     medium = simd.absolute(load(a, _MEDIUM) - load(b, _MEDIUM))
-    place = np.sqrt((a[_Y] - b[_Y]) ** 2 + (a[_X] - b[_X]) ** 2)
+    dy, dx = a[_Y] - b[_Y], a[_X] - b[_X]
+    place = np.sqrt(dy * dy + dx * dx)
     colour = with_lane(with_lane(colour, 1, c.working_length(colour) * f32(0.05)), 0, f32(0.5) * place)
-    colour = with_lane(colour, 2, abs(a[_COARSE + c.SLOPE] - b[_COARSE + c.SLOPE]))
+    colour = with_lane(colour, 2, abs(a[_MEDIUM + c.SLOPE] - b[_MEDIUM + c.SLOPE]))
     texture = with_lane(with_lane(fine, c.COSINE, _turn(fine)), c.SINE, _turn(medium))
     texture = with_lane(texture, c.SPOT, lane(medium, c.ENERGY))
     store(out, 0, simd.rough_log(colour + f32(1e-3)))
@@ -121,27 +145,26 @@ def _look(values: np.ndarray, pairs: np.ndarray, traits: np.ndarray, features: n
 
 
 def _flows(areas: np.ndarray, pairs: np.ndarray, conductances: np.ndarray) -> tuple[np.ndarray, ...]:
-    """The `starts`, `sources` and `shares` of `_diffused`. Each region is also a source of its own."""
-    own = np.arange(len(areas))
-    targets, sources = np.concatenate([own, *pairs.T]), np.concatenate([own, *pairs.T[::-1]])
+    """The `starts`, `sources` and `shares` of `_diffuse`. Each region is also a source of its own."""
+    own, (lows, highs) = np.arange(len(areas), dtype=np.uint32), pairs.T.astype(np.uint32)
+    targets, sources = np.concatenate([own, lows, highs]), np.concatenate([own, highs, lows])
     weights = np.concatenate([np.maximum(areas, 1) * _INERTIA, conductances, conductances])
-    shares, order = weights / np.bincount(targets, weights)[targets], np.argsort(targets, kind="stable")
-    return np.append(0, np.cumsum(np.bincount(targets))), sources[order], shares[order].astype(f32)
+    shares = (weights / np.bincount(targets, weights).take(targets)).astype(f32)
+    order, starts = stable_order(targets, len(areas))
+    return starts, sources.take(order), shares.take(order)
 
 
 def context_features(regions: np.ndarray, pairs: np.ndarray, edges: np.ndarray) -> np.ndarray:
     """A row for each edge. `regions` and `edges` are rows of `statistics`, as the boundary network left them."""
-    lengths = edges[:, LENGTH]
-    features = np.empty((len(pairs), CONTEXT_FEATURES), f32)
-    features[:, :LOOKS] = edges[:, :LOOKS] / lengths[:, None]
-    features[:, LENGTH] = np.log(lengths)
-    features[:, s.EDGE_Y : s.RAMPS] = 0  # its place and direction
-    strengths = features[:, STRENGTH].copy()
-    flows = _flows(regions[:, AREA], pairs, lengths * (np.exp(-_SHARPNESS * strengths) + _LEAK))
-    values, traits = _first_values(regions, pairs, lengths, strengths), np.empty((len(regions), LANES), f32)
+    features, values = aligned_empty(len(pairs), CONTEXT_FEATURES), aligned_empty(2, len(regions), _VALUES)
+    values[0] = 0
+    _begin(regions, pairs, edges, features, values[0])
+    flows = _flows(regions[:, AREA], pairs, edges[:, LENGTH] * (np.exp(-_SHARPNESS * features[:, STRENGTH]) + _LEAK))
+    traits, done = aligned_empty(len(regions), LANES), 0
     for look, rounds in enumerate(_ROUNDS):
-        values = _diffused(values, *flows, rounds)
-        _look(values, pairs, traits, features, LOOKS + look * LOOK_FEATURES)
+        _diffuse(values, *flows, (done, done + rounds))
+        done += rounds
+        _look(values[done % 2], pairs, traits, features, LOOKS + look * LOOK_FEATURES)
     return features
 
 
@@ -166,7 +189,7 @@ def _complete_rows(edges: np.ndarray, features: np.ndarray, layers: Network, out
 
 def judge_in_context(edges: np.ndarray, features: np.ndarray, network: Network) -> np.ndarray:
     """Whole rows of `statistics` for these edges, from their `context_features`."""
-    layers, rows = activations(network, len(edges)), np.empty((len(edges), s.EDGE_COLUMNS), f32)
+    layers, rows = activations(network, len(edges)), aligned_empty(len(edges), s.EDGE_COLUMNS)
     forward(network, features.astype(f32, copy=False), len(edges), layers)
     _complete_rows(edges, features.astype(f32, copy=False), layers, rows)
     return rows

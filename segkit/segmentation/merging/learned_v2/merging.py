@@ -5,18 +5,28 @@ from typing import NamedTuple
 import numpy as np
 
 from segkit._support.jit import inlined, lean_kernel
+from segkit._support.threads import thread_map
 from segkit.metrics.native import DISTANCES, Ruler, measure, new_batch
 from segkit.segmentation.adjacency import AREA
 from segkit.segmentation.merging import agglomeration as greedy
 from segkit.segmentation.merging.agglomeration import CHUNK, Agglomeration, Merges
 from segkit.segmentation.merging.graph import LENGTH, NONE, STRENGTH, ends, put_mean_colours
-from segkit.segmentation.merging.learned_v2.pair_features import PAIR_FEATURES, Scale, describe_pair, make_profile
+from segkit.segmentation.merging.lanes import aligned_empty
+from segkit.segmentation.merging.learned_v2.pair_features import (
+    PAIR_FEATURES,
+    PROFILE_COLUMNS,
+    Scale,
+    describe_pair,
+    make_profile,
+    make_profiles,
+)
 from segkit.segmentation.merging.learned_v2.scene import Scene
 from segkit.segmentation.merging.learned_v2.statistics import move_edge_inside, with_rims
 from segkit.segmentation.merging.network import Network, activations, forward
 from segkit.segmentation.merging.queue import cheapest
 
 _SURELY_KEPT = 3000  # pixels in the smaller region of a pair
+_NO_MERGES = -1.0  # a limit under every cost
 
 
 class Rows(NamedTuple):
@@ -77,7 +87,8 @@ def _describe(run: Agglomeration, edges: np.ndarray, pricer: _Pricer) -> None:
     graph = run.graph
     put_mean_colours(graph, edges, pricer.batch)
     measure(pricer.ruler, pricer.batch, len(edges))
-    for row, edge in enumerate(edges):
+    for row in range(len(edges)):
+        edge = edges[row]
         distance, out = np.float32(pricer.batch[DISTANCES, row] * pricer.per_scale), pricer.features[row]
         describe_pair(graph.regions, pricer.profiles, ends(graph, edge), graph.edges[edge], distance, pricer.scale, out)
 
@@ -88,15 +99,15 @@ def _merge_up_to(
 ) -> None:
     """numba compiles a version for each argument that is None, without the branch that needs it."""
     regions, edge_rows = run.graph.regions, run.graph.edges
-    for region in range(len(regions)):
-        make_profile(regions[region], pricer.scale, pricer.profiles[region])
     while True:
-        for first in range(0, greedy.n_changed(run), CHUNK):
-            edges = run.changed[first : min(first + CHUNK, greedy.n_changed(run))]
+        changed = run.changed[: greedy.n_changed(run)]
+        for first in range(0, len(changed), CHUNK):
+            edges = changed[first : first + CHUNK]
             _describe(run, edges, pricer)
             if network is not None:
                 forward(network, pricer.features, len(edges), layers)
-            for row, edge in enumerate(edges):
+            for row in range(len(edges)):
+                edge = edges[row]
                 if record is not None:
                     _note(run, edge, pricer.features[row], record)
                 if network is None:
@@ -112,18 +123,26 @@ def _merge_up_to(
         greedy.reprice_if_grown(run, kept)
 
 
-def _run(scene: Scene, rows: Rows, network: Network | None, limit: float, record: Record | None) -> Agglomeration:
-    run = greedy.start(*rows)
-    profiles, features = np.empty_like(rows.regions), np.empty((CHUNK, PAIR_FEATURES), np.float32)
+def _profiles(scene: Scene, rows: Rows) -> np.ndarray:
+    profiles = aligned_empty(len(rows.regions), PROFILE_COLUMNS)
+    make_profiles(rows.regions, scene.scale, profiles)
+    return profiles
+
+
+def _run(
+    scene: Scene, run: Agglomeration, profiles: np.ndarray, network: Network | None, limit: float, record: Record | None
+) -> None:
     with scene.metric.form.ruler() as ruler:
+        features = aligned_empty(CHUNK, PAIR_FEATURES)
         pricer = _Pricer(ruler, 1 / scene.metric.scale, scene.scale, profiles, new_batch(CHUNK), features)
         _merge_up_to(limit, run, pricer, network, network and activations(network, CHUNK), record)
-    return run
 
 
 def merge_all(scene: Scene, rows: Rows, network: Network | None, record: Record | None = None) -> Merges:
     """Training starts with no network: the weakest border then merges first."""
-    return greedy.finish(_run(scene, rows, network, 1.0, record))
+    run = greedy.start(*rows)
+    _run(scene, run, _profiles(scene, rows), network, 1.0, record)
+    return greedy.finish(run)
 
 
 class Opening(NamedTuple):
@@ -136,12 +155,19 @@ class Opening(NamedTuple):
 
 
 def merge_cheap_edges(scene: Scene, rows: Rows, network: Network, limit: float) -> Opening:
-    run = _run(scene, rows, network, limit, None)
+    """The rows are used up."""
+    run, profiles = greedy.start(*rows, in_place=True), _profiles(scene, rows)
+    halves = greedy.split_pricing(run)
+    thread_map(lambda half: _run(scene, half, profiles, network, _NO_MERGES, None), halves)
+    greedy.join_pricing(run, halves)
+    _run(scene, run, profiles, network, limit, None)
     graph, survivors = run.graph, greedy.surviving_edges(run)
     owners = graph.owner.reshape(-1, 2)
     is_live = owners[:, 0] != NONE
-    live_regions, pairs = np.unique(owners[is_live].ravel(), return_inverse=True)
-    left = Rows(graph.regions[live_regions], pairs.reshape(-1, 2).astype(np.int32), graph.edges[is_live])
+    live_ends = owners.compress(is_live, axis=0)
+    is_kept = graph.degree > 0
+    pairs = (np.cumsum(is_kept, dtype=np.int32) - 1).take(live_ends)
+    left = Rows(graph.regions.compress(is_kept, axis=0), pairs, graph.edges.compress(is_live, axis=0))
     is_left = is_live[survivors]
     levels = run.merges.heights[run.merges.step_of_edge[survivors[~is_left]]]
     return Opening(left, is_left, (np.cumsum(is_live) - 1)[survivors[is_left]], levels)

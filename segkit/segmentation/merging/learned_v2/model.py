@@ -12,15 +12,17 @@ from segkit.segmentation.components import split_into_components
 from segkit.segmentation.filtering import FilterSettings
 from segkit.segmentation.first_regions import FirstRegions
 from segkit.segmentation.merging.graph import LENGTH, STRENGTH
-from segkit.segmentation.merging.learned_v2.basins import basin_regions, lightly_filtered
+from segkit.segmentation.merging.learned_v2.basins import lightly_filtered
 from segkit.segmentation.merging.learned_v2.context import CONTEXT_FEATURES, context_features, judge_in_context
 from segkit.segmentation.merging.learned_v2.merging import first_rows, merge_all, merge_cheap_edges
 from segkit.segmentation.merging.learned_v2.pair_features import PAIR_FEATURES
 from segkit.segmentation.merging.learned_v2.piece_features import PIECE_FEATURES
-from segkit.segmentation.merging.learned_v2.scene import Scene, passing_scene
+from segkit.segmentation.merging.learned_v2.regions import Regions, basin_regions
+from segkit.segmentation.merging.learned_v2.scene import Draft, draft_scene
 from segkit.segmentation.merging.mean_strength import merge_by_mean_strength
 from segkit.segmentation.merging.model import EdgeStrengths, MergeModel
 from segkit.segmentation.merging.network import Network, checked_network
+from segkit.segmentation.merging.tasks import side_by_side
 
 _OPENING_LIMIT = 0.04  # merges this cheap are most of the work and seldom wrong, so one network makes them for all
 _OWN_SHARE = 0.12  # of a strength, from the context network, which is steadier than any hierarchy
@@ -57,7 +59,7 @@ class LearnedV2(MergeModel):
         self, pixels: np.ndarray, valid: np.ndarray, metric: Metric, filtering: FilterSettings, labels: np.ndarray
     ) -> FirstRegions:
         colours = lightly_filtered(pixels, valid, metric, filtering)
-        return FirstRegions(pixels, valid, metric, colours, *split_into_components(labels, valid))
+        return Regions(pixels, valid, metric, colours, *split_into_components(labels, valid))
 
     def first_regions(
         self,
@@ -70,25 +72,30 @@ class LearnedV2(MergeModel):
     ) -> FirstRegions:
         return basin_regions(pixels, valid, metric, filtering, min_size, at_least)
 
-    def mean_levels(self, scene: Scene) -> np.ndarray:
+    def mean_levels(self, draft: Draft) -> np.ndarray:
         """Each edge's mean level in the networks' hierarchies.
 
         One wrong merge can join two objects in a single hierarchy, but seldom in most.
         """
-        edges = scene.judge_edges(self.boundary)
-        edges = judge_in_context(edges, context_features(scene.regions, scene.pairs, edges), self.context)
+        scene = draft.scene
+        judged = scene.judge_edges(self.boundary)
+        edges, _ = side_by_side(
+            lambda: judge_in_context(judged, context_features(scene.regions, scene.pairs, judged), self.context),
+            draft.add_histograms,
+        )
+        own = edges[:, STRENGTH] / edges[:, LENGTH]
         opening = merge_cheap_edges(scene, first_rows(scene, edges), self.mergers[0], _OPENING_LIMIT)
         levels = np.empty(len(scene.pairs))
         levels[~opening.is_left] = opening.levels
         if opening.is_left.any():
             each = thread_map(lambda network: merge_all(scene, opening.rows, network).edge_levels, self.mergers)
             levels[opening.is_left] = np.maximum(np.mean(each, axis=0), _OPENING_LIMIT)[opening.places]
-        return levels + _OWN_SHARE * (edges[:, STRENGTH] / edges[:, LENGTH] - levels)
+        return levels + _OWN_SHARE * (own - levels)
 
     def edge_strengths(self, regions: FirstRegions) -> EdgeStrengths:
-        scene = passing_scene(regions)
-        if scene is None:
+        draft = draft_scene(regions)
+        if draft is None:
             return EdgeStrengths(np.zeros(0), np.zeros(0), np.zeros(0, np.intp))
-        strengths = np.maximum(self.mean_levels(scene), scene.clean_steps())
+        strengths = np.maximum(self.mean_levels(draft), draft.scene.clean_steps())
         merges = merge_by_mean_strength(regions.count, *regions.adjacency, strengths)
         return EdgeStrengths(strengths, merges.edge_levels, merges.step_of_edge)

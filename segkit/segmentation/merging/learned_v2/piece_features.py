@@ -12,7 +12,8 @@ from segkit._support.jit import inlined, lean_kernel, subroutine
 from segkit._support.simd import LANES, Vector, lane, load, splat, store
 from segkit.segmentation.merging.lanes import aligned_empty, with_lane
 from segkit.segmentation.merging.learned_v2 import channels as c
-from segkit.segmentation.merging.learned_v2.borders import NORMAL_X, NORMAL_Y, Borders, X, Y
+from segkit.segmentation.merging.learned_v2.borders import Borders
+from segkit.segmentation.merging.learned_v2.cracks import NORMAL_X, NORMAL_Y, X, Y
 from segkit.segmentation.merging.learned_v2.probes import (
     BEYOND,
     BEYOND_PROBES,
@@ -22,11 +23,12 @@ from segkit.segmentation.merging.learned_v2.probes import (
     MIDDLE,
     READING,
     READINGS,
+    TAPS,
     TEXTURE_PROBES,
     TEXTURE_SIDES,
     read_probes,
 )
-from segkit.segmentation.merging.learned_v2.pyramids import HEIGHT, SAMPLING_ROOM, START, WIDTH, Stacks
+from segkit.segmentation.merging.learned_v2.pyramids import HEIGHT, START, WIDTH, Stacks
 
 # Features come eight at a time. The first three groups come from `Surroundings`.
 REGIONS = 0  # sizes and spreads of the two regions
@@ -64,7 +66,7 @@ def contrast(a: Vector, b: Vector) -> Vector:
 
 @inlined
 def _vividness(colour: Vector) -> float:
-    return np.sqrt(lane(colour, c.RED_GREEN) ** 2 + lane(colour, c.YELLOW_BLUE) ** 2)
+    return np.sqrt(lane(colour * colour, c.RED_GREEN) + lane(colour * colour, c.YELLOW_BLUE))
 
 
 @inlined
@@ -151,14 +153,15 @@ def _describe_pieces(
     borders: Borders,
     around: Surroundings,
     first: int,
-    room: np.ndarray,
+    corners: np.ndarray,
+    shares: np.ndarray,
     readings: np.ndarray,
     out: np.ndarray,
 ) -> None:
     for i in range(len(out)):
         piece, row = first + i, out[i]
         if i % LANES == 0:
-            read_probes(channels, borders.pieces, piece, room, readings)
+            read_probes(channels, borders.pieces, piece, corners, shares, readings)
         ny, nx = borders.pieces[piece, NORMAL_Y], borders.pieces[piece, NORMAL_X]
         _describe_surroundings(around, borders.edge_of_piece[piece], row)
         _describe_cracks(channels, borders.cracks[borders.starts[piece] : borders.starts[piece + 1]], ny, nx, row)
@@ -173,6 +176,7 @@ class PieceFeatures:
 
     def __getitem__(self, part: slice) -> np.ndarray:
         first, end, _ = part.indices(self._count)
-        rows, scratch = aligned_empty(end - first, PIECE_FEATURES), aligned_empty(SAMPLING_ROOM + READINGS)
-        _describe_pieces(*self._sources, first, scratch[:SAMPLING_ROOM], scratch[SAMPLING_ROOM:], rows)
+        room = aligned_empty(READINGS + (end - first) * PIECE_FEATURES)
+        readings, rows = room[:READINGS], room[READINGS:].reshape(-1, PIECE_FEATURES)
+        _describe_pieces(*self._sources, first, np.empty(TAPS, np.uint32), np.empty((2, TAPS), f32), readings, rows)
         return rows

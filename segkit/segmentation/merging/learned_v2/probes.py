@@ -7,11 +7,11 @@ or three *taps*, each of which interpolates one stack at one place.
 import numpy as np
 
 from segkit._support.jit import subroutine
-from segkit._support.simd import LANES, load, splat, store
+from segkit._support.simd import LANES, splat, store
 from segkit.segmentation.merging.lanes import with_lane
-from segkit.segmentation.merging.learned_v2.borders import NORMAL_X, NORMAL_Y, X, Y
 from segkit.segmentation.merging.learned_v2.channels import COARSE_STACK, COLOUR_STACK, FINE_STACK, MEDIUM_STACK
-from segkit.segmentation.merging.learned_v2.pyramids import Stacks, sample_eight
+from segkit.segmentation.merging.learned_v2.cracks import NORMAL_X, NORMAL_Y, X, Y
+from segkit.segmentation.merging.learned_v2.pyramids import HEIGHT, WIDTH, Stacks, interpolate, locate
 
 # (stack, distance across, spacing of three taps along, or 0 for one tap)
 _COLOUR_PROBES = (
@@ -51,26 +51,38 @@ CLOSE_BY = 2 * READING
 COLOUR_SIDES = CLOSE_BY + 2 * READING
 TEXTURE_SIDES = COLOUR_SIDES + 2 * READING * COLOUR_PROBES
 BEYOND = TEXTURE_SIDES + 2 * READING * TEXTURE_PROBES  # for each probe, both sides ahead and both sides behind
-READINGS = (len(_PLAN) + 2) * READING  # with room for two more taps
+READINGS = len(_PLAN) * READING
+TAPS = 3 * len(_PLAN) * LANES  # at most
 
 
 @subroutine
-def read_probes(channels: Stacks, pieces: np.ndarray, first: int, room: np.ndarray, readings: np.ndarray) -> None:
-    """Take all readings of eight pieces, from `first` on. That one stands in for any that are missing."""
+def read_probes(
+    channels: Stacks, pieces: np.ndarray, first: int, corners: np.ndarray, shares: np.ndarray, readings: np.ndarray
+) -> None:
+    """Take all readings of eight pieces, from `first` on. That one stands in for any that are missing.
+
+    All taps are located before any is read, so that the CPU can wait for many pixels at once.
+    """
     y = x = ny = nx = splat(0.0)
     for i in range(LANES):
         piece = pieces[first + i if first + i < len(pieces) else first]
         y, x = with_lane(y, i, piece[Y]), with_lane(x, i, piece[X])
         ny, nx = with_lane(ny, i, piece[NORMAL_Y]), with_lane(nx, i, piece[NORMAL_X])
+    values, at = channels.values, 0
     for number in range(len(_PLAN)):
-        stack, at = int(_PLAN[number, _STACK]), number * READING
-        across, along, spacing = _PLAN[number, _ACROSS], _PLAN[number, _ALONG], _PLAN[number, _SPACING]
-        along -= spacing
-        for tap in range(3 if spacing else 1):
-            tap_y, tap_x = y + nx * along + ny * across, x - ny * along + nx * across
-            sample_eight(channels, stack, tap_y, tap_x, room, readings, at + tap * READING)
-            along += spacing
-        if spacing:
-            for middle in range(at + READING, at + 2 * READING, LANES):
-                ends = load(readings, middle - READING) + load(readings, middle + READING)
-                store(readings, middle - READING, (load(readings, middle) + ends) * (1 / 3))
+        layout, spacing = channels.layout[int(_PLAN[number, _STACK])], _PLAN[number, _SPACING]
+        across, along = _PLAN[number, _ACROSS], _PLAN[number, _ALONG] - spacing
+        for _ in range(3 if spacing else 1):
+            locate(layout, y + nx * along + ny * across, x - ny * along + nx * across, corners, shares, at)
+            along, at = along + spacing, at + LANES
+    at = 0
+    for number in range(len(_PLAN)):
+        layout, has_three = channels.layout[int(_PLAN[number, _STACK])], _PLAN[number, _SPACING] > 0
+        below, beside = layout[WIDTH] * LANES * (layout[HEIGHT] > 1), LANES * (layout[WIDTH] > 1)
+        for i in range(LANES):
+            reading = interpolate(values, below, beside, corners, shares, at + i)
+            if has_three:
+                reading += interpolate(values, below, beside, corners, shares, at + i + 2 * LANES)
+                reading = (reading + interpolate(values, below, beside, corners, shares, at + i + LANES)) * (1 / 3)
+            store(readings, number * READING + i * LANES, reading)
+        at += 3 * LANES if has_three else LANES

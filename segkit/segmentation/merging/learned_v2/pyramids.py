@@ -10,16 +10,14 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from segkit._support import simd
-from segkit._support.jit import inlined, lean_kernel
+from segkit._support.jit import inlined, lean_kernel, subroutine
 from segkit._support.simd import LANES, Vector, load, splat, store
-from segkit.segmentation.merging.lanes import aligned_empty
+from segkit.segmentation.merging.lanes import aligned_empty, store_indices
 
 # An odd side keeps every second pixel, and an even one takes the points between two. Both blur about equally.
 _ON_A_PIXEL = tuple(np.float32([1, 4, 6, 4, 1]) / 16)
 _BETWEEN_PIXELS = tuple(np.float32([0, 1, 3, 3, 1]) / 8)
 START, HEIGHT, WIDTH, LEVEL = range(4)  # the columns of `Stacks.layout`
-_TOP, _LEFT, _DOWN, _RIGHT = range(0, 4 * LANES, LANES)  # where `sample_eight` notes its places
-SAMPLING_ROOM = 4 * LANES
 f32: Any = np.float32
 
 
@@ -88,20 +86,54 @@ def _between(places: Vector, side: int, level: int) -> tuple[Vector, Vector]:
 
 
 @inlined
-def sample_eight(stacks: Stacks, number: int, y: Vector, x: Vector, room: np.ndarray, out: np.ndarray, at: int) -> None:
-    """Interpolate a stack at eight places, given in full-size pixels from the centre, into `out` from `at` on."""
-    values, layout = stacks.values, stacks.layout[number]
-    start, height, width = layout[START], layout[HEIGHT], layout[WIDTH]
-    top, down = _between(y, height, layout[LEVEL])
-    left, right = _between(x, width, layout[LEVEL])
-    store(room, _TOP, top)
-    store(room, _LEFT, left)
-    store(room, _DOWN, down)
-    store(room, _RIGHT, right)
-    below, beside = width * LANES * (height > 1), LANES * (width > 1)
-    for i in range(LANES):
-        corner = start + (int(room[_TOP + i]) * width + int(room[_LEFT + i])) * LANES
-        near, far, share = load(values, corner), load(values, corner + beside), splat(room[_DOWN + i])
-        near += (load(values, corner + below) - near) * share
-        far += (load(values, corner + below + beside) - far) * share
-        store(out, at + i * LANES, near + (far - near) * room[_RIGHT + i])
+def locate(layout: np.ndarray, y: Vector, x: Vector, corners: np.ndarray, shares: np.ndarray, at: int) -> None:
+    """Note eight places in the stack with this row of the layout, for `interpolate`. They go from `at` on.
+
+    They are given in full-size pixels from the centre. Each gets the pixel above and to the left of it in `corners`,
+    and how far down and right of that it lies in the two rows of `shares`.
+    """
+    top, down = _between(y, layout[HEIGHT], layout[LEVEL])
+    left, right = _between(x, layout[WIDTH], layout[LEVEL])
+    store_indices(corners, at, layout[START] // LANES, top, layout[WIDTH], left)
+    store(shares, at, down)
+    store(shares, shares.shape[1] + at, right)
+
+
+@inlined
+def interpolate(
+    values: np.ndarray, below: int, beside: int, corners: np.ndarray, shares: np.ndarray, at: int
+) -> Vector:
+    """The channels at a located place. `below` and `beside` are the steps to a pixel's neighbours in `values`."""
+    corner, down, right = corners[np.uintp(at)] * LANES, shares[0, np.uintp(at)], shares[1, np.uintp(at)]
+    near, far = load(values, corner), load(values, corner + beside)
+    near += (load(values, corner + below) - near) * down
+    far += (load(values, corner + below + beside) - far) * down
+    return near + (far - near) * right
+
+
+@inlined
+def _before_pixel(pixel: int, full_side: int, side: int, level: int) -> tuple[int, float]:
+    """Like `_between`, for a full-size pixel. It is not kept inside, so the pixel before it can be -1."""
+    steps = 2 << level
+    place = 2 * pixel - (full_side - 1) + ((side - 1) << level)
+    return place >> (level + 1), f32(place & (steps - 1)) / f32(steps)
+
+
+@subroutine
+def enlarge_row(stacks: Stacks, number: int, y: int, line: np.ndarray, out: np.ndarray) -> None:
+    """Interpolate a stack at each pixel in row `y` of the first stack. `line` is room for a row and two pixels."""
+    values, full, layout = stacks.values, stacks.layout[0], stacks.layout[number]
+    height, pitch, level = layout[HEIGHT], layout[WIDTH] * LANES, layout[LEVEL]
+    top, down = _before_pixel(y, full[HEIGHT], height, level)
+    upper, lower = layout[START] + (top + (top < 0)) * pitch, layout[START] + (top + (top + 1 < height)) * pitch
+    for at in range(0, pitch, LANES):
+        near = load(values, upper + at)
+        store(line, LANES + at, near + (load(values, lower + at) - near) * down)
+    store(line, 0, load(line, LANES))
+    store(line, LANES + pitch, load(line, pitch))
+    for first in range(1 << level):  # pixels so far apart lie alike between their neighbours
+        left, right = _before_pixel(first, full[WIDTH], layout[WIDTH], level)
+        for x in range(first, full[WIDTH], 1 << level):
+            left += 1
+            near = load(line, left * LANES)
+            store(out, x * LANES, near + (load(line, (left + 1) * LANES) - near) * right)

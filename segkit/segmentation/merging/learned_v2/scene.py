@@ -1,9 +1,10 @@
 """A scene: an image's first regions, with all that the networks need to know of them."""
 
-import operator
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -17,7 +18,10 @@ from segkit.segmentation.merging.learned_v2 import piece_features as f
 from segkit.segmentation.merging.learned_v2 import statistics as s
 from segkit.segmentation.merging.learned_v2.borders import Borders, find_borders
 from segkit.segmentation.merging.learned_v2.pair_features import Scale
+from segkit.segmentation.merging.learned_v2.pyramids import Stacks
+from segkit.segmentation.merging.learned_v2.regions import Regions
 from segkit.segmentation.merging.network import Network, activations, forward
+from segkit.segmentation.merging.tasks import side_by_side
 
 _PIECES_PER_TASK = 240
 _CLEAN_SPREADS = 3.0  # a clean step is this many times the regions' spreads
@@ -76,53 +80,58 @@ class Scene:
         return steps
 
 
-def _surroundings(regions: FirstRegions, rows: np.ndarray, distances: np.ndarray) -> f.Surroundings:
-    pairs, lengths = regions.adjacency
+class _RegionSums(NamedTuple):
+    channels: Stacks
+    rows: np.ndarray  # of `statistics`
+    logs: np.ndarray  # the rest are for `Surroundings`
+    colours: np.ndarray
+    image: np.ndarray
+
+
+def _region_sums(regions: Regions, channels: Stacks) -> _RegionSums:
+    rows = s.region_rows(regions, channels)
     areas, (colours, spreads) = np.maximum(rows[:, AREA], 1), _colours_and_spreads(rows)
-    of_region = np.log([areas, np.minimum(areas, s.LARGEST_SIZE), spreads + 0.2, rows[:, s.FINE + c.SLOPE] / areas + _TINY])
+    slopes = rows[:, s.FINE + c.SLOPE] / areas + _TINY
+    logs = np.log([areas, np.minimum(areas, s.LARGEST_SIZE), spreads + 0.2, slopes]).T.repeat(2, axis=1)
 
-    image = rows[1:, : s.FINE_SQUARES].sum(axis=0, dtype=float) / areas[1:].sum()
-    variances = np.maximum(image[s.COLOUR_SQUARES :] - image[s.COLOUR :][:LANES] ** 2, 0)
+    means = rows[1:, : s.FINE_SQUARES].sum(axis=0, dtype=float) / areas[1:].sum()
+    variances = np.maximum(means[s.COLOUR_SQUARES :] - means[s.COLOUR :][:LANES] ** 2, 0)
     image_spreads = [variances[: c.WORKING].sum() / 1024, variances[c.LUMA], variances[c.RED_TINT :].sum()]
-    return f.Surroundings(
-        pairs=pairs,
-        edge_logs=np.log([distances + 0.1, lengths], dtype=np.float32),
-        region_logs=of_region.T.repeat(2, axis=1),
-        colours=colours,
-        image=np.array([*image[s.FINE : s.FINE + c.SPOT], *np.power(image_spreads, 0.25)], np.float32),
+    image = np.array([*means[s.FINE : s.FINE + c.SPOT], *np.power(image_spreads, 0.25)], np.float32)
+    return _RegionSums(channels, rows, logs, colours, image)
+
+
+class Draft(NamedTuple):
+    """A scene that will be judged once. Its pieces' features are not stored, and its histograms can wait."""
+
+    scene: Scene
+    add_histograms: Callable[[], None]  # only merging reads them
+
+
+def draft_scene(first_regions: FirstRegions) -> Draft | None:
+    """None if no two regions touch."""
+    regions = Regions.of(first_regions)
+    early = regions.early_channels
+    (borders, (distances, gain)), sums = side_by_side(
+        lambda: (find_borders(regions.cracks), c.region_distances(regions)),
+        lambda: early and _region_sums(regions, early),
     )
-
-
-def _side_by_side(*tasks: Callable[[], Any]) -> list[Any]:
-    return thread_map(operator.call, tasks)
-
-
-def passing_scene(regions: FirstRegions) -> Scene | None:
-    """A scene that will be judged once, so its pieces' features are not stored. None if no two regions touch."""
-    _side_by_side(lambda: regions.adjacency, lambda: regions.means)  # both are kept
-    if not len(regions.adjacency.pairs):
+    pairs, lengths = regions.adjacency
+    if not len(pairs):
         return None
-
-    def colours() -> tuple[Any, ...]:
-        distances, gain = c.region_distances(regions)
-        return distances, c.full_size_colours(regions, gain)
-
-    (distances, channels), borders = _side_by_side(
-        colours, lambda: find_borders(regions.labels, regions.count, regions.adjacency)
-    )
-    c.complete_channels(channels)
-    rows = s.new_region_rows(regions)
-
-    def sums() -> f.Surroundings:
-        s.add_sums(rows, regions.labels, channels)
-        return _surroundings(regions, rows, distances)
-
-    around, _ = _side_by_side(sums, lambda: s.add_histograms(rows, regions.labels, channels))
+    if sums is None or not math.isclose(gain * regions.metric.scale, 1, rel_tol=1e-5):
+        sums = _region_sums(regions, c.all_channels(regions.pixels, regions.valid, regions.colours, gain))
+    edge_logs = np.log([distances + 0.1, lengths], dtype=np.float32)
+    around = f.Surroundings(pairs, edge_logs, sums.logs, sums.colours, sums.image)
     scale = Scale(np.float32(regions.zoom), np.float32(regions.labels.size))
-    return Scene(scale, regions.metric, rows, around.pairs, borders, f.PieceFeatures(channels, borders, around))
+    scene = Scene(scale, regions.metric, sums.rows, pairs, borders, f.PieceFeatures(sums.channels, borders, around))
+    return Draft(scene, partial(s.add_histograms, sums.rows, regions.labels, sums.channels))
 
 
 def describe_scene(regions: FirstRegions) -> Scene | None:
-    """A scene to keep, as training does."""
-    scene = passing_scene(regions)
-    return scene and replace(scene, features=scene.features[:])
+    """A whole scene to keep, as training does."""
+    draft = draft_scene(regions)
+    if draft is None:
+        return None
+    draft.add_histograms()
+    return replace(draft.scene, features=draft.scene.features[:])

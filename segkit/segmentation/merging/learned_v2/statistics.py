@@ -5,16 +5,16 @@ from typing import Any
 import numpy as np
 
 from segkit._support import simd
-from segkit._support.jit import inlined, lean_kernel, subroutine
+from segkit._support.jit import inlined, lean_kernel
 from segkit._support.simd import LANES, Vector, load, splat, store
 from segkit.segmentation.adjacency import AREA
 from segkit.segmentation.first_regions import FirstRegions
 from segkit.segmentation.merging.graph import LENGTH, STRENGTH, colour_sums
-from segkit.segmentation.merging.lanes import aligned_empty, load_columns
-from segkit.segmentation.merging.learned_v2 import borders
+from segkit.segmentation.merging.lanes import aligned_copy, aligned_empty, load_columns
 from segkit.segmentation.merging.learned_v2 import channels as c
+from segkit.segmentation.merging.learned_v2 import cracks
 from segkit.segmentation.merging.learned_v2.piece_features import STEP, WIDE_CONTRAST
-from segkit.segmentation.merging.learned_v2.pyramids import SAMPLING_ROOM, START, Stacks, sample_eight
+from segkit.segmentation.merging.learned_v2.pyramids import START, Stacks, enlarge_row
 
 # A region's row. Columns 0 to 3 are its working colours and its area.
 RIM = 4  # the length of its borders with other regions
@@ -54,13 +54,6 @@ def _add(row: np.ndarray, at: int, values: Vector) -> None:
     store(row, at, load(row, at) + values)
 
 
-@subroutine
-def _enlarge_row(channels: Stacks, number: int, y: float, width: int, room: np.ndarray, line: np.ndarray) -> None:
-    """Interpolate a smaller stack at each pixel of a full-size row, which is `y` below the centre."""
-    for x in range(0, width, LANES):
-        sample_eight(channels, number, splat(y), simd.lane_numbers() + (x - (width - 1) / 2), room, line, x * LANES)
-
-
 @inlined
 def _texture_bins(textures: np.ndarray, at: int) -> Vector:
     """Eight strengths by four directions, for eight pixels."""
@@ -88,10 +81,10 @@ def _count_pixels(
     medium: np.ndarray,
     bins: np.ndarray,
 ) -> None:
-    """Fill in the histograms. `medium` is room for a row of pixels, and `bins` for their bin in each histogram."""
+    """Fill in the histograms. `room` and `medium` take a row of pixels, and `bins` for their bin in each histogram."""
     (height, width), pitch, fine = labels.shape, bins.shape[1], channels.layout[c.FINE_STACK, START]
     for y in range(height):
-        _enlarge_row(channels, np.intp(c.MEDIUM_STACK), y - (height - 1) / 2, width, room, medium)
+        enlarge_row(channels, np.intp(c.MEDIUM_STACK), y, room, medium)
         for x in range(0, width, LANES):
             at = (y * width + x) * LANES
             colours, joint = load_columns(channels.values, at), splat(0.0)  # they are the first stack
@@ -122,12 +115,12 @@ def _add_run_shape(row: np.ndarray, y: float, x: float, count: int) -> None:
 def _add_pixels(
     rows: np.ndarray, labels: np.ndarray, channels: Stacks, room: np.ndarray, medium: np.ndarray, coarse: np.ndarray
 ) -> None:
-    """Takes a run of one label at a time, so that its sums stay in registers. The last two are room for a row each."""
+    """Takes a run of one label at a time, so that its sums stay in registers. The last three are room for a row each."""
     (height, width), values, fine_start = labels.shape, channels.values, channels.layout[c.FINE_STACK, START]
     for y in range(height):
         down = y - (height - 1) / 2
-        _enlarge_row(channels, np.intp(c.MEDIUM_STACK), down, width, room, medium)
-        _enlarge_row(channels, np.intp(c.COARSE_STACK), down, width, room, coarse)
+        enlarge_row(channels, np.intp(c.MEDIUM_STACK), y, room, medium)
+        enlarge_row(channels, np.intp(c.COARSE_STACK), y, room, coarse)
         start, line = 0, labels[y]
         colours = fines = mediums = coarses = colour_squares = fine_squares = splat(0.0)
         for x in range(width):
@@ -137,7 +130,7 @@ def _add_pixels(
             mediums, coarses = mediums + load(medium, x * LANES), coarses + load(coarse, x * LANES)
             colour_squares, fine_squares = colour_squares + colour * colour, fine_squares + fine * fine
             if end == width or line[end] != line[x]:
-                row, sums = rows[line[x]], (colours, fines, mediums, coarses, colour_squares, fine_squares)
+                row, sums = rows[np.uintp(line[x])], (colours, fines, mediums, coarses, colour_squares, fine_squares)
                 for group in range(len(sums)):
                     _add(row, COLOUR + group * LANES, sums[group])
                 row[FRAME] += (start == 0) + (end == width) + (end - start) * ((y == 0) + (y == height - 1))
@@ -146,21 +139,20 @@ def _add_pixels(
                 colours = fines = mediums = coarses = colour_squares = fine_squares = splat(0.0)
 
 
-def new_region_rows(regions: FirstRegions) -> np.ndarray:
-    """With only the working colours and the area filled in."""
+def _lines(count: int, labels: np.ndarray) -> np.ndarray:
+    """Room for rows of pixels."""
+    lines = aligned_empty(count, (labels.shape[1] + LANES) * LANES)
+    lines.fill(0)
+    return lines
+
+
+def region_rows(regions: FirstRegions, channels: Stacks) -> np.ndarray:
+    """All but the histograms, and the columns that depend on the edges' strengths."""
     rows = aligned_empty(len(regions.means), REGION_COLUMNS)
     rows.fill(0)
     rows[:, : AREA + 1] = colour_sums(regions.means)
+    _add_pixels(rows, regions.labels, channels, *_lines(3, regions.labels))
     return rows
-
-
-def _line(width: int) -> np.ndarray:
-    return aligned_empty(simd.padded(width) * LANES)
-
-
-def add_sums(rows: np.ndarray, labels: np.ndarray, channels: Stacks) -> None:
-    """Fill in the regions' columns from FRAME up to the histograms."""
-    _add_pixels(rows, labels, channels, aligned_empty(SAMPLING_ROOM), _line(labels.shape[1]), _line(labels.shape[1]))
 
 
 def add_histograms(rows: np.ndarray, labels: np.ndarray, channels: Stacks) -> None:
@@ -169,7 +161,7 @@ def add_histograms(rows: np.ndarray, labels: np.ndarray, channels: Stacks) -> No
     # Sixteen bins span four standard deviations. The mean lies inside one, so a grey image's chroma has one bin.
     low, gain = colours.mean(axis=1) - f32(2.1) * spreads, 4 / spreads
     bins = aligned_empty(len(HISTOGRAMS), simd.padded(labels.shape[1]))
-    _count_pixels(rows, labels, channels, low, gain, aligned_empty(SAMPLING_ROOM), _line(labels.shape[1]), bins)
+    _count_pixels(rows, labels, channels, low, gain, *_lines(2, labels), bins)
 
 
 @inlined
@@ -193,7 +185,7 @@ def describe_judged_pieces(pieces: np.ndarray, features: np.ndarray, logits: np.
     """What each crack of each piece adds to its edge, given the boundary network's outputs."""
     for i in range(len(pieces)):
         row, piece = out[i], pieces[i]
-        y, x, ny, nx = piece[borders.Y], piece[borders.X], piece[borders.NORMAL_Y], piece[borders.NORMAL_X]
+        y, x, ny, nx = piece[cracks.Y], piece[cracks.X], piece[cracks.NORMAL_Y], piece[cracks.NORMAL_X]
         strength_logit, nearness_logit = bounded(logits[i, 0]), bounded(logits[i, 1])
         row[LENGTH], row[STRENGTH], row[NEARNESS] = 1, chance(strength_logit), chance(nearness_logit)
         row[EDGE_Y], row[EDGE_X], row[EDGE_SQUARES] = y, x, y * y + x * x
@@ -213,7 +205,7 @@ def add_pieces(rows: np.ndarray, starts: np.ndarray, edge_of_piece: np.ndarray, 
 
 def with_rims(regions: np.ndarray, pairs: np.ndarray, edges: np.ndarray) -> np.ndarray:
     """A copy of the regions' rows, with the sums over each one's edges filled in."""
-    regions = regions.copy()
+    regions = aligned_copy(regions)
     regions[:, RIM] = np.bincount(pairs.ravel(), edges[:, LENGTH].repeat(2), len(regions))
     regions[:, RIM_STRENGTH] = np.bincount(pairs.ravel(), edges[:, STRENGTH].repeat(2), len(regions))
     return regions
