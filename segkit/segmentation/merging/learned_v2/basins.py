@@ -169,7 +169,7 @@ def _labelled(ways: np.ndarray, across: np.ndarray, down: np.ndarray, valid: np.
 
 
 def find_basins(colours: np.ndarray, valid: np.ndarray, metric: Metric, at_least: int) -> tuple[np.ndarray, int]:
-    """Labels in reading order, and their count. Where basins would be too few, each patch of one colour stands alone."""
+    """Labels in reading order, and their count. If basins would be too few, each patch of one colour stands alone."""
     ways = np.full(np.add(valid.shape, 2), _NOWHERE, np.uint8)
     with metric.form.ruler() as ruler:
         if valid.size <= _TOO_SMALL_FOR_SLOPES:

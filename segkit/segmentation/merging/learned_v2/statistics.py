@@ -115,7 +115,7 @@ def _add_run_shape(row: np.ndarray, y: float, x: float, count: int) -> None:
 def _add_pixels(
     rows: np.ndarray, labels: np.ndarray, channels: Stacks, room: np.ndarray, medium: np.ndarray, coarse: np.ndarray
 ) -> None:
-    """Takes a run of one label at a time, so that its sums stay in registers. The last three are room for a row each."""
+    """Takes a run of one label at a time, so that its sums stay in registers. The last three each take a row."""
     (height, width), values, fine_start = labels.shape, channels.values, channels.layout[c.FINE_STACK, START]
     for y in range(height):
         down = y - (height - 1) / 2
