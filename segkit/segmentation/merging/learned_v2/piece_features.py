@@ -23,10 +23,12 @@ from segkit.segmentation.merging.learned_v2.probes import (
     MIDDLE,
     READING,
     READINGS,
-    TAPS,
     TEXTURE_PROBES,
     TEXTURE_SIDES,
-    read_probes,
+    Taps,
+    locate_taps,
+    new_taps,
+    take_readings,
 )
 from segkit.segmentation.merging.learned_v2.pyramids import HEIGHT, START, WIDTH, Stacks
 
@@ -152,31 +154,33 @@ def _describe_pieces(
     channels: Stacks,
     borders: Borders,
     around: Surroundings,
-    first: int,
-    corners: np.ndarray,
-    shares: np.ndarray,
+    chosen: np.ndarray,
+    taps: Taps,
     readings: np.ndarray,
     out: np.ndarray,
 ) -> None:
-    for i in range(len(out)):
-        piece, row = first + i, out[i]
-        if i % LANES == 0:
-            read_probes(channels, borders.pieces, piece, corners, shares, readings)
-        ny, nx = borders.pieces[piece, NORMAL_Y], borders.pieces[piece, NORMAL_X]
-        _describe_surroundings(around, borders.edge_of_piece[piece], row)
-        _describe_cracks(channels, borders.cracks[borders.starts[piece] : borders.starts[piece + 1]], ny, nx, row)
-        _describe_readings(readings, i % LANES * LANES, ny, nx, row)
+    for block in range(-1, (len(chosen) + LANES - 1) // LANES):
+        locate_taps(channels, borders.pieces, chosen, block + 1, taps)
+        if block < 0:
+            continue
+        take_readings(channels, block, taps, readings)
+        for i in range(block * LANES, min((block + 1) * LANES, len(chosen))):
+            piece, row = np.intp(chosen[i]), out[i]
+            ny, nx = borders.pieces[piece, NORMAL_Y], borders.pieces[piece, NORMAL_X]
+            _describe_surroundings(around, borders.edge_of_piece[piece], row)
+            _describe_cracks(channels, borders.cracks[borders.starts[piece] : borders.starts[piece + 1]], ny, nx, row)
+            _describe_readings(readings, (i - block * LANES) * LANES, ny, nx, row)
 
 
 class PieceFeatures:
-    """A row for each piece, worked out when a slice is asked for. So a network can read them while they are cached."""
+    """A row for each piece, worked out when it is asked for. So a network can read them while they are cached."""
 
     def __init__(self, channels: Stacks, borders: Borders, around: Surroundings) -> None:
-        self._sources, self._count = (channels, borders, around), len(borders.pieces)
+        self._sources = channels, borders, around
 
-    def __getitem__(self, part: slice) -> np.ndarray:
-        first, end, _ = part.indices(self._count)
-        room = aligned_empty(READINGS + (end - first) * PIECE_FEATURES)
+    def __getitem__(self, chosen: np.ndarray) -> np.ndarray:
+        """The rows with these uint32 numbers."""
+        room = aligned_empty(READINGS + len(chosen) * PIECE_FEATURES)
         readings, rows = room[:READINGS], room[READINGS:].reshape(-1, PIECE_FEATURES)
-        _describe_pieces(*self._sources, first, np.empty(TAPS, np.uint32), np.empty((2, TAPS), f32), readings, rows)
+        _describe_pieces(*self._sources, chosen, new_taps(), readings, rows)
         return rows

@@ -4,10 +4,12 @@ A *probe* reads both sides of the piece, first the one that the normal points to
 or three *taps*, each of which interpolates one stack at one place.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
-from segkit._support.jit import subroutine
-from segkit._support.simd import LANES, splat, store
+from segkit._support.jit import inlined, subroutine
+from segkit._support.simd import LANES, Vector, prefetch, splat, store
 from segkit.segmentation.merging.lanes import with_lane
 from segkit.segmentation.merging.learned_v2.channels import COARSE_STACK, COLOUR_STACK, FINE_STACK, MEDIUM_STACK
 from segkit.segmentation.merging.learned_v2.cracks import NORMAL_X, NORMAL_Y, X, Y
@@ -52,37 +54,59 @@ COLOUR_SIDES = CLOSE_BY + 2 * READING
 TEXTURE_SIDES = COLOUR_SIDES + 2 * READING * COLOUR_PROBES
 BEYOND = TEXTURE_SIDES + 2 * READING * TEXTURE_PROBES  # for each probe, both sides ahead and both sides behind
 READINGS = len(_PLAN) * READING
-TAPS = 3 * len(_PLAN) * LANES  # at most
+_TAPS = 3 * len(_PLAN) * LANES  # of eight pieces, at most
+
+
+class Taps(NamedTuple):
+    """Room for the located taps of two blocks of eight pieces: the one that is being read, and the next."""
+
+    corners: np.ndarray
+    shares: np.ndarray
+
+
+def new_taps() -> Taps:
+    return Taps(np.empty(2 * _TAPS, np.uint32), np.empty((2, 2 * _TAPS), np.float32))
 
 
 @subroutine
-def read_probes(
-    channels: Stacks, pieces: np.ndarray, first: int, corners: np.ndarray, shares: np.ndarray, readings: np.ndarray
-) -> None:
-    """Take all readings of eight pieces, from `first` on. That one stands in for any that are missing.
-
-    All taps are located before any is read, so that the CPU can wait for many pixels at once.
-    """
+def locate_taps(channels: Stacks, pieces: np.ndarray, chosen: np.ndarray, block: int, taps: Taps) -> None:
+    """For a block of the `chosen` pieces. The last piece stands in for any that are missing."""
     y = x = ny = nx = splat(0.0)
     for i in range(LANES):
-        piece = pieces[first + i if first + i < len(pieces) else first]
+        piece = pieces[chosen[min(block * LANES + i, len(chosen) - 1)]]
         y, x = with_lane(y, i, piece[Y]), with_lane(x, i, piece[X])
         ny, nx = with_lane(ny, i, piece[NORMAL_Y]), with_lane(nx, i, piece[NORMAL_X])
-    values, at = channels.values, 0
+    at = (block & 1) * _TAPS
     for number in range(len(_PLAN)):
         layout, spacing = channels.layout[int(_PLAN[number, _STACK])], _PLAN[number, _SPACING]
         across, along = _PLAN[number, _ACROSS], _PLAN[number, _ALONG] - spacing
         for _ in range(3 if spacing else 1):
-            locate(layout, y + nx * along + ny * across, x - ny * along + nx * across, corners, shares, at)
+            locate(layout, y + nx * along + ny * across, x - ny * along + nx * across, taps.corners, taps.shares, at)
             along, at = along + spacing, at + LANES
-    at = 0
+
+
+@inlined
+def _read_tap(values: np.ndarray, below: int, beside: int, taps: Taps, at: int, to_next: int) -> Vector:
+    """Half of the time goes on waiting for memory, unless the next block's tap is fetched meanwhile."""
+    coming = taps.corners[np.uintp(at + to_next)] * LANES
+    prefetch(values, coming)
+    prefetch(values, coming + below + beside)
+    prefetch(values, coming + below)
+    prefetch(values, coming + beside)
+    return interpolate(values, below, beside, taps.corners, taps.shares, at)
+
+
+@subroutine
+def take_readings(channels: Stacks, block: int, taps: Taps, readings: np.ndarray) -> None:
+    """Of a block whose taps are located, like those of the next."""
+    values, at, to_next = channels.values, (block & 1) * _TAPS, -_TAPS if block & 1 else _TAPS
     for number in range(len(_PLAN)):
         layout, has_three = channels.layout[int(_PLAN[number, _STACK])], _PLAN[number, _SPACING] > 0
         below, beside = layout[WIDTH] * LANES * (layout[HEIGHT] > 1), LANES * (layout[WIDTH] > 1)
         for i in range(LANES):
-            reading = interpolate(values, below, beside, corners, shares, at + i)
+            reading = _read_tap(values, below, beside, taps, at + i, to_next)
             if has_three:
-                reading += interpolate(values, below, beside, corners, shares, at + i + 2 * LANES)
-                reading = (reading + interpolate(values, below, beside, corners, shares, at + i + LANES)) * (1 / 3)
+                reading += _read_tap(values, below, beside, taps, at + i + 2 * LANES, to_next)
+                reading = (reading + _read_tap(values, below, beside, taps, at + i + LANES, to_next)) * (1 / 3)
             store(readings, number * READING + i * LANES, reading)
         at += 3 * LANES if has_three else LANES

@@ -17,21 +17,27 @@ from segkit.segmentation.merging.learned_v2 import channels as c
 from segkit.segmentation.merging.learned_v2 import piece_features as f
 from segkit.segmentation.merging.learned_v2 import statistics as s
 from segkit.segmentation.merging.learned_v2.borders import Borders, find_borders
+from segkit.segmentation.merging.learned_v2.cracks import X
 from segkit.segmentation.merging.learned_v2.pair_features import Scale
 from segkit.segmentation.merging.learned_v2.pyramids import Stacks
 from segkit.segmentation.merging.learned_v2.regions import Regions
 from segkit.segmentation.merging.network import Network, activations, forward
+from segkit.segmentation.merging.ordering import stable_order
 from segkit.segmentation.merging.tasks import side_by_side
 
-_PIECES_PER_TASK = 240
+_PIECES_PER_TASK = 480
+_STRIP_WIDTH = 32  # pixels
 _CLEAN_SPREADS = 3.0  # a clean step is this many times the regions' spreads
 _LEAST_SPREAD = 0.2  # in scales
 _LARGE_SHARE = 0.003  # of the image
 _TINY = 1e-30  # for the logarithms of region 0, which is empty
 
 
-def _parts(count: int) -> list[slice]:
-    return [slice(first, first + _PIECES_PER_TASK) for first in range(0, count, _PIECES_PER_TASK)]
+def _neighbourhoods(pieces: np.ndarray) -> list[np.ndarray]:
+    """The pieces' numbers, in groups that lie close together, and so read the same parts of the channels."""
+    strips = ((pieces[:, X] - pieces[:, X].min()) / _STRIP_WIDTH).astype(np.uint32)
+    order, _ = stable_order(strips, int(strips.max()) + 1)  # each strip's pieces already run from top to bottom
+    return [order[first : first + _PIECES_PER_TASK] for first in range(0, len(order), _PIECES_PER_TASK)]
 
 
 def _colours_and_spreads(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -55,13 +61,13 @@ class Scene:
         """Run the boundary network on every piece, and return the first columns of each edge's row of `statistics`."""
         rows = np.empty((len(self.borders.pieces), s.JUDGED_COLUMNS), np.float32)
 
-        def judge(part: slice) -> None:
+        def judge(part: np.ndarray) -> None:
             inputs = self.features[part].astype(np.float32, copy=False)
             layers = activations(network, len(inputs))
             forward(network, inputs, len(inputs), layers)
-            s.describe_judged_pieces(self.borders.pieces[part], inputs, layers.last, rows[part])
+            s.describe_judged_pieces(self.borders.pieces, part, inputs, layers.last, rows)
 
-        thread_map(judge, _parts(len(rows)))
+        thread_map(judge, _neighbourhoods(self.borders.pieces))
         edges = np.zeros((len(self.pairs), s.JUDGED_COLUMNS), np.float32)
         s.add_pieces(rows, self.borders.starts, self.borders.edge_of_piece, edges)
         return edges
@@ -134,4 +140,6 @@ def describe_scene(regions: FirstRegions) -> Scene | None:
     if draft is None:
         return None
     draft.add_histograms()
-    return replace(draft.scene, features=draft.scene.features[:])
+    return replace(
+        draft.scene, features=draft.scene.features[np.arange(len(draft.scene.borders.pieces), dtype=np.uint32)]
+    )

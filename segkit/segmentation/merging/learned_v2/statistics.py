@@ -181,10 +181,12 @@ def bounded(logit: float) -> float:
 
 
 @lean_kernel
-def describe_judged_pieces(pieces: np.ndarray, features: np.ndarray, logits: np.ndarray, out: np.ndarray) -> None:
-    """What each crack of each piece adds to its edge, given the boundary network's outputs."""
-    for i in range(len(pieces)):
-        row, piece = out[i], pieces[i]
+def describe_judged_pieces(
+    pieces: np.ndarray, chosen: np.ndarray, features: np.ndarray, logits: np.ndarray, out: np.ndarray
+) -> None:
+    """What each crack of each `chosen` piece adds to its edge, given the boundary network's outputs."""
+    for i in range(len(chosen)):
+        row, piece = out[chosen[i]], pieces[chosen[i]]
         y, x, ny, nx = piece[cracks.Y], piece[cracks.X], piece[cracks.NORMAL_Y], piece[cracks.NORMAL_X]
         strength_logit, nearness_logit = bounded(logits[i, 0]), bounded(logits[i, 1])
         row[LENGTH], row[STRENGTH], row[NEARNESS] = 1, chance(strength_logit), chance(nearness_logit)
