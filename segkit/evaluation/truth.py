@@ -2,16 +2,17 @@
 
 from collections.abc import Sequence
 from functools import cached_property
-from itertools import compress, starmap, zip_longest
+from itertools import compress, zip_longest
 from numbers import Integral
 from typing import Any
 
 import numpy as np
 
+from segkit._support.threads import thread_map
 from segkit.errors import DataError, ImageError
-from segkit.evaluation.contours import counted_blocks, label_boundaries, thin
-from segkit.evaluation.displacement import distance_map, gradient_boundary
-from segkit.evaluation.label_maps import as_label_map
+from segkit.evaluation.contours import counted_blocks, label_boundaries, places, thin_places
+from segkit.evaluation.displacement import DrawnBoundaries, pool_boundaries
+from segkit.evaluation.label_maps import Parcels, as_label_map, find_parcels
 
 Ignore = int | Sequence[int] | None
 
@@ -97,22 +98,27 @@ class GroundTruth(Sequence[np.ndarray]):
             raise ImageError(f"{what} has shape {shape} but the ground truth has shape {self.shape}{turned}")
 
     @cached_property
-    def displacement_maps(self) -> list[tuple[np.ndarray, np.ndarray]]:
-        """Each person's boundary pixels, and every pixel's distance to them."""
-        return [(points, distance_map(points, *self.shape)) for points in starmap(gradient_boundary, self.people)]
+    def parcels(self) -> Parcels:
+        return find_parcels(self._maps, self.counted)
+
+    @cached_property
+    def drawn_boundaries(self) -> list[DrawnBoundaries]:
+        """One for everybody, or one each if pixels are ignored, since a result's boundary then differs by person."""
+        if self.counted is None:
+            return [pool_boundaries(self._maps, None)]
+        return [pool_boundaries([labels], counted) for labels, counted in self.people]
 
     @cached_property
     def drawn_pixels(self) -> list[np.ndarray]:
         """Each person's thin boundaries, as (n, 2) places. The edge of an ignored area is no boundary."""
-        drawn = []
-        for person, (labels, counted) in enumerate(self.people):
-            judged = True if counted is None else counted_blocks(counted)
-            if self._boundaries:
-                boundary = np.asarray(self._boundaries[person], bool) & judged
-            else:
-                boundary = thin(label_boundaries(labels) & judged)
-            drawn.append(np.ascontiguousarray(np.argwhere(boundary)))
-        return drawn
+        return thread_map(self._drawn_by, range(len(self)))
+
+    def _drawn_by(self, person: int) -> np.ndarray:
+        labels, counted = self.people[person]
+        boundary = np.asarray(self._boundaries[person], bool) if self._boundaries else label_boundaries(labels)
+        if counted is not None:
+            boundary = boundary & counted_blocks(counted)
+        return places(boundary) if self._boundaries else thin_places(boundary)
 
     @cached_property
     def judged_contours(self) -> np.ndarray | bool:
