@@ -22,7 +22,7 @@ def tree_of_regions(regions: FirstRegions, model: MergeModel, min_size: int = 0)
     edges = Edges(*regions.adjacency, judged.strengths)
     order = np.argsort(judged.steps, kind="stable")
     labels = regions.labels.copy()  # the tree renumbers its own
-    return spanning_tree(labels, regions.areas, edges.pairs[order], judged.levels[order], edges, min_size)
+    return spanning_tree(labels, regions.areas, edges.pairs.take(order, axis=0), judged.levels[order], edges, min_size)
 
 
 def tree_of_image(

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from segkit._support.jit import inlined, kernel
+from segkit._support.jit import inlined, kernel, lean_kernel
 from segkit.segmentation.adjacency import keyed_pairs, pair_keys
 from segkit.segmentation.components import find, number_sets, renumber, unite
 
@@ -49,14 +49,18 @@ class Tree(NamedTuple):
         return np.concatenate([[0], self.heights, [1]])[steps + 1]
 
 
-@kernel
-def _join_in_order(parents: np.ndarray, pairs: np.ndarray, areas: np.ndarray, min_size: float) -> np.ndarray:
-    """Kruskal's algorithm, over the pairs that hold a segment under `min_size`. Marks those that it used."""
-    used = np.zeros(len(pairs), np.bool_)
+@lean_kernel
+def _mark_joins(parents: np.ndarray, pairs: np.ndarray, areas: np.ndarray, min_size: float, used: np.ndarray) -> None:
     for i in range(len(pairs)):
         a, b = find(parents, pairs[i, 0]), find(parents, pairs[i, 1])
-        if a != b and min(areas[a], areas[b]) < min_size:
+        if a != b and (areas[a] < min_size or areas[b] < min_size):
             areas[unite(parents, a, b)], used[i] = areas[a] + areas[b], True
+
+
+def _join_in_order(parents: np.ndarray, pairs: np.ndarray, areas: np.ndarray, min_size: float) -> np.ndarray:
+    """Kruskal's algorithm, over the pairs that hold a segment under `min_size`. Marks those that it used."""
+    used = np.zeros(len(pairs), bool)
+    _mark_joins(parents, np.ascontiguousarray(pairs, np.int32), areas, min_size, used)
     return used
 
 
@@ -73,17 +77,15 @@ def spanning_tree(
     if absorbed:
         renumber(labels, parents, labels)
         edges = edges.renumbered(parents)
-    pairs = parents[pairs]
+    pairs = parents.take(pairs)
     used = _join_in_order(np.arange(count + 1, dtype=np.int32), pairs, np.zeros(count + 1), np.inf)
-    return Tree(labels, count, pairs[used], heights[used].clip(1e-6, 1 - 1e-6), edges)
+    return Tree(labels, count, pairs.compress(used, axis=0), heights[used].clip(1e-6, 1 - 1e-6), edges)
 
 
-@kernel
 def segment_numbers(count: int, joins: np.ndarray) -> np.ndarray:
     """Each region's segment after these joins, in reading order."""
-    parents = np.arange(count + 1).astype(np.int32)
-    for i in range(len(joins)):
-        unite(parents, joins[i, 0], joins[i, 1])
+    parents = np.arange(count + 1, dtype=np.int32)
+    _join_in_order(parents, joins, np.zeros(count + 1), np.inf)
     number_sets(parents)
     return parents
 

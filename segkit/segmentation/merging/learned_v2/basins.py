@@ -19,7 +19,7 @@ from segkit.segmentation.merging.tasks import side_by_side
 _RADIUS_SHARE = 1 / 3  # so small a window is read whole, and the result does not depend on where the image starts
 _STEP_COST = 0.5  # a pixel prefers a neighbour of its own colour to one that is a little lower
 _TOO_SMALL_FOR_SLOPES = 2500  # pixels
-_NOWHERE, _LEFT, _UP, _RIGHT, _DOWN = range(5)
+_NOWHERE, _LEFT, _UP, _RIGHT, _DOWN = np.arange(5, dtype=np.uint8)
 f32: Any = np.float32
 
 
@@ -107,22 +107,28 @@ def _slopes(colours: np.ndarray, valid: np.ndarray, ruler: Ruler) -> np.ndarray:
     return np.sqrt(slopes, out=slopes)
 
 
+@inlined
+def _consider(best: tuple[Any, Any, int], own: float, slope: float, step: float, way: int) -> tuple[Any, Any, int]:
+    """The cost, the colour step and the way of the better of two moves."""
+    cost = slope + f32(_STEP_COST) * step
+    is_better = (slope < own) & (cost < best[0])
+    return cost if is_better else best[0], step if is_better else best[1], way if is_better else best[2]
+
+
 @lean_kernel
 def _find_ways(slopes: np.ndarray, across: np.ndarray, down: np.ndarray, ways: np.ndarray) -> None:
     """Each pixel's best lower neighbour. `ways` is laid out like the slopes, and no way leads into their wall."""
     for y in range(len(ways) - 2):
         for x in range(ways.shape[1] - 2):
-            own = slopes[y + 1, x + 1]
-            neighbours = slopes[y + 1, x], slopes[y, x + 1], slopes[y + 1, x + 2], slopes[y + 2, x + 1]
-            steps = across[y, x], down[y, x], across[y, x + 1], down[y + 1, x]
-            best_cost, best_step, best_way, has_twin = f32(np.inf), f32(0), _NOWHERE, False
-            for way in range(4):
-                cost = neighbours[way] + f32(_STEP_COST) * steps[way]
-                if (neighbours[way] < own) & (cost < best_cost):
-                    best_cost, best_step, best_way = cost, steps[way], _LEFT + way
-                has_twin |= steps[way] == 0
+            own, best = slopes[y + 1, x + 1], (f32(np.inf), f32(0), _NOWHERE)
+            left, up, right, below = across[y, x], down[y, x], across[y, x + 1], down[y + 1, x]
+            best = _consider(best, own, slopes[y + 1, x], left, _LEFT)
+            best = _consider(best, own, slopes[y, x + 1], up, _UP)
+            best = _consider(best, own, slopes[y + 1, x + 2], right, _RIGHT)
+            best = _consider(best, own, slopes[y + 2, x + 1], below, _DOWN)
             # In a drawing's sharp corner, the only way down may cross the edge. There the pixel stays.
-            ways[y + 1, x + 1] = _NOWHERE if has_twin & (best_step > own) else best_way
+            has_twin = (left == 0) | (up == 0) | (right == 0) | (below == 0)
+            ways[y + 1, x + 1] = _NOWHERE if has_twin & (best[1] > own) else best[2]
 
 
 def _links(ways: np.ndarray, across: np.ndarray, down: np.ndarray, valid: np.ndarray) -> list[np.ndarray]:

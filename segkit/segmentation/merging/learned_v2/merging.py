@@ -21,7 +21,7 @@ from segkit.segmentation.merging.learned_v2.pair_features import (
     make_profiles,
 )
 from segkit.segmentation.merging.learned_v2.scene import Scene
-from segkit.segmentation.merging.learned_v2.statistics import move_edge_inside, with_rims
+from segkit.segmentation.merging.learned_v2.statistics import move_edge_inside, set_rims
 from segkit.segmentation.merging.network import Network, activations, forward
 from segkit.segmentation.merging.queue import cheapest
 
@@ -58,9 +58,14 @@ class _Pricer(NamedTuple):
     features: np.ndarray
 
 
-def first_rows(scene: Scene, edges: np.ndarray) -> Rows:
-    """The graph of a scene's first regions, given the `edges` that the context network judged."""
-    return Rows(with_rims(scene.regions, scene.pairs, edges), scene.pairs, edges)
+def first_rows(scene: Scene, edges: np.ndarray, in_place: bool = False) -> Rows:
+    """The graph of a scene's first regions, given the `edges` that the context network judged.
+
+    With `in_place` it takes the scene's own rows, and the scene is used up with it.
+    """
+    regions = scene.regions if in_place else scene.regions.copy()
+    set_rims(regions, scene.pairs, edges)
+    return Rows(regions, scene.pairs, edges)
 
 
 def new_record(room: int, chances: np.ndarray) -> Record:

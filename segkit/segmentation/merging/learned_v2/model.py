@@ -18,7 +18,7 @@ from segkit.segmentation.merging.learned_v2.merging import first_rows, merge_all
 from segkit.segmentation.merging.learned_v2.pair_features import PAIR_FEATURES
 from segkit.segmentation.merging.learned_v2.piece_features import PIECE_FEATURES
 from segkit.segmentation.merging.learned_v2.regions import Regions, basin_regions
-from segkit.segmentation.merging.learned_v2.scene import Draft, draft_scene
+from segkit.segmentation.merging.learned_v2.scene import Draft, Scene, draft_scene
 from segkit.segmentation.merging.mean_strength import merge_by_mean_strength
 from segkit.segmentation.merging.model import EdgeStrengths, MergeModel
 from segkit.segmentation.merging.network import Network, checked_network
@@ -72,30 +72,34 @@ class LearnedV2(MergeModel):
     ) -> FirstRegions:
         return basin_regions(pixels, valid, metric, filtering, min_size, at_least)
 
-    def mean_levels(self, draft: Draft) -> np.ndarray:
-        """Each edge's mean level in the networks' hierarchies.
+    def _mean_levels(self, scene: Scene, edges: np.ndarray) -> np.ndarray:
+        """Each edge's mean level in the networks' hierarchies. The scene and the edges' rows are used up.
 
         One wrong merge can join two objects in a single hierarchy, but seldom in most.
         """
-        scene = draft.scene
-        judged = scene.judge_edges(self.boundary)
-        edges, _ = side_by_side(
-            lambda: judge_in_context(judged, context_features(scene.regions, scene.pairs, judged), self.context),
-            draft.add_histograms,
-        )
-        own = edges[:, STRENGTH] / edges[:, LENGTH]
-        opening = merge_cheap_edges(scene, first_rows(scene, edges), self.mergers[0], _OPENING_LIMIT)
+        opening = merge_cheap_edges(scene, first_rows(scene, edges, in_place=True), self.mergers[0], _OPENING_LIMIT)
         levels = np.empty(len(scene.pairs))
         levels[~opening.is_left] = opening.levels
         if opening.is_left.any():
             each = thread_map(lambda network: merge_all(scene, opening.rows, network).edge_levels, self.mergers)
             levels[opening.is_left] = np.maximum(np.mean(each, axis=0), _OPENING_LIMIT)[opening.places]
-        return levels + _OWN_SHARE * (own - levels)
+        return levels
+
+    def _strengths(self, draft: Draft) -> np.ndarray:
+        scene = draft.scene
+        judged = scene.judge_edges(self.boundary)
+        edges, (least, _) = side_by_side(
+            lambda: judge_in_context(judged, context_features(scene.regions, scene.pairs, judged), self.context),
+            lambda: (scene.clean_steps(), draft.add_histograms()),
+        )
+        own = edges[:, STRENGTH] / edges[:, LENGTH]
+        levels = self._mean_levels(scene, edges)
+        return np.maximum(levels + _OWN_SHARE * (own - levels), least)
 
     def edge_strengths(self, regions: FirstRegions) -> EdgeStrengths:
         draft = draft_scene(regions)
         if draft is None:
             return EdgeStrengths(np.zeros(0), np.zeros(0), np.zeros(0, np.intp))
-        strengths = np.maximum(self.mean_levels(draft), draft.scene.clean_steps())
+        strengths = self._strengths(draft)
         merges = merge_by_mean_strength(regions.count, *regions.adjacency, strengths)
         return EdgeStrengths(strengths, merges.edge_levels, merges.step_of_edge)

@@ -10,7 +10,7 @@ from segkit._support.simd import LANES, Vector, load, splat, store
 from segkit.segmentation.adjacency import AREA
 from segkit.segmentation.first_regions import FirstRegions
 from segkit.segmentation.merging.graph import LENGTH, STRENGTH, colour_sums
-from segkit.segmentation.merging.lanes import aligned_copy, aligned_empty, load_columns
+from segkit.segmentation.merging.lanes import aligned_empty, load_columns
 from segkit.segmentation.merging.learned_v2 import channels as c
 from segkit.segmentation.merging.learned_v2 import cracks
 from segkit.segmentation.merging.learned_v2.piece_features import STEP, WIDE_CONTRAST
@@ -205,12 +205,10 @@ def add_pieces(rows: np.ndarray, starts: np.ndarray, edge_of_piece: np.ndarray, 
             _add(edges[edge_of_piece[i]], at, load(rows[i], at) * (starts[i + 1] - starts[i]))
 
 
-def with_rims(regions: np.ndarray, pairs: np.ndarray, edges: np.ndarray) -> np.ndarray:
-    """A copy of the regions' rows, with the sums over each one's edges filled in."""
-    regions = aligned_copy(regions)
+def set_rims(regions: np.ndarray, pairs: np.ndarray, edges: np.ndarray) -> None:
+    """Fill in the sums over each region's edges."""
     regions[:, RIM] = np.bincount(pairs.ravel(), edges[:, LENGTH].repeat(2), len(regions))
     regions[:, RIM_STRENGTH] = np.bincount(pairs.ravel(), edges[:, STRENGTH].repeat(2), len(regions))
-    return regions
 
 
 @inlined
