@@ -1,5 +1,6 @@
 """From a name or a file to a merge model."""
 
+import copy
 import os
 from functools import cache
 from pathlib import Path
@@ -44,6 +45,12 @@ def _from_arrays(arrays: dict[str, np.ndarray], info: dict[str, Any]) -> MergeMo
     return LearnedV2(level, info, networks[0], networks[1], networks[2:], arrays["detail"].tolist())
 
 
+@cache
+def _shipped_model(name: str) -> MergeModel:
+    """Checked once, and never handed out itself. Its copies share its weights."""
+    return _from_arrays(*_shipped_files()[name])
+
+
 def load_merge_model(model: MergeModelLike) -> MergeModel:
     """Get a merge model by name, or read one.
 
@@ -67,14 +74,15 @@ def load_merge_model(model: MergeModelLike) -> MergeModel:
     if model == "plain":
         return PlainModel(_PLAIN_LEVEL, {})
     if isinstance(model, str) and model in merge_model_names():
-        (arrays, info), name = _shipped_files()[_LATEST.get(model, model)], model
-    elif Path(model).exists():
-        (arrays, info), name = MERGE_FORMAT.read(model), Path(model).stem
-    else:
+        loaded = copy.copy(_shipped_model(_LATEST.get(model, model)))
+        loaded.name, loaded.info = model, dict(loaded.info)
+        return loaded
+    if not Path(model).exists():
         raise DataError(
             f"no merge model {os.fspath(model)!r}: it is no file, and none of {', '.join(merge_model_names())}"
         )
+    arrays, info = MERGE_FORMAT.read(model)
     with MERGE_FORMAT.explaining_damage(model):
         loaded = _from_arrays(arrays, dict(info))
-    loaded.name = name
+    loaded.name = Path(model).stem
     return loaded
