@@ -14,7 +14,7 @@ import numpy as np
 from segkit._support.jit import inlined, lean_kernel
 
 _NONE = -1
-_STRIPS_PER_RADIUS, _THINNEST_STRIP = 3, 4
+_STRIPS_PER_RADIUS, _THINNEST_STRIP = 2, 4
 _ROUNDING = 1e-6  # far more than sums of prices are ever off by
 
 
