@@ -52,7 +52,7 @@ def test_sweeps_span_the_sizes_in_any_units(own_dataset, distance):
     assert sizes[-2] < 500 < sizes[-1]
 
 
-def test_work_is_reused_only_when_nothing_changed(own_dataset, tmp_path):
+def test_work_is_reused_only_when_nothing_changed(own_dataset, tmp_path, monkeypatch):
     dataset = shutil.copytree(own_dataset, tmp_path / "data")
 
     def reused(matrix=1, **settings):
@@ -65,6 +65,8 @@ def test_work_is_reused_only_when_nothing_changed(own_dataset, tmp_path):
     assert [reused(matrix=2), reused(kernel="epanechnikov"), reused(ratio=2)] == [0, 0, 0]
     shutil.copy(dataset / "masks/cells0.png", dataset / "masks/cells1.png")
     assert reused() == 5
+    monkeypatch.setattr("segkit.evaluation.runs.source_digest", lambda: "the same version with another filter")
+    assert reused() == 0
 
 
 def test_a_killed_run_resumes(own_dataset, tmp_path):

@@ -13,6 +13,7 @@ from typing import Any
 from segkit._support.archive import digest
 from segkit._support.files import write_json, write_records
 from segkit._support.jobs import run_jobs
+from segkit._support.source import source_digest
 from segkit._version import __version__
 from segkit.evaluation.comparison import matched_table
 from segkit.evaluation.datasets import Sample
@@ -150,7 +151,7 @@ def run_benchmark(
     crops = cache(lambda: pilot_crops(samples))
     grids, keys, jobs = {}, {}, dict[str, tuple[Method, list[float], Sample]]()
     for name, method in named.items():
-        identity = [versions(), method.identity()]
+        identity = [source_digest(), versions(), method.identity()]
         if levels is not None or method.merge_model:
             grid = sorted(map(float, even_levels(steps) if levels is None else levels))
         elif not (grid := done.get(key := digest([identity, prints, steps]))):
