@@ -105,10 +105,10 @@ def _add_up_cells(entries: Overlaps, region_of: np.ndarray, cell_of: np.ndarray,
 
 def _regrouped(entries: Overlaps, region_of: np.ndarray) -> Overlaps:
     n_regions = int(region_of.max()) + 1
-    cells = (np.empty_like(column) for column in (entries.segment, entries.region, entries.shared))
-    table = Overlaps._make([*cells, np.zeros_like(entries.segment_areas), np.zeros(n_regions)])
+    segment, region, shared = (np.empty_like(column) for column in (entries.segment, entries.region, entries.shared))
+    table = Overlaps(segment, region, shared, np.zeros(len(entries.segment_areas)), np.zeros(n_regions))
     used = _add_up_cells(entries, region_of, np.full(n_regions, -1), table)
-    return table._replace(segment=table.segment[:used], region=table.region[:used], shared=table.shared[:used])
+    return table._replace(segment=segment[:used], region=region[:used], shared=shared[:used])
 
 
 def overlaps(labels: np.ndarray, parcels: Parcels) -> list[Overlaps]:

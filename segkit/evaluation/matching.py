@@ -49,9 +49,8 @@ def in_strips(found: np.ndarray, shape: tuple[int, ...], radius: float) -> Strip
 def _box(strips: Strips, y: int, x: int, radius: int) -> tuple[int, int, int, int]:
     """The strips and columns within `radius` of a place: top, bottom, left and right, with exclusive ends."""
     n_strips, width = strips.starts.shape
-    top = np.uint32(max(y - radius, 0)) // np.uint32(strips.strip_height)
-    bottom = np.uint32(y + radius) // np.uint32(strips.strip_height)
-    return np.intp(top), min(np.intp(bottom) + 1, n_strips), max(x - radius, 0), min(x + radius + 1, width - 1)
+    top, bottom = max(y - radius, 0) // strips.strip_height, (y + radius) // strips.strip_height + 1
+    return top, min(bottom, n_strips), max(x - radius, 0), min(x + radius + 1, width - 1)
 
 
 @inlined
@@ -94,7 +93,7 @@ def _split(
                     if seen_by[found] < root and _distance(strips, y, x, found) < np.inf:
                         seen_by[found], pairing.came_from[found] = root, queue[head]
                         if pairing.drawn_of[found] == _NONE:
-                            free = np.intp(found)
+                            free = int(np.intp(found))  # signed, like `_NONE`
                             break
                         queue[tail] = pairing.drawn_of[found]
                         tail += 1
@@ -169,7 +168,7 @@ def _take_nearest(search: _Search, n_open: int, bound: float, ranks: np.ndarray)
         search.frontier[kept] = found
         kept += 1
     nearest, search.frontier[best] = search.frontier[best], search.frontier[kept - 1]
-    return np.intp(nearest), kept - 1
+    return nearest, kept - 1
 
 
 @lean_kernel
@@ -187,7 +186,7 @@ def _match_cheapest(drawn: np.ndarray, strips: Strips, pairing: _Pairing, search
             length, search.lengths[found] = search.lengths[found], -np.inf
             search.settled[n_settled], search.settled_lengths[n_settled] = found, length
             n_settled += 1
-            source = np.intp(pairing.drawn_of[found])
+            source = pairing.drawn_of[found]
             if source != _NONE:
                 base = length - _distance(strips, drawn[source, 0], drawn[source, 1], found) - search.prices[found]
                 radius = int(min(bound - base + _ROUNDING, strips.radius))  # further pixels cannot beat the bound

@@ -81,7 +81,8 @@ class _Grid(NamedTuple):
 def _grid(large: tuple[int, ...], small: tuple[int, ...]) -> _Grid:
     ys, xs = ((np.arange(large[axis]) + 0.5) * small[axis] / large[axis] + 0.5 for axis in (0, 1))
     first_columns = np.searchsorted(xs, np.arange(small[1] + 2))
-    return _Grid(ys.astype(np.intp), np.float32(ys % 1), first_columns, np.pad(np.float32(xs % 1), (0, LANES)))
+    downs, acrosses = (ys % 1).astype(np.float32), (xs % 1).astype(np.float32)
+    return _Grid(ys.astype(np.intp), downs, first_columns, np.pad(acrosses, (0, LANES)))
 
 
 @lean_kernel

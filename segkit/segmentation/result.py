@@ -10,8 +10,6 @@ from segkit.io.label_tiffs import Layer
 from segkit.io.writing import png_bytes
 from segkit.segmentation.inputs import Origin
 from segkit.segmentation.labelled import Labelled, eight_bit
-from segkit.segmentation.outlines.features import band_totals, measured_columns
-from segkit.segmentation.region_table import COLOURS, place_and_colour, region_columns
 
 TABLE_FORMAT_VERSION = 1
 _BOUNDARY_COLOUR = (255, 235, 0)
@@ -113,6 +111,9 @@ class Segmentation(Labelled):
         >>> table["area"].tolist(), table["perimeter"].tolist()
         ([2, 1], [6, 4])
         """
+        from segkit.segmentation.outlines.features import band_totals, measured_columns
+        from segkit.segmentation.region_table import region_columns
+
         labels = self._labels_from_one()
         count = int(labels.max())
         table = {"label": np.arange(count) + self._start_label, **region_columns(labels, count, self._pixels)}
@@ -143,6 +144,8 @@ class Segmentation(Labelled):
 
     def mean_colours(self) -> np.ndarray:
         """(H, W, 3) uint8: each segment in its mean colour, and masked-out pixels black."""
+        from segkit.segmentation.region_table import COLOURS, place_and_colour
+
         labels = self._labels_from_one()
         table = place_and_colour(labels, int(labels.max()), self._pixels)
         palette = np.zeros((len(table["area"]) + 1, 3), np.uint8)

@@ -25,11 +25,11 @@ def runs_of(labels: np.ndarray) -> Runs:
     np.not_equal(labels[:, 1:], labels[:, :-1], out=is_last[:, :-1])
     lasts = np.flatnonzero(is_last)
     columns = labels.ravel()[lasts], lasts % labels.shape[1] + 1, np.diff(lasts, prepend=-1)
-    return Runs._make(column.astype(np.int32) for column in columns)
+    return Runs(*(column.astype(np.int32) for column in columns))
 
 
 def stacked(bands: list[Runs]) -> Runs:
-    return Runs._make(np.concatenate(column) for column in zip(*bands, strict=True))
+    return Runs(*(np.concatenate(column) for column in zip(*bands, strict=True)))
 
 
 def painted(runs: Runs, shape: tuple[int, ...]) -> np.ndarray:
