@@ -2,7 +2,7 @@
 
 import inspect
 import os
-from functools import lru_cache
+from functools import cache, lru_cache
 from pathlib import Path
 
 from numba.extending import is_jitted
@@ -42,6 +42,12 @@ def metric_names() -> list[str]:
     return [*_FORMULAS, *_LATEST, *sorted(path.stem for path in _SHIPPED.glob("*.npz"))]
 
 
+@cache
+def _formula_scale(name: str) -> float:
+    """Measuring it on each call would take a few percent of a small image's time."""
+    return _FORMULAS[name]().scale
+
+
 def load_metric(metric: MetricLike) -> Metric:
     """Get a colour distance.
 
@@ -66,7 +72,9 @@ def load_metric(metric: MetricLike) -> Metric:
     if not isinstance(metric, str | os.PathLike):
         raise MetricError(f"a metric is a name, a path, a distance or a function, not {type(metric).__name__}")
     if isinstance(metric, str) and metric in _FORMULAS:
-        return _FORMULAS[metric]()
+        formula = _FORMULAS[metric]()
+        formula.scale = _formula_scale(metric)
+        return formula
     if isinstance(metric, str) and metric in metric_names():
         return _read(_SHIPPED / f"{_LATEST.get(metric, metric)}.npz", metric)
     if not Path(metric).exists():
