@@ -9,7 +9,7 @@ import pytest
 from numba.core.caching import NullCache
 from numba.core.runtime import _nrt_python, rtsys
 
-from segkit._support import dispatch
+from segkit._support import dispatch, tested_numba
 from segkit._support.compiler import pipeline
 from segkit._support.jit import inlined, kernel, subroutine
 
@@ -18,6 +18,8 @@ from segkit._support.jit import inlined, kernel, subroutine
 def left_to_numba(monkeypatch, caplog):
     """Gives the functions that numba's own compiler has had to do. Nothing comes from the cache."""
     monkeypatch.setattr(dispatch, "cache_for", lambda _: NullCache())
+    if not tested_numba.is_tested_numba():
+        pytest.skip(f"numba {numba.__version__} is not in tested_numba.py, so its own compiler is used")
     caplog.set_level(logging.DEBUG, "segkit")
     return lambda: [record.args[0] for record in caplog.records if record.levelname == "DEBUG"]
 

@@ -1,6 +1,7 @@
 """Compiled code is reused only while it is right, and a broken cache only costs time."""
 
 import errno
+import pickle
 import runpy
 import shutil
 import subprocess
@@ -13,6 +14,7 @@ from numba.core.caching import IndexDataCacheFile
 
 import segkit
 from segkit._support import kernel_cache
+from segkit._support.compiler import pipeline
 from segkit._support.jit import c_function, kernel
 
 
@@ -81,3 +83,11 @@ def test_a_change_to_a_helper_in_another_file_is_noticed(tmp_path):
         (package / "step.py").write_text(f"STEP = {step}\n")
         printed.append(subprocess.check_output([sys.executable, "-B", "-c", script], cwd=tmp_path, text=True))
     assert printed == ["11 0\n", "11 1\n", "12 0\n"]
+
+
+def test_an_untested_numba_gets_its_own_compiler_and_cache_format(tmp_path, load, monkeypatch):
+    monkeypatch.setattr(numba, "__version__", "0.610.0")
+    monkeypatch.setattr(pipeline, "compile_quickly", lambda *_: pytest.fail("it compiled segkit's way"))
+    assert [run(load()), run(load())] == [(11, False), (11, True)]
+    _, code = pickle.loads(next(tmp_path.rglob("*.nbc")).read_bytes())
+    assert (code.bitcode, code.symbols) == (None, None)

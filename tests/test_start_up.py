@@ -18,6 +18,7 @@ from segkit._support.claims import Claims
 from segkit._support.compile_ahead import NOTICE
 from segkit._support.jit import kernel
 from segkit._support.kernel_list import describe, entries, numba_type
+from segkit._support.tested_numba import is_tested_numba
 from segkit.metrics.native import Ruler
 
 
@@ -102,7 +103,7 @@ def test_a_helper_compiles_into_the_cache_and_only_the_first_run_says_so(new_pyt
     first = new_python(LEAVE_IT_TO_HELPERS + SCRIPT)
     assert (first.stdout, first.stderr) == ("False False\n", NOTICE + "\n")
     warm = new_python(SCRIPT + "; import sys; print('numba.np.arraymath' in sys.modules)")
-    assert (warm.stdout, warm.stderr) == ("False False\nFalse\n", "")
+    assert (warm.stdout, warm.stderr) == (f"False False\n{not is_tested_numba()}\n", "")
 
 
 def test_a_frozen_application_compiles_alone_and_the_notice_can_be_silenced(new_python):
@@ -133,3 +134,13 @@ def test_a_claim_ends_with_its_process(tmp_path):
         other.kill()
     assert claims.take(3)
     claims.close()
+
+
+def test_the_filter_compiles_for_a_cpu_without_avx2(tmp_path, photo):
+    """Without fused multiplication the last bits differ, so the colours are compared and not the labels."""
+    np.save(tmp_path / "photo.npy", photo)
+    script = "import numpy as np, segkit; np.save('filtered.npy', segkit.mean_shift_filter(np.load('photo.npy')))"
+    plain_cpu = {"NUMBA_CPU_NAME": "generic", "NUMBA_CPU_FEATURES": "", "NUMBA_CACHE_DIR": str(tmp_path)}
+    path = {"PYTHONPATH": str(Path(segkit.__file__).parent.parent)}
+    subprocess.run([sys.executable, "-c", script], cwd=tmp_path, env=os.environ | plain_cpu | path, check=True)
+    assert np.abs(np.load(tmp_path / "filtered.npy") - segkit.mean_shift_filter(photo)).mean() < 0.05

@@ -17,6 +17,7 @@ from numba.core.sigutils import normalize_signature
 from segkit._support.compile_ahead import announce_compiling, compile_ahead
 from segkit._support.kernel_cache import cache_for
 from segkit._support.own_process import before_compiling
+from segkit._support.tested_numba import is_tested_numba
 
 _log = logging.getLogger("segkit")
 
@@ -45,11 +46,13 @@ class _Pipeline(Compiler):
 
     def compile_extra(self, function: Callable[..., Any]) -> Any:
         with _collector_paused():
+            if not is_tested_numba():
+                return super().compile_extra(function)
             try:
                 from segkit._support.compiler.pipeline import compile_quickly
 
                 return compile_quickly(self.state, function)
-            except Exception:  # numba's internals have changed, or the function has an error that numba will explain
+            except Exception:  # it uses more of Python than that knows, or has an error that numba will explain
                 _log.debug("%s is left to numba's own compiler", function.__qualname__, exc_info=True)
             return Compiler(*self._arguments).compile_extra(function)
 
@@ -93,7 +96,7 @@ class Kernel(CPUDispatcher):
                 with _collector_paused():
                     compile_ahead(self, kinds)
             entry_point = self.compile(kinds)
-            if given != kinds:
+            if given != kinds and is_tested_numba():  # so that the next such call does not come through here
                 self._insert([kind._code for kind in given], entry_point, False)
                 self._read_only_types.append(given)
             return entry_point

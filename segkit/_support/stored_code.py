@@ -12,6 +12,8 @@ from typing import Any, NamedTuple
 
 import llvmlite.binding as llvm
 
+from segkit._support.tested_numba import is_tested_numba
+
 
 class StoredCode(NamedTuple):
     parts: tuple[Any, ...]  # what numba rebuilds the kernel from
@@ -28,6 +30,8 @@ def _stand_in(description: Any, module: Any) -> bytes:
 
 def stored(compiled: Any, parts: tuple[Any, ...]) -> StoredCode:
     """`parts` is numba's own form of the compiled kernel. It is kept as it is unless it looks as expected."""
+    if not is_tested_numba():
+        return StoredCode(parts)
     with suppress(Exception):
         (name, kind, (machine_code, bitcode)), *middle, environments = parts
         module = compiled.library._final_module
@@ -46,16 +50,16 @@ def _add_allocator_symbols() -> None:
         llvm.add_symbol(name if name.startswith("_") else f"NRT_{name}", address)
 
 
-def _are_known(symbols: list[str] | None) -> bool:
+def _are_known(symbols: list[str]) -> bool:
     with suppress(Exception):
         _add_allocator_symbols()
-        return symbols is not None and all(llvm.address_of_symbol(name) for name in symbols)
+        return all(llvm.address_of_symbol(name) for name in symbols)
     return False
 
 
 def loaded(code: StoredCode, context: Any, rebuild: Callable[[Any, Any], Any]) -> Any:
     """The compiled kernel. `context` is numba's target context, and `rebuild` its way to load `code.parts`."""
-    if not _are_known(code.symbols):  # LLVM ends the process if one is missing
+    if code.symbols is None or not _are_known(code.symbols):  # LLVM ends the process if one is missing
         context.refresh()
     compiled = rebuild(context, code.parts)
     if code.bitcode is not None:
