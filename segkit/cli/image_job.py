@@ -23,7 +23,6 @@ from segkit.errors import SegkitError
 from segkit.io.label_tiffs import TIFF_SUFFIXES
 from segkit.io.labels import PNG_LABEL_LIMIT
 from segkit.io.naming import MAP_KINDS, TILED_KINDS
-from segkit.io.rasters.aligning import open_labels
 from segkit.io.rasters.gdal_files import related_files
 from segkit.io.rasters.raster import Raster
 from segkit.io.windows import Window
@@ -139,16 +138,19 @@ def _naming(image: Path) -> Iterator[None]:
         raise (error if str(error).startswith(str(image)) else type(error)(f"{image}: {error}")) from None
 
 
+def _read_companion(path: Path, role: str, image: Raster, reading: Reading) -> np.ndarray:
+    from segkit.io.rasters.aligning import open_labels
+
+    source = open_labels(path, image, role=role, upright=reading.upright, max_pixels=reading.whole_limit)
+    return source.read(Window.whole(image.shape)).labels
+
+
 @contextmanager
 def _whole(job: Job, image: Raster) -> Iterator[Outcome]:
-    limit, upright = job.reading.whole_limit, job.reading.upright
+    limit = job.reading.whole_limit
     with _naming(job.files.image):
         image.check_size(limit)
-        sources = {
-            role: open_labels(path, image, role=role, upright=upright, max_pixels=limit)
-            for role, path in job.companions.items()
-        }
-        companions = {role: source.read(Window.whole(image.shape)).labels for role, source in sources.items()}
+        companions = {role: _read_companion(path, role, image, job.reading) for role, path in job.companions.items()}
         outcome = job.task.run(image, companions, job.files.paths.keys(), limit)
     yield outcome
 

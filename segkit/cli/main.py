@@ -1,10 +1,13 @@
 """The `segkit` command: one line for each error, and a quick start and end."""
 
+import atexit
 import gc
 import logging
+import os
 import sys
 import warnings
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import TYPE_CHECKING
 
 import typer
@@ -57,7 +60,18 @@ def run(arguments: Sequence[str]) -> int:
             return 2
 
 
+def _leave(statuses: list[int]) -> None:
+    """After the other exit handlers, all that is left is to take numba and LLVM apart: a twentieth of a short run."""
+    if statuses and getattr(sys.modules["__main__"], "main", None) is main:  # and not a program that only calls it
+        with suppress(OSError, ValueError, AttributeError):  # Python will report a stream that is broken
+            sys.stdout.flush()
+            sys.stderr.flush()
+            os._exit(statuses[0])
+
+
 def main() -> None:
+    statuses: list[int] = []
+    atexit.register(_leave, statuses)  # the first to be registered runs last
     logging.getLogger("tifffile").setLevel(logging.CRITICAL)  # our own message says what is wrong
     for stream in (sys.stdout, sys.stderr):
         if hasattr(stream, "reconfigure"):
@@ -69,4 +83,5 @@ def main() -> None:
     if status == INTERRUPTED:
         say("interrupted")
     gc.freeze()  # spares the interpreter a last search through them
+    statuses.append(status)
     sys.exit(status)
