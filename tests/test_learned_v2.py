@@ -5,16 +5,19 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from helpers import assert_well_formed, same_partition
+from helpers import assert_well_formed, same_partition, shared_sides
 from scipy import ndimage
 from skimage import data
+from skimage.measure import label
 
 import segkit
 from segkit.evaluation import covering
 from segkit.learning.generated_scenes import generated_scene
 from segkit.segmentation.filtering import FilterSettings
+from segkit.segmentation.first_regions import FirstRegions
 from segkit.segmentation.merging.learned_v2 import context
 from segkit.segmentation.merging.learned_v2.borders import find_borders
+from segkit.segmentation.merging.learned_v2.cracks import cracks_by_edge
 from segkit.segmentation.merging.learned_v2.pyramids import new_stacks
 from segkit.segmentation.merging.learned_v2.scene import describe_scene
 
@@ -88,6 +91,30 @@ def test_pieces_are_short_and_hold_each_crack_once(photo):
     np.testing.assert_array_equal(
         np.transpose(sides), regions.adjacency.pairs[borders.edge_of_piece.repeat(borders.lengths)]
     )
+
+
+@pytest.mark.parametrize("shape", [(1, 9), (9, 1), (2, 2), (12, 17)])
+def test_cracks_give_the_adjacency(shape):
+    labels = label(np.random.default_rng(0).integers(0, 4, shape), connectivity=1).astype(np.int32)
+    pairs, lengths = cracks_by_edge(labels, int(labels.max())).adjacency
+    assert list(zip(map(tuple, pairs), lengths, strict=True)) == list(shared_sides(labels).items())
+
+
+@pytest.mark.parametrize("name", ["luv", "ciede2000"])
+def test_what_first_regions_hand_on_changes_no_strength(photo, name):
+    metric, valid = segkit.load_metric(name), np.random.default_rng(0).random(photo.shape[:2]) > 0.02
+    regions = MODEL.first_regions(photo.copy(), valid, metric, FilterSettings(metric.scale))
+    bare = FirstRegions(regions.pixels, valid, metric, regions.colours, regions.labels, regions.count)
+    np.testing.assert_allclose(regions.means, bare.means, atol=1e-9)
+    first, again, expected = (MODEL.edge_strengths(each).strengths for each in (regions, regions, bare))
+    assert np.abs([first - expected, again - expected]).mean() < 1e-4
+
+
+def test_changing_a_loaded_model_leaves_the_next_alone():
+    model = segkit.load_merge_model("learned-v2")
+    model.level, model.info["note"] = 0.9, "mine"
+    model = segkit.load_merge_model("learned-v2")
+    assert (model.level, "note" in model.info) == (0.4, False)
 
 
 def test_diffusion_is_a_power_of_the_walks_matrix():

@@ -11,7 +11,6 @@ import numpy as np
 from segkit._support import checks
 from segkit._support.files import PathLike
 from segkit.errors import DataError
-from segkit.segmentation.merging.learned_v1.model import LearnedV1
 from segkit.segmentation.merging.learned_v2.model import LearnedV2
 from segkit.segmentation.merging.model import MERGE_FORMAT, MergeModel, PlainModel
 
@@ -23,8 +22,8 @@ MergeModelLike = MergeModel | PathLike
 
 
 @cache
-def _shipped_files() -> dict[str, tuple[dict[str, np.ndarray], dict[str, Any]]]:
-    return {path.stem: MERGE_FORMAT.read(path) for path in sorted(_SHIPPED.glob("*.npz"))}
+def _shipped_files() -> dict[str, Path]:
+    return {path.stem: path for path in sorted(_SHIPPED.glob("*.npz"))}
 
 
 def merge_model_names() -> list[str]:
@@ -40,6 +39,8 @@ def _from_arrays(arrays: dict[str, np.ndarray], info: dict[str, Any]) -> MergeMo
     if count <= (2 if "kind" in arrays else 1):
         raise DataError("it has no merge network")
     if "kind" not in arrays:
+        from segkit.segmentation.merging.learned_v1.model import LearnedV1  # seldom used, and slow to import
+
         return LearnedV1(level, info, networks[0], networks[1:])
     checks.one_of("kind", str(arrays["kind"]), [LearnedV2.kind])
     return LearnedV2(level, info, networks[0], networks[1], networks[2:], arrays["detail"].tolist())
@@ -48,7 +49,7 @@ def _from_arrays(arrays: dict[str, np.ndarray], info: dict[str, Any]) -> MergeMo
 @cache
 def _shipped_model(name: str) -> MergeModel:
     """Checked once, and never handed out itself. Its copies share its weights."""
-    return _from_arrays(*_shipped_files()[name])
+    return _from_arrays(*MERGE_FORMAT.read(_shipped_files()[name]))
 
 
 def load_merge_model(model: MergeModelLike) -> MergeModel:

@@ -1,11 +1,12 @@
-"""The merge model of kind "learned-v2". Everything in this folder is frozen.
+"""The merge model of kind "learned-v2". What this folder computes is frozen.
 
-Saved networks read these features by position, so any change here changes users' results, and fails
+Saved networks read these features by position, so any change to them changes users' results, and fails
 `tests/test_pinned.py`. In the order of the data:
 
-    basins, joining     the first regions
+    basins, joining     the first regions, which `regions` puts together
     pyramids, channels  colour and texture, at several sizes
-    borders             cuts the borders between first regions into short pieces
+    cracks, borders     find the borders between first regions, and cut them into short pieces
+    probes              where the channels are read around a piece
     piece_features      what the boundary network sees of a piece
     statistics          the sums that are kept for each region and each edge
     scene               all of the above for one image

@@ -12,6 +12,7 @@ import numpy as np
 from segkit._support import simd
 from segkit._support.jit import inlined, lean_kernel
 from segkit._support.simd import LANES, Vector, lane, load, splat, store
+from segkit._support.threads import thread_map
 from segkit.segmentation.adjacency import AREA
 from segkit.segmentation.merging.graph import LENGTH, STRENGTH
 from segkit.segmentation.merging.lanes import aligned_empty, with_lane
@@ -189,7 +190,13 @@ def _complete_rows(edges: np.ndarray, features: np.ndarray, layers: Network, out
 
 def judge_in_context(edges: np.ndarray, features: np.ndarray, network: Network) -> np.ndarray:
     """Whole rows of `statistics` for these edges, from their `context_features`."""
-    layers, rows = activations(network, len(edges)), aligned_empty(len(edges), s.EDGE_COLUMNS)
-    forward(network, features.astype(f32, copy=False), len(edges), layers)
-    _complete_rows(edges, features.astype(f32, copy=False), layers, rows)
+    rows, middle = aligned_empty(len(edges), s.EDGE_COLUMNS), len(edges) // 2
+
+    def judge(part: slice) -> None:
+        inputs = features[part].astype(f32, copy=False)
+        layers = activations(network, len(inputs))
+        forward(network, inputs, len(inputs), layers)
+        _complete_rows(edges[part], inputs, layers, rows[part])
+
+    thread_map(judge, [slice(middle), slice(middle, None)])
     return rows

@@ -1,7 +1,8 @@
 """The networks together: one judges pieces of border, one edges in context, and several each build a hierarchy."""
 
 from collections.abc import Sequence
-from typing import Any
+from dataclasses import replace
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -18,7 +19,7 @@ from segkit.segmentation.merging.learned_v2.merging import first_rows, merge_all
 from segkit.segmentation.merging.learned_v2.pair_features import PAIR_FEATURES
 from segkit.segmentation.merging.learned_v2.piece_features import PIECE_FEATURES
 from segkit.segmentation.merging.learned_v2.regions import Regions, basin_regions
-from segkit.segmentation.merging.learned_v2.scene import Draft, Scene, draft_scene
+from segkit.segmentation.merging.learned_v2.scene import Scene, draft_scene
 from segkit.segmentation.merging.mean_strength import merge_by_mean_strength
 from segkit.segmentation.merging.model import EdgeStrengths, MergeModel
 from segkit.segmentation.merging.network import Network, checked_network
@@ -27,6 +28,14 @@ from segkit.segmentation.merging.tasks import side_by_side
 _OPENING_LIMIT = 0.04  # merges this cheap are most of the work and seldom wrong, so one network makes them for all
 _OWN_SHARE = 0.12  # of a strength, from the context network, which is steadier than any hierarchy
 Layers = Sequence[np.ndarray]
+
+
+class _Judged(NamedTuple):
+    """All that merging needs. The channels and the features, which are far larger, are gone by then."""
+
+    scene: Scene
+    edges: np.ndarray  # rows of `statistics`
+    least_strengths: np.ndarray
 
 
 class LearnedV2(MergeModel):
@@ -85,21 +94,23 @@ class LearnedV2(MergeModel):
             levels[opening.is_left] = np.maximum(np.mean(each, axis=0), _OPENING_LIMIT)[opening.places]
         return levels
 
-    def _strengths(self, draft: Draft) -> np.ndarray:
-        scene = draft.scene
-        judged = scene.judge_edges(self.boundary)
-        edges, (least, _) = side_by_side(
-            lambda: judge_in_context(judged, context_features(scene.regions, scene.pairs, judged), self.context),
-            lambda: (scene.clean_steps(), draft.add_histograms()),
-        )
-        own = edges[:, STRENGTH] / edges[:, LENGTH]
-        levels = self._mean_levels(scene, edges)
-        return np.maximum(levels + _OWN_SHARE * (own - levels), least)
-
-    def edge_strengths(self, regions: FirstRegions) -> EdgeStrengths:
+    def _judge(self, regions: FirstRegions) -> _Judged | None:
         draft = draft_scene(regions)
         if draft is None:
+            return None
+        scene, edges = draft.scene, draft.scene.judge_edges(self.boundary)
+        context, (least, _) = side_by_side(
+            lambda: context_features(scene.regions, scene.pairs, edges),
+            lambda: (scene.clean_steps(), draft.add_histograms()),
+        )
+        return _Judged(replace(scene, features=None), judge_in_context(edges, context, self.context), least)
+
+    def edge_strengths(self, regions: FirstRegions) -> EdgeStrengths:
+        judged = self._judge(regions)
+        if judged is None:
             return EdgeStrengths(np.zeros(0), np.zeros(0), np.zeros(0, np.intp))
-        strengths = self._strengths(draft)
+        own = judged.edges[:, STRENGTH] / judged.edges[:, LENGTH]
+        levels = self._mean_levels(judged.scene, judged.edges)
+        strengths = np.maximum(levels + _OWN_SHARE * (own - levels), judged.least_strengths)
         merges = merge_by_mean_strength(regions.count, *regions.adjacency, strengths)
         return EdgeStrengths(strengths, merges.edge_levels, merges.step_of_edge)

@@ -1,6 +1,6 @@
 """This model's first regions, with what it learns about them on the way."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -26,7 +26,8 @@ _SMALLEST = 6  # pixels
 @dataclass(frozen=True, eq=False)
 class Regions(FirstRegions):
     known_means: np.ndarray | None = None
-    early_channels: Stacks | None = None  # made before any region was known, for a gain of 1 / `metric.scale`
+    # Made before any region was known, for a gain of 1 / `metric.scale`. They are large, so their one user pops them.
+    early_channels: list[Stacks] = field(default_factory=list)
 
     @classmethod
     def of(cls, given: FirstRegions) -> "Regions":
@@ -66,8 +67,8 @@ def basin_regions(
 
     report("Grouping", 0, 1)
     if isinstance(metric.form, EuclideanForm) and visible:  # dividing is mostly serial, so a second core is free
-        joined, channels = side_by_side(divide, lambda: all_channels(pixels, valid, colours, 1 / metric.scale))
+        joined, channels = side_by_side(divide, lambda: [all_channels(pixels, valid, colours, 1 / metric.scale)])
     else:
-        joined, channels = divide(), None
+        joined, channels = divide(), []
     report("Grouping", 1, 1)
     return Regions(pixels, valid, metric, colours, joined.labels, joined.count, joined.means, channels)

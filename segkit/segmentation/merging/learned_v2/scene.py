@@ -117,7 +117,7 @@ class Draft(NamedTuple):
 def draft_scene(first_regions: FirstRegions) -> Draft | None:
     """None if no two regions touch."""
     regions = Regions.of(first_regions)
-    early = regions.early_channels
+    early = regions.early_channels.pop() if regions.early_channels else None
     (borders, (distances, gain)), sums = side_by_side(
         lambda: (find_borders(regions.cracks), c.region_distances(regions)),
         lambda: early and _region_sums(regions, early),
