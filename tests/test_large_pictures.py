@@ -80,7 +80,7 @@ def test_thick_lines_cross_the_bands():
 
 
 @pytest.mark.parametrize("dtype", [np.uint8, np.uint16])
-@pytest.mark.parametrize("shape", [(1, 1), (700, 801), (9, 5, 2), (400, 701, 3), (3, 1, 4)])
+@pytest.mark.parametrize("shape", [(1, 1), (700, 801), (9, 5, 2), (1000, 701, 3), (3, 1, 4)])
 def test_libpng_reads_our_png_files(dtype, shape):
     pixels = np.random.default_rng(0).integers(0, np.iinfo(dtype).max, shape, dtype, endpoint=True)[::-1]
     np.testing.assert_array_equal(imagecodecs.png_decode(png_bytes(pixels)), pixels, strict=True)

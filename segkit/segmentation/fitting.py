@@ -20,7 +20,7 @@ _CANDIDATES = 4
 _REACH = 0.6  # the spread of a region's claim on nearby pixels, in small pixels
 _FALLOFF = np.exp(-(np.arange(3.0) ** 2) / (2 * _REACH**2))  # by distance
 _LEAST_NOISE = 0.5  # in units of the distance's scale
-_BAND_PIXELS = 60_000
+_BAND_PIXELS = 120_000
 
 
 class _Candidates(NamedTuple):
