@@ -79,7 +79,7 @@ def png_parts(pixels: np.ndarray, texts: Mapping[str, str]) -> list[Bytes]:
     if pixels.dtype.kind != "u" or pixels.itemsize > 2 or channels not in _COLOUR_TYPES or pixels.size == 0:
         raise ImageError(f"a PNG cannot hold {pixels.dtype} values of shape {pixels.shape}")
     header = struct.pack(">IIBBxxx", width, height, 8 * pixels.itemsize, _COLOUR_TYPES[channels])
-    parts = map(memoryview, _compressed(_filtered_rows(pixels).ravel()))
+    parts = [memoryview(part) for part in _compressed(_filtered_rows(pixels).ravel())]
     bodies = [part[start : start + _CHUNK_BYTES] for part in parts for start in range(0, len(part), _CHUNK_BYTES)]
     chunks = [
         _chunk(b"IHDR", header),
