@@ -148,13 +148,13 @@ def test_progress_and_ctrl_c(save, photo):
 
 @pytest.mark.parametrize(
     ("arguments", "more"),
-    [(["--help"], {"numba", "imageio", "PIL"}), (["segment", "a.png", "--metric", "c2lm"], set())],
+    [(["--help"], {"numba", "imagecodecs", "PIL"}), (["segment", "a.png", "--metric", "c2lm"], {"pydantic"})],
 )
 def test_heavy_libraries_stay_unloaded(save, arguments, more):
     save("a.png")
     script = f"import sys; from segkit.cli.main import run; assert run({arguments}) == 0; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout.split()
-    assert not {"cvxpy", "colour", "matplotlib", "tifffile", "imagecodecs", "pi_heif", *more} & set(
+    assert not {"cvxpy", "colour", "matplotlib", "tifffile", "imageio", "pi_heif", *more} & set(
         loaded[loaded.index("sys") :]
     )
 

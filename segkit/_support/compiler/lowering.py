@@ -18,6 +18,8 @@ from segkit._support.compiler.variables import set_once
 
 
 class BriefLowering(Lower):
+    context: Any
+
     def _find_singly_assigned_variable(self) -> None:
         super()._find_singly_assigned_variable()
         constant = set_once(self.func_ir.blocks)
