@@ -180,7 +180,7 @@ def find_basins(colours: np.ndarray, valid: np.ndarray, metric: Metric, at_least
     with metric.form.ruler() as ruler:
         if valid.size <= _TOO_SMALL_FOR_SLOPES:
             return _labelled(ways, *_steps(colours, 1, ruler), valid)
-        slopes, steps = side_by_side(lambda: _slopes(colours, valid, ruler), lambda: _steps(colours, 1, ruler))
-    _find_ways(slopes, *steps, ways)
-    labels, count = _labelled(ways, *steps, valid)
-    return (labels, count) if count >= at_least else _labelled(np.full_like(ways, _NOWHERE), *steps, valid)
+        slopes, (across, down) = side_by_side(lambda: _slopes(colours, valid, ruler), lambda: _steps(colours, 1, ruler))
+    _find_ways(slopes, across, down, ways)
+    labels, count = _labelled(ways, across, down, valid)
+    return (labels, count) if count >= at_least else _labelled(np.full_like(ways, _NOWHERE), across, down, valid)

@@ -23,7 +23,7 @@ _REMEMBERED = 8  # partners of each region, to drop repeated pairs
 
 class Joined(NamedTuple):
     labels: np.ndarray
-    count: int
+    n_regions: int
     means: np.ndarray  # as `region_means` gives them
 
 

@@ -15,8 +15,8 @@ from segkit._support.simd import LANES, Vector, load, splat, store
 from segkit.segmentation.merging.lanes import aligned_empty, store_indices
 
 # An odd side keeps every second pixel, and an even one takes the points between two. Both blur about equally.
-_ON_A_PIXEL = tuple(np.float32([1, 4, 6, 4, 1]) / 16)
-_BETWEEN_PIXELS = tuple(np.float32([0, 1, 3, 3, 1]) / 8)
+_ON_A_PIXEL = tuple(np.array([1, 4, 6, 4, 1], np.float32) / 16)
+_BETWEEN_PIXELS = tuple(np.array([0, 1, 3, 3, 1], np.float32) / 8)
 START, HEIGHT, WIDTH, LEVEL = range(4)  # the columns of `Stacks.layout`
 f32: Any = np.float32
 

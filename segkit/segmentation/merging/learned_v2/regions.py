@@ -71,4 +71,4 @@ def basin_regions(
     else:
         joined, channels = divide(), []
     report("Grouping", 1, 1)
-    return Regions(pixels, valid, metric, colours, joined.labels, joined.count, joined.means, channels)
+    return Regions(pixels, valid, metric, colours, joined.labels, joined.n_regions, joined.means, channels)
