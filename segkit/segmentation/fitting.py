@@ -20,7 +20,7 @@ _CANDIDATES = 4
 _REACH = 0.6  # the spread of a region's claim on nearby pixels, in small pixels
 _FALLOFF = np.exp(-(np.arange(3.0) ** 2) / (2 * _REACH**2))  # by distance
 _LEAST_NOISE = 0.5  # in units of the distance's scale
-_BAND_PIXELS = 60_000
+_BAND_PIXELS = 120_000
 
 
 class _Candidates(NamedTuple):
@@ -81,7 +81,8 @@ class _Grid(NamedTuple):
 def _grid(large: tuple[int, ...], small: tuple[int, ...]) -> _Grid:
     ys, xs = ((np.arange(large[axis]) + 0.5) * small[axis] / large[axis] + 0.5 for axis in (0, 1))
     first_columns = np.searchsorted(xs, np.arange(small[1] + 2))
-    return _Grid(ys.astype(np.intp), np.float32(ys % 1), first_columns, np.pad(np.float32(xs % 1), (0, LANES)))
+    downs, acrosses = (ys % 1).astype(np.float32), (xs % 1).astype(np.float32)
+    return _Grid(ys.astype(np.intp), downs, first_columns, np.pad(acrosses, (0, LANES)))
 
 
 @lean_kernel
