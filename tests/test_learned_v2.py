@@ -112,9 +112,9 @@ def test_what_first_regions_hand_on_changes_no_strength(photo, name):
 
 def test_changing_a_loaded_model_leaves_the_next_alone():
     model = segkit.load_merge_model("learned-v2")
-    model.level, model.info["note"] = 0.9, "mine"
+    model.level, model.info["owner"] = 0.9, "me"
     model = segkit.load_merge_model("learned-v2")
-    assert (model.level, "note" in model.info) == (0.4, False)
+    assert (model.level, "owner" in model.info) == (0.4, False)
 
 
 def test_diffusion_is_a_power_of_the_walks_matrix():
