@@ -28,6 +28,7 @@ class Pass(NamedTuple):
     per_area: float  # the spatial term of a squared pixel
     sharpness: float  # the colour term of a squared unit of distance
     border: int
+    is_last: bool  # then it does not matter which pixels would stop
 
 
 @inlined
@@ -127,6 +128,8 @@ def shift_rows(
             for i in range(count):
                 move = _shift(planes, offsets, places[i], this, stencil, measuring, i * len(this.steps))
                 store(moves, i * LANES, move)
+            if this.is_last:
+                continue
 
             if measuring is not None:
                 if planes.shape[1] > REGIONS:

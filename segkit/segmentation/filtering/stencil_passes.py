@@ -56,6 +56,7 @@ def _run_pass(
         per_area=UNIT / float(settings.spatial_radius) ** 2,
         sharpness=UNIT * settings.inverse_bandwidth**2,
         border=strip.border,
+        is_last=number == strip.passes - 1,
     )
     samples = max(len(this.steps), 1)
     run = min(max(_TERMS // (samples * LANES), 1), _RUN) if measuring else _RUN
@@ -80,8 +81,8 @@ def _load(strip: Strip, pixels: np.ndarray, valid: np.ndarray, form: Form, colou
         thread_map(partial(stencil_terms.mark_regions, strip.planes[0], form.centres), bands)
 
 
-def _unload(strip: Strip, passes: int, valid: np.ndarray, colours: np.ndarray) -> None:
-    rows, finished = strip.rows_after(passes), strip.colours_after(passes)
+def _unload(strip: Strip, valid: np.ndarray, colours: np.ndarray) -> None:
+    rows, finished = strip.rows_after(strip.passes), strip.colours_after(strip.passes)
 
     def copy(band: tuple[int, int]) -> None:
         part, target, visible = slice(*band), colours[:, rows], valid[rows][slice(*band)]
@@ -106,5 +107,5 @@ def filter_by_stencils(
             _load(strip, pixels, valid, form, colours)
         _run_pass(strip, number, schedule[number], measuring, settings)
         if number == passes - 1:
-            _unload(strip, passes, valid, colours)
+            _unload(strip, valid, colours)
     return colours

@@ -17,7 +17,7 @@ class Strip:
     """`planes` has two sets, which passes read and write by turns. Its first rows are kept from the last strip."""
 
     def __init__(self, shape: tuple[int, ...], reach: tuple[int, int], passes: int, n_planes: int) -> None:
-        self._height, self._width = shape
+        (self._height, self._width), self.passes = shape, passes
         self._lag, self.border = max(reach[0], 1), padded(reach[1])
         pitch = padded(self._width) + 2 * self.border
         self._kept = (passes + 1) * self._lag
