@@ -95,7 +95,7 @@ def test_one_pass_is_the_same_by_stencil_and_by_windows(crop, name, radius):
 @pytest.mark.parametrize("radius", [5, 7, 12.5, 100])
 def test_stencils_stand_for_their_disc_and_stay_inside_a_tiles_margin(radius):
     schedule = [stencils.spiral(radius, number) for number in range(PASSES)]
-    areas = [1 + sum(area for _, _, area in listed(stencil)) for stencil in schedule]
+    areas = [1 + sum(area for _, _, area in listed(stencil)) for stencil in schedule[1:]]
     assert np.mean(areas) == pytest.approx(np.pi * (stencils.REACH * radius) ** 2, rel=0.02)
     tiles = Threshold(FORMS["luv"], FilterSettings(1, radius), GroupSettings(1))
     assert sum(max(stencil.reach) for stencil in schedule) < tiles.margin

@@ -127,3 +127,11 @@ def test_describe_draws_what_a_space_does(cli, photo):
     assert "luv: steps between neighbours" in drawn
     assert "bsds: coordinates in false colour" in drawn
     assert "is an input" in cli("describe", "bsds", "--image", "cup.png", "-o", "cup.png").errors[0]
+
+
+@pytest.mark.parametrize("levels", [1, 3, 40, 256])
+def test_repeated_colours_get_their_own_coordinates(levels):
+    planes = np.random.default_rng(levels).integers(0, levels, (3, 90_001)).astype(np.float32)
+    convert = SPACE.form.space.from_rgb
+    np.testing.assert_allclose(convert(planes), convert(planes.astype(float)), atol=1e-3)
+    assert convert(planes[:, :0]).shape == (3, 0)

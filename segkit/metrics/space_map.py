@@ -4,8 +4,7 @@
     hidden      = soft_clip(soft_clip(features @ first) @ second)
     coordinates = features @ direct + hidden @ last
 
-Its only operations are sums, products and a root, so eight-lane vectors give it to float32 precision for less than
-L*u*v* costs.
+Its only operations are sums, products and a root, so eight-lane vectors give it to float32 precision.
 """
 
 from typing import NamedTuple
@@ -20,6 +19,7 @@ DARK = 8.0  # added to the brightness, so that ratios stay steady near black
 CLIP = 1.5  # `soft_clip` reaches 1 here, with a slope of 0
 _CUBIC = 4 / 27
 _BLOCK = 4 * LANES  # pixels that the kernel takes through the network together
+_HASH_BITS, _HASH_FACTOR = 15, 0x2C9277B5
 
 
 class Weights(NamedTuple):
@@ -117,6 +117,28 @@ def _map_planes(
                 out[axis, start + i] = coordinates[axis, i]
 
 
+@lean_kernel
+def _drop_repeats(bits: np.ndarray, latest: np.ndarray, places: np.ndarray, kept: np.ndarray) -> int:
+    """Copy (bands, n) colours to `kept`, but for most repeats, and note each one's place there. Returns the count.
+
+    `latest` holds the place of the last colour with each hash. Repeats come at random, so nothing here branches.
+    """
+    count = np.uint32(0)
+    for pixel in range(bits.shape[1]):
+        mixed = np.uint32(0)
+        for band in range(len(bits)):
+            kept[band, count] = bits[band, pixel]
+            mixed = np.uint32((mixed ^ (mixed >> 15) ^ bits[band, pixel] ^ (bits[band, pixel] >> 15)) * _HASH_FACTOR)
+        slot = np.uint32(mixed >> (32 - _HASH_BITS))
+        earlier = latest[slot]
+        is_new = earlier == count
+        for band in range(len(bits)):
+            is_new |= kept[band, earlier] != bits[band, pixel]
+        places[pixel] = latest[slot] = earlier + is_new * (count - earlier)
+        count = np.uint32(count + is_new)
+    return int(count)
+
+
 class CompiledMap:
     """The map for (bands, ...) planes of colours, as a working space takes it. It keeps float32 as float32."""
 
@@ -133,6 +155,10 @@ class CompiledMap:
         first, _, last = self._layers
         heights = (len(planes), len(first), last.shape[1] - 1, len(last))
         rooms = tuple(np.zeros((rows, _BLOCK), np.float32) for rows in heights)
-        out = np.empty((3, flat.shape[1]), np.float32)
-        _map_planes(np.ascontiguousarray(flat), self._layers, rooms, out)
-        return out.reshape(3, *planes.shape[1:])
+        # Two pixels in three of a photograph repeat a nearby colour, and need not go through the network.
+        kept, places = np.empty(flat.shape, np.float32), np.empty(flat.shape[1], np.intp)
+        latest = np.zeros(2**_HASH_BITS, np.uint32)
+        count = _drop_repeats(np.ascontiguousarray(flat).view(np.uint32), latest, places, kept.view(np.uint32))
+        out = np.empty((3, count), np.float32)
+        _map_planes(np.ascontiguousarray(kept[:, :count]), self._layers, rooms, out)
+        return out.take(places, axis=1, mode="wrap").reshape(3, *planes.shape[1:])

@@ -67,4 +67,6 @@ def spiral(radius: float, pass_number: int) -> Stencil:
     places = start + (numbers + (0.5 + pass_number * _OFFSET) % 1) * spacing
     rings = disc * 2 * _CROWDING * places ** (2 * _CROWDING - 1) * spacing
     lengths, angles = reach * places**_CROWDING, math.pi * (numbers * _GOLDEN + pass_number * _TURN)
-    return _stencil(np.rint(lengths * np.sin(angles)), np.rint(lengths * np.cos(angles)), rings / 2, radius)
+    stencil = _stencil(np.rint(lengths * np.sin(angles)), np.rint(lengths * np.cos(angles)), rings / 2, radius)
+    # In the first pass no window has moved, so what lies outside it is known.
+    return stencil if pass_number else Stencil(*(each[stencil.spread < np.float32(UNIT)] for each in stencil))
