@@ -55,11 +55,12 @@ def _label_roughly(links: np.ndarray, valid: np.ndarray, labels: np.ndarray, par
     parents[0] = 0
     used = 1
     for y in range(height):
-        label, above = 0, labels[max(y - 1, 0)]
+        label, above, own, own_links, own_valid = 0, labels[max(y - 1, 0)], labels[y], links[y], valid[y]
         for x in range(width):
             # Most pixels are linked to the left and up, where both already have one label.
-            if (links[y, x] == _LEFT_AND_UP) & (label == above[x]) & (label != 0) & valid[y, x]:
-                labels[y, x] = label
+            at = np.uintp(x)
+            if own_links[at] == _LEFT_AND_UP and label == above[at] and label != 0 and own_valid[at]:
+                own[at] = label
                 continue
             label = 0
             if valid[y, x]:

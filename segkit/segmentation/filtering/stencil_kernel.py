@@ -87,13 +87,32 @@ def _shift(
         sx, sy = sx + (ahead - behind) * across, sy + (ahead - behind) * down
 
     is_moving, share, target = is_present(own[0]) & is_present(x), 1.0 / total, at + this.to_target[0]
-    store(planes, target, where(is_moving, own[0] + s0 * share, own[0]))
-    store(planes, target + plane, where(is_moving, own[1] + s1 * share, own[1]))
-    store(planes, target + 2 * plane, where(is_moving, own[2] + s2 * share, own[2]))
+    c0, c1, c2 = own[0] + s0 * share, own[1] + s1 * share, own[2] + s2 * share
+    store(planes, target, where(is_moving, c0, own[0]))
+    store(planes, target + plane, where(is_moving, c1, own[1]))
+    store(planes, target + 2 * plane, where(is_moving, c2, own[2]))
     new_x, new_y = sx * share * _OVERSHOOT, sy * share * _OVERSHOOT
+    move = ((new_x - x) * (new_x - x) + (new_y - y) * (new_y - y)) * this.per_area
+    if measuring is None:  # the whole step is known at once
+        d0, d1, d2 = c0 - own[0], c1 - own[1], c2 - own[2]
+        new_x = where(move + (d0 * d0 + d1 * d1 + d2 * d2) * sharpness < CONVERGED * UNIT, _STOPPED, new_x)
     store(offsets, at - this.source, where(is_moving, new_x, _STOPPED))
     store(offsets, at - this.source + plane, new_y)
-    return ((new_x - x) * (new_x - x) + (new_y - y) * (new_y - y)) * this.per_area
+    return move
+
+
+@inlined
+def _stop_converged(
+    planes: np.ndarray, offsets: np.ndarray, places: np.ndarray, this: Pass, measuring: Measuring, moves: np.ndarray
+) -> None:
+    """For a distance that is not Euclidean, whose steps in colour are measured together."""
+    plane, terms = offsets.shape[1] * offsets.shape[2], DISTANCES * measuring.batch.shape[1]
+    if planes.shape[1] > REGIONS:
+        mark_places(planes, plane, places, this.to_target[0], measuring.centres)
+    find_terms(planes, plane, places, this.to_target, this.sharpness, measuring)
+    for i in range(len(places)):
+        is_done = load(moves, i * LANES) + load(measuring.batch, terms + i * LANES) < CONVERGED * UNIT
+        store(offsets, places[i] - this.source, where(is_done, _STOPPED, load(offsets, places[i] - this.source)))
 
 
 @lean_kernel
@@ -128,15 +147,6 @@ def shift_rows(
             for i in range(count):
                 move = _shift(planes, offsets, places[i], this, stencil, measuring, i * len(this.steps))
                 store(moves, i * LANES, move)
-            if this.is_last:
-                continue
-
-            if measuring is not None:
-                if planes.shape[1] > REGIONS:
-                    mark_places(planes, plane, places, to_target, measuring.centres)
-                find_terms(planes, plane, places, this.to_target, this.sharpness, measuring)
-            for i in range(count):
-                at, own = places[i], load_colours(planes, places[i], plane)
-                term = _neighbour(planes, plane, at + to_target, own, this.sharpness, measuring, i)[3]
-                is_done = load(moves, i * LANES) + term < CONVERGED * UNIT
-                store(offsets, at - this.source, where(is_done, _STOPPED, load(offsets, at - this.source)))
+            if measuring is not None:  # noqa: SIM102 (numba drops a branch only for this test alone)
+                if not this.is_last:
+                    _stop_converged(planes, offsets, places, this, measuring, moves)
