@@ -132,7 +132,7 @@ def test_a_failed_write_keeps_the_old_file(tmp_path):
 @pytest.mark.skipif(sys.platform == "win32", reason="it sends a POSIX signal")
 def test_progress_and_ctrl_c(save, photo):
     save("large.png", np.tile(photo, (10, 10, 1)))
-    slow = ["--metric", "ciede2000", "--threshold", "5", "--spatial-radius", "14"]
+    slow = ["--metric", "ciede2000", "--threshold", "5", "--spatial-radius", "60"]
     # A test run in the background would hand down an ignored SIGINT.
     previous = signal.signal(signal.SIGINT, signal.default_int_handler)
     process = subprocess.Popen([*SEGKIT, "segment", "large.png", *slow], stderr=subprocess.PIPE, text=True)
