@@ -80,7 +80,7 @@ def label_linked(links: np.ndarray, valid: np.ndarray) -> tuple[np.ndarray, int]
     """Components numbered 1..n in reading order, and n. Pixels outside `valid` get 0."""
     labels, parents = np.empty(links.shape, np.int32), np.empty(links.size + 1, np.int32)
     count = number_sets(parents[: _label_roughly(links, valid, labels, parents)])
-    renumber_in_place(labels, parents)
+    renumber_in_bands(labels, parents, labels)
     return labels, count - 1
 
 
@@ -101,6 +101,7 @@ def renumber(labels: np.ndarray, numbers: np.ndarray, out: np.ndarray) -> None:
             out[y, x] = numbers[np.uintp(labels[y, x])]
 
 
-def renumber_in_place(labels: np.ndarray, numbers: np.ndarray) -> None:
-    bands = [labels[top:bottom] for top, bottom in row_bands(labels.shape, 1_000_000)]
-    thread_map(lambda band: renumber(band, numbers, band), bands)
+def renumber_in_bands(labels: np.ndarray, numbers: np.ndarray, out: np.ndarray) -> None:
+    """`renumber`, on all threads for a large image."""
+    bands = [slice(*band) for band in row_bands(labels.shape, 1_000_000)]
+    thread_map(lambda band: renumber(labels[band], numbers, out[band]), bands)

@@ -7,11 +7,10 @@ import numpy as np
 
 from segkit._support import checks
 from segkit._support.files import PathLike, atomic_file
-from segkit._support.threads import row_bands, thread_map
 from segkit.errors import SegkitError, SegkitWarning
 from segkit.io.notes import FORMAT_VERSION
 from segkit.io.writing import write_png
-from segkit.segmentation.components import renumber
+from segkit.segmentation.components import renumber_in_bands
 from segkit.segmentation.hierarchy_files import StoredHierarchy, read_hierarchy, write_hierarchy
 from segkit.segmentation.inputs import Origin
 from segkit.segmentation.result import Segmentation
@@ -148,9 +147,8 @@ class Hierarchy:
             steps = int(np.searchsorted(tree.heights, self.default_level if level is None else level, "right"))
         else:
             steps = tree.n_regions - self._nearest_count(int(n_segments))
-        numbers, labels = segment_numbers(tree.n_regions, tree.joins[:steps]), np.empty_like(tree.labels)
-        bands = [slice(*band) for band in row_bands(labels.shape, 1_000_000)]
-        thread_map(lambda band: renumber(tree.labels[band], numbers, labels[band]), bands)
+        labels = np.empty_like(tree.labels)
+        renumber_in_bands(tree.labels, segment_numbers(tree.n_regions, tree.joins[:steps]), labels)
         return Segmentation(labels, tree.n_regions - steps, self._pixels, origin=self.origin)
 
     def _nearest_count(self, wanted: int) -> int:

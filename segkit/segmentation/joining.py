@@ -8,7 +8,7 @@ from segkit._support.simd import prefetch
 from segkit._support.threads import thread_map
 from segkit.metrics.native import DISTANCES, Ruler, measure, new_batch, set_pair
 from segkit.segmentation.adjacency import AREA
-from segkit.segmentation.components import NEIGHBOURS, find, number_sets, renumber_in_place
+from segkit.segmentation.components import NEIGHBOURS, find, number_sets, renumber_in_bands
 
 _CHUNK = 8192
 _INDEX_BITS = 0xFFFFFFFF
@@ -151,7 +151,7 @@ class Joiner:
 
     def finish(self) -> tuple[np.ndarray, int]:
         count = number_sets(self._parents)
-        renumber_in_place(self._labels, self._parents)
+        renumber_in_bands(self._labels, self._parents, self._labels)
         return self._labels, count - 1
 
     def _sweep(self, threshold: float, min_size: float) -> int:
