@@ -3,23 +3,20 @@ VENV ?= .venv
 EXTRAS ?= dev
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint install kernel-list
+.PHONY: demo test lint install
 
 demo: install
 	$(BIN)/segkit demo -o demo
 
 # Two processes, each with one BLAS thread: idle BLAS threads spin, and would starve the other.
 test: install $(VENV)/.labelme
+	$(BIN)/segkit warm-up
 	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile
 
 lint: install
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
-
-# After adding or renaming a kernel, or changing its arguments.
-kernel-list: install
-	$(BIN)/python tests/kernel_calls.py
 
 install: $(VENV)/.installed
 

@@ -8,8 +8,7 @@ import segkit
 
 PACKAGE = Path(segkit.__file__).parent
 EVERYONES = {"_support", "_version", "defaults", "errors"}
-# These use numba's private names, and fall back to plain numba if those change.
-EXTEND_NUMBA = ("segkit._support.compiler.", "segkit._support.dispatch", "segkit._support.stored_code")
+EXTENDS_NUMBA = "segkit._support.kernel_cache"
 MAY_IMPORT = {
     "_support": set(),
     "io": set(),
@@ -67,7 +66,7 @@ def test_private_names_stay_in_their_file():
     public_despite_underscore = {"_asdict", "_fields", "_replace", "_repr_png_"}  # of NamedTuple and IPython
     trespasses = []
     for name, nodes in modules():
-        if name.startswith(EXTEND_NUMBA):
+        if name == EXTENDS_NUMBA:
             continue
         own = {node.name for node in nodes if isinstance(node, ast.FunctionDef)}
         own |= {node.attr for node in nodes if isinstance(node, ast.Attribute) and isinstance(node.ctx, ast.Store)}

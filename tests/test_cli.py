@@ -154,7 +154,7 @@ def test_heavy_libraries_stay_unloaded(save, arguments, more):
     save("a.png")
     script = f"import sys; from segkit.cli.main import run; assert run({arguments}) == 0; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout.split()
-    assert not {"cvxpy", "colour", "matplotlib", "tifffile", "imageio", "pi_heif", *more} & set(
+    assert not {"cvxpy", "colour", "matplotlib", "tifffile", "imageio", "pillow_heif", *more} & set(
         loaded[loaded.index("sys") :]
     )
 

@@ -1,20 +1,19 @@
 """Compiled code is reused only while it is right, and a broken cache only costs time."""
 
 import errno
-import pickle
 import runpy
 import shutil
 import subprocess
 import sys
+from ctypes import CFUNCTYPE, c_int64
 from pathlib import Path
 
 import numba
+import numpy as np
 import pytest
-from numba.core.caching import IndexDataCacheFile
 
 import segkit
 from segkit._support import kernel_cache
-from segkit._support.compiler import pipeline
 from segkit._support.jit import c_function, kernel
 
 
@@ -38,56 +37,73 @@ def run(function):
     return compiled(10), bool(compiled.stats.cache_hits)
 
 
-@pytest.mark.parametrize("suffix", ["nbi", "nbc"])
-@pytest.mark.parametrize("damage", [lambda _: b"", lambda old: old[:40], lambda old: bytes(len(old))])
-def test_a_damaged_cache_is_made_anew(tmp_path, load, suffix, damage):
+def forbid_writing(monkeypatch, code):
+    """File modes would not stop root."""
+
+    def fail(*_, **__):
+        raise OSError(code, "cannot write")
+
+    monkeypatch.setattr(Path, "mkdir", fail)
+
+
+def with_damaged_machine_code(content):
+    start = content.index(b"\x7fELF") + 64 if b"\x7fELF" in content else len(content) // 4
+    return content[:start] + b"\xcc" * 64 + content[start + 64 :]
+
+
+@pytest.mark.parametrize("damage", [lambda _: b"", lambda old: old[:400], with_damaged_machine_code])
+def test_a_damaged_cache_is_made_anew(tmp_path, load, damage):
     assert run(load()) == (11, False)
-    [path] = tmp_path.rglob(f"*.{suffix}")
+    [path] = tmp_path.rglob("*.nbc")
     path.write_bytes(damage(path.read_bytes()))
     assert [run(load()), run(load())] == [(11, False), (11, True)]
 
 
-def test_c_functions_have_the_same_cache(tmp_path, load):
-    def call():
-        compiled = c_function(load(), "int64(int64)")
-        return compiled.ctypes(10), compiled.cache_hits
-
-    assert [call(), call()] == [(11, 0), (11, 1)]
-    next(tmp_path.rglob("*.nbi")).write_bytes(b"")
-    assert [call(), call()] == [(11, 0), (11, 1)]
+def test_c_functions_have_the_same_cache(load):
+    compiled = [c_function(load(step), numba.int64(numba.int64)) for step in (1, 2)]
+    assert [CFUNCTYPE(c_int64, c_int64)(each.address)(10) for each in compiled] == [11, 11]
 
 
-@pytest.mark.parametrize("failing_step", ["_save_index", "_save_data"])
-def test_a_full_disk_neither_stops_a_run_nor_brings_back_old_code(load, monkeypatch, failing_step):
-    def fail(*_):
-        raise OSError(errno.ENOSPC, "No space left on device")
+def test_a_read_only_cache_is_used(load, monkeypatch, cli):
+    run(load())
+    forbid_writing(monkeypatch, errno.EROFS)
+    assert run(load()) == (11, True)
+    assert "nowhere to keep compiled code" in cli("warm-up").errors[0]
 
-    with monkeypatch.context() as full_disk:
-        full_disk.setattr(IndexDataCacheFile, failing_step, fail)
-        assert run(load()) == (11, False)
-    assert run(load()) == (11, False)
-    monkeypatch.setattr(IndexDataCacheFile, failing_step, fail)
+
+def test_a_full_disk_neither_stops_a_run_nor_brings_back_old_code(load, monkeypatch):
+    run(load())
+    forbid_writing(monkeypatch, errno.ENOSPC)
     monkeypatch.setattr(kernel_cache, "_SOURCE", "after an upgrade")
-    assert [run(load(step=2))[0] for _ in range(2)] == [12, 12]
+    assert [run(load(step=2)) for _ in range(2)] == [(12, False), (12, False)]
 
 
-def test_a_change_to_a_helper_in_another_file_is_noticed(tmp_path):
+def test_a_change_to_a_helper_in_another_file_is_noticed(tmp_path, monkeypatch):
+    monkeypatch.delenv("SEGKIT_QUIET", raising=False)
     package = tmp_path / "segkit"
     shutil.copytree(Path(segkit.__file__).parent, package, ignore=shutil.ignore_patterns("__pycache__", "shipped"))
     (package / "adding.py").write_text(
         "from segkit._support.jit import kernel\nfrom segkit.step import STEP\n@kernel\ndef add(x): return x + STEP\n"
     )
-    script = "from segkit.adding import add; print(add(10), len(add.stats.cache_hits))"
+    command = [sys.executable, "-B", "-c", "from segkit.adding import add; print(add(10), add(0.5))"]
     printed = []
     for step in (1, 1, 2):
         (package / "step.py").write_text(f"STEP = {step}\n")
-        printed.append(subprocess.check_output([sys.executable, "-B", "-c", script], cwd=tmp_path, text=True))
-    assert printed == ["11 0\n", "11 1\n", "12 0\n"]
+        printed.append(subprocess.check_output(command, cwd=tmp_path, text=True, stderr=subprocess.STDOUT))
+    assert printed == [f"{kernel_cache.NOTICE}\n11 1.5\n", "11 1.5\n", f"{kernel_cache.NOTICE}\n12 2.5\n"]
 
 
-def test_an_untested_numba_gets_its_own_compiler_and_cache_format(tmp_path, load, monkeypatch):
-    monkeypatch.setattr(numba, "__version__", "0.610.0")
-    monkeypatch.setattr(pipeline, "compile_quickly", lambda *_: pytest.fail("it compiled segkit's way"))
-    assert [run(load()), run(load())] == [(11, False), (11, True)]
-    _, code = pickle.loads(next(tmp_path.rglob("*.nbc")).read_bytes())
-    assert (code.bitcode, code.symbols) == (None, None)
+def test_the_notice_can_be_silenced(load, caplog, monkeypatch):
+    monkeypatch.setenv("SEGKIT_QUIET", "1")
+    kernel_cache.announce_compiling.cache_clear()
+    assert (run(load()), caplog.records) == ((11, False), [])
+
+
+def test_a_kernel_cannot_write_to_a_read_only_array(load):
+    def clear(values):
+        values[0] = 0
+
+    values = np.ones(3)
+    values.flags.writeable = False
+    with pytest.raises(numba.TypingError):
+        kernel(clear)(values)

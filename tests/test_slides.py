@@ -16,7 +16,6 @@ import segkit
 from segkit import read_image
 from segkit.io.ownership import written_by_segkit
 
-pytest.importorskip("zarr", reason="the slides extra is not installed")
 SLIDE = data.immunohistochemistry()[:384]
 LEVELS = [SLIDE, SLIDE[::2, ::2], SLIDE[::4, ::4]]
 MACRO = np.zeros((500, 600, 3), np.uint8)  # larger than the slide
@@ -132,12 +131,24 @@ def test_labels_as_a_pyramid(cli, tile):
     assert "ends in .tif" in cli("segment", "a.tif", "--pyramid", "--labels", "a.png").errors[0]
 
 
-def test_only_windows_need_the_extra(tmp_path, monkeypatch):
-    svs(tmp_path / "a.svs")
+@pytest.mark.parametrize("layout", [{"tile": (32, 48)}, {"rowsperstrip": 7}, {"rowsperstrip": 999}], ids=str)
+@pytest.mark.parametrize("planarconfig", ["contig", "separate"])
+@pytest.mark.parametrize(
+    "coding", [{}, {"compression": "jpeg"}, {"compression": "lzw", "predictor": True, "byteorder": ">"}], ids=str
+)
+def test_any_window_is_that_part_of_the_whole(tmp_path, monkeypatch, layout, planarconfig, coding):
     monkeypatch.setitem(sys.modules, "zarr", None)
-    np.testing.assert_array_equal(read_image(tmp_path / "a.svs", pyramid_level=1), LEVELS[1])
-    with pytest.raises(segkit.ImageError, match=r"\.\[slides\]"):
-        read_image(tmp_path / "a.svs", window=(0, 0, 9, 9))
+    pixels = SLIDE[:101, :130] if coding.get("compression") == "jpeg" else SLIDE[:101, :130] * np.uint16(257)
+    if "rowsperstrip" in layout and coding.get("compression") == "jpeg":
+        layout = {"rowsperstrip": 16 * layout["rowsperstrip"] // 7}
+    stored = np.moveaxis(pixels, 2, 0) if planarconfig == "separate" else pixels
+    tifffile.imwrite(tmp_path / "a.tif", stored, photometric="rgb", planarconfig=planarconfig, **layout, **coding)
+    whole, random = tifffile.imread(tmp_path / "a.tif"), np.random.default_rng(0)
+    whole = np.moveaxis(whole, 0, 2) if planarconfig == "separate" else whole
+    for _ in range(12):
+        (top, bottom), (left, right) = (np.sort(random.choice(side + 1, 2, replace=False)) for side in (101, 130))
+        part = read_image(tmp_path / "a.tif", window=(top, left, bottom, right))
+        np.testing.assert_array_equal(part, whole[top:bottom, left:right])
 
 
 def test_the_reference_slide(reference_data):

@@ -24,7 +24,6 @@ from segkit._support.progress import listening
 from segkit.tiled.territories import share_out
 from segkit.tiled.threshold import Threshold
 
-pytest.importorskip("zarr", reason="the slides extra is not installed")
 IMAGE = data.immunohistochemistry()[:330, :410]
 MODEL = Path(__file__).parent / "formats/v1/classifier.npz"
 
@@ -108,7 +107,7 @@ def test_one_range_and_one_map_serve_all_tiles(metric):
 
 
 def test_dask_and_zarr_are_read_and_written_by_window(tmp_path):
-    import zarr
+    zarr = pytest.importorskip("zarr", reason="the slides extra is not installed")
 
     dask_array = pytest.importorskip("dask.array")
     stored = zarr.create_array(tmp_path / "in.zarr", data=IMAGE.transpose(2, 0, 1), chunks=(1, 100, 100))

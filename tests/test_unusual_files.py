@@ -191,13 +191,10 @@ def write_heic():
     return write
 
 
-@pytest.mark.parametrize(("library", "other"), [("pi_heif", "pillow_heif"), ("pillow_heif", "pi_heif")])
-def test_heic(tmp_path, photo, write_heic, monkeypatch, library, other):
-    pytest.importorskip(library, reason="the heic extra is not installed")
+def test_heic(tmp_path, photo, write_heic):
     odd = photo[:75, :99]
     write_heic(tmp_path / "turned.heic", "RGB", odd, exif=orientation_tag(6).tobytes())
     write_heic(tmp_path / "deep.heic", "RGB;16", odd * np.uint16(257))
-    monkeypatch.setitem(sys.modules, other, None)
     assert error(read_image(tmp_path / "turned.heic"), np.rot90(odd, -1)) < 1
     assert error(read_image(tmp_path / "turned.heic", upright=False), odd) < 1
     assert error(deep := read_image(tmp_path / "deep.heic"), odd) < 1
@@ -206,12 +203,75 @@ def test_heic(tmp_path, photo, write_heic, monkeypatch, library, other):
         read_image(tmp_path / "deep.heic", max_pixels=100)
 
 
+@pytest.mark.filterwarnings("ignore:.*related API features", "ignore:invalid value encountered in log")
+@pytest.mark.parametrize("suffix", [".heic", ".avif"])
+@pytest.mark.parametrize(
+    ("primaries", "curve"), [(12, 13), (9, 14), (1, 1), (5, 5), (6, 6), (4, 4), (11, 8), (22, 13), (9, 16), (9, 18)]
+)
+def test_nclx_colours_are_as_colour_science_gives_them(tmp_path, write_heic, suffix, primaries, curve):
+    with np.printoptions():  # which importing it changes
+        import colour
+        from colour.models.rgb import itut_h_273 as h273
+
+    path, flat = tmp_path / f"a{suffix}", np.full((64, 64, 3), (130, 105, 90), np.uint8)
+    if suffix == ".heic":
+        write_heic(path, "RGB", flat, color_primaries=1, transfer_characteristics=13)
+    else:
+        Image.fromarray(flat).save(path, quality=100)
+    stored, content = read_image(path), path.read_bytes()
+    at = content.index(b"colrnclx") + 8
+    path.write_bytes(content[:at] + struct.pack(">HH", primaries, curve) + content[at + 4 :])
+    to_signal, light = h273.TRANSFER_CHARACTERISTICS_ITUTH273[curve], np.linspace(0, 1, 200_001)
+    if curve in (4, 5):
+        signals = light ** (1 / {4: 2.2, 5: 2.8}[curve])
+    else:  # paper white is 203 nits in PQ, and 0.265 of the scene's light in HLG
+        signals = to_signal(light * {16: 203, 18: 0.265}.get(curve, 1))
+    own = colour.RGB_Colourspace(
+        "own", h273.COLOUR_PRIMARIES_ITUTH273[primaries], h273.CCS_WHITEPOINTS_ITUTH273[primaries]
+    )
+    linear = np.interp(stored[0, 0] / 255, signals, light)
+    expected = colour.RGB_to_RGB(linear, own, "sRGB", "Bradford", apply_cctf_encoding=True) * 255
+    assert read_image(path)[0, 0].tolist() == pytest.approx(expected, abs=1.5)
+
+
+@pytest.mark.parametrize("fault", [KeyError("channel"), NotImplementedError("byte_range"), ValueError("axes")])
+def test_a_librarys_own_fault_is_not_called_damage(tmp_path, photo, monkeypatch, fault):
+    def fail(*_):
+        raise fault
+
+    tifffile.imwrite(tmp_path / "a.tif", photo, compression="zlib")
+    monkeypatch.setattr(tifffile.TiffPage, "asarray", fail)
+    with pytest.raises(segkit.ImageError, match=f"could not be read: .* raised {type(fault).__name__}") as caught:
+        read_image(tmp_path / "a.tif")
+    assert ("is damaged" in str(caught.value), str(caught.value).count("a.tif")) == (False, 1)
+
+
+@pytest.mark.parametrize("suffix", [".png", ".jpg", ".webp", ".avif", ".ppm", ".tif", ".heic", ".npy"])
+def test_a_file_that_was_cut_short_is_called_so(tmp_path, photo, write_heic, suffix):
+    path = tmp_path / f"a{suffix}"
+    writers = {".heic": lambda: write_heic(path, "RGB", photo), ".npy": lambda: np.save(path, photo[..., 0])}
+    writers.get(suffix, lambda: Image.fromarray(photo).save(path))()
+    path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
+    with pytest.raises(segkit.ImageError, match="truncated"):
+        read_labels(path)
+
+
+def test_reference_cases(reference_data):
+    cases = reference_data / "cases/rasters"
+    for name in ("channels.ome.tif", "channels-imagej.tif"):
+        assert segkit.open_raster(cases / name).n_bands == 4
+    planar = read_image(cases / "planar-ycbcr.tif")
+    assert (planar.shape, planar[0, 0].tolist()) == ((100, 150, 3), [165, 107, 70])  # as libtiff converts it
+    np.testing.assert_array_equal(read_image(cases / "planar-ycbcr.tif", window=(3, 4, 50, 60)), planar[3:50, 4:60])
+    pytest.importorskip("pillow_heif", reason="the heic extra is not installed")
+    assert read_image(cases / "display-p3.heic")[-1, -1].tolist() == pytest.approx((216, 81, 49), abs=2)
+
+
 def test_heic_without_its_extra(cli, photo, write_heic, monkeypatch):
     write_heic("a.heic", "RGB", photo)
     Path("b.png").write_bytes(imagecodecs.png_encode(photo))
     assert "2 done" in cli("segment", ".", "-o", ".out").err
-    for library in ("pi_heif", "pillow_heif"):
-        monkeypatch.setitem(sys.modules, library, None)
+    monkeypatch.setitem(sys.modules, "pillow_heif", None)
     assert 'pip install ".[heic]"' in cli("segment", "a.heic").errors[0]
     run = cli("segment", ".")
     assert run.status == 0
@@ -231,7 +291,7 @@ def faults(reference_data):
 )
 def test_reference_pictures(faults, name, loss):
     if name.endswith(".heic"):
-        pytest.importorskip("pi_heif", reason="the heic extra is not installed")
+        pytest.importorskip("pillow_heif", reason="the heic extra is not installed")
     assert error(read_image(faults / name), read_image(faults / "clean.png")) <= loss
 
 

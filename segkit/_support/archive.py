@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 from numpy.lib import format as npy
 
+from segkit._support.failures import why_unreadable
 from segkit._support.files import PathLike, atomic_file, to_json
 from segkit.errors import SegkitError
 
@@ -93,8 +94,8 @@ class ArchiveFormat:
                     return {name[:-4]: npy.read_array(archive.open(name)) for name in names}
             except SegkitError:
                 raise
-            except Exception as error:  # zipfile, zlib and NumPy's parser each fail in many ways
-                raise self.error(f"{path} is damaged or truncated ({error})") from error
+            except Exception as error:  # ValueError is how NumPy's reader refuses data
+                raise self.error(why_unreadable(path, error, "damaged or truncated", (ValueError,))) from error
 
     def _claimed_bytes(self, path: PathLike, archive: zipfile.ZipFile, name: str) -> int:
         with archive.open(name) as member:

@@ -3,39 +3,37 @@
 from collections.abc import Callable
 from typing import Any
 
-from segkit._support.dispatch import CachedCFunction, Helper, Kernel
+import numba
+
+from segkit._support.kernel_cache import cached
 
 _OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
-
-
-def _cached(function: Callable[..., Any], **options: Any) -> Callable[..., Any]:
-    return Kernel(function, targetoptions={"nopython": True, **options, **_OPTIONS})
+# Code that allocates nothing need not count references to its arrays, which is slow in inner loops.
+_ALLOCATES_NOTHING = {**_OPTIONS, "_nrt": False}
 
 
 def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
     """Compile a function that Python calls. It releases the GIL."""
-    return _cached(function, _nrt=True)
+    return cached(numba.njit(function, **_OPTIONS))
 
 
 def lean_kernel(function: Callable[..., Any]) -> Callable[..., Any]:
-    """A `kernel` that allocates nothing, and so runs without reference counting."""
-    return _cached(function, _nrt=False)
-
-
-def _private(function: Callable[..., Any], **options: Any) -> Callable[..., Any]:
-    return Helper(function, _nrt=False, **options, **_OPTIONS)
+    """A `kernel` that allocates nothing."""
+    return cached(numba.njit(function, **_ALLOCATES_NOTHING))
 
 
 def subroutine(function: Callable[..., Any]) -> Callable[..., Any]:
     """Compile a helper that only kernels may call, and that allocates nothing."""
-    return _private(function)
+    return numba.njit(function, no_cpython_wrapper=True, **_ALLOCATES_NOTHING)
 
 
 def inlined(function: Callable[..., Any]) -> Callable[..., Any]:
     """A `subroutine` that is always inlined, so that constant arguments fold away."""
-    return _private(function, forceinline=True)
+    return numba.njit(function, no_cpython_wrapper=True, forceinline=True, **_ALLOCATES_NOTHING)
 
 
 def c_function(function: Callable[..., Any], signature: Any) -> Any:
     """Compile a module-level function to a C entry point, whose `address` kernels can call."""
-    return CachedCFunction(function, signature, error_model="numpy")
+    dispatcher = cached(numba.njit(function, error_model="numpy"))
+    dispatcher.compile(signature)
+    return numba.types.CompileResultWAP(dispatcher.overloads[signature.args])

@@ -1,57 +1,96 @@
-"""numba's cache of compiled code, made to notice any change to segkit, and never to stop a run.
+"""Keeps compiled kernels on disk, until segkit's source changes.
 
-numba looks only at a kernel's own file, though helpers and constants from other files are compiled into it. It has
-no public way to change that, so its cache classes are extended here.
+numba's `cache=True` looks only at a kernel's own file, though helpers and constants from other files are compiled
+into it, so an edit or an upgrade would leave old code in use. It has no public way to change that. This file is the
+only one that uses its private names.
 """
 
+import hashlib
+import logging
+import os
+import pickle
+import sys
+import tempfile
 from collections.abc import Callable
 from contextlib import suppress
+from functools import cache
+from pathlib import Path
 from typing import Any
 
-from numba.core.caching import CompileResultCacheImpl, FunctionCache, NullCache
+import numba
+import platformdirs
+from numba.core.caching import NullCache
+from numba.core.compiler import CompileResult
+from numba.core.serialize import dumps
 
-from segkit._support.source import source_digest
-from segkit._support.stored_code import loaded, stored
+from segkit._support.files import atomic_file
+from segkit._support.source import PACKAGE, source_digest
 
+NOTICE = "segkit is compiling for this machine, which can take half a minute. Later runs reuse the result."
 _SOURCE = source_digest()  # taken now, since an upgrade may replace the files under a running process
 
 
-class _StampedCode(CompileResultCacheImpl):
-    """Keeps the source's hash with the code itself. The index is saved first, so it can point to older code."""
-
-    def get_filename_base(self, fullname: str, abiflags: str) -> str:
-        return "stamped-" + super().get_filename_base(fullname, abiflags)  # apart from numba's plain files
-
-    def reduce(self, compiled: Any) -> Any:
-        return _SOURCE, stored(compiled, super().reduce(compiled))
-
-    def rebuild(self, target_context: Any, payload: Any) -> Any:
-        source, code = payload
-        return loaded(code, target_context, super().rebuild) if source == _SOURCE else None
+def _cache_folders() -> list[Path]:
+    """Code is read from any of these, and saved in the first that can be written to."""
+    if numba.config.CACHE_DIR:
+        return [Path(numba.config.CACHE_DIR, "segkit")]
+    return [PACKAGE / "__pycache__", platformdirs.user_cache_path("segkit", appauthor=False)]
 
 
-class _ForgivingCache(FunctionCache):
-    _impl_class = _StampedCode
+def writable_cache_folder() -> Path | None:
+    for folder in _cache_folders():
+        with suppress(OSError):
+            folder.mkdir(parents=True, exist_ok=True)
+            tempfile.TemporaryFile(dir=folder).close()
+            return folder
+    return None
 
-    def load_overload(self, signature: Any, target_context: Any) -> Any:
-        try:
-            found = self._load_overload(signature, target_context)
-            # Two processes that save at once can leave one's code under the other's signature.
-            return found if found and found.signature.args == tuple(getattr(signature, "args", signature)) else None
-        except Exception:  # unpickling a damaged file fails in many ways
+
+@cache
+def announce_compiling() -> None:
+    """Once in a process. Unless logging has been set up otherwise, it goes to standard error."""
+    if os.environ.get("SEGKIT_QUIET", "") in ("", "0"):
+        logging.getLogger("segkit").warning(NOTICE)
+
+
+def _checksum(code: bytes) -> bytes:
+    """It fails for damaged code, and for code that came from other source."""
+    return hashlib.sha256(f"{_SOURCE} {numba.__version__}".encode() + code).hexdigest().encode()
+
+
+class _KernelCache(NullCache):
+    """One file for each set of argument types, so that processes can fill it at the same time."""
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        self._name = f"{function.__module__}.{function.__qualname__}"
+
+    def _paths(self, signature: Any, codegen: Any) -> list[Path]:
+        cpu = codegen.magic_tuple()
+        key = hashlib.sha256(ascii([self._name, str(signature), cpu, sys.version, PACKAGE]).encode()).hexdigest()
+        return [folder / f"{key[:32]}.nbc" for folder in _cache_folders()]
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        context.refresh()
+        for path in self._paths(signature, context.codegen()):
             with suppress(OSError):
-                self.flush()  # a sound, empty index lets the new code be saved
-            return None
+                checksum, _, code = path.read_bytes().partition(b"\n")
+                if checksum == _checksum(code):
+                    return CompileResult._rebuild(context, *pickle.loads(code))
+        announce_compiling()
+        return None
 
     def save_overload(self, signature: Any, compiled: Any) -> None:
-        with suppress(Exception):  # a full disk, or an index that could not be mended: the next run compiles too
-            super().save_overload(signature, compiled)
+        if compiled.library.has_dynamic_globals:  # addresses, which hold only in this process
+            return
+        code = dumps(compiled._reduce())
+        for path in self._paths(signature, compiled.codegen):
+            with suppress(OSError):  # with nowhere to write, the next run compiles too
+                with atomic_file(path) as file:
+                    file.write(_checksum(code) + b"\n" + code)
+                return
 
 
-def cache_for(function: Callable[..., Any]) -> Any:
-    try:
-        return _ForgivingCache(function)
-    except RuntimeError as error:
-        if "cannot cache" not in str(error):
-            raise
-        return NullCache()  # there is nowhere to write
+def cached(dispatcher: Any) -> Any:
+    """Give the result of `numba.njit` this cache."""
+    dispatcher._cache = _KernelCache(dispatcher.py_func)
+    return dispatcher

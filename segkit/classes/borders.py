@@ -49,6 +49,7 @@ def fit_borders(
     labels: np.ndarray, chances: np.ndarray, valid: np.ndarray, pixel_weights: PixelWeights | None, cutout: Cutout
 ) -> tuple[np.ndarray, np.ndarray]:
     """Each pixel's class, as a column of `chances`, and its confidence. Neither means anything outside `valid`."""
+    chances = np.ascontiguousarray(chances)  # the kernel is compiled for one layout
     small_places = np.append(-1, chances.argmax(axis=1)).astype(np.int16).take(labels)
     places = cutout.enlarged(small_places)
     confidence = cutout.enlarged(np.append(0, chances.max(axis=1)).astype(np.float32).take(labels))

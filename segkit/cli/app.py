@@ -1,19 +1,20 @@
-"""The whole command line as typer knows it: for help, for errors, and for whatever `plain_lines.py` leaves."""
+"""The subcommands. Each is a function in a file of the same name."""
 
+from importlib import import_module
 from typing import Annotated
 
 import typer
 
 from segkit._version import __version__
-from segkit.cli.commands import PANELS, command_named
 
-app = typer.Typer(
-    add_completion=False, pretty_exceptions_enable=False, context_settings={"help_option_names": ["-h", "--help"]}
-)
-
-for _panel, _names in PANELS.items():
-    for _name in _names:
-        app.command(rich_help_panel=_panel)(command_named(_name))
+# By their headings in the help.
+PANELS = {
+    "Segment": ["demo", "segment", "superpixels", "explore"],
+    "Label": ["grow", "train-classes", "classify"],
+    "Score": ["download", "evaluate", "benchmark", "compare"],
+    "Learn": ["simulate", "train", "train-merge", "validate", "bounds", "describe"],
+    "Set up": ["warm-up"],
+}
 
 
 def _print_version(wanted: bool) -> None:
@@ -22,10 +23,22 @@ def _print_version(wanted: bool) -> None:
         raise typer.Exit
 
 
-@app.callback()
 def _root(
     version: Annotated[
         bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version.")
     ] = False,
 ) -> None:
     """Segment colour images with any colour distance, learn distances, and score against people."""
+
+
+def make_app(wanted: str | None = None) -> typer.Typer:
+    """With only the `wanted` command, if there is one of that name. Setting them all up takes a tenth of a second."""
+    settings = {"help_option_names": ["-h", "--help"]}
+    app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, context_settings=settings)
+    app.callback()(_root)
+    panel_of = {name: panel for panel, names in PANELS.items() for name in names}
+    for name in [wanted] if wanted in panel_of else panel_of:
+        identifier = name.replace("-", "_")
+        command = getattr(import_module(f"segkit.cli.{identifier}"), identifier)
+        app.command(rich_help_panel=panel_of[name])(command)
+    return app

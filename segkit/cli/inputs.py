@@ -50,7 +50,7 @@ def _reason_to_pass_over(path: Path, is_named: bool, companions: Mapping[str, Pa
     suffix = path.suffix.lower()
     if not is_named and suffix not in IMAGE_SUFFIXES:
         return "no image suffix"
-    if not is_named and suffix in heic.SUFFIXES and heic.installed_library() is None:
+    if not is_named and suffix in heic.SUFFIXES and not heic.is_installed():
         return heic.MISSING_EXTRA
     for role, companion in companions.items():
         if Path(os.path.realpath(path)).is_relative_to(companion.resolve()):

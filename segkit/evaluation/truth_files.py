@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from segkit._support import checks
+from segkit._support.failures import why_unreadable
 from segkit._support.files import PathLike
 from segkit.defaults import MAX_PIXELS
 from segkit.errors import DataError, SegkitError
@@ -72,7 +73,7 @@ def placed_on(result: Path, truths: Sequence[PathLike], upright: bool, field: st
 
 def read_mat(path: PathLike, *variables: str) -> dict[str, Any]:
     """Only the named variables, since a saved workspace may hold far larger ones."""
-    from scipy.io import loadmat
+    from scipy.io.matlab import MatReadError, loadmat
 
     with Path(path).open("rb") as file:
         try:
@@ -80,7 +81,8 @@ def read_mat(path: PathLike, *variables: str) -> dict[str, Any]:
         except NotImplementedError:
             raise DataError(f"{path} is a MATLAB 7.3 file: save it with -v7") from None
         except Exception as error:  # the parser fails in many ways
-            raise DataError(f"{path} is damaged or not a MATLAB file ({error})") from error
+            signs = (MatReadError, ValueError)
+            raise DataError(why_unreadable(path, error, "damaged or not a MATLAB file", signs)) from error
 
 
 def _whole_numbers(words: list[str], count: int, where: str, meaning: str) -> list[int]:

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from segkit._support import checks
+from segkit._support.failures import why_unreadable
 from segkit.errors import ImageError, SegkitError, SegkitWarning
 
 ORIENTATION_TAG = 274  # in EXIF and in TIFF
@@ -76,8 +77,9 @@ def explaining(source: object) -> Iterator[None]:
     try:
         yield
     except SegkitError as error:
-        raise ImageError(f"{source}: {error}") from None
+        is_named = str(error).startswith((f"{source}:", f"{source} "))
+        raise ImageError(str(error) if is_named else f"{source}: {error}") from None
     except (MemoryError, SegkitWarning):  # a caller may have made warnings into errors
         raise
     except Exception as error:
-        raise ImageError(f"{source} is damaged, truncated or of an unsupported kind ({error})") from error
+        raise ImageError(why_unreadable(source, error, "damaged, truncated or of an unsupported kind")) from error

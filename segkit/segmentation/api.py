@@ -6,7 +6,6 @@ import numpy as np
 
 from segkit import defaults
 from segkit._support import checks
-from segkit._support.compile_ahead import expect
 from segkit._support.threads import thread_limit
 from segkit.errors import ImageError, SegkitError
 from segkit.io.rasters.bands import Bands
@@ -181,7 +180,6 @@ def build_hierarchy(
     >>> segkit.build_hierarchy(image, regions=squares)
     <Hierarchy of 600 x 400 pixels over 24 regions>
     """
-    expect("hierarchy")
     metric = load_metric(metric)
     model = load_merge_model(defaults.MERGE_MODEL if merge_model is None else merge_model)
     bandwidth = FIRST_BANDWIDTH * metric.scale if bandwidth is None else bandwidth
@@ -278,7 +276,6 @@ def segment(
 
     filtering: dict[str, Any] = {"spatial_radius": spatial_radius, "kernel": kernel, "variant": variant, "exact": exact}
     settings = threshold_settings(threshold, bandwidth=bandwidth, **filtering, **grouped)
-    expect("threshold")
     metric = load_metric(metric)
     with thread_limit(threads):
         pixels, valid, metric, origin = prepare(image, metric, mask, bands, value_range, max_pixels)

@@ -11,6 +11,7 @@ _JPEG_END = b"\xff\xd9"
 _JPEG2000_START = b"\xff\x4f\xff\x51"  # the code stream's first marker, then that of its sizes
 _JPEG2000_CODING_STYLE = 0xFF52
 _AV1_SETTINGS = re.compile(rb"\0\0\0.av1C\x81.(.)", re.DOTALL)  # size, name, version, profile, flags
+_NCLX = re.compile(rb"\0\0\0\x13colrnclx\0(.)\0(.)", re.DOTALL)  # size, name, kind, primaries, curve
 _AV1_IS_DEEP, _AV1_IS_12_BIT = 0x40, 0x20
 
 
@@ -69,3 +70,9 @@ def avif_depth(content: bytes) -> int:
     """The depth of the deepest picture in the file, since previews may be shallower."""
     deep = [flags[0] for flags in _AV1_SETTINGS.findall(content) if flags[0] & _AV1_IS_DEEP]
     return max((12 if flags & _AV1_IS_12_BIT else 10 for flags in deep), default=8)
+
+
+def avif_nclx(content: bytes) -> tuple[int, int] | None:
+    """The numbers of the main picture's primaries and curve."""
+    found = _NCLX.search(content)
+    return (ord(found[1]), ord(found[2])) if found else None

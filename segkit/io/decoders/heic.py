@@ -1,28 +1,26 @@
 """HEIC, which phones save. Its decoder is an extra, because its licence is not segkit's."""
 
-from importlib import import_module
 from importlib.util import find_spec
 from typing import Any, BinaryIO
 
 import numpy as np
 from PIL import Image
 
-from segkit.errors import ImageError
+from segkit._support.extras import needs_extra, require
+from segkit.io import nclx
 from segkit.io.decoded import ORIENTATION_TAG, Decoded, chosen_frame, turned
 from segkit.io.depth import white_at
 from segkit.io.pixels import check_size
 
 SUFFIXES = frozenset((".heic", ".heif", ".hif"))
-MISSING_EXTRA = 'HEIC needs the heic extra: run pip install ".[heic]" in segkit\'s folder'
+MISSING_EXTRA = needs_extra("HEIC", "heic")
 
-# The extra installs the second, whose wheels are LGPL. The first is the same code with a GPL encoder, and newer.
-_LIBRARIES = ("pillow_heif", "pi_heif")
 _BRANDS = {b"heic", b"heix", b"heim", b"heis", b"hevc", b"hevx", b"hevm", b"hevs"}
 _OPPOSITE_ORIENTATION = {6: 8, 8: 6}  # each of the others undoes itself
 
 
-def installed_library() -> str | None:
-    return next((name for name in _LIBRARIES if find_spec(name)), None)
+def is_installed() -> bool:
+    return find_spec("pillow_heif") is not None
 
 
 def recognises(head: bytes) -> bool:
@@ -40,11 +38,14 @@ def _orientation(picture: Any) -> Any:
         return 1
 
 
+def _nclx_profile(picture: Any) -> bytes | None:
+    codes = picture.info.get("nclx_profile")
+    return nclx.icc_profile(codes["color_primaries"], codes["transfer_characteristics"]) if codes else None
+
+
 def decode(file: BinaryIO, frame: int | None, max_pixels: int) -> Decoded:
-    library = installed_library()
-    if library is None:
-        raise ImageError(MISSING_EXTRA)
-    pictures = import_module(library).open_heif(file, convert_hdr_to_8bit=False, hdr_to_16bit=False)
+    pillow_heif = require("pillow_heif", "heic", "HEIC")
+    pictures = pillow_heif.open_heif(file, convert_hdr_to_8bit=False, hdr_to_16bit=False)
     picture = pictures[pictures.primary_index if frame is None else chosen_frame(len(pictures), frame)]
     width, height = picture.size
     check_size("it", height, width, max_pixels)
@@ -55,6 +56,6 @@ def decode(file: BinaryIO, frame: int | None, max_pixels: int) -> Decoded:
         stored,
         white=white_at(picture.info["bit_depth"]),
         orientation=orientation,
-        profile=picture.info.get("icc_profile"),
+        profile=picture.info.get("icc_profile") or _nclx_profile(picture),
         is_lossy=True,
     )

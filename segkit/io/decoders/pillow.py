@@ -14,6 +14,7 @@ from PIL import Image, PngImagePlugin, UnidentifiedImageError
 
 from segkit._support.threads import row_bands
 from segkit.errors import ImageError
+from segkit.io import nclx
 from segkit.io.decoded import ORIENTATION_TAG, Decoded, chosen_frame
 from segkit.io.decoders import exact, headers
 from segkit.io.depth import white_at
@@ -159,6 +160,8 @@ def _decode(file: BinaryIO, frame: int | None, max_pixels: int) -> Decoded:
         is_lossy = _is_lossy(image, file)
         decoded = _decode_frame(image, file)
         decoded.is_lossy = is_lossy
+        if image.format == "AVIF" and not decoded.profile and (codes := headers.avif_nclx(_content(file))):
+            decoded.profile = nclx.icc_profile(*codes)
         return decoded
 
 

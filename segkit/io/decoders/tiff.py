@@ -2,24 +2,23 @@
 
 import logging
 import re
-import struct
 from dataclasses import replace
 from typing import Any, BinaryIO
 
 import numpy as np
 
-from segkit._support.extras import require
 from segkit.errors import ImageError
-from segkit.io.decoded import ORIENTATION_TAG, Decoded, Roles, turned
+from segkit.io.decoded import ORIENTATION_TAG, Decoded, Roles
 from segkit.io.decoders import headers
 from segkit.io.decoders.tiff_frames import Picture, Plane, find_levels
+from segkit.io.decoders.tiff_pixels import JPEG, needs_libtiff, read_plane
 from segkit.io.depth import white_at
 from segkit.io.pixels import check_size
 from segkit.io.windows import Window
 
 _STARTS = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
 _COLOUR_CHANNELS = {"MINISWHITE": 1, "MINISBLACK": 1, "PALETTE": 1, "RGB": 3, "YCBCR": 3, "SEPARATED": 4}
-_JPEG, _JPEG2000, _WEBP = (6, 7, 33007, 34892), (33003, 33004, 33005, 34712), (34927, 50001)
+_JPEG2000, _WEBP = (33003, 33004, 33005, 34712), (34927, 50001)
 _LERC = 34887
 _PREMULTIPLIED = 1
 _NODATA_TAG = 42113
@@ -30,66 +29,15 @@ def recognises(head: bytes) -> bool:
     return head.startswith(_STARTS)
 
 
-def _ycbcr_to_rgb(page: Any) -> np.ndarray:
-    """libtiff knows the subsampled layouts, and the tags that give the conversion."""
-    import imagecodecs
-
-    if page.dtype != np.uint8 or page.extrasamples:
-        raise ImageError("it is YCbCr with alpha or with more than 8 bits: convert it to RGB")
-    tiff = page.parent
-    tiff.filehandle.seek(0)
-    content = bytearray(tiff.filehandle.read())
-    # libtiff cannot be asked for a child page, so this copy's header is pointed at the page.
-    struct.pack_into(tiff.tiff.offsetformat, content, 8 if tiff.is_bigtiff else 4, page.offset)
-    rgb = imagecodecs.tiff_decode(content, asrgb=True)[..., :3]
-    # It also mirrors by the orientation, without ever transposing. Mirroring again gives the stored order.
-    orientation = page.tags.valueof(ORIENTATION_TAG, 1)
-    return turned(rgb, orientation - 4 if orientation > 4 else orientation)
-
-
-def _needs_libtiff(page: Any) -> bool:
-    decoder_converts = page.compression in _JPEG and page.axes != "SYX" and not page.extrasamples
-    return page.photometric.name == "YCBCR" and not decoder_converts
-
-
 def _check_whole(plane: Plane) -> None:
     ends = np.add(plane.page.dataoffsets, plane.page.databytecounts, dtype=np.uint64, casting="unsafe")
-    if int(ends.max()) + plane.skipped * plane.page.nbytes > plane.page.parent.filehandle.size:
+    if not len(ends) or int(ends.max()) + plane.skipped * plane.page.nbytes > plane.page.parent.filehandle.size:
         raise ImageError("it is truncated")
-
-
-def _whole_plane(plane: Plane) -> np.ndarray:
-    page, file = plane.page, plane.page.parent.filehandle
-    if not plane.skipped:
-        return page.asarray()
-    if not page.is_final:
-        raise ImageError("it is a compressed stack without a page per frame: save one frame of it")
-    file.seek(page.dataoffsets[0] + plane.skipped * page.nbytes)
-    return file.read_array(page.parent.byteorder + page.dtype.char, page.size).reshape(page.shape)
-
-
-def _part_of_page(page: Any, window: Window) -> np.ndarray:
-    where = (slice(None), *window.slices) if page.axes == "SYX" else window.slices
-    if page.is_memmappable:  # perhaps in a single strip, which would be read whole
-        order, file = page.parent.byteorder, page.parent.filehandle
-        return file.memmap_array(order + page.dtype.char, page.shape, page.dataoffsets[0])[where].astype(page.dtype)
-    zarr = require("zarr", "slides", "reading part of a compressed TIFF")
-    with page.aszarr() as store:
-        return zarr.open(store, mode="r")[where]
-
-
-def _read_plane(plane: Plane, window: Window | None) -> np.ndarray:
-    """(H, W, samples), with YCbCr as RGB."""
-    page = plane.page
-    if _needs_libtiff(page):
-        return _ycbcr_to_rgb(page)
-    values = _whole_plane(plane) if window is None else _part_of_page(page, window)
-    return np.moveaxis(values, 0, 2) if page.axes == "SYX" else np.atleast_3d(values)
 
 
 def _is_lossy(page: Any) -> bool:
     if page.compression not in (*_JPEG2000, *_WEBP):
-        return page.compression in _JPEG
+        return page.compression in JPEG
     size, offset = max(zip(page.databytecounts, page.dataoffsets, strict=True))  # any piece that is not empty
     page.parent.filehandle.seek(offset)
     piece = page.parent.filehandle.read(size)
@@ -185,7 +133,7 @@ def describe(picture: Picture) -> Decoded:
 
 def has_windows(picture: Picture) -> bool:
     """Whether `read_picture` can read part of it."""
-    return not any(plane.skipped or _needs_libtiff(plane.page) for plane in picture.planes)
+    return not any(plane.skipped or needs_libtiff(plane.page) for plane in picture.planes)
 
 
 def has_unread_gaps(picture: Picture) -> bool:
@@ -196,13 +144,13 @@ def has_unread_gaps(picture: Picture) -> bool:
 
 
 def read_picture(picture: Picture, header: Decoded, window: Window | None = None) -> Decoded:
-    planes = [_read_plane(plane, window) for plane in picture.planes]
+    planes = [read_plane(plane, window) for plane in picture.planes]
     values = planes[0] if len(planes) == 1 else np.dstack(planes)
     if header.palette is not None:
         values = values.astype(header.values.dtype, copy=False)
     elif header.is_alpha_certain and header.band_roles().alpha is not None:
         _undo_premultiplication(values, header.band_roles(), header.white)
-    mask = None if picture.mask is None else _read_plane(Plane(picture.mask), window)[..., 0] != 0
+    mask = None if picture.mask is None else read_plane(Plane(picture.mask), window)[..., 0] != 0
     return replace(header, values=values, mask=mask)
 
 

@@ -106,7 +106,7 @@ def _page_numbers(series: Any) -> np.ndarray:
     numbers = np.arange(math.prod(series.shape[: len(axes)])).reshape(series.shape[: len(axes)])
     if "C" not in axes:
         return numbers.reshape(-1, 1)
-    return np.moveaxis(numbers, axes.index("C"), -1).reshape(-1, series.sizes["channel"])
+    return np.moveaxis(numbers, axes.index("C"), -1).reshape(-1, series.shape[axes.index("C")])
 
 
 def _plane_of(series: Any, number: int) -> Plane:
@@ -138,4 +138,6 @@ def _described_levels(tiff: Any, frame: int | None) -> list[Picture] | None:
 
 def find_levels(tiff: Any, frame: int | None) -> list[Picture]:
     """The wanted frame at full size, and then its pyramid's smaller copies."""
+    if not tiff.pages:
+        raise ImageError("it is truncated before its first page")
     return _described_levels(tiff, frame) or _plain_levels(tiff, frame)

@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 
 from segkit import defaults
-from segkit._support.compile_ahead import expect
 from segkit._support.jit import kernel
 from segkit._support.progress import report
 from segkit._support.threads import thread_limit
@@ -145,7 +144,6 @@ def superpixels(
     >>> segkit.superpixels(np.uint8([[0, 0, 0, 255, 255]]), n_segments=2, start_label=0).labels.tolist()
     [[0, 0, 0, 1, 1]]
     """
-    expect("superpixels")
     settings, metric = Settings(n_segments, compactness, max_size_ratio, start_label), load_metric(metric)
     with thread_limit(threads):
         pixels, valid, metric, origin = prepare(image, metric, mask, bands, value_range, max_pixels)

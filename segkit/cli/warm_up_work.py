@@ -1,0 +1,104 @@
+"""A small run of each kind of work, through the public calls, which between them use every kernel."""
+
+import logging
+import multiprocessing
+import tempfile
+import warnings
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+import numpy as np
+from skimage import data
+
+import segkit
+from segkit._support.progress import report
+from segkit._support.threads import thread_count
+
+_PHOTO = data.coffee()[::4, ::4].copy()
+_MASK = np.tri(*_PHOTO.shape[:2], 30, dtype=np.uint8) + 1
+_DISTANCES = ("luv", "lab", "rgb", "ciede2000", "local", "c2lm", "bsds")
+_MOST_PROCESSES = 4  # the default hierarchy is a quarter of the work, so more would only take memory
+
+
+def _images() -> Iterator[np.ndarray]:
+    """Every other kind of image becomes one of these."""
+    yield _PHOTO
+    yield _PHOTO * np.uint16(257)
+    yield np.dstack([_PHOTO, _PHOTO[::-1, :, :2]])
+
+
+def _data_set(folder: Path) -> Path:
+    import imageio.v3 as iio
+
+    for name, rows in (("upright", np.s_[:]), ("flipped", np.s_[::-1])):
+        iio.imwrite(folder / f"{name}_image.png", _PHOTO[rows])
+        segkit.write_labels(folder / f"{name}_mask.png", _MASK[rows])
+    return folder
+
+
+def _hierarchies(folder: Path) -> None:
+    for image in _images():
+        segkit.segment(image, detail=0.1)  # shrunk, as a large image is
+        tree = segkit.build_hierarchy(image, min_size=20)
+        _ = tree.contour_map(), tree.parents
+        segkit.grow(tree, points={1: [(50, 70)], 2: [(50, 72)]}).overlay()
+    segkit.segment(_PHOTO, "c2lm", regions=_MASK)
+    segkit.learning.train_merge_model(_data_set(folder), views=1, members=1, verdict=False)
+
+
+def _other_merge_models(folder: Path) -> None:
+    for image in _images():
+        for model in ("plain", "learned-v1"):
+            segkit.segment(image, merge_model=model)
+
+
+def _filters(folder: Path) -> None:
+    for metric in _DISTANCES:
+        segkit.segment(_PHOTO, metric, threshold=8)
+        segkit.segment(_PHOTO, metric, threshold=8, exact=True)
+        segkit.segment(_PHOTO, metric, threshold=8, kernel="epanechnikov", variant="classic")
+    for image in _images():
+        segkit.mean_shift_filter(image, "luv" if image.shape[2] != 3 else "bsds")
+
+
+def _classes(folder: Path) -> None:
+    model = segkit.learning.train_classifier(_data_set(folder), metric="luv")
+    for image in (_PHOTO, _PHOTO * np.uint16(257)):
+        segkit.classify(image, model).table()
+    segkit.tiled.classify(_PHOTO, folder / "classes.tif", model, tile=64)
+
+
+def _superpixels_and_outputs(folder: Path) -> None:
+    for image in _images():
+        pieces = segkit.superpixels(image, n_segments=20)
+        pieces.regions()
+        pieces.polygons(simplify=1)
+    segkit.tiled.superpixels(_PHOTO, folder / "superpixels.tif", n_segments=200, tile=64)
+    for grouping in ("regions", "pixels"):
+        segkit.tiled.segment(_PHOTO, folder / "segments.tif", threshold=8, grouping=grouping, min_size=9, tile=64)
+
+
+def _scores(folder: Path) -> None:
+    result = folder / "result.png"
+    segkit.write_labels(result, np.arange(_MASK.size).reshape(_MASK.shape) // 7)
+    for ignore in (None, 2):
+        segkit.evaluation.evaluate(result, _data_set(folder) / "upright_mask.png", ignore=ignore)
+    segkit.evaluation.boundary_score(_MASK, [_MASK, np.roll(_MASK, 1, axis=0)])
+
+
+# The longest come first, so that the cores finish together.
+WORKS = (_hierarchies, _other_merge_models, _filters, _superpixels_and_outputs, _classes, _scores)
+
+
+def run_quietly(work: Callable[[Path], None]) -> None:
+    logging.getLogger("segkit").setLevel(logging.ERROR)
+    with tempfile.TemporaryDirectory() as folder, warnings.catch_warnings(action="ignore"):
+        work(Path(folder))
+
+
+def run_all() -> None:
+    """In separate processes, since numba compiles on one core in each."""
+    report("Compiling", 0, len(WORKS))
+    with multiprocessing.get_context("spawn").Pool(min(thread_count(), _MOST_PROCESSES)) as pool:
+        for done, _ in enumerate(pool.imap_unordered(run_quietly, WORKS), 1):
+            report("Compiling", done, len(WORKS))
