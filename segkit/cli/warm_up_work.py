@@ -15,7 +15,7 @@ from segkit._support.progress import report
 from segkit._support.threads import thread_count
 
 _PHOTO = data.coffee()[::4, ::4].copy()
-_MASK = np.tri(*_PHOTO.shape[:2], 30, dtype=np.uint8) + 1
+_MASK = np.tri(_PHOTO.shape[0], _PHOTO.shape[1], 30, dtype=np.uint8) + 1
 _DISTANCES = ("luv", "lab", "rgb", "ciede2000", "local", "c2lm", "bsds")
 _MOST_PROCESSES = 4  # the default hierarchy is a quarter of the work, so more would only take memory
 

@@ -55,7 +55,7 @@ def _ycbcr_to_rgb(values: np.ndarray, page: Any) -> np.ndarray:
     """By sections 20 and 21 of TIFF 6.0."""
     red_weight, green_weight, blue_weight = _fractions(page, "YCbCrCoefficients", _USUAL_LUMA_WEIGHTS)
     black, white = _fractions(page, "ReferenceBlackWhite", _USUAL_BLACK_AND_WHITE).reshape(3, 2).T
-    luma, cb, cr = np.moveaxis((values - black) * np.float32([255, 127, 127]) / (white - black), 2, 0)
+    luma, cb, cr = np.moveaxis((values - black) * np.array([255, 127, 127], np.float32) / (white - black), 2, 0)
     red = luma + cr * (2 - 2 * red_weight)
     blue = luma + cb * (2 - 2 * blue_weight)
     green = (luma - red_weight * red - blue_weight * blue) / green_weight
