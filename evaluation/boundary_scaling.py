@@ -15,7 +15,7 @@ from scipy.ndimage import distance_transform_edt
 
 import segkit
 from segkit.evaluation import boundary_score, contour_score, load_dataset
-from segkit.evaluation.contours import label_boundaries
+from segkit.measures.contours import label_boundaries
 
 MEGAPIXELS = (0.15, 1.5, 12)
 CONTOUR_LEVEL = 0.1

@@ -10,7 +10,7 @@ from sklearn.ensemble import RandomForestClassifier
 
 import segkit
 from segkit._support.threads import thread_count
-from segkit.evaluation.class_measures import pooled
+from segkit.measures.classes import pooled
 
 IGNORED = {"cwfid": None, "camvid": 11}
 PIXELS_PER_IMAGE = 20_000

@@ -45,7 +45,7 @@ def threshold_job(data, megapixels):
 
 
 def merging_job(data):
-    from segkit.segmentation.filtering import FilterSettings
+    from segkit.methods.meanshift.filtering import FilterSettings
 
     metric, model, image, rows = segkit.load_metric("luv"), segkit.load_merge_model("learned"), landscapes(data)[0], []
     for pixels in (np.tile(image, (2, 1, 1)), np.tile(image, (5, 4, 1))):

@@ -15,8 +15,8 @@ from skimage import measure, segmentation
 from threadpoolctl import threadpool_limits
 
 import segkit
-from segkit.evaluation.superpixel_measures import superpixel_scores
-from segkit.segmentation.labelled import Labelled
+from segkit.measures.superpixels import superpixel_scores
+from segkit.results.label_map import Labelled
 
 TARGETS = (200, 600)
 TRIES = 3

@@ -8,45 +8,45 @@ from segkit.errors import DataError, ImageError, MetricError, SegkitError, Segki
 
 if TYPE_CHECKING:
     from segkit import evaluation, learning, metrics, report, tiled
-    from segkit.classes import Classifier, classify, load_classifier
+    from segkit.explorer import explore
     from segkit.io.arrays import to_colours
     from segkit.io.images import read_image
     from segkit.io.labels import read_labels, write_labels
     from segkit.io.rasters.opening import open_raster
     from segkit.io.rasters.raster import Raster
+    from segkit.methods.classes import Classifier, classify, load_classifier
+    from segkit.methods.hierarchy.hierarchy import Hierarchy, RegionGraph, load_hierarchy
+    from segkit.methods.hierarchy.merging.loading import load_merge_model
+    from segkit.methods.hierarchy.merging.model import MergeModel
+    from segkit.methods.segment import build_hierarchy, mean_shift_filter, segment
+    from segkit.methods.strokes import grow
+    from segkit.methods.superpixels import superpixels
     from segkit.metrics import load_metric
-    from segkit.report.benchmarking import benchmark
-    from segkit.report.explorer import explore
+    from segkit.report.benchmark.api import benchmark
     from segkit.report.progress_bars import show_progress
-    from segkit.segmentation.api import build_hierarchy, mean_shift_filter, segment
-    from segkit.segmentation.class_map import ClassMap
-    from segkit.segmentation.growing import grow
-    from segkit.segmentation.hierarchy import Hierarchy, RegionGraph, load_hierarchy
-    from segkit.segmentation.merging.loading import load_merge_model
-    from segkit.segmentation.merging.model import MergeModel
-    from segkit.segmentation.result import Segmentation
-    from segkit.segmentation.superpixels import superpixels
+    from segkit.results.class_map import ClassMap
+    from segkit.results.segmentation import Segmentation
 
 # Imported on first use, so that the command line starts without numba, cvxpy or matplotlib.
 _HOMES = {
-    "classes": ["Classifier", "classify", "load_classifier"],
+    "explorer": ["explore"],
     "io.arrays": ["to_colours"],
     "io.images": ["read_image"],
     "io.labels": ["read_labels", "write_labels"],
     "io.rasters.opening": ["open_raster"],
     "io.rasters.raster": ["Raster"],
+    "methods.classes": ["Classifier", "classify", "load_classifier"],
+    "methods.hierarchy.hierarchy": ["Hierarchy", "RegionGraph", "load_hierarchy"],
+    "methods.hierarchy.merging.loading": ["load_merge_model"],
+    "methods.hierarchy.merging.model": ["MergeModel"],
+    "methods.segment": ["build_hierarchy", "mean_shift_filter", "segment"],
+    "methods.strokes": ["grow"],
+    "methods.superpixels": ["superpixels"],
     "metrics": ["load_metric"],
-    "report.benchmarking": ["benchmark"],
-    "report.explorer": ["explore"],
+    "report.benchmark.api": ["benchmark"],
     "report.progress_bars": ["show_progress"],
-    "segmentation.api": ["build_hierarchy", "mean_shift_filter", "segment"],
-    "segmentation.class_map": ["ClassMap"],
-    "segmentation.growing": ["grow"],
-    "segmentation.hierarchy": ["Hierarchy", "RegionGraph", "load_hierarchy"],
-    "segmentation.merging.loading": ["load_merge_model"],
-    "segmentation.merging.model": ["MergeModel"],
-    "segmentation.result": ["Segmentation"],
-    "segmentation.superpixels": ["superpixels"],
+    "results.class_map": ["ClassMap"],
+    "results.segmentation": ["Segmentation"],
 }
 __getattr__ = lazy_names(__name__, _HOMES, ["evaluation", "learning", "metrics", "report", "tiled"])
 

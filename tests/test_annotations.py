@@ -11,8 +11,8 @@ from PIL import Image
 from pycocotools import mask as coco_mask
 
 import segkit
+from segkit.datasets.truth_files import read_class_mask
 from segkit.evaluation import evaluate_classes, load_dataset, read_ground_truth
-from segkit.evaluation.truth_files import read_class_mask
 from segkit.io.class_notes import with_class_names
 
 HEIGHT, WIDTH = 60, 80

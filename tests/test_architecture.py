@@ -58,7 +58,7 @@ def test_no_imports_run_in_a_circle():
             if isinstance(node, ast.ImportFrom):
                 inner = (f"{node.module}.{each.name}" for each in node.names)
                 needs[name] |= {each if each in nodes else node.module for each in inner} & nodes.keys()
-    assert "segkit.segmentation.building" in needs["segkit.segmentation.api"]
+    assert "segkit.methods.hierarchy.building" in needs["segkit.methods.segment"]
     TopologicalSorter(needs).prepare()  # raises on a circle, and names it
 
 

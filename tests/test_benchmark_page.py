@@ -20,9 +20,9 @@ from skimage import data
 import segkit
 from segkit.cli.main import run as run_command
 from segkit.evaluation import load_dataset
-from segkit.report.benchmark_page import benchmark_page
-from segkit.report.benchmark_settings import python_call
-from segkit.report.outlines import area_path, outline_path, without_specks
+from segkit.report.benchmark.outlines import area_path, outline_path, without_specks
+from segkit.report.benchmark.page import benchmark_page
+from segkit.report.benchmark.settings import python_call
 
 LAPTOP = {"viewport": {"width": 1366, "height": 650}}
 PHONE = {"viewport": {"width": 360, "height": 700}, "is_mobile": True, "has_touch": True}

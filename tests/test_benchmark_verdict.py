@@ -16,8 +16,8 @@ import segkit
 from segkit.evaluation import Sample, Scores
 from segkit.evaluation.comparison import at_best_level
 from segkit.evaluation.ranking import Difference, Ranking, rank
-from segkit.report import wording
-from segkit.report.benchmark_verdict import benchmark_verdict
+from segkit.report.benchmark import wording
+from segkit.report.benchmark.verdict import benchmark_verdict
 from segkit.report.tables import matched_rows
 
 AHEAD, FAR_AHEAD = {"all": 0.05}, {"all": 0.1}

@@ -13,7 +13,7 @@ from sklearn.ensemble import ExtraTreesClassifier
 import segkit
 from segkit.evaluation import class_scores, evaluate_classes, load_dataset
 from segkit.learning import train_classifier
-from segkit.learning.forests import forest_arrays
+from segkit.learning.classes.forests import forest_arrays
 
 V1 = Path(__file__).parent / "formats/v1"
 SOIL, PLANT, STONE = 0, 60_000, 7  # the second is above the pixel count

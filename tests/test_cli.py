@@ -176,14 +176,14 @@ def test_a_file_that_ends_early_is_no_interrupt(cli, monkeypatch):
     def end_early(*_):
         raise EOFError("Ran out of input")
 
-    monkeypatch.setattr("segkit.cli.batch_run.find_inputs", end_early)
+    monkeypatch.setattr("segkit.running.batch.find_inputs", end_early)
     run = cli("segment", "a.png")
     assert (run.status, run.errors) == (1, ["error: a file ended too early (Ran out of input)"])
 
 
 def test_the_simulators_spectra_leave_numpys_printing_alone():
     script = (
-        "import numpy as np; from segkit.learning.spectra import builtin_reflectances\n"
+        "import numpy as np; from segkit.learning.colour_pairs.spectra import builtin_reflectances\n"
         "before = np.get_printoptions(); builtin_reflectances(); print(np.get_printoptions() == before)"
     )
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "True\n"

@@ -16,8 +16,9 @@ from PIL import Image
 from scipy.io import savemat
 
 import segkit
-from segkit.evaluation import download, evaluate, load_dataset
-from segkit.evaluation.truth_files import read_seg
+from segkit.datasets import download
+from segkit.datasets.truth_files import read_seg
+from segkit.evaluation import evaluate, load_dataset
 
 LABELS = np.array([[1, 1, 2], [3, 3, 2]], np.uint16)
 SEG = "format ascii cr\n# a comment\nheight 2\nsegments 3\nwidth 3\ndata\n0 0 0 1\n1 0 2 2\n2 1 0 1\n1 1 2 2\n"

@@ -21,9 +21,9 @@ from scipy import ndimage
 
 import segkit
 from segkit.evaluation import load_dataset, read_ground_truth
+from segkit.formats.ownership import written_by_segkit
 from segkit.io.class_notes import read_class_names
-from segkit.io.ownership import written_by_segkit
-from segkit.learning.class_examples import survey_classes
+from segkit.learning.classes.examples import survey_classes
 
 ROOT = Path(__file__).parent.parent
 SHAPE = (24, 36)

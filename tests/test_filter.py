@@ -5,11 +5,11 @@ from helpers import FORMS
 
 import segkit
 from segkit._support import simd
+from segkit.methods.meanshift.filtering import PASSES, FilterSettings, filtered_colours, stencils, strip
+from segkit.methods.meanshift.grouping import GroupSettings
+from segkit.methods.meanshift.tiles import Threshold
 from segkit.metrics import delta_e_2000, spaces
 from segkit.metrics.native import _measure_batch, new_batch
-from segkit.segmentation.filtering import PASSES, FilterSettings, filtered_colours, stencils, strip
-from segkit.segmentation.grouping import GroupSettings
-from segkit.tiled.threshold import Threshold
 
 
 def listed(stencil):

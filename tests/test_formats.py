@@ -10,9 +10,9 @@ import pytest
 from raster_helpers import read_features
 
 import segkit
+from segkit.formats.ownership import written_by_segkit
 from segkit.io.notes import read_note
-from segkit.io.ownership import written_by_segkit
-from segkit.segmentation.labelled import Labelled
+from segkit.results.label_map import Labelled
 
 V1 = Path(__file__).parent / "formats/v1"
 V2 = V1.with_name("v2")

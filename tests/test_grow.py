@@ -10,7 +10,7 @@ from PIL import Image
 from scipy import ndimage
 
 import segkit
-from segkit.segmentation.random_walk import walk
+from segkit.regions.random_walk import walk
 
 
 def disc_picture(size):

@@ -10,8 +10,8 @@ from skimage import data
 
 import segkit
 from segkit.evaluation import covering, load_dataset, region_scores
-from segkit.evaluation.contours import label_boundaries
-from segkit.segmentation.merging.network import Network, activations, forward
+from segkit.measures.contours import label_boundaries
+from segkit.methods.hierarchy.merging.network import Network, activations, forward
 
 
 @pytest.fixture(scope="module", params=[{}, {"merge_model": "plain"}, {"detail": 0.2}], ids=str)

@@ -102,8 +102,8 @@ def test_a_benchmark_never_reuses_work_done_without_it(cli, voided):
 
 def test_a_merge_model_learns_nothing_from_the_void(voided):
     from segkit.learning.labelled_images import load_labelled
-    from segkit.learning.merge_examples import make_example
-    from segkit.segmentation.merging.learned_v2.cracks import X
+    from segkit.learning.merging.examples import make_example
+    from segkit.methods.hierarchy.merging.learned_v2.cracks import X
 
     [sample] = evaluation.load_dataset("voided", limit=1, ignore=VOID)
     image = load_labelled(sample)

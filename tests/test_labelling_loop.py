@@ -11,7 +11,7 @@ from PIL import Image
 import segkit
 from segkit.evaluation import load_dataset
 from segkit.learning import verdict
-from segkit.learning.class_examples import survey_classes
+from segkit.learning.classes.examples import survey_classes
 from segkit.learning.held_out import judge_distance
 
 HALVES = np.kron([[1, 2]], np.ones((30, 20), np.uint8)).astype(np.uint8)

@@ -13,12 +13,12 @@ from skimage.measure import label
 import segkit
 from segkit.io.pixels import compact_copy
 from segkit.io.writing import png_bytes
+from segkit.methods.hierarchy.fitting import fitted_labels
+from segkit.methods.hierarchy.rescaling import shrink
+from segkit.methods.meanshift.first_regions import FirstRegions
 from segkit.metrics import RGB
-from segkit.segmentation.first_regions import FirstRegions
-from segkit.segmentation.fitting import fitted_labels
-from segkit.segmentation.rescaling import shrink
-from segkit.segmentation.result import draw_boundaries
-from segkit.segmentation.runs import HIDDEN, find_pieces, painted, runs_of
+from segkit.regions.runs import HIDDEN, find_pieces, painted, runs_of
+from segkit.results.segmentation import draw_boundaries
 
 
 @pytest.fixture(scope="module")

@@ -12,14 +12,14 @@ from skimage.measure import label
 
 import segkit
 from segkit.evaluation import covering
-from segkit.learning.generated_scenes import generated_scene
-from segkit.segmentation.filtering import FilterSettings
-from segkit.segmentation.first_regions import FirstRegions
-from segkit.segmentation.merging.learned_v2 import context
-from segkit.segmentation.merging.learned_v2.borders import find_borders
-from segkit.segmentation.merging.learned_v2.cracks import cracks_by_edge
-from segkit.segmentation.merging.learned_v2.pyramids import new_stacks
-from segkit.segmentation.merging.learned_v2.scene import describe_scene
+from segkit.learning.merging.generated import generated_scene
+from segkit.methods.hierarchy.merging.learned_v2 import context
+from segkit.methods.hierarchy.merging.learned_v2.borders import find_borders
+from segkit.methods.hierarchy.merging.learned_v2.cracks import cracks_by_edge
+from segkit.methods.hierarchy.merging.learned_v2.pyramids import new_stacks
+from segkit.methods.hierarchy.merging.learned_v2.scene import describe_scene
+from segkit.methods.meanshift.filtering import FilterSettings
+from segkit.methods.meanshift.first_regions import FirstRegions
 
 SCENES = runpy.run_path(str(Path(__file__).parent.parent / "evaluation/object_scenes.py"))
 MODEL = segkit.load_merge_model("learned-v2")

@@ -11,8 +11,9 @@ import segkit
 from segkit import learning
 from segkit.evaluation import load_dataset
 from segkit.io.writing import write_png
-from segkit.learning import Pairs, local
-from segkit.learning.c2lm import tree_hops
+from segkit.learning import Pairs
+from segkit.learning.distances import local
+from segkit.learning.distances.c2lm import tree_hops
 from segkit.metrics import LocalMetric, Mahalanobis
 from segkit.metrics.learned import matrix_choice
 

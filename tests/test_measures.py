@@ -9,9 +9,9 @@ from skimage import metrics, morphology
 
 import segkit
 from segkit import evaluation
-from segkit.evaluation.contours import label_boundaries, thin, thin_places
-from segkit.evaluation.displacement import distance_map, distances_at
-from segkit.evaluation.matching import in_strips, largest_matching, matched_pixels
+from segkit.measures.contours import label_boundaries, thin, thin_places
+from segkit.measures.displacement import distance_map, distances_at
+from segkit.measures.matching import in_strips, largest_matching, matched_pixels
 
 
 def blobs(seed, shape=(14, 17)):

@@ -18,8 +18,8 @@ import segkit
 from segkit._support import scratch
 from segkit._support.files import atomic_file, protect_inputs
 from segkit.cli import interrupts
-from segkit.cli.batch import distinguishing_parts
-from segkit.io.ownership import check_replaceable, written_by_segkit
+from segkit.formats.ownership import check_replaceable, written_by_segkit
+from segkit.running.planning import distinguishing_parts
 
 V1 = Path(__file__).parent / "formats/v1"
 NAMES = {

@@ -6,8 +6,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import segkit
-from segkit.learning import Pairs, errors, read_pairs, simulate, spectra
-from segkit.learning.patches import make_patches
+from segkit.learning import Pairs, errors, read_pairs, simulate
+from segkit.learning.colour_pairs import spectra
+from segkit.learning.colour_pairs.patches import make_patches
 
 CLEAN = "r1,g1,b1,r2,g2,b2,delta_e,camera\n1,2,3,4,5,6.5,1.25,Æ\n10,20,30,40,50,60,2,b\n"
 SEMICOLONS = CLEAN.replace(",", ";").replace(".", ",")

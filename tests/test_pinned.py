@@ -13,13 +13,13 @@ from scipy.spatial.distance import cdist
 from skimage import data
 
 import segkit
-from segkit.segmentation.first_regions import FirstRegions
-from segkit.segmentation.merging.learned_v1.merging import merge_by_network, new_trace
-from segkit.segmentation.merging.learned_v1.scene import describe_scene
-from segkit.segmentation.merging.learned_v2.context import context_features, judge_in_context
-from segkit.segmentation.merging.learned_v2.merging import first_rows, merge_all, new_record
-from segkit.segmentation.merging.learned_v2.scene import describe_scene as describe_v2_scene
-from segkit.segmentation.working import working_colours
+from segkit.legacy.learned_v1.merging import merge_by_network, new_trace
+from segkit.legacy.learned_v1.scene import describe_scene
+from segkit.methods.hierarchy.merging.learned_v2.context import context_features, judge_in_context
+from segkit.methods.hierarchy.merging.learned_v2.merging import first_rows, merge_all, new_record
+from segkit.methods.hierarchy.merging.learned_v2.scene import describe_scene as describe_v2_scene
+from segkit.methods.meanshift.first_regions import FirstRegions
+from segkit.regions.working import working_colours
 
 PINNED = dict(np.load(Path(__file__).parent / "pinned/learned-v1.npz"))
 PINNED_V2 = dict(np.load(Path(__file__).parent / "pinned/learned-v2.npz"))

@@ -18,8 +18,8 @@ from shapely.geometry import shape
 from skimage import measure
 
 import segkit
-from segkit.io.ownership import written_by_segkit
-from segkit.segmentation.labelled import Labelled
+from segkit.formats.ownership import written_by_segkit
+from segkit.results.label_map import Labelled
 
 pytestmark = pytest.mark.filterwarnings("ignore:__array__ implementation:DeprecationWarning")  # in pycocotools
 

@@ -14,7 +14,7 @@ from skimage import data
 
 import segkit
 from segkit import read_image
-from segkit.io.ownership import written_by_segkit
+from segkit.formats.ownership import written_by_segkit
 
 SLIDE = data.immunohistochemistry()[:384]
 LEVELS = [SLIDE, SLIDE[::2, ::2], SLIDE[::4, ::4]]

@@ -11,10 +11,10 @@ from helpers import FORMS, random_space
 from PIL import Image
 
 import segkit
+from segkit.methods.meanshift.filtering import FilterSettings, filtered_colours
 from segkit.metrics import LearnedSpace
 from segkit.metrics.forms import EuclideanForm
 from segkit.metrics.space_map import CompiledMap
-from segkit.segmentation.filtering import FilterSettings, filtered_colours
 
 SPACE = FORMS["space"]
 

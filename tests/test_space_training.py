@@ -11,9 +11,9 @@ import segkit
 from segkit import learning
 from segkit.evaluation import GroundTruth, achievable_iou, load_dataset, pri
 from segkit.learning import verdict
-from segkit.learning.pixel_pairs import draw_pixel_pairs
-from segkit.learning.space_fitting import gradients
-from segkit.learning.space_from_labels import fit_space_to_labels
+from segkit.learning.spaces.fitting import gradients
+from segkit.learning.spaces.from_labels import fit_space_to_labels
+from segkit.learning.spaces.pixel_pairs import draw_pixel_pairs
 from segkit.metrics.space_map import coordinates_of, features_of
 
 
@@ -91,7 +91,7 @@ def test_ignored_and_transparent_pixels_are_in_no_pair():
 
 def test_mistakes_are_specks_and_leaks():
     from segkit.learning.labelled_images import LabelledImage
-    from segkit.learning.mistakes import find_mistakes
+    from segkit.learning.spaces.mistakes import find_mistakes
 
     # The two greys are too close to part, though their labels differ. The red is apart, and so is a white dot.
     labels = np.kron([[0, 1, 2]], np.ones((30, 20), int))

@@ -10,13 +10,13 @@ from skimage.measure import label
 from skimage.segmentation import slic
 
 import segkit
-from segkit.segmentation.adjacency import find_adjacency
-from segkit.segmentation.building import tree_of_regions
-from segkit.segmentation.filtering import FilterSettings
-from segkit.segmentation.first_regions import fine_regions
-from segkit.segmentation.merging.learned_v1.scene import describe_scene
-from segkit.segmentation.merging.mean_strength import merge_by_mean_strength
-from segkit.segmentation.merging.model import EdgeStrengths
+from segkit.legacy.learned_v1.scene import describe_scene
+from segkit.methods.hierarchy.building import tree_of_regions
+from segkit.methods.hierarchy.merging.mean_strength import merge_by_mean_strength
+from segkit.methods.hierarchy.merging.model import EdgeStrengths
+from segkit.methods.meanshift.filtering import FilterSettings
+from segkit.methods.meanshift.first_regions import fine_regions
+from segkit.regions.adjacency import find_adjacency
 
 
 def random_regions(seed, shape=(9, 11)):

@@ -15,7 +15,7 @@ from skimage import data, segmentation
 
 import segkit
 from segkit.evaluation import GroundTruth
-from segkit.evaluation.superpixel_measures import (
+from segkit.measures.superpixels import (
     SUPERPIXEL_MEASURES,
     achievable_accuracy,
     boundary_recall,

@@ -21,8 +21,8 @@ from skimage.measure import label
 import segkit
 from segkit import defaults, tiled
 from segkit._support.progress import listening
-from segkit.tiled.territories import share_out
-from segkit.tiled.threshold import Threshold
+from segkit.methods.meanshift.tiles import Threshold
+from segkit.methods.superpixels.tiles import share_out
 
 IMAGE = data.immunohistochemistry()[:330, :410]
 MODEL = Path(__file__).parent / "formats/v1/classifier.npz"
@@ -287,7 +287,7 @@ def test_work_on_other_pixels_is_never_resumed(tmp_path):
 
 
 def test_a_reduced_overlay_shows_a_few_segments_clearly(cli, monkeypatch):
-    monkeypatch.setattr("segkit.tiled.result._OVERLAY_SIDE", 140)
+    monkeypatch.setattr("segkit.tiling.label_maps._OVERLAY_SIDE", 140)
     tifffile.imwrite("a.tif", np.tri(330, 410, dtype=np.uint8) * 200)
     assert cli("segment", "a.tif", "--threshold", 5, "--tile", 64).status == 0
     overlay = segkit.read_image("a_overlay.png")

@@ -8,7 +8,7 @@ from scipy import sparse
 from scipy.sparse.csgraph import minimum_spanning_tree
 
 import segkit
-from segkit.segmentation import hierarchy_files
+from segkit.methods.hierarchy import files as hierarchy_files
 
 ISLANDS = np.ones((100, 150), bool)
 ISLANDS[:, 70] = False

@@ -7,8 +7,8 @@ from scipy import stats
 
 import segkit
 from segkit import learning
-from segkit.learning import bounds
-from segkit.learning.criteria import border_jump
+from segkit.learning.distances import bounds
+from segkit.learning.distances.criteria import border_jump
 
 pytestmark = pytest.mark.filterwarnings("ignore::segkit.SegkitWarning")
 

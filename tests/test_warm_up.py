@@ -15,7 +15,7 @@ import importlib, pkgutil, numpy as np, segkit
 from numba.extending import is_jitted
 from PIL import Image
 from skimage import data
-from segkit.cli.warm_up_work import WORKS, run_quietly
+from segkit.warm_up import WORKS, run_quietly
 
 modules = [importlib.import_module(each.name) for each in pkgutil.walk_packages(segkit.__path__, "segkit.")]
 compiled = {each for module in modules for each in vars(module).values() if is_jitted(each)}

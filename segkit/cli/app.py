@@ -39,6 +39,6 @@ def make_app(wanted: str | None = None) -> typer.Typer:
     panel_of = {name: panel for panel, names in PANELS.items() for name in names}
     for name in [wanted] if wanted in panel_of else panel_of:
         identifier = name.replace("-", "_")
-        command = getattr(import_module(f"segkit.cli.{identifier}"), identifier)
+        command = getattr(import_module(f"segkit.cli.commands.{identifier}"), identifier)
         app.command(rich_help_panel=panel_of[name])(command)
     return app

@@ -9,9 +9,6 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from segkit._support import checks
-from segkit.classes import Classifier, classify
-from segkit.cli.image_job import Outcome, Task
-from segkit.cli.result_files import Writer
 from segkit.errors import SegkitError, SegkitWarning
 from segkit.io.class_notes import with_class_names, with_left_out
 from segkit.io.label_tiffs import TIFF_SUFFIXES, write_label_tiff
@@ -19,14 +16,17 @@ from segkit.io.notes import Note
 from segkit.io.rasters.raster import Raster
 from segkit.io.windows import Window
 from segkit.io.writing import write_png
+from segkit.methods.classes import Classifier, classify
+from segkit.methods.segment import build_hierarchy
+from segkit.methods.strokes import grow
 from segkit.metrics import Metric
-from segkit.segmentation.api import build_hierarchy
-from segkit.segmentation.class_map import ClassMap
-from segkit.segmentation.growing import grow
+from segkit.results.class_map import ClassMap
+from segkit.running.image_job import Outcome, Task
+from segkit.running.result_files import Writer
 
 if TYPE_CHECKING:
-    from segkit.tiled.method import Method
-    from segkit.tiled.result import TiledResult
+    from segkit.methods.method import Method
+    from segkit.tiling.label_maps import TiledResult
 
 _MOST_OF_A_LAYER = 0.8
 
@@ -111,6 +111,6 @@ class ClassifyTask(_ClassTask):
         return self.outcome(classify(image, self.model, mask=companions.get("mask"), max_pixels=max_pixels))
 
     def tiled_method(self) -> "Method":
-        from segkit.tiled.classes import Classes
+        from segkit.methods.classes.tiles import Classes
 
         return Classes(self.model)

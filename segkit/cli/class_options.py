@@ -5,7 +5,7 @@ from typing import Annotated
 from typer import Option
 
 from segkit.errors import SegkitError
-from segkit.io.naming import POLYGON_KINDS
+from segkit.formats.outputs import POLYGON_KINDS
 
 CLASS_KINDS = ("classes", "overlay", "confidence", "table", *POLYGON_KINDS)
 

@@ -124,7 +124,7 @@ def band_choices(bands: str | None, value_range: str | None) -> dict[str, Any]:
 
 def output_file(named: Path | None, default: Path, overwrite: bool) -> Path:
     """The file that the user named, or else the default, unless that would replace someone else's."""
-    from segkit.io.ownership import check_replaceable
+    from segkit.formats.ownership import check_replaceable
 
     check_replaceable([] if named else [default], overwrite=overwrite)
     return named or default

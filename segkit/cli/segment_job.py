@@ -6,18 +6,18 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from segkit.cli.image_job import Outcome, Task
-from segkit.cli.result_files import Writer
-from segkit.io.naming import HIERARCHY_KINDS, OFFICIAL_UCM2
+from segkit.formats.outputs import HIERARCHY_KINDS, OFFICIAL_UCM2
 from segkit.io.rasters.raster import Raster
 from segkit.io.writing import write_png
-from segkit.segmentation.api import build_hierarchy, segment
-from segkit.segmentation.hierarchy import Hierarchy
-from segkit.segmentation.result import Segmentation
+from segkit.methods.hierarchy.hierarchy import Hierarchy
+from segkit.methods.segment import build_hierarchy, segment
+from segkit.results.segmentation import Segmentation
+from segkit.running.image_job import Outcome, Task
+from segkit.running.result_files import Writer
 
 if TYPE_CHECKING:
-    from segkit.tiled.method import Method
-    from segkit.tiled.result import TiledResult
+    from segkit.methods.method import Method
+    from segkit.tiling.label_maps import TiledResult
 
 _CUT_OPTIONS = ("level", "n_segments")
 

@@ -6,16 +6,16 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from segkit.cli.image_job import Outcome, Task
 from segkit.cli.segment_job import segmentation_outcome, tiled_segmentation_outcome
 from segkit.io.rasters.raster import Raster
+from segkit.methods.superpixels import superpixels
+from segkit.methods.superpixels.settings import Settings
 from segkit.metrics import Metric
-from segkit.segmentation.superpixels import superpixels
-from segkit.segmentation.superpixels.settings import Settings
+from segkit.running.image_job import Outcome, Task
 
 if TYPE_CHECKING:
-    from segkit.tiled.method import Method
-    from segkit.tiled.result import TiledResult
+    from segkit.methods.method import Method
+    from segkit.tiling.label_maps import TiledResult
 
 
 @dataclass(frozen=True)
@@ -34,7 +34,7 @@ class SuperpixelTask(Task):
         return segmentation_outcome(result, self.options.n_segments)
 
     def tiled_method(self) -> "Method":
-        from segkit.tiled.territories import Superpixels
+        from segkit.methods.superpixels.tiles import Superpixels
 
         return Superpixels(self.metric, self.options)
 

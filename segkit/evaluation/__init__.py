@@ -1,21 +1,21 @@
 """Scoring segmentations against human ground truth, as the BSDS benchmarks do."""
 
-from segkit.evaluation.boundary_measures import BoundaryScore, boundary_score, contour_score
-from segkit.evaluation.class_measures import ClassScores, class_scores
+from segkit.datasets.download import download_bsds
+from segkit.datasets.loading import Sample, load_dataset
+from segkit.datasets.truth_files import read_ground_truth
 from segkit.evaluation.class_results import evaluate_classes
-from segkit.evaluation.datasets import Sample, load_dataset
-from segkit.evaluation.download import download_bsds
-from segkit.evaluation.measures import achievable_iou, bde, covering, gce, pri, region_scores, vi
 from segkit.evaluation.results import evaluate
 from segkit.evaluation.scores import Scores
-from segkit.evaluation.superpixel_measures import (
+from segkit.measures.boundaries import BoundaryScore, boundary_score, contour_score
+from segkit.measures.classes import ClassScores, class_scores
+from segkit.measures.regions import achievable_iou, bde, covering, gce, pri, region_scores, vi
+from segkit.measures.superpixels import (
     achievable_accuracy,
     boundary_recall,
     compactness,
     undersegmentation_error,
 )
-from segkit.evaluation.truth import GroundTruth
-from segkit.evaluation.truth_files import read_ground_truth
+from segkit.measures.truth import GroundTruth
 
 __all__ = [
     "BoundaryScore",

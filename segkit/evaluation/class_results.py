@@ -7,17 +7,17 @@ import numpy as np
 from segkit import defaults
 from segkit._support.files import PathLike
 from segkit._support.jobs import map_jobs
+from segkit.datasets.layouts import find_annotations_of, find_mask_files
+from segkit.datasets.pairing import RULE, match_truths
+from segkit.datasets.truth_files import LABEL_SUFFIXES, needs_placing, placed_on, read_class_mask
 from segkit.errors import DataError
-from segkit.evaluation.annotations.files import only_annotation
-from segkit.evaluation.class_measures import ClassScores, check_same_shape, count_confusion, pooled
-from segkit.evaluation.layouts import find_annotations_of, find_mask_files
-from segkit.evaluation.pairing import RULE, match_truths
-from segkit.evaluation.truth import Ignore, NothingLabelled
-from segkit.evaluation.truth_files import LABEL_SUFFIXES, needs_placing, placed_on, read_class_mask
+from segkit.formats.annotations import only_annotation
+from segkit.formats.outputs import OUTPUT_ENDINGS
 from segkit.io.class_notes import read_class_names, read_left_out
 from segkit.io.folders import find_files
 from segkit.io.labels import read_labels
-from segkit.io.naming import OUTPUT_ENDINGS
+from segkit.measures.classes import ClassScores, check_same_shape, count_confusion, pooled
+from segkit.measures.truth import Ignore, NothingLabelled
 
 _MAP_ENDINGS = (OUTPUT_ENDINGS["classes"], OUTPUT_ENDINGS["labels"])
 

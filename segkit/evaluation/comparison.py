@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from segkit.evaluation.boundary_measures import harmonic_mean
 from segkit.evaluation.scores import BETWEEN_LEVELS, LOWER_IS_BETTER, Scores
+from segkit.measures.boundaries import harmonic_mean
 
 RESAMPLES = 1000
 

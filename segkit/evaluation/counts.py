@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from segkit.methods.segment import segment
 from segkit.metrics import Metric
-from segkit.segmentation.api import segment
-from segkit.segmentation.result import Segmentation
+from segkit.results.segmentation import Segmentation
 
 LARGE = 150  # pixels
 _STEPS_DOWN, _BISECTIONS = 14, 8

@@ -10,18 +10,18 @@ from segkit import defaults
 from segkit._support import checks
 from segkit._support.files import PathLike
 from segkit._support.jobs import map_jobs
+from segkit.datasets.layouts import find_truth_files
+from segkit.datasets.pairing import RULE, match_truths, name_prefixes
+from segkit.datasets.truth_files import LABEL_SUFFIXES, placed_on, read_ground_truth, read_mat, read_seg
 from segkit.errors import DataError, ImageError
-from segkit.evaluation.layouts import find_truth_files
-from segkit.evaluation.pairing import RULE, match_truths, name_prefixes
 from segkit.evaluation.scores import Row, Scores, even_levels, score_levels
-from segkit.evaluation.truth import Ignore
-from segkit.evaluation.truth_files import LABEL_SUFFIXES, placed_on, read_ground_truth, read_mat, read_seg
+from segkit.formats.outputs import MAP_KINDS, OUTPUT_ENDINGS
+from segkit.formats.ownership import written_by_segkit
 from segkit.io.arrays import to_colours
 from segkit.io.folders import find_files
 from segkit.io.labels import read_labels
-from segkit.io.naming import MAP_KINDS, OUTPUT_ENDINGS
-from segkit.io.ownership import written_by_segkit
 from segkit.io.rasters.opening import open_raster
+from segkit.measures.truth import Ignore
 
 Cuts = Iterable[tuple[np.ndarray | None, np.ndarray | None]]
 

@@ -15,8 +15,8 @@ from segkit._support.files import write_json, write_records
 from segkit._support.jobs import run_jobs
 from segkit._support.source import source_digest
 from segkit._version import __version__
+from segkit.datasets.loading import Sample
 from segkit.evaluation.comparison import matched_table
-from segkit.evaluation.datasets import Sample
 from segkit.evaluation.scores import Scores, even_levels
 from segkit.evaluation.sweeps import Method, calibrate, pilot_crops, sweep_image
 

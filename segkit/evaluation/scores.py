@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from segkit.evaluation.boundary_measures import BoundaryScore, contour_score, harmonic_mean, precision_recall_f
-from segkit.evaluation.contours import label_boundaries
-from segkit.evaluation.measures import region_scores
-from segkit.evaluation.superpixel_measures import SUPERPIXEL_MEASURES, superpixel_scores
-from segkit.evaluation.truth import GroundTruth
+from segkit.measures.boundaries import BoundaryScore, contour_score, harmonic_mean, precision_recall_f
+from segkit.measures.contours import label_boundaries
+from segkit.measures.regions import region_scores
+from segkit.measures.superpixels import SUPERPIXEL_MEASURES, superpixel_scores
+from segkit.measures.truth import GroundTruth
 
 Row = dict[str, float]
 LOWER_IS_BETTER = frozenset(("vi", "gce", "bde", "undersegmentation_error"))

@@ -9,16 +9,16 @@ import numpy as np
 from segkit import defaults
 from segkit._support import checks
 from segkit._support.jobs import map_jobs
+from segkit.datasets.loading import Sample, spread
 from segkit.errors import SegkitError
-from segkit.evaluation.datasets import Sample, spread
 from segkit.evaluation.scores import Row, score_levels
 from segkit.io.marks import as_full_range
+from segkit.methods.hierarchy.merging.model import MergeModel
+from segkit.methods.meanshift.filtering import FilterSettings
+from segkit.methods.meanshift.grouping import GroupSettings
+from segkit.methods.segment import build_hierarchy, segment
 from segkit.metrics import Metric
-from segkit.segmentation.api import build_hierarchy, segment
-from segkit.segmentation.filtering import FilterSettings
-from segkit.segmentation.grouping import GroupSettings
-from segkit.segmentation.merging.model import MergeModel
-from segkit.segmentation.result import Segmentation
+from segkit.results.segmentation import Segmentation
 
 _SIZE_RANGE = (2.8, 680.0)  # a little wider than 3 to 600, since the pilot is only a sample
 _PILOT_IMAGES, _PILOT_SIDE = 48, 128

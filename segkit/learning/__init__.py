@@ -5,35 +5,35 @@ from typing import TYPE_CHECKING
 from segkit._support.lazy import lazy_names
 
 if TYPE_CHECKING:
-    from segkit.learning.bounds import generalisation_bounds
-    from segkit.learning.c2lm import bilinear, learn_weights, train_c2lm
-    from segkit.learning.class_training import train_classifier
-    from segkit.learning.criteria import errors, mean_error, significance, stress
-    from segkit.learning.local import train_global, train_local
-    from segkit.learning.merge_training import train_merge_model
-    from segkit.learning.pair_files import read_pairs
-    from segkit.learning.pairs import Pairs
-    from segkit.learning.search import search_on_pri
-    from segkit.learning.similarity import sample_segment_pairs, train_from_similarity
-    from segkit.learning.simulation import simulate
-    from segkit.learning.space_training import train_space
-    from segkit.learning.validation import Validation, cross_validate, make_folds
+    from segkit.learning.classes.training import train_classifier
+    from segkit.learning.colour_pairs.files import read_pairs
+    from segkit.learning.colour_pairs.pairs import Pairs
+    from segkit.learning.colour_pairs.simulation import simulate
+    from segkit.learning.distances.bounds import generalisation_bounds
+    from segkit.learning.distances.c2lm import bilinear, learn_weights, train_c2lm
+    from segkit.learning.distances.criteria import errors, mean_error, significance, stress
+    from segkit.learning.distances.local import train_global, train_local
+    from segkit.learning.distances.search import search_on_pri
+    from segkit.learning.distances.similarity import sample_segment_pairs, train_from_similarity
+    from segkit.learning.distances.validation import Validation, cross_validate, make_folds
+    from segkit.learning.merging.training import train_merge_model
+    from segkit.learning.spaces.training import train_space
 
 # Imported on first use, so that the command line can list the learners without loading them.
 _HOMES = {
-    "bounds": ["generalisation_bounds"],
-    "c2lm": ["bilinear", "learn_weights", "train_c2lm"],
-    "class_training": ["train_classifier"],
-    "criteria": ["errors", "mean_error", "significance", "stress"],
-    "local": ["train_global", "train_local"],
-    "merge_training": ["train_merge_model"],
-    "pair_files": ["read_pairs"],
-    "pairs": ["Pairs"],
-    "search": ["search_on_pri"],
-    "similarity": ["sample_segment_pairs", "train_from_similarity"],
-    "simulation": ["simulate"],
-    "space_training": ["train_space"],
-    "validation": ["Validation", "cross_validate", "make_folds"],
+    "classes.training": ["train_classifier"],
+    "colour_pairs.files": ["read_pairs"],
+    "colour_pairs.pairs": ["Pairs"],
+    "colour_pairs.simulation": ["simulate"],
+    "distances.bounds": ["generalisation_bounds"],
+    "distances.c2lm": ["bilinear", "learn_weights", "train_c2lm"],
+    "distances.criteria": ["errors", "mean_error", "significance", "stress"],
+    "distances.local": ["train_global", "train_local"],
+    "distances.search": ["search_on_pri"],
+    "distances.similarity": ["sample_segment_pairs", "train_from_similarity"],
+    "distances.validation": ["Validation", "cross_validate", "make_folds"],
+    "merging.training": ["train_merge_model"],
+    "spaces.training": ["train_space"],
 }
 __getattr__ = lazy_names(__name__, _HOMES)
 

@@ -8,13 +8,13 @@ import numpy as np
 
 from segkit import defaults
 from segkit._support.jobs import map_jobs
-from segkit.evaluation.datasets import Sample
-from segkit.evaluation.measures import achievable_iou, pri
+from segkit.datasets.loading import Sample
 from segkit.learning.labelled_images import LabelledImage, load_labelled
 from segkit.learning.verdict import Fold, PairedScores, held_out_folds, reach_verdict
+from segkit.measures.regions import achievable_iou, pri
+from segkit.methods.hierarchy.hierarchy import Hierarchy
+from segkit.methods.segment import build_hierarchy, segment
 from segkit.metrics import Metric, load_metric
-from segkit.segmentation.api import build_hierarchy, segment
-from segkit.segmentation.hierarchy import Hierarchy
 
 SEGMENTS = 50
 IOU_MEASURE = f"achievable IoU with {SEGMENTS} segments"

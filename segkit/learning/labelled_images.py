@@ -9,14 +9,14 @@ from PIL import Image
 
 from segkit._support.files import PathLike
 from segkit._support.jobs import map_jobs
+from segkit.datasets.loading import Sample, as_samples
 from segkit.errors import DataError, SegkitWarning
-from segkit.evaluation.contours import label_boundaries
-from segkit.evaluation.datasets import Sample, as_samples
-from segkit.evaluation.truth import GroundTruth, Ignore, NothingLabelled
 from segkit.io.arrays import pixels_of
 from segkit.io.marks import as_bands, as_full_range
 from segkit.learning.readings import with_one_range
-from segkit.segmentation import rescaling
+from segkit.measures.contours import label_boundaries
+from segkit.measures.truth import GroundTruth, Ignore, NothingLabelled
+from segkit.methods.hierarchy import rescaling
 
 _IGNORED = -1  # `GroundTruth` has no negative labels of its own
 _UNMARKED_SHARE = 0.7

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from segkit.datasets.samples import Sample
 from segkit.errors import DataError, SegkitWarning
-from segkit.evaluation.samples import Sample
 from segkit.io.arrays import on_colour_scale
 from segkit.io.rasters.file_readers import open_by_window
 from segkit.io.rasters.ranges import AUTO, percentile_range

@@ -9,14 +9,14 @@ from segkit import defaults
 from segkit._support import checks
 from segkit._support.files import PathLike
 from segkit._support.jobs import map_jobs
+from segkit.datasets.loading import Sample
 from segkit.evaluation.counts import LARGE, count_large, match_count
-from segkit.evaluation.datasets import Sample
+from segkit.methods.segment import segment
 from segkit.metrics import Metric
 from segkit.metrics.loading import MetricLike, load_metric
 from segkit.report.figures import figure_format, new_figure, plain, save_figure
-from segkit.segmentation.api import segment
-from segkit.segmentation.labelled import eight_bit
-from segkit.segmentation.result import Segmentation, draw_boundaries
+from segkit.results.label_map import eight_bit
+from segkit.results.segmentation import Segmentation, draw_boundaries
 
 
 def drawn_segmentation(image: np.ndarray, labels: np.ndarray) -> Segmentation:

@@ -12,8 +12,8 @@ from segkit._support import checks
 from segkit._support.files import PathLike
 from segkit.evaluation.comparison import resampling_weights
 from segkit.evaluation.scores import Scores
+from segkit.report.benchmark.wording import direction
 from segkit.report.figures import line_style, new_figure, plain, save_figure, tidy
-from segkit.report.wording import direction
 
 MEASURE_NAMES = {
     "pri": "PRI",

@@ -7,7 +7,7 @@ import numpy as np
 
 from segkit._support.files import PathLike
 from segkit.report.figures import new_figure, plain, save_figure
-from segkit.segmentation.result import Segmentation
+from segkit.results.segmentation import Segmentation
 
 _STROKE_COLOURS = np.array([(0, 220, 120), (60, 170, 255)], np.uint8)
 

@@ -10,13 +10,13 @@ from segkit import defaults
 from segkit._support.files import PathLike
 from segkit.errors import ImageError
 from segkit.io.arrays import as_image, on_colour_scale, valid_pixels
+from segkit.methods.hierarchy import rescaling
+from segkit.methods.segment import build_hierarchy
 from segkit.metrics import Metric
 from segkit.metrics.loading import MetricLike, load_metric
+from segkit.regions.working import working_colours
 from segkit.report.figures import figure_format, new_figure, plain, save_figure
-from segkit.segmentation import rescaling
-from segkit.segmentation.api import build_hierarchy
-from segkit.segmentation.labelled import eight_bit
-from segkit.segmentation.working import working_colours
+from segkit.results.label_map import eight_bit
 
 _DRAWN_PIXELS = 200_000
 _SEGMENTS = 20

@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 from segkit.evaluation.ranking import FEWEST_IMAGES, Difference
 from segkit.evaluation.runs import Benchmark
 from segkit.evaluation.scores import Scores
-from segkit.evaluation.superpixel_measures import SUPERPIXEL_MEASURES
-from segkit.report import wording
+from segkit.measures.superpixels import SUPERPIXEL_MEASURES
+from segkit.report.benchmark import wording
 
 
 class Table(NamedTuple):

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 from segkit._support.files import PathLike
-from segkit.learning.learners import LEARNERS
-from segkit.learning.validation import BASELINE, Validation
+from segkit.learning.distances.learners import LEARNERS
+from segkit.learning.distances.validation import BASELINE, Validation
 from segkit.report.figures import line_style, new_figure, save_figure, tidy
 
 _UNSEEN = {"patch": "Unseen colours", "camera": "Unseen cameras", "pair": "Unseen pairs"}

@@ -10,24 +10,24 @@ from segkit._support import checks
 from segkit._support.extras import require
 from segkit._support.files import PathLike, protect_inputs
 from segkit._support.progress import track
-from segkit.classes.classifier import Classifier, load_classifier
 from segkit.errors import SegkitError
 from segkit.io.class_notes import with_class_names, with_left_out
 from segkit.io.label_tiffs import TIFF_SUFFIXES
 from segkit.io.rasters.opening import open_raster
 from segkit.io.rasters.raster import Raster
+from segkit.methods.classes.classifier import Classifier, load_classifier
+from segkit.methods.classes.tiles import Classes
+from segkit.methods.hierarchy.merging.loading import load_merge_model
+from segkit.methods.hierarchy.tiles import FromOverview
+from segkit.methods.meanshift.tiles import Threshold
+from segkit.methods.method import Method
+from segkit.methods.segment import check_options, threshold_settings
+from segkit.methods.superpixels.settings import Settings
+from segkit.methods.superpixels.tiles import Superpixels
 from segkit.metrics.loading import MetricLike, load_metric
-from segkit.segmentation.api import check_options, threshold_settings
-from segkit.segmentation.merging.loading import load_merge_model
-from segkit.segmentation.superpixels.settings import Settings
-from segkit.tiled.classes import Classes
-from segkit.tiled.from_overview import FromOverview
-from segkit.tiled.method import Method
-from segkit.tiled.result import TiledResult
-from segkit.tiled.running import labelled_in_tiles
-from segkit.tiled.territories import Superpixels
-from segkit.tiled.threshold import Threshold
-from segkit.tiled.tiling import Tiling
+from segkit.running.tiles import labelled_in_tiles
+from segkit.tiling.label_maps import TiledResult
+from segkit.tiling.options import Tiling
 
 _SEGMENT_OPTIONS = (
     "threshold", "n_segments", "level", "bandwidth", "spatial_radius", "min_size", "merge_model", "detail",

@@ -1,0 +1,102 @@
+"""`segkit benchmark`."""
+
+import shlex
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from segkit import defaults
+from segkit.cli import options as o
+from segkit.cli.console import print_json, print_table, say, working
+
+
+def _command_line(context: typer.Context) -> str:
+    """This command, with the options that the user gave."""
+    words = ["segkit", "benchmark"]
+    for parameter in context.command.params:
+        name = parameter.name or ""
+        value, source = context.params[name], context.get_parameter_source(name)
+        if source is None or source.name == "DEFAULT":
+            continue
+        if isinstance(value, bool):
+            words.append(parameter.opts[0] if value else parameter.secondary_opts[0])
+        elif parameter.param_type_name == "argument":
+            words.append(f"./{value}" if str(value).startswith("-") else str(value))
+        else:
+            for each in value if isinstance(value, list | tuple) else [value]:
+                words += [parameter.opts[0], str(each)]
+    return shlex.join(words)
+
+
+def benchmark(
+    context: typer.Context,
+    dataset: o.Dataset,
+    split: o.Split = None,
+    metric: o.Metrics = None,
+    merge_model: o.MergeModels = None,
+    output: o.OutputFolder = Path("benchmark"),
+    steps: Annotated[
+        int | None,
+        typer.Option(
+            help=f"How many thresholds (default {defaults.THRESHOLD_STEPS}) or levels (default {defaults.LEVEL_STEPS})."
+        ),
+    ] = None,
+    boundaries: Annotated[bool, typer.Option(help="Score boundary precision, recall and F.")] = False,
+    limit: o.Limit = None,
+    ground_truth: o.GroundTruth = None,
+    ignore: o.Ignore = None,
+    overwrite: o.Overwrite = False,
+    json: o.Json = False,
+    workers: o.Workers = None,
+    scheduler: o.Scheduler = None,
+    ratio: Annotated[
+        float, typer.Option(help="Bandwidth over threshold.", rich_help_panel="Tuning")
+    ] = defaults.BANDWIDTH_RATIO,
+    fixed_bandwidth: Annotated[
+        float | None, typer.Option(help="One bandwidth, in units of each distance's scale.", rich_help_panel="Tuning")
+    ] = None,
+    spatial_radius: o.SpatialRadius = defaults.SPATIAL_RADIUS,
+    min_size: o.MinSize = None,
+    grouping: o.Grouping = None,
+    connectivity: o.Connectivity = None,
+    kernel: o.Kernel = defaults.KERNEL,
+    variant: o.Variant = defaults.VARIANT,
+    exact: o.Exact = defaults.EXACT,
+    upright: o.Upright = True,
+    bit_depth: o.BitDepth = None,
+) -> None:
+    """Compare distances on a data set: who wins, with curves, tables and a report. Resumes if stopped."""
+    from segkit.evaluation import load_dataset
+    from segkit.evaluation.ranking import rank
+    from segkit.report.benchmark import api as benchmarking
+    from segkit.report.benchmark.verdict import benchmark_verdict
+    from segkit.report.tables import best_table, matched_rows
+
+    samples = load_dataset(
+        dataset,
+        split=split,
+        ground_truth=ground_truth,
+        limit=limit,
+        upright=upright,
+        ignore=ignore,
+        bit_depth=bit_depth,
+    )
+    settings = o.given(metrics=metric, merge_models=merge_model, steps=steps, boundaries=boundaries, ratio=ratio)
+    settings |= o.given(fixed_bandwidth=fixed_bandwidth, spatial_radius=spatial_radius, min_size=min_size, exact=exact)
+    settings |= o.given(grouping=grouping, connectivity=connectivity, kernel=kernel, variant=variant)
+    settings["command"] = _command_line(context)
+    with working():
+        result = benchmarking.benchmark(
+            samples, output=output, scheduler=scheduler, workers=workers, overwrite=overwrite, **settings
+        )
+    if json:
+        print_json(result.summary())
+    else:
+        print_table(best_table(result))
+        for measure in ("covering",) if result.is_hierarchy else ("pri", "bde"):
+            print_table(matched_rows(result, measure, intervals=False))
+        verdict = benchmark_verdict(result, rank(result))
+        print(f"{verdict.headline} {verdict.reason}", *verdict.cautions, sep="\n", flush=True)
+    resumed = f" {result.reused} of {len(samples) * len(result.scores)} jobs were already done." * bool(result.reused)
+    say(f"Open {output / 'report.html'}; the tables and figures are beside it.{resumed}")

@@ -1,0 +1,83 @@
+"""`segkit train`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from segkit import defaults
+from segkit._support import checks
+from segkit.cli import options as o
+from segkit.cli.console import print_verdict, working
+from segkit.errors import SegkitError
+from segkit.learning.distances.learners import LEARNERS, Options
+
+_DEFAULT_OUTPUT = Path("learned.npz")
+_FLAGS = {"lam": "--lambda", "lam1": "--lambda1", "lam2": "--lambda2", "search": "--search", "scale": "--scale"}
+
+
+def train(
+    data: Annotated[Path, typer.Argument(help="A data set of images and masks, one scene, or a CSV file of pairs.")],
+    model: Annotated[
+        str, typer.Option(help=f"{', '.join(LEARNERS)}. For labelled images, space is the one to use.")
+    ] = defaults.LEARNER,
+    k: Annotated[int, typer.Option("-k", help="The number of colour regions.")] = defaults.COLOUR_REGIONS,
+    output: Annotated[Path | None, o.file_option("The distance", _DEFAULT_OUTPUT)] = None,
+    lam: o.Lambda = None,
+    lambda1: o.Lambda1 = None,
+    lambda2: o.Lambda2 = None,
+    seed: o.Seed = defaults.SEED,
+    search: Annotated[
+        int | None, typer.Option(metavar="ROUNDS", help="With images: then tune it on its results in threshold mode.")
+    ] = None,
+    scale: Annotated[
+        float | None, typer.Option(help="With images: a space's typical distance. The default is that of luv.")
+    ] = None,
+    ignore: o.Ignore = None,
+    verdict: o.Verdict = True,
+    split: o.Split = None,
+    ground_truth: o.GroundTruth = None,
+    limit: o.Limit = None,
+    bit_depth: o.BitDepth = None,
+    bands: o.Bands = None,
+    value_range: o.Range = None,
+    label_field: o.LabelField = None,
+    note: Annotated[str | None, typer.Option(help="Provenance or terms, kept in the file.")] = None,
+    overwrite: o.Overwrite = False,
+) -> None:
+    """Learn a colour distance from labelled images, or from pairs with known differences."""
+    from segkit._support.files import protect_inputs
+    from segkit.datasets.loading import files_of, load_dataset
+    from segkit.io.folders import is_image_file
+    from segkit.learning import read_pairs
+
+    output = o.output_file(output, _DEFAULT_OUTPUT, overwrite)
+    checks.one_of("--model", model, LEARNERS)
+    learner = LEARNERS[model]
+    chosen = o.regularisers(lam=lam, lam1=lambda1, lam2=lambda2) | o.given(search=search, scale=scale)
+    if foreign := next((name for name in chosen if name not in learner.options), None):
+        owners = [name for name, other in LEARNERS.items() if foreign in other.options]
+        raise SegkitError(f"{_FLAGS[foreign]} belongs to --model {' or '.join(owners)}")
+    options = Options(k=k, seed=seed, verdict=verdict, **chosen)
+    for_images = o.given(split=split, ground_truth=ground_truth, limit=limit, ignore=ignore, bit_depth=bit_depth)
+    for_images |= o.band_choices(bands, value_range) | o.given(label_field=label_field)
+    has_images = data.is_dir() or is_image_file(data)
+    protect_inputs([output], [data])
+    with working():
+        if has_images:
+            if learner.from_images is None:
+                raise SegkitError(f"{learner.label} needs pairs with known differences, not segmented images")
+            samples = load_dataset(data, **for_images)
+            protect_inputs([output], files_of(samples))
+            metric = learner.from_images(samples, options)
+        elif unused := for_images | o.given(search=search, scale=scale):
+            flag = "--" + next(iter(unused)).removeprefix("value_").replace("_", "-")
+            raise SegkitError(f"{flag} needs a folder of images, and {data} is not one")
+        else:
+            metric = learner.from_pairs(read_pairs(data), options, {})
+    metric.info |= o.given(data=data.resolve().name, note=note)
+    metric.save(output)
+    print(f"Wrote {output}. Its typical distance is {metric.scale:.3g}; try --threshold {2 * metric.scale:.2g}.")
+    if scores := metric.info.get("training_scores"):
+        print(f"On the training pairs: mean error {scores['mean_error']:.3f}, STRESS {scores['stress']:.1f}.")
+    print_verdict(metric.info)

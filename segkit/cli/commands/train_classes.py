@@ -1,0 +1,81 @@
+"""`segkit train-classes`."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from segkit import defaults
+from segkit.cli import class_options as c
+from segkit.cli import options as o
+from segkit.cli.console import print_json, print_table, working
+
+_DEFAULT_OUTPUT = Path("classes.npz")
+_DISTANCES = {"luv": "luv", "space": "a learned space", "components": "three principal components"}
+
+
+def _print_held_out(held_out: dict[str, Any]) -> None:
+    from segkit.report.class_tables import iou_table
+    from segkit.report.tables import records_table
+
+    print()
+    print_table(iou_table(f"{held_out['images']} held-out images", held_out))
+    if len(held_out["distances"]) > 1:
+        tried = [
+            {"distance": kind, "accuracy": scores["accuracy"], "mean IoU": scores["mean_iou"]}
+            for kind, scores in held_out["distances"].items()
+        ]
+        print_table(records_table("The distances tried on them", tried))
+
+
+def train_classes(
+    dataset: Annotated[
+        Path, typer.Argument(help="A folder of images with masks, strokes or annotations, or one scene.")
+    ],
+    output: Annotated[Path | None, o.file_option("The classifier", _DEFAULT_OUTPUT)] = None,
+    ignore: o.Ignore = None,
+    name: c.Names = None,
+    metric: Annotated[
+        str | None,
+        typer.Option(
+            metavar="NAME|FILE", help="luv, space (learn one) or a space's file. By default the better of two."
+        ),
+    ] = None,
+    detail: Annotated[float, typer.Option(help="Analyse large images at this many times 700 x 700 a side.")] = 1.0,
+    split: o.Split = None,
+    ground_truth: o.GroundTruth = None,
+    limit: o.Limit = None,
+    bit_depth: o.BitDepth = None,
+    bands: o.Bands = None,
+    value_range: o.Range = None,
+    label_field: o.LabelField = None,
+    seed: o.Seed = defaults.SEED,
+    upright: o.Upright = True,
+    overwrite: o.Overwrite = False,
+    json: o.Json = False,
+) -> None:
+    """Learn to label new images from a few labelled ones."""
+    from segkit._support.files import protect_inputs
+    from segkit.datasets.loading import files_of, load_dataset
+    from segkit.learning import train_classifier
+
+    output, names = o.output_file(output, _DEFAULT_OUTPUT, overwrite), c.given_names(name)
+    reading = {
+        "upright": upright,
+        "bit_depth": bit_depth,
+        "label_field": label_field,
+        **o.band_choices(bands, value_range),
+    }
+    samples = load_dataset(dataset, split=split, ground_truth=ground_truth, limit=limit, **reading)
+    protect_inputs([output], [*files_of(samples), metric])
+    with working():
+        model = train_classifier(samples, ignore=ignore, names=names, metric=metric, detail=detail, seed=seed)
+    model.info |= o.given(data=dataset.resolve().name, split=split)
+    model.save(output)
+    if json:
+        print_json({"format_version": 1, "model": output, "names": model.names, "metric": model.kind, **model.info})
+        return
+    distance = _DISTANCES[model.kind]
+    print(f"Wrote {output}: {len(model.names)} classes, under {distance}.")
+    if model.info["held_out"]:
+        _print_held_out(model.info["held_out"])

@@ -1,0 +1,69 @@
+"""`segkit train-merge`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from segkit import defaults
+from segkit.cli import options as o
+from segkit.cli.console import print_verdict, working
+
+_DEFAULT_OUTPUT = Path("merge.npz")
+
+
+def train_merge(
+    dataset: o.Dataset,
+    split: o.Split = None,
+    validation_split: Annotated[
+        str | None, typer.Option(help="The split on which to choose the default level.")
+    ] = None,
+    metric: o.Metrics = None,
+    output: Annotated[Path | None, o.file_option("The model", _DEFAULT_OUTPUT)] = None,
+    views: Annotated[
+        int | None,
+        typer.Option(help=f"Resized, cropped and re-toned versions of each image (default {defaults.VIEWS})."),
+    ] = None,
+    members: Annotated[
+        int | None, typer.Option(help=f"How many hierarchies the model averages (default {defaults.MEMBERS}).")
+    ] = None,
+    detail: Annotated[
+        float | None,
+        typer.Option(help="Learn from large images at this many times 481 x 321 a side, and segment so by default."),
+    ] = None,
+    generated: Annotated[
+        int | None, typer.Option(help="Add this many simulated pictures, which teach it to keep small, plain objects.")
+    ] = None,
+    ignore: o.Ignore = None,
+    verdict: o.Verdict = True,
+    ground_truth: o.GroundTruth = None,
+    limit: o.Limit = None,
+    bit_depth: o.BitDepth = None,
+    seed: o.Seed = defaults.SEED,
+    note: Annotated[str | None, typer.Option(help="Provenance or terms, kept in the file.")] = None,
+    overwrite: o.Overwrite = False,
+) -> None:
+    """Learn the hierarchy's merge cost from segmented images."""
+    from segkit._support.files import protect_inputs
+    from segkit.datasets.loading import files_of, load_dataset
+    from segkit.learning import train_merge_model
+
+    output = o.output_file(output, _DEFAULT_OUTPUT, overwrite)
+    reading = o.given(ground_truth=ground_truth, bit_depth=bit_depth)
+    samples = load_dataset(dataset, split=split, limit=limit, **reading)
+    validation = load_dataset(dataset, split=validation_split, **reading) if validation_split else None
+    protect_inputs([output], [*files_of(samples + (validation or [])), *(metric or ())])
+    with working():
+        model = train_merge_model(
+            samples,
+            validation=validation,
+            seed=seed,
+            ignore=ignore,
+            verdict=verdict,
+            **o.given(metrics=metric, views=views, members=members, detail=detail, generated=generated),
+        )
+    model.info |= o.given(data=dataset.resolve().name, split=split, note=note)
+    model.save(output)
+    covering, images = model.info["covering"], model.info["level_chosen_on"]
+    print(f"Wrote {output}. Level {model.level:g} has covering {covering:.3f} on {images}.")
+    print_verdict(model.info)

@@ -1,0 +1,1 @@
+"""Images with their ground truth, from folders or from arrays."""

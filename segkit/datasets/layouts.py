@@ -1,0 +1,168 @@
+"""Where a data set keeps its images, masks and annotations: BSDS500, BSDS300, or a user's own folders."""
+
+import re
+from collections.abc import Collection, Mapping
+from pathlib import Path
+
+from segkit._support.files import PathLike
+from segkit.datasets.pairing import is_named_as_truth, match_truths
+from segkit.datasets.truth_files import TRUTH_SUFFIXES
+from segkit.errors import DataError
+from segkit.formats.annotations import Annotation, find_annotations, holds_annotations
+from segkit.formats.outputs import MAP_KINDS, OUTPUT_ENDINGS
+from segkit.io.folders import IMAGE_SUFFIXES, find_files
+from segkit.io.notes import read_note
+
+_TRUTH_FOLDERS = (
+    "groundtruth",
+    "ground_truth",
+    "human",
+    "masks",
+    "labels",
+    "gt",
+    "segmentations",
+    "annotations",
+)
+_SEARCH_DEPTH = 4
+_MAP_ENDINGS = tuple(OUTPUT_ENDINGS[kind] for kind in MAP_KINDS)
+
+
+def _subfolders(folder: Path) -> dict[str, Path]:
+    try:
+        return {path.name.lower(): path for path in sorted(folder.iterdir()) if path.is_dir() and path.name[0] != "."}
+    except PermissionError:
+        return {}
+
+
+def _layout(root: Path) -> tuple[Path, Path] | None:
+    """The image and ground-truth folders, if `root` holds both."""
+    inside = _subfolders(root)
+    truth = next((inside[name] for name in _TRUTH_FOLDERS if name in inside), None)
+    return (inside["images"], truth) if truth and "images" in inside else None
+
+
+def locate(folder: Path) -> tuple[Path, Path] | None:
+    if found := _layout(folder):
+        return found
+    for parent in folder.parents[:3]:
+        if (found := _layout(parent)) and any(folder.is_relative_to(part) for part in found):
+            return found
+    level, candidates = [folder], []
+    for _ in range(_SEARCH_DEPTH):
+        level = [inner for outer in level for inner in _subfolders(outer).values()]
+        candidates += [found for inner in level if (found := _layout(inner))]
+    # BSDS500's archive also holds the benchmark's five-image example, which has no splits.
+    candidates = [found for found in candidates if "train" in _subfolders(found[0])] or candidates
+    if len(candidates) > 1:
+        raise DataError(
+            f"{folder} holds several data sets, so name one: {', '.join(str(c[0].parent) for c in candidates)}"
+        )
+    if candidates:
+        return candidates[0]
+    return (folder, folder) if _mixes_images_and_truth(folder) else None
+
+
+def is_result(path: Path) -> bool:
+    return "job" in read_note(path)
+
+
+def is_own_output(path: Path) -> bool:
+    """A result under a name that segkit chose. Among images and their masks, it is neither."""
+    return path.stem.endswith(tuple(OUTPUT_ENDINGS.values())) and is_result(path)
+
+
+def is_painted(path: Path) -> bool:
+    """A mask or strokes that the explorer saved. Wherever it lies, it is no photograph."""
+    return is_named_as_truth(path) and read_note(path).get("task") == "explorer"
+
+
+def _mixes_images_and_truth(folder: Path) -> bool:
+    files = [path for path in folder.iterdir() if path.suffix.lower() in IMAGE_SUFFIXES | TRUTH_SUFFIXES]
+    files = [path for path in files if not is_own_output(path)]
+    names = {path.stem for path in files if not is_named_as_truth(path)}
+    truths = [path for paths in match_truths(names, filter(is_named_as_truth, files)).values() for path in paths]
+    # Class maps that were saved among annotated images must not take the annotations' place.
+    return bool(truths) and not (
+        all(map(is_result, truths)) and holds_annotations(_json_files(folder, recursive=False))
+    )
+
+
+def _json_files(folder: Path, recursive: bool = True) -> list[Path]:
+    return find_files(folder, {".json"}, recursive=recursive)
+
+
+def annotated_layout(folder: Path) -> tuple[Path, Path] | None:
+    """Annotations need no folder of their own: they may lie among the images, or beside the images' folder."""
+    inside = _subfolders(folder)
+    images = inside.get("images", folder)
+    nearby = {folder, *inside.values(), *_subfolders(images).values()}
+    return (images, folder) if any(holds_annotations(_json_files(each, recursive=False)) for each in nearby) else None
+
+
+def annotations_in(
+    names: Collection[str], source: Path, split: str | None, known: Mapping[int, str] | None = None
+) -> dict[str, Annotation]:
+    """From a JSON file or a folder of them. If some are named after the split, or lie in its folder, only those."""
+    if source.is_file():
+        return find_annotations(names, [source], known=known)
+    files = _json_files(source)
+    word = re.compile(rf"(?<![a-z]){re.escape(split or '')}(?![a-z])", re.IGNORECASE)
+    of_split = [path for path in files if split and word.search(str(path.relative_to(source)))]
+    return find_annotations(names, of_split or files, files, known)
+
+
+def find_annotations_of(names: Collection[str], path: PathLike, known: Mapping[int, str]) -> dict[str, Annotation]:
+    """These images' annotations in a file, in a folder of them, or in the data set that the folder belongs to."""
+    source = Path(path).absolute()
+    layout = locate(source) if source.is_dir() else None
+    if layout is None:
+        return annotations_in(names, source, None, known)
+    is_split = source.parent in layout
+    return annotations_in(names, layout[1], source.name if is_split else None, known)
+
+
+def existing_folder(path: PathLike) -> Path:
+    if not Path(path).is_dir():
+        raise DataError(f"{path} is not a folder" if Path(path).exists() else f"the folder {path} does not exist")
+    return Path(path).absolute()
+
+
+def truth_files_in(folder: Path, split: str | None = None) -> list[Path]:
+    inside = _subfolders(folder)
+    # BSDS300 keeps segmentations of the grey versions beside those of the colour images.
+    files = find_files(inside.get((split or "").lower()) or inside.get("color") or folder, TRUTH_SUFFIXES)
+    # Masks that segkit made may serve as ground truth, but not the pictures that it saved with them.
+    return [path for path in files if path.stem.endswith(_MAP_ENDINGS) or not is_own_output(path)]
+
+
+def find_truth_files(path: PathLike) -> list[Path]:
+    """Every ground-truth file in a folder of them, or in the data set that the folder belongs to."""
+    folder = existing_folder(path)
+    layout = locate(folder)
+    if layout == (folder, folder):
+        return [path for path in truth_files_in(folder) if is_named_as_truth(path) and not is_own_output(path)]
+    if layout is None or folder.is_relative_to(layout[1]):
+        return truth_files_in(folder)
+    return truth_files_in(layout[1], folder.name)
+
+
+def find_mask_files(path: PathLike) -> list[Path]:
+    """As `find_truth_files`, but none in a folder of annotated images, whose pictures are photographs."""
+    folder = existing_folder(path)
+    is_annotated = locate(folder) is None and holds_annotations(_json_files(folder))
+    return [] if is_annotated else find_truth_files(folder)
+
+
+def choose_split(images: Path, named: Path, split: str | None) -> tuple[Path, str | None]:
+    splits = _subfolders(images)
+    implied = named.name.lower() if named.name.lower() in splits and named.parent.parent == images.parent else None
+    if implied and split and split.lower() != implied:
+        raise DataError(f"{named} is the {implied} split, but the {split} split was asked for")
+    split = split or implied or ("train" if "train" in splits else None)
+    if split is None:
+        return images, None
+    if split.lower() not in splits:
+        raise DataError(
+            f"{images} has no split {split!r}; it has {', '.join(splits) or 'none, so leave the split out'}"
+        )
+    return splits[split.lower()], split

@@ -1,1 +1,0 @@
-"""labelme and COCO annotations, read as class masks."""

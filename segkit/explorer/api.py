@@ -1,0 +1,98 @@
+"""The public call. It builds the hierarchies, and gathers all that the page holds."""
+
+import os
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from segkit import defaults
+from segkit._support import checks
+from segkit._support.archive import digest
+from segkit._support.files import PathLike, protect_inputs, write_text
+from segkit._support.progress import track
+from segkit.errors import SegkitError
+from segkit.explorer import commands, contents
+from segkit.explorer.assembly import assemble
+from segkit.explorer.earlier_work import checked_names, earlier_mask, mask_folder, saved_names
+from segkit.io.labels import read_labels
+from segkit.io.rasters.opening import as_raster, open_raster
+from segkit.methods.segment import build_hierarchy
+from segkit.metrics.loading import MetricLike, load_metric
+
+
+def explore(
+    image: Any,
+    output: PathLike,
+    metrics: MetricLike | Sequence[MetricLike] = defaults.METRIC,
+    *,
+    names: Mapping[int, str] | None = None,
+    classes: PathLike | None = None,
+    upright: bool = True,
+    frame: int | None = None,
+    bit_depth: int | None = None,
+    max_pixels: int = defaults.MAX_PIXELS,
+    **options: Any,
+) -> None:
+    """Write a page for browsing hierarchies and painting classes. It needs no server or network.
+
+    Parameters
+    ----------
+    image : a path, or an image as `segment` takes it.
+    output : the `.html` file to write.
+    metrics : one distance or several. Each gets a panel, and strokes grow under the first.
+    names : the classes to paint, as in `{1: "soil", 2: "plant"}`. The default is those of the masks that other
+        images' pages saved for this folder.
+    classes : an earlier mask to go on with: a label image, a vector file, or a labelme or one-image COCO file.
+    upright, frame, bit_depth, max_pixels : as for `read_image`.
+    **options : for `build_hierarchy`, such as `bands`. `mask` may also be a path.
+
+    Examples
+    --------
+    >>> segkit.explore("my-data/images/cells0.png", "cells.html", ["luv", "bsds"], names={1: "wall", 2: "cell"})
+    """
+    metrics, path = checks.as_list(metrics), Path(image) if isinstance(image, str | os.PathLike) else None
+    if not metrics:
+        raise SegkitError("the explorer needs at least one metric")
+    files = [each for each in (image, classes, *metrics, *options.values()) if isinstance(each, str | os.PathLike)]
+    protect_inputs([output], files)
+    given_names = checked_names(names)
+    distances = [load_metric(metric) for metric in metrics]
+    reading: dict[str, Any] = {"upright": upright, "frame": frame, "bit_depth": bit_depth, "max_pixels": max_pixels}
+    raster = open_raster(path, **reading) if path else as_raster(image, max_pixels)
+    raster = raster.choosing(options.get("bands"), options.get("value_range")).loaded(max_pixels)
+    height, width = raster.shape
+    earlier = None if classes is None else earlier_mask(classes, raster, upright, max_pixels)
+    typed = commands.as_typed({**reading, **options})
+    if isinstance(options.get("mask"), str | os.PathLike):
+        options["mask"] = read_labels(options["mask"], upright=upright, max_pixels=max_pixels)
+
+    panels: list[dict[str, Any]] = []
+    for metric, distance in track("Distances", list(zip(metrics, distances, strict=True))):
+        tree = build_hierarchy(raster, distance, max_pixels=max_pixels, **options)
+        if not panels:
+            start, borders = tree.cut().n_segments, contents.borders(tree)
+        command = commands.segment_command(image, {"metric": metric, **typed})
+        panels.append({"name": distance.name, "command": command, **contents.hierarchy(tree)})
+
+    name = path.name if path else Path(output).with_suffix(".png").name
+    data = {
+        "name": name,
+        "stem": Path(name).stem,
+        "width": width,
+        "height": height,
+        "upright": upright,
+        "map": raster.transform and {"transform": raster.transform, "crs": raster.crs},
+        "isWindows": os.name == "nt",
+        # The browser keeps the work under the first key, and the classes last used under the second.
+        # The stored values stay the same under other bands, another range or another distance.
+        "imageKey": contents.pixel_digest(raster.stored().values, name),
+        "folderKey": digest([os.path.realpath((path or Path(output)).parent)]),
+        "photo": contents.photo(tree.image),
+        "start": start,
+        "panels": panels,
+        "borders": borders,
+        "names": given_names or (saved_names(mask_folder(path)) if path else {}),
+        "earlier": earlier,
+        "commands": commands.next_commands(path, {"metric": metrics[0], **typed}) if path else None,
+    }
+    write_text(output, assemble(name if path else "segkit explorer", data))

@@ -1,0 +1,71 @@
+"""The command lines that the page shows, as lists of words. The page adds its own, and quotes them."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from segkit import defaults
+from segkit.explorer.earlier_work import mask_folder, next_image
+
+_USUAL = {"upright": True, "max_pixels": defaults.MAX_PIXELS}
+_VALUES = ("bit_depth", "bands", "range")
+_READING = ("upright", "frame", *_VALUES, "max_pixels")
+_GROW_OPTIONS = ("metric", "detail", "mask", *_READING)
+
+
+def _can_be_typed(value: Any) -> bool:
+    return isinstance(value, str | os.PathLike | int | float | None)
+
+
+def as_typed(options: dict[str, Any]) -> dict[str, Any]:
+    """With the bands and the range as their flags take them."""
+    typed = dict(options)
+    for name, flag in (("bands", "bands"), ("value_range", "range")):
+        if (value := typed.pop(name, None)) is not None:
+            typed[flag] = ",".join(map(str, np.ravel(value).tolist()))
+    return typed
+
+
+def _argument(path: Any) -> str:
+    return f"./{path}" if str(path).startswith("-") else str(path)
+
+
+def _flags(options: dict[str, Any], only: tuple[str, ...] | None = None) -> list[str]:
+    words = []
+    for name, value in options.items():
+        flag = name.replace("_", "-")
+        if value is None or not _can_be_typed(value) or value == _USUAL.get(name) or (only and name not in only):
+            continue
+        if value is False:
+            words += [f"--no-{flag}"] if name in _USUAL else []
+        else:
+            words += [f"--{flag}"] if value is True else [f"--{flag}", str(value)]
+    return words
+
+
+def segment_command(image: Any, options: dict[str, Any]) -> list[str] | None:
+    """The command that builds the same hierarchy, if all its arguments can be typed."""
+    if not all(map(_can_be_typed, (image, *options.values()))):
+        return None
+    return ["segkit", "segment", _argument(image), *_flags(options)]
+
+
+def next_commands(image: Path, options: dict[str, Any]) -> dict[str, Any]:
+    """The parts of the commands that read what the page saves."""
+    given = {name: value for name, value in options.items() if value is not None}
+    if isinstance(given["metric"], str) and given["metric"] == defaults.METRIC:
+        del given["metric"]
+    following = next_image(image)
+    return {
+        "image": _argument(image),
+        "nextImage": following and _argument(following),
+        "imageFolder": _argument(image.parent),
+        "maskFolder": _argument(mask_folder(image)),
+        "growFlags": _flags(given, _GROW_OPTIONS),
+        "growsAlike": all(name in _GROW_OPTIONS and _can_be_typed(value) for name, value in given.items()),
+        "readingFlags": _flags(given, ("upright", *_VALUES)),
+        "imageFlags": _flags(given, _READING),
+        "spaceFlags": _flags(given, _VALUES) if given["upright"] else None,  # `train` always turns images
+    }

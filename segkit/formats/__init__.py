@@ -1,0 +1,1 @@
+"""The files that results are saved as, and that labels are read from."""

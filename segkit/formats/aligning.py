@@ -1,0 +1,220 @@
+"""Masks and labels brought onto a raster's own pixels, from label images on any grid and from vectors in any CRS."""
+
+import warnings
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from segkit._support.extras import require
+from segkit.defaults import MAX_PIXELS
+from segkit.errors import ImageError
+from segkit.formats.vector_files import VECTOR_SUFFIXES
+from segkit.formats.vector_labels import read_vector_labels
+from segkit.io.decoded import Decoded, explaining
+from segkit.io.labels import labels_in, read_labels, whole_labels
+from segkit.io.rasters.bands import is_nodata
+from segkit.io.rasters.file_readers import open_by_window
+from segkit.io.rasters.gdal_files import gdal_dataset
+from segkit.io.rasters.placement import Placement, find_placement, may_be_georeferenced
+from segkit.io.rasters.raster import Raster
+from segkit.io.rasters.readers import ArrayReader, MemoryReader, Reader
+from segkit.io.windows import Window
+
+_WARP_TOLERANCE = 1e-4  # pixels; GDAL's usual 0.125 would make labels depend on the window
+
+
+class Aligned(NamedTuple):
+    labels: np.ndarray  # 0 where there is none
+    is_labelled: np.ndarray  # false on the labels' nodata, and outside them
+
+
+class LabelSource:
+    """Labels that can be read for any window of one raster."""
+
+    names: dict[int, str] = {}  # noqa: RUF012 (never changed in place)
+    nodata: float | None = None
+
+    def read(self, window: Window) -> Aligned:
+        raise NotImplementedError
+
+
+class _SameGrid(LabelSource):
+    """A label image of the raster's size, or of the full-size image that the raster is a window or a level of."""
+
+    def __init__(self, reader: Reader, raster: Raster, source: object) -> None:
+        self._reader, self._source, self.nodata = reader, source, reader.header.nodata
+        if reader.shape == raster.shape:
+            self._corner, self._zoom = (0, 0), np.ones(2)
+        elif reader.shape in (raster.full_shape, raster.colouring.reader.shape):
+            self._corner, self._zoom = raster.window[:2], np.divide(reader.shape, raster.colouring.reader.shape)
+        else:
+            is_turned = reader.shape == raster.full_shape[::-1]
+            raise ImageError(
+                f"{source}'s shape {reader.shape} is not the image's {raster.full_shape}"
+                + (" (one of them may have been turned by its EXIF tag)" if is_turned else "")
+                + (", and it is not georeferenced, so it cannot be aligned" if raster.placement.is_on_map else "")
+            )
+
+    def read(self, window: Window) -> Aligned:
+        rows, columns = (
+            ((np.arange(span.start, span.stop) + corner + 0.5) * zoom).astype(int)
+            for span, corner, zoom in zip(window.slices, self._corner, self._zoom, strict=True)
+        )
+        with explaining(self._source):
+            block = self._reader.read(Window(int(rows[0]), int(columns[0]), int(rows[-1]) + 1, int(columns[-1]) + 1))
+            is_labelled = np.ones(block.values.shape[:2], bool) if block.mask is None else block.mask
+            is_labelled = is_labelled & ~is_nodata(block.values[..., 0], block.nodata)
+            labels = whole_labels(np.where(is_labelled, block.values[..., 0], block.values.dtype.type(0)))
+        if labels.shape == window.shape:
+            return Aligned(labels, is_labelled)
+        chosen = np.ix_(rows - rows[0], columns - columns[0])
+        return Aligned(labels[chosen], is_labelled[chosen])
+
+
+class _Warped(LabelSource):
+    """Each pixel takes the label under its centre."""
+
+    def __init__(self, path: Path, own: Placement, raster: Raster) -> None:
+        self._path, self._placement = path.absolute(), raster.placement
+        if not own.crs or not raster.crs:
+            lacking = "the image" if own.crs else path
+            raise ImageError(f"{path} is on another grid than the image, and cannot be aligned: {lacking} names no CRS")
+        with explaining(path), gdal_dataset(path) as dataset:
+            self.nodata, shape = dataset.nodata, dataset.shape
+        _check_overlap(path, _in_crs(_outline(own, shape), own.crs, raster.crs, path), raster)
+
+    def read(self, window: Window) -> Aligned:
+        from rasterio import Affine
+        from rasterio.vrt import WarpedVRT
+
+        transform = Affine(*self._placement.from_corner(window.top, window.left).transform)
+        grid = {"crs": self._placement.crs, "transform": transform, "height": window.shape[0], "width": window.shape[1]}
+        with explaining(self._path), gdal_dataset(self._path) as dataset:
+            with WarpedVRT(dataset, **grid, dtype="float64", nodata=np.nan, tolerance=_WARP_TOLERANCE) as warped:
+                values = np.moveaxis(warped.read([1, 2, 3] if dataset.count >= 3 else [1]), 0, 2)
+            is_labelled = ~np.isnan(values).all(axis=2)
+            return Aligned(
+                whole_labels(labels_in(Decoded(np.nan_to_num(values).astype(dataset.dtypes[0])))), is_labelled
+            )
+
+
+class _Vectors(LabelSource):
+    """A polygon labels the pixels whose centres it holds. Later features lie over earlier ones."""
+
+    def __init__(self, path: Path, raster: Raster, field: str | None, is_mask: bool, known: Mapping[int, str]) -> None:
+        require("pyogrio", "geo", f"reading {path}")
+        with explaining(path):
+            geometries, self._values, self.names, crs = read_vector_labels(path, field, is_mask, known)
+        if not raster.placement.is_on_map and path.suffix.lower() == ".geojson" and not _looks_like_degrees(geometries):
+            crs = None  # GeoJSON is always said to be in degrees, but slide viewers write pixels
+        if bool(crs) != bool(raster.crs):
+            lack = "names no CRS" if raster.placement.is_on_map else "is not georeferenced"
+            raise ImageError(f"the vectors of {path} cannot be aligned: {'the image' if crs else 'the file'} {lack}")
+        self._geometries, self._placement = _in_crs(geometries, crs, raster.crs, path), raster.placement
+        _check_overlap(path, self._geometries, raster)
+
+    def read(self, window: Window) -> Aligned:
+        import shapely
+        from rasterio import Affine, features
+
+        placement = self._placement.from_corner(window.top, window.left)
+        near = np.flatnonzero(shapely.intersects(shapely.envelope(self._geometries), _outline(placement, window.shape)))
+        places = np.zeros(window.shape, np.int32)
+        if len(near):
+            shapes = zip(self._geometries[near], (near + 1).tolist(), strict=True)
+            warnings.filterwarnings("ignore", "Dataset has no geotransform|The given matrix is equal to")
+            features.rasterize(shapes, out=places, transform=Affine(*placement.transform))
+        return Aligned(np.append(0, self._values)[places], places > 0)
+
+
+def _looks_like_degrees(geometries: np.ndarray) -> bool:
+    """As pixels, they would hardly cover one."""
+    import shapely
+
+    west, south, east, north = shapely.total_bounds(geometries)
+    return bool(max(-west, east) <= 180 and max(-south, north) <= 90 and max(east - west, north - south) < 2)
+
+
+def _outline(placement: Placement, shape: tuple[int, ...]) -> Any:
+    import shapely
+
+    return shapely.transform(shapely.segmentize(shapely.box(0, 0, *shape[::-1]), max(shape) / 16), placement.apply)
+
+
+def _in_crs(geometries: Any, old: str | None, new: str | None, path: Path) -> Any:
+    import shapely
+    from rasterio import warp
+
+    try:
+        return (
+            geometries
+            if old == new
+            else shapely.transform(geometries, lambda xy: np.transpose(warp.transform(old, new, *xy.T)))
+        )
+    except Exception as error:  # PROJ's errors have no public class
+        raise ImageError(f"{path} cannot be brought into the image's CRS ({error}): is its own CRS right?") from None
+
+
+class NoOverlap(ImageError):
+    """Labels of another place."""
+
+
+def _check_overlap(path: Path, geometries: Any, raster: Raster) -> None:
+    import shapely
+
+    image = _outline(raster.placement, raster.shape)
+    if not np.any(shapely.intersects(shapely.envelope(geometries), image)):
+        theirs, ours = (", ".join(f"{side:.7g}" for side in shapely.total_bounds(each)) for each in (geometries, image))
+        raise NoOverlap(
+            f"{path} does not overlap the image: in the image's CRS it spans ({theirs}), and the image ({ours})"
+        )
+
+
+def is_on_a_map(path: Path) -> bool:
+    """Whether these labels may need more than reading."""
+    with explaining(path):
+        return path.suffix.lower() in VECTOR_SUFFIXES or may_be_georeferenced(path)
+
+
+def _label_reader(path: Path, upright: bool, max_pixels: int) -> Reader:
+    """Colours become labels by a rule that looks at the whole file, so only a single band is read by window."""
+    reader = open_by_window(path, None, upright)
+    if reader and reader.header.n_bands == 1 and not reader.header.is_lossy:
+        return reader
+    return MemoryReader(Decoded(read_labels(path, upright=upright, max_pixels=max_pixels)))
+
+
+def open_labels(
+    path: Path,
+    raster: Raster,
+    *,
+    role: str | None = None,
+    field: str | None = None,
+    known: Mapping[int, str] | None = None,
+    upright: bool = True,
+    max_pixels: int = MAX_PIXELS,
+) -> LabelSource:
+    """`role`, such as "mask", names the file in messages. A mask's vectors need no `field`.
+
+    Where vectors name their classes, the `known` names keep their values.
+    """
+    if path.suffix.lower() in VECTOR_SUFFIXES:
+        return _Vectors(path, raster, field, role == "mask", known or {})
+    own, theirs = find_placement(path) if raster.placement.is_on_map else Placement(), raster.placement
+    lacks_crs = not own.crs or not theirs.crs
+    is_same_grid = np.allclose(own.transform, theirs.transform, rtol=1e-12, atol=1e-6 * theirs.pixel_area**0.5)
+    if own.is_on_map and not (is_same_grid and lacks_crs):
+        reader = open_by_window(path, None, upright)
+        is_plain = reader and reader.shape == raster.shape and reader.header.n_bands == 1
+        if not (is_same_grid and own.crs == theirs.crs and is_plain):
+            return _Warped(path, own, raster)
+    return _SameGrid(_label_reader(path, upright, max_pixels), raster, f"the {role}" if role else path)
+
+
+def labels_of_array(labels: Any, raster: Raster) -> LabelSource:
+    """Of an (H, W) array, which may be Dask's or Zarr's."""
+    if np.ndim(labels) != 2:
+        raise ImageError(f"the mask's shape {np.shape(labels)} is not the image's {raster.shape}")
+    return _SameGrid(ArrayReader(labels, None), raster, "the mask")

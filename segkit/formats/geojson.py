@@ -1,0 +1,27 @@
+"""GeoJSON in pixel coordinates, with the properties that QuPath reads."""
+
+from typing import Any
+
+from segkit._support.files import PathLike
+from segkit.formats.shapes import Polygon, Shapes, write_marked_json
+
+
+def geometry(polygons: list[Polygon]) -> dict[str, Any]:
+    if len(polygons) == 1:
+        return {"type": "Polygon", "coordinates": polygons[0]}
+    return {"type": "MultiPolygon", "coordinates": polygons}
+
+
+def _properties(label: int, class_names: dict[int, str] | None) -> dict[str, Any]:
+    properties = {"label": label, "name": str(label), "objectType": "annotation"}
+    if class_names is not None:
+        properties |= {"name": class_names[label], "classification": {"name": class_names[label]}}
+    return properties
+
+
+def write_geojson(path: PathLike, shapes: Shapes) -> None:
+    features = [
+        {"type": "Feature", "properties": _properties(label, shapes.class_names), "geometry": geometry(polygons)}
+        for label, polygons in shapes.polygons.items()
+    ]
+    write_marked_json(path, {"type": "FeatureCollection", "features": features})

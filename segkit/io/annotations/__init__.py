@@ -1,1 +1,0 @@
-"""Writing polygons in the formats that annotation tools read."""

@@ -1,0 +1,122 @@
+"""From images with class masks or strokes to the rows that a classifier's forests learn from."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from segkit._support.jobs import map_jobs
+from segkit.datasets.loading import Sample
+from segkit.errors import DataError
+from segkit.io.arrays import pixels_of
+from segkit.io.class_notes import read_class_names
+from segkit.learning.classes.forests import Rows, some_of_each
+from segkit.learning.classes.values import warn_of_shifting_values
+from segkit.measures.classes import check_same_shape
+from segkit.methods.classes.borders import near_borders
+from segkit.methods.classes.classifier import MOST_CLASSES, Settings
+from segkit.methods.classes.cutout import Cutout
+from segkit.methods.classes.features import describe_pixels
+from segkit.methods.classes.regions import Regions, find_regions, without_hidden_colours
+from segkit.metrics import Metric
+from segkit.metrics.band_map import BandMap
+from segkit.results.class_map import class_names
+
+_BORDER_PIXELS, _OTHER_PIXELS = 8000, 2000  # drawn from each image
+
+
+class Survey(NamedTuple):
+    names: dict[int, str]  # of the classes that some mask has, ascending
+    usual_pixels: float  # the median image's size
+
+
+class ClassImage(NamedTuple):
+    pixels: np.ndarray
+    valid: np.ndarray
+    places: np.ndarray  # each pixel's class as its place among all classes, or -1 where it has none
+
+
+class Example(NamedTuple):
+    """All that training keeps of one image under one distance."""
+
+    sample: Sample
+    regions: Regions
+    counts: np.ndarray  # (regions, classes): how many labelled pixels of each class a region has
+    pixel_rows: Rows
+
+    def region_rows(self) -> Rows:
+        """A region that holds several classes teaches each, by its share."""
+        regions, places = np.nonzero(self.counts)
+        return Rows(self.regions.features[regions], places, self.counts[regions, places].astype(float))
+
+
+def _names_in_files(sample: Sample) -> dict[int, str]:
+    """From annotations, or from a class map that segkit saved."""
+    saved = (each for path in sample.truth_paths for each in read_class_names(Path(path)).items())
+    return dict(saved) | sample.class_names
+
+
+def survey_classes(samples: list[Sample], names: Mapping[int, str] | None) -> Survey:
+    def look(sample: Sample) -> tuple[list[int], int]:
+        mask = sample.read_class_mask()
+        return np.unique(mask.labels[mask.counted]).tolist(), mask.labels.size
+
+    used, sizes = zip(*map_jobs("Reading classes", look, samples), strict=True)
+    values = sorted({value for own in used for value in own})
+    if len(values) > MOST_CLASSES:
+        raise DataError(
+            f"the masks hold {len(values):,} values, and the limit is {MOST_CLASSES} classes: "
+            "do they number objects, or were they saved with smoothed edges or as JPEG?"
+        )
+    warn_of_shifting_values(samples, used)
+    class_names(values, names)  # only to check them
+    if unknown := sorted(set(names or ()) - set(values)):
+        raise DataError(f"a name is given for {unknown[0]}, but the classes are {', '.join(map(str, values))}")
+    in_files: dict[int, str] = {}
+    for sample in samples:
+        for value, name in _names_in_files(sample).items():
+            if in_files.setdefault(value, name) != name:
+                raise DataError(f"class {value} is {name!r} in {sample.name}, but {in_files[value]!r} in another image")
+    return Survey(class_names(values, {**in_files, **(names or {})}), float(np.median(sizes)))
+
+
+def load_class_image(sample: Sample, values: np.ndarray, band_map: BandMap | None) -> ClassImage:
+    pixels, mask = pixels_of(sample.raster()), sample.read_class_mask()
+    image, valid = band_map.picture(pixels.values) if band_map else pixels.values, pixels.valid
+    check_same_shape(valid, mask.labels, sample.image_path)
+    if not (valid & mask.counted).any():
+        raise DataError(f"every labelled pixel of {sample.image_path} is transparent")
+    places = np.where(valid & mask.counted, np.searchsorted(values, mask.labels).astype(np.int16), -1)
+    return ClassImage(without_hidden_colours(np.ascontiguousarray(image), valid), valid, places)
+
+
+def _pixel_rows(image: ClassImage, cutout: Cutout, metric: Metric, random: np.random.Generator) -> Rows:
+    """Mostly from near borders, where they will be needed. The edges of strokes count as borders."""
+    small_places = Cutout.whole(cutout.small_shape, cutout.shape).enlarged(
+        image.places
+    )  # the same sampling shrinks too
+    is_near = cutout.enlarged(near_borders(small_places))
+    drawn = []
+    for area, most in ((is_near, _BORDER_PIXELS), (~is_near, _OTHER_PIXELS)):
+        pixels = np.flatnonzero(area & (image.places >= 0))
+        if len(pixels):
+            drawn.append(pixels[some_of_each(image.places.ravel()[pixels], most, random)[0]])
+    rows, columns = np.divmod(np.concatenate(drawn), image.places.shape[1])
+    return Rows(describe_pixels(image.pixels, rows, columns, metric), image.places[rows, columns], np.ones(len(rows)))
+
+
+def make_examples(
+    samples: list[Sample], values: np.ndarray, metric: Metric, band_map: BandMap | None, settings: Settings, seed: int
+) -> list[Example]:
+    def make(number: int) -> Example:
+        image = load_class_image(samples[number], values, band_map)
+        regions = find_regions(image.pixels, image.valid, metric, settings.whole_cutout(image.valid.shape))
+        labels = regions.cutout.enlarged(regions.labels)
+        is_labelled = (image.places >= 0) & (labels > 0)
+        cells = (labels[is_labelled] - np.int64(1)) * len(values) + image.places[is_labelled]
+        counts = np.bincount(cells, minlength=len(regions.areas) * len(values)).reshape(-1, len(values))
+        pixel_rows = _pixel_rows(image, regions.cutout, metric, np.random.default_rng([seed, number]))
+        return Example(samples[number], regions, counts.astype(np.int32), pixel_rows)
+
+    return map_jobs("Describing regions", make, range(len(samples)))

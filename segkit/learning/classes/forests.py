@@ -1,0 +1,69 @@
+"""Fitting extremely randomised trees with scikit-learn, and keeping only their arrays."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from segkit._support.threads import thread_count
+from segkit.methods.classes.forest import LEAF, Forest, checked_forest
+
+_MOST_ROWS = 150_000
+_MOST_NUMBERS = 10_000_000  # in one forest's arrays, so that its file stays small
+_NUMBERS_PER_LEAF = 8  # besides its votes
+
+
+class Rows(NamedTuple):
+    """Examples for a forest."""
+
+    features: np.ndarray
+    places: np.ndarray  # each row's class, as its place among all classes
+    weights: np.ndarray
+
+
+def joined(parts: list[Rows]) -> Rows:
+    return Rows(*map(np.concatenate, zip(*parts, strict=True)))
+
+
+def some_of_each(places: np.ndarray, most: int, random: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+    """About `most` indices at random, favouring rare classes, and how many rows each stands for."""
+    counts = np.bincount(places)
+    wanted = np.maximum(counts * most / len(places), most / 10 / np.count_nonzero(counts))
+    chances = np.minimum(wanted / counts.clip(1), 1)[places]
+    chosen = np.flatnonzero(random.random(len(places)) < chances)
+    return chosen, 1 / chances[chosen]
+
+
+def _rounded_down(thresholds: np.ndarray) -> np.ndarray:
+    """The float32 that divides float32 features exactly as scikit-learn's float64 does."""
+    nearest = thresholds.astype(np.float32)
+    return np.where(nearest > thresholds, np.nextafter(nearest, np.float32(-np.inf)), nearest)
+
+
+def forest_arrays(fitted: Any, n_classes: int) -> Forest:
+    """Of a scikit-learn forest whose classes are places. Those that it never saw get no votes."""
+    trees, n_nodes, n_leaves = [], 0, 0
+    for tree in (each.tree_ for each in fitted.estimators_):
+        is_leaf = tree.children_left < 0
+        children = np.column_stack([tree.children_left, tree.children_right]) + n_nodes
+        children[is_leaf] = np.arange(is_leaf.sum())[:, None] + n_leaves
+        votes = np.zeros((is_leaf.sum(), n_classes), np.float32)
+        weights = tree.value[is_leaf, 0]
+        votes[:, fitted.classes_] = weights / weights.sum(axis=1, keepdims=True)
+        features = np.where(is_leaf, LEAF, tree.feature)
+        trees.append(Forest(np.array([n_nodes]), features, _rounded_down(tree.threshold), children, votes))
+        n_nodes, n_leaves = n_nodes + tree.node_count, n_leaves + len(votes)
+    return checked_forest(Forest(*map(np.concatenate, zip(*trees, strict=True))), fitted.n_features_in_, n_classes)
+
+
+def fit_forest(rows: Rows, n_classes: int, n_trees: int, leaf_rows: int, seed: int) -> Forest:
+    """A leaf holds `leaf_rows` at least, unless a class has hardly more, or the forest would grow too large."""
+    from sklearn.ensemble import ExtraTreesClassifier
+
+    if len(rows.places) > _MOST_ROWS:
+        chosen, stands_for = some_of_each(rows.places, _MOST_ROWS, np.random.default_rng(seed))
+        rows = Rows(rows.features[chosen], rows.places[chosen], rows.weights[chosen] * stands_for)
+    rarest = np.unique(rows.places, return_counts=True)[1].min()
+    most_leaves = _MOST_NUMBERS // (n_trees * (n_classes + _NUMBERS_PER_LEAF))
+    leaf_rows = max(min(leaf_rows, rarest // 4), -(-len(rows.places) // most_leaves))
+    forest = ExtraTreesClassifier(n_trees, min_samples_leaf=leaf_rows, random_state=seed % 2**32, n_jobs=thread_count())
+    return forest_arrays(forest.fit(*rows), n_classes)

@@ -1,0 +1,50 @@
+"""Noticing masks in which one painted colour has different values, so that it would be learned as two classes."""
+
+import warnings
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from segkit.datasets.loading import Sample
+from segkit.defaults import MAX_PIXELS
+from segkit.errors import SegkitWarning
+from segkit.io.decoding import decode_file
+
+_PACKED_GREY = 0x010101  # `read_labels` gives grey g as g times this, but as g in a mask with no other colour
+_PALETTE_SUFFIXES = (".png", ".gif", ".bmp", ".tif", ".tiff")
+Values = Sequence[Sequence[int]]  # those of each mask, ascending
+
+
+def _greys(used: Values) -> Iterator[str]:
+    values = {value for own in used for value in own}
+    for grey in sorted(value for value in values if 0 < value < 256 and value * _PACKED_GREY in values):
+        yield (
+            f"classes {grey} and {grey * _PACKED_GREY} may be the same grey, in masks without and with other colours: "
+            "save the masks with one value a class, or paint no class in grey or white"
+        )
+
+
+def _blacks(used: Values) -> Iterator[str]:
+    """On a transparent layer, black gets the value after the mask's largest."""
+    blacks = sorted({own[-1] for own in used if len(own) > 1 and own[-1] == own[-2] + 1 > 255})
+    if len(blacks) > 1:
+        yield f"classes {blacks[0]} and {blacks[1]} may both be black on a transparent layer: paint no class in black"
+
+
+def _palettes(samples: Sequence[Sample], used: Values) -> Iterator[str]:
+    first_seen: dict[tuple[int, ...], tuple[int, Path]] = {}  # by colour
+    for sample, own in zip(samples, used, strict=True):
+        path = Path(sample.truth_paths[0])
+        has_own_file = sample.window is None and path.suffix.lower() in _PALETTE_SUFFIXES
+        palette = decode_file(path, None, MAX_PIXELS).palette if has_own_file else None
+        if palette is None:
+            continue
+        for index in own:
+            earlier, place = first_seen.setdefault(tuple(palette[index].tolist()), (index, path))
+            if earlier != index and place != path:
+                yield f"one colour is class {earlier} in {place} and {index} in {path}: use one palette, or save as RGB"
+                return
+
+
+def warn_of_shifting_values(samples: Sequence[Sample], used: Values) -> None:
+    for message in (*_greys(used), *_blacks(used), *_palettes(samples, used)):
+        warnings.warn(message, SegkitWarning, stacklevel=4)

@@ -1,0 +1,1 @@
+"""Pairs of colours with known differences: read from files, or simulated."""

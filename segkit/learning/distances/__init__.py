@@ -1,0 +1,1 @@
+"""The papers' learners of Mahalanobis distances, and their validation."""

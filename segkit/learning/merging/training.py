@@ -1,0 +1,134 @@
+"""Training a merge model from images and ground truth."""
+
+from collections.abc import Iterable, Sequence
+from itertools import product
+
+import numpy as np
+
+from segkit import defaults
+from segkit._support import checks
+from segkit._support.files import PathLike
+from segkit._support.jobs import map_jobs
+from segkit._version import __version__
+from segkit.datasets.loading import Sample, as_samples
+from segkit.errors import DataError
+from segkit.learning.blas import one_blas_thread
+from segkit.learning.labelled_images import load_labelled, training_samples
+from segkit.learning.merging.examples import Example, make_example
+from segkit.learning.merging.fitting import EVERY_FIT, TrainingSet
+from segkit.learning.merging.generated import generated_scene
+from segkit.learning.merging.verdict import best_level, judge_merge_model
+from segkit.learning.merging.views import view_of
+from segkit.learning.verdict import Fold, held_out_folds
+from segkit.measures.truth import Ignore
+from segkit.methods.hierarchy.merging.learned_v2.model import LearnedV2
+from segkit.methods.hierarchy.merging.model import MergeModel
+from segkit.methods.meanshift.first_regions import WORKING_PIXELS
+from segkit.metrics import Metric
+from segkit.metrics.loading import MetricLike, load_metric
+
+_MOST_FOLDS = 3
+
+
+def _training_set(
+    samples: list[Sample], distances: list[Metric], views: int, generated: int, detail: float, seed: int
+) -> TrainingSet:
+    def make(job: tuple[int, int]) -> Example | None:
+        place, view = job
+        if place == EVERY_FIT:
+            image = generated_scene(np.random.default_rng([seed, view, 0, 1]))
+        else:
+            random = np.random.default_rng([seed, place, view])
+            image = view_of(load_labelled(samples[place]), view, WORKING_PIXELS * detail**2, random)
+        return make_example(image, distances[(place + view) % len(distances)])
+
+    jobs = [*product(range(len(samples)), range(views)), *product([EVERY_FIT], range(generated))]
+    made = map_jobs("First regions", make, jobs)
+    images = [place for (place, _), example in zip(jobs, made, strict=True) if example]
+    if set(images) <= {EVERY_FIT}:
+        raise DataError("no image has two regions to merge")
+    return TrainingSet([example for example in made if example], images)
+
+
+@one_blas_thread()
+def train_merge_model(
+    dataset: PathLike | Iterable[Sample],
+    *,
+    validation: PathLike | Iterable[Sample] | None = None,
+    metrics: Sequence[MetricLike] = ("luv", "lab", "rgb"),
+    views: int = defaults.VIEWS,
+    members: int = defaults.MEMBERS,
+    seed: int = defaults.SEED,
+    ignore: Ignore = None,
+    verdict: bool = True,
+    detail: float = defaults.DETAIL,
+    generated: int = 0,
+) -> MergeModel:
+    """Fit the hierarchy's merge cost to segmented images. It holds about 10 MB per view of an image.
+
+    Parameters
+    ----------
+    dataset : a data set's folder, or samples from `segkit.evaluation.load_dataset`.
+    validation : the images on which the default level is chosen, by covering. The default is `dataset`.
+    metrics : the distances that make the first regions, in turn. The level is chosen with the first.
+    views : resized, cropped and re-toned versions of each image, the original included.
+    members : how many hierarchies the model averages. Each adds to the time of a segmentation.
+    seed : the same seed and data give the same model.
+    ignore : a label, or several, to leave out.
+    verdict : also compare with the default model on held-out images, and keep the outcome in `info["verdict"]`.
+        Those are the `validation` images. Without them, it trains again on parts of `dataset`, up to three times.
+    detail : learn from large images at about `detail` times 481 x 321 along each side. The model keeps it as its
+        default. Memory grows with its square.
+    generated : how many simulated pictures of flat objects and textures to add. They teach that small, plain things
+        are segments, however many there are.
+
+    Returns
+    -------
+    A `MergeModel`, for the `merge_model` argument of `segment`.
+
+    Examples
+    --------
+    >>> model = segkit.learning.train_merge_model("my-data", views=1, members=1, verdict=False)
+    >>> model.kind, model.info["images"]
+    ('learned-v2', 6)
+    """
+    distances = [load_metric(metric) for metric in metrics]
+    checks.whole_number("views", views, 1, 64)
+    checks.whole_number("members", members, 1, 64)
+    checks.whole_number("generated", generated, 0, 10_000)
+    detail = checks.number("detail", detail, 0.1, 100)
+    checks.whole_number("seed", seed, 0)
+    checks.whole_number("the number of metrics", len(distances), 1)
+    samples = training_samples(dataset, ignore)
+    chosen_on = samples if validation is None else as_samples(validation, ignore=ignore)
+    training_set = _training_set(samples, distances, views, generated, detail, seed)
+
+    def train(places: Sequence[int]) -> MergeModel:
+        """Its level is yet to be chosen."""
+        return LearnedV2(0.5, {}, *training_set.fit(places, members, seed), detail)
+
+    model = train(range(len(samples)))
+    level, covering = best_level(model, distances[0], chosen_on)
+    model.level = round(level, 6)
+    model.info = {
+        "segkit": __version__,
+        "images": len(samples),
+        "metrics": [metric.name for metric in distances],
+        "views": views,
+        "generated": generated,
+        "ignore": list(samples[0].ignore),
+        "seed": seed,
+        "level_chosen_on": f"{len(chosen_on)} {'training' if validation is None else 'validation'} images",
+        "covering": round(covering, 4),
+    }
+    if not verdict:
+        return model
+    if {sample.image_path for sample in samples}.isdisjoint(sample.image_path for sample in chosen_on):
+        unseen = list(range(len(chosen_on)))  # here they also serve to choose both models' levels
+        model.info["verdict"] = judge_merge_model(
+            chosen_on, [Fold(unseen, unseen)], lambda _: model, distances[0], detail
+        )
+    else:
+        folds = held_out_folds(len(samples), seed, _MOST_FOLDS)
+        model.info["verdict"] = judge_merge_model(samples, folds, train, distances[0], detail)
+    return model

@@ -1,0 +1,121 @@
+"""Training a learned space, from labelled images or from colour pairs."""
+
+import os
+from collections.abc import Iterable, Sequence
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from segkit import defaults
+from segkit._support import checks
+from segkit._support.files import PathLike
+from segkit._support.jobs import map_jobs
+from segkit._version import __version__
+from segkit.datasets.loading import Sample
+from segkit.errors import DataError
+from segkit.learning.blas import one_blas_thread
+from segkit.learning.colour_pairs.files import as_pairs
+from segkit.learning.colour_pairs.pairs import Pairs
+from segkit.learning.distances.criteria import errors
+from segkit.learning.held_out import judge_distance
+from segkit.learning.labelled_images import load_labelled, training_samples
+from segkit.learning.readings import count_bands, reading_info
+from segkit.learning.spaces.from_differences import fit_space_to_differences
+from segkit.learning.spaces.from_labels import fit_space_to_labels
+from segkit.learning.spaces.mistakes import Mistakes, find_mistakes
+from segkit.learning.spaces.pixel_pairs import PixelPairs, draw_pixel_pairs
+from segkit.measures.truth import Ignore, ignored_labels
+from segkit.methods.meanshift.first_regions import WORKING_PIXELS
+from segkit.metrics import LearnedSpace, Luv
+
+_PAIRS_IN_ALL = 400_000  # of each kind
+_PAIRS_PER_IMAGE = (100, 12_000)  # the least and the most
+
+
+def _from_images(samples: list[Sample], scale: float, search: int, seed: int, verdict: bool) -> LearnedSpace:
+    if count_bands(samples) != 3 and search:
+        raise DataError("search needs images of three bands: pick three with bands (--bands), or leave it out")
+    count = int(np.clip(_PAIRS_IN_ALL // len(samples), *_PAIRS_PER_IMAGE))
+
+    def draw(place: int) -> PixelPairs:
+        image = load_labelled(samples[place], any_bands=True)
+        pairs = draw_pixel_pairs(*image, count, np.random.default_rng([seed, place]))
+        if pairs is None:
+            raise DataError(f"every labelled pixel of {samples[place].image_path} is transparent")
+        return pairs
+
+    pairs = map_jobs("Sampling pairs", draw, range(len(samples)))
+
+    def mistakes_of(space: LearnedSpace, place: int) -> Mistakes:
+        image = load_labelled(samples[place]).at_most(WORKING_PIXELS)
+        return find_mistakes(image, space, np.random.default_rng([seed, place, 1]))
+
+    def train(places: Sequence[int]) -> LearnedSpace:
+        own_pairs, mistakes = [pairs[place] for place in places], list[Mistakes]()
+        space = fit_space_to_labels(own_pairs, scale, seed)
+        for _ in range(search):
+            mistakes += map_jobs("Finding mistakes", partial(mistakes_of, space), places)
+            space = fit_space_to_labels(own_pairs, scale, seed, mistakes)
+        return space
+
+    space = train(range(len(samples)))
+    space.info = {"segkit": __version__, "images": len(samples), "ignore": list(samples[0].ignore)}
+    space.info |= {"search": search, "seed": seed, **reading_info(samples)}
+    if verdict:
+        space.info["verdict"] = judge_distance(samples, train, seed)
+    return space
+
+
+def _from_pairs(pairs: Pairs, seed: int) -> LearnedSpace:
+    space = fit_space_to_differences(pairs, seed)
+    space.info = {"segkit": __version__, "pairs": len(pairs), "pairs_hash": pairs.fingerprint(), "seed": seed}
+    space.info["training_scores"] = errors(space, pairs)
+    return space
+
+
+@one_blas_thread()
+def train_space(
+    data: PathLike | Iterable[Sample] | Pairs,
+    *,
+    ignore: Ignore = None,
+    scale: float | None = None,
+    search: int = 0,
+    seed: int = defaults.SEED,
+    verdict: bool = True,
+) -> LearnedSpace:
+    """Learn which colour differences matter, as a map into three coordinates.
+
+    Parameters
+    ----------
+    data : images with segment masks, class masks or strokes, as a data set's folder or samples from
+        `segkit.evaluation.load_dataset`. Or colour pairs with known differences, as `Pairs` or a pair file.
+        Images may have any number of bands, and the space then takes that many.
+    ignore : with images, a label or several to leave out. For strokes, this is the value of unmarked pixels.
+    scale : with images, the distance's `scale`. The default is that of "luv", so thresholds mean about the same.
+    search : with images, this many rounds of segmenting them in threshold mode and learning from the mistakes too.
+        One round helps that mode on large, varied data sets, and doubles the time.
+    seed : the same seed and data give the same space.
+    verdict : with images, also train without some of them, compare with "luv" on those, and keep the outcome in
+        `info["verdict"]`. It takes most of the time.
+
+    Returns
+    -------
+    A `metrics.LearnedSpace`, which works wherever a distance does.
+
+    Examples
+    --------
+    >>> space = segkit.learning.train_space("my-data", verdict=False)
+    >>> segkit.segment(segkit.read_image("my-data/images/cells0.png"), space, n_segments=5).n_segments
+    5
+    """
+    checks.whole_number("seed", seed, 0)
+    checks.whole_number("search", search, 0, 10)
+    if isinstance(data, Pairs) or (isinstance(data, str | os.PathLike) and Path(data).is_file()):
+        if ignored_labels(ignore) or scale is not None or search:
+            raise DataError(
+                "ignore, scale and search need labelled images; pairs have no labels, and set their own units"
+            )
+        return _from_pairs(as_pairs(data), seed)
+    scale = Luv().scale if scale is None else checks.number("scale", scale, 1e-6, 1e6)
+    return _from_images(training_samples(data, ignore), scale, search, seed, verdict)

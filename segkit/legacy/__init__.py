@@ -1,0 +1,1 @@
+"""Frozen code for the files of earlier releases. Nothing new builds on it."""

@@ -1,0 +1,1 @@
+"""How close a label map is to its ground truth."""

@@ -1,0 +1,1 @@
+"""The ways of labelling an image, a folder for each."""

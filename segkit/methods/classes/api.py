@@ -1,0 +1,99 @@
+"""Classifying an image, from its pixels to a `ClassMap`."""
+
+from typing import Any
+
+import numpy as np
+
+from segkit import defaults
+from segkit._support.files import PathLike
+from segkit._support.threads import thread_limit
+from segkit.errors import ImageError
+from segkit.io.arrays import within_mask
+from segkit.io.rasters.bands import Bands
+from segkit.io.rasters.ranges import ValueRange
+from segkit.io.rasters.raster import Raster
+from segkit.methods.classes.borders import fit_borders
+from segkit.methods.classes.classifier import Classifier, Parts, load_classifier
+from segkit.methods.classes.cutout import Cutout
+from segkit.methods.classes.features import describe_pixels
+from segkit.methods.classes.regions import Regions, find_regions, without_hidden_colours
+from segkit.results.class_map import ClassMap, label_type, no_class
+from segkit.views import View, opened
+
+_LEAST_PIXEL_CHANCE = 0.02  # a pixel's colour alone never rules a class out
+
+
+def label_pixels(
+    parts: Parts, regions: Regions, pixels: np.ndarray, valid: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each pixel's class, as its place among the classifier's, and its confidence."""
+    weight = parts.settings.pixel_weight
+
+    def pixel_weights(rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+        chances = parts.pixel_forest.chances(describe_pixels(pixels, rows, columns, parts.metric))
+        return (chances + _LEAST_PIXEL_CHANCE) ** weight
+
+    chances = regions.smoothed(parts.region_forest.chances(regions.features), parts.settings.smoothing)
+    return fit_borders(regions.labels, chances, valid, pixel_weights if weight else None, regions.cutout)
+
+
+def label_cutout(
+    model: Classifier, pixels: np.ndarray, valid: np.ndarray, cutout: Cutout
+) -> tuple[np.ndarray, np.ndarray]:
+    """As `label_pixels`, from the start. Neither result means anything outside `valid`."""
+    if not valid.any():
+        return np.zeros(valid.shape, np.int16), np.zeros(valid.shape, np.float32)
+    shown = without_hidden_colours(pixels, valid)
+    return label_pixels(model.parts, find_regions(shown, valid, model.parts.metric, cutout), shown, valid)
+
+
+def view_for(model: Classifier, raster: Raster) -> View:
+    if raster.n_bands != model.bands:
+        raise ImageError(
+            f"the classifier takes {model.bands} bands, but the image has {raster.n_bands}: check bands (--bands)"
+        )
+    return View(raster, model.parts.metric, model.parts.band_map)
+
+
+def classify(
+    image: Any,
+    model: Classifier | PathLike,
+    *,
+    mask: Any = None,
+    bands: Bands = None,
+    value_range: ValueRange = None,
+    threads: int | None = None,
+    max_pixels: int = defaults.MAX_PIXELS,
+) -> ClassMap:
+    """Give every pixel one of the classes that a model was trained on.
+
+    Parameters
+    ----------
+    image : any image that `segment` takes, at about the magnification of the training images.
+    model : a `Classifier`, or the path of one.
+    mask : (H, W), true where pixels are to be classified. The rest, and transparent pixels, get label 0, or if that
+        is a class, the first value from 255 up that is not.
+    bands, value_range : as for `segment`. The defaults are those that the model was trained with.
+    threads, max_pixels : as for `segment`.
+
+    Returns
+    -------
+    A `ClassMap` with the training masks' own values.
+
+    Examples
+    --------
+    >>> samples = segkit.evaluation.load_dataset("my-data", limit=2)
+    >>> model = segkit.learning.train_classifier(samples, metric="luv")
+    >>> segkit.classify(segkit.read_image("my-data/images/cells1.png"), model)
+    <ClassMap of 96 x 72 pixels in 5 classes>
+    """
+    model = load_classifier(model)
+    with thread_limit(threads):
+        view = view_for(model, opened(image, model.info, bands, value_range, max_pixels))
+        pixels, valid = view.read()
+        valid = within_mask(valid, mask)
+        places, confidence = label_cutout(model, pixels, valid, model.parts.settings.whole_cutout(valid.shape))
+    values = np.array(list(model.names))
+    labels: np.ndarray = values.astype(label_type(values))[places]
+    labels[~valid], confidence[~valid] = no_class(model.names), 0
+    return ClassMap(labels, model.names, confidence, pixels, valid, view.origin())

@@ -1,0 +1,211 @@
+"""A trained classifier, and its file."""
+
+import os
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from segkit._support import checks
+from segkit._support.archive import ArchiveFormat, digest
+from segkit._support.files import PathLike
+from segkit.errors import DataError
+from segkit.methods.classes.cutout import Cutout
+from segkit.methods.classes.features import N_PIXEL_FEATURES, N_REGION_FEATURES
+from segkit.methods.classes.forest import Forest, checked_forest
+from segkit.metrics import LearnedSpace, Luv, Metric
+from segkit.metrics.band_map import COMPONENTS, BandMap
+from segkit.metrics.parameters import checked_numbers
+from segkit.metrics.space_map import Weights
+
+CLASSIFIER_FORMAT = ArchiveFormat("segkit-classifier", 2, DataError)
+MOST_CLASSES = 256
+
+
+class Settings(NamedTuple):
+    shrink: float  # the training images were analysed this many times smaller along each side
+    working_pixels: float  # but no image is shrunk to fewer pixels than this
+    smoothing: float  # how far chances spread between regions of like colour
+    pixel_weight: float  # how much a pixel's own colour counts near a border
+    is_absolute: bool = False  # brightness counts as it is measured, and not against each image's mean
+
+    def working_shape(self, shape: tuple[int, ...]) -> tuple[int, int]:
+        """The size at which an image is analysed: textures should look as large as they did in training."""
+        height, width = shape
+        shrink = max(1, min(self.shrink, (height * width / self.working_pixels) ** 0.5))
+        return max(1, round(height / shrink)), max(1, round(width / shrink))
+
+    def whole_cutout(self, shape: tuple[int, ...]) -> Cutout:
+        return Cutout.whole(shape, self.working_shape(shape), 0.0 if self.is_absolute else None)
+
+
+_LIMITS = {"shrink": (1, 1e6), "working_pixels": (1, 1e12), "smoothing": (0, 1e6), "pixel_weight": (0, 8)}
+
+
+class Parts(NamedTuple):
+    """What a classifier computes with."""
+
+    metric: Metric
+    region_forest: Forest
+    pixel_forest: Forest
+    settings: Settings
+    band_map: BandMap | None = None  # for other bands than three; `metric` is then the distance on its picture
+
+
+class Classifier:
+    """What `classify` labels images with. Get one from `learning.train_classifier` or `load_classifier`.
+
+    Attributes
+    ----------
+    names : each class's name, by its value in the training masks.
+    metric : the distance that makes its regions: "luv", or a space, which may be the bands' principal components.
+    bands : how many bands it takes.
+    info : provenance and held-out scores, saved with the model.
+
+    Examples
+    --------
+    >>> samples = segkit.evaluation.load_dataset("my-data", limit=2)
+    >>> segkit.learning.train_classifier(samples, metric="luv")
+    <Classifier of 5 classes, under luv>
+    """
+
+    def __init__(self, names: dict[int, str], parts: Parts, info: dict[str, Any]) -> None:
+        self._names, self._parts, self.info = dict(names), parts, info
+
+    @property
+    def names(self) -> dict[int, str]:
+        return dict(self._names)
+
+    @property
+    def metric(self) -> Metric:
+        return self._parts.band_map.space if self._parts.band_map else self._parts.metric
+
+    @property
+    def bands(self) -> int:
+        return self.metric.bands
+
+    @property
+    def kind(self) -> str:
+        """Of its distance: "luv", "space" or "components"."""
+        return (self._parts.band_map or self._parts.metric).kind
+
+    @property
+    def parts(self) -> Parts:
+        """For segkit's own use."""
+        return self._parts
+
+    def _needs_version_2(self) -> bool:
+        return self._parts.settings.is_absolute or self._parts.band_map is not None
+
+    def _arrays(self) -> dict[str, Any]:
+        _, region_forest, pixel_forest, settings, band_map = self._parts
+        metric = self.metric
+        groups = {"region": region_forest._asdict(), "pixel": pixel_forest._asdict()}
+        if isinstance(metric, LearnedSpace):
+            groups["space"] = metric.weights._asdict()
+        if band_map:
+            groups["picture"] = {
+                "turn": band_map.turn,
+                "gain": band_map.gain,
+                "offset": band_map.offset,
+                "scale": band_map.scale,
+            }
+        if band_map and band_map.variance_kept is not None:
+            groups[COMPONENTS] = {"variance_kept": band_map.variance_kept}
+        return {
+            "values": np.array(list(self._names), np.int64),
+            "names": np.array(list(self._names.values())),
+            "metric": metric.kind,
+            "scale": float(metric.scale),
+            **{name: float(getattr(settings, name)) for name in _LIMITS},
+            **({"is_absolute": settings.is_absolute} if self._needs_version_2() else {}),
+            **{f"{group}_{name}": array for group, arrays in groups.items() for name, array in arrays.items()},
+        }
+
+    def fingerprint(self) -> str:
+        """A hash of all that decides the results."""
+        return digest([*self._arrays().values(), *([self.info["reading"]] if "reading" in self.info else [])])
+
+    def save(self, path: PathLike) -> None:
+        """Write a versioned `.npz`, of arrays and text only, that `load_classifier` reads."""
+        replace(CLASSIFIER_FORMAT, version=2 if self._needs_version_2() else 1).write(path, self._arrays(), self.info)
+
+    def __repr__(self) -> str:
+        return f"<Classifier of {len(self._names)} classes, under {self.kind}>"
+
+
+def _stored_names(values: np.ndarray, names: np.ndarray) -> dict[int, str]:
+    if values.ndim != 1 or values.dtype.kind != "i" or names.shape != values.shape or names.dtype.kind != "U":
+        raise DataError("its classes are not a list of integers with a name for each")
+    if not 2 <= len(values) <= MOST_CLASSES or (values[1:] <= values[:-1]).any():
+        raise DataError(f"it must have 2 to {MOST_CLASSES} classes, in ascending order")
+    return dict(zip(values.tolist(), names.tolist(), strict=True))
+
+
+def _stored_metric(arrays: dict[str, np.ndarray]) -> Metric:
+    kind, scale = str(arrays["metric"]), checks.number("scale", arrays["scale"].tolist(), 1e-6, 1e6)
+    checks.one_of("its distance", kind[:40], (Luv.kind, LearnedSpace.kind))
+    if kind == Luv.kind:
+        luv = Luv()
+        luv.scale = scale
+        return luv
+    weights = Weights(*(arrays[f"space_{name}"] for name in Weights._fields))
+    return LearnedSpace(*weights, scale)
+
+
+def _stored_band_map(arrays: dict[str, np.ndarray], metric: Metric) -> BandMap | None:
+    if not isinstance(metric, LearnedSpace) or metric.bands == 3:
+        return None
+    turn = checked_numbers("picture_turn", arrays["picture_turn"], (3, 3))
+    offset = checked_numbers("picture_offset", arrays["picture_offset"], (3,))
+    gain, scale = (
+        checks.number(name, arrays[name].tolist(), 1e-12, 1e12) for name in ("picture_gain", "picture_scale")
+    )
+    kept = arrays.get(f"{COMPONENTS}_variance_kept")
+    return BandMap(
+        metric, turn, gain, offset, scale, None if kept is None else checks.number("its variance", kept.tolist(), 0, 1)
+    )
+
+
+def _from_arrays(arrays: dict[str, np.ndarray], info: dict[str, Any]) -> Classifier:
+    names = _stored_names(arrays["values"], arrays["names"])
+    region_forest, pixel_forest = (
+        checked_forest(Forest(*(arrays[f"{group}_{name}"] for name in Forest._fields)), n_features, len(names))
+        for group, n_features in (("region", N_REGION_FEATURES), ("pixel", N_PIXEL_FEATURES))
+    )
+    numbers: dict[str, Any] = {name: checks.number(name, arrays[name].tolist(), *_LIMITS[name]) for name in _LIMITS}
+    settings = Settings(**numbers, is_absolute=bool(np.any(arrays.get("is_absolute", False))))
+    metric = _stored_metric(arrays)
+    band_map = _stored_band_map(arrays, metric)
+    parts = Parts(band_map.metric if band_map else metric, region_forest, pixel_forest, settings, band_map)
+    return Classifier(names, parts, info)
+
+
+def load_classifier(model: Classifier | PathLike) -> Classifier:
+    """Read a classifier. Its file holds no code, and is checked throughout.
+
+    Parameters
+    ----------
+    model : the path of a `.npz` file, or a `Classifier`, which is returned as it is.
+
+    Returns
+    -------
+    A `Classifier`.
+
+    Examples
+    --------
+    >>> samples = segkit.evaluation.load_dataset("my-data", limit=2)
+    >>> segkit.learning.train_classifier(samples, metric="luv", names={0: "wall"}).save("classes.npz")
+    >>> segkit.load_classifier("classes.npz").names[0]
+    'wall'
+    """
+    if isinstance(model, Classifier):
+        return model
+    if not isinstance(model, str | os.PathLike):
+        raise DataError(f"a classifier is a path or a Classifier, not {type(model).__name__}")
+    if not Path(model).is_file():
+        raise DataError(f"the classifier {os.fspath(model)} is not a file: make one with segkit train-classes")
+    arrays, info = CLASSIFIER_FORMAT.read(model)
+    with CLASSIFIER_FORMAT.explaining_damage(model):
+        return _from_arrays(arrays, info)

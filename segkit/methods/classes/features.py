@@ -1,0 +1,111 @@
+"""The numbers that describe a region or a pixel to a forest. Their order is part of the classifier's file format.
+
+*Colour* is a pixel's three coordinates under the distance. *Tone* is its log brightness and two log ratios between
+channels, which exposure only shifts or leaves alone. *Texture* is how the log brightness varies nearby.
+"""
+
+import numpy as np
+from scipy import ndimage
+
+from segkit._support.jit import kernel
+from segkit.io.arrays import on_colour_scale
+from segkit.methods.classes.cutout import Cutout
+from segkit.metrics import Metric
+from segkit.regions.working import band_colours, working_colours
+
+N_REGION_FEATURES = 53
+N_PLACE_FEATURES = 6  # the last ones, which say where in the image a region lies
+N_PIXEL_FEATURES = 12
+
+_COLOUR, _BRIGHTNESS, _TEXTURE = slice(0, 3), 3, slice(6, 11)  # among the planes
+_DARK_NOISE, _TEXTURE_NOISE = 8, 0.003  # added before taking logarithms
+_BLUR = 2
+_BLOCK = 4  # surroundings are averaged over blocks of this many pixels a side
+_SURROUNDINGS = (1, 3)  # the spreads of two Gaussian windows, in blocks
+
+
+def _tones(pixels: np.ndarray) -> list[np.ndarray]:
+    red, green, blue = on_colour_scale(np.moveaxis(pixels, -1, 0)) + _DARK_NOISE
+    return [np.log(red + green + blue), np.log(red / green), np.log(blue / green)]
+
+
+def _slopes(plane: np.ndarray) -> list[np.ndarray]:
+    around = np.pad(plane, 1, mode="edge")
+    return [np.abs(around[1:-1, 2:] - around[1:-1, :-2]) / 2, np.abs(around[2:, 1:-1] - around[:-2, 1:-1]) / 2]
+
+
+def log_brightness(pixels: np.ndarray) -> np.ndarray:
+    return _tones(pixels)[0]
+
+
+def _planes(pixels: np.ndarray, valid: np.ndarray, metric: Metric, reference: float | None) -> list[np.ndarray]:
+    """Colour, tone, then texture: the slopes across and down, sharp and blurred, and what blurring removes."""
+    brightness, *ratios = _tones(pixels)
+    brightness -= brightness.mean(where=valid, dtype=float) if reference is None else np.float64(reference)
+    blurred = ndimage.gaussian_filter(brightness, _BLUR)
+    texture = [*_slopes(brightness), *_slopes(blurred), np.abs(brightness - blurred)]
+    return [*working_colours(pixels, metric.form.space), brightness, *ratios, *texture]
+
+
+@kernel
+def _moments(labels: np.ndarray, areas: np.ndarray, plane: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each region's mean and standard deviation."""
+    sums, squares = np.zeros(len(areas) + 1), np.zeros(len(areas) + 1)
+    for y in range(labels.shape[0]):
+        for x in range(labels.shape[1]):
+            value = np.float64(plane[y, x])
+            sums[labels[y, x]] += value
+            squares[labels[y, x]] += value * value
+    means = sums[1:] / areas
+    return means, np.sqrt(np.maximum(squares[1:] / areas - means**2, 0))
+
+
+def _block_means(plane: np.ndarray) -> np.ndarray:
+    height, width = plane.shape
+    plane = np.pad(plane, ((0, -height % _BLOCK), (0, -width % _BLOCK)), mode="edge")
+    rows = np.add.reduce([plane[offset::_BLOCK] for offset in range(_BLOCK)])
+    return np.add.reduce([rows[:, offset::_BLOCK] for offset in range(_BLOCK)]) / _BLOCK**2
+
+
+def _summary(means: np.ndarray) -> list[np.ndarray]:
+    """13 features from the planes' means: those means, and how upright the sharp and the blurred texture is."""
+    texture = np.log(means[_TEXTURE] + _TEXTURE_NOISE)
+    across, down, blurred_across, blurred_down, _ = texture
+    return [*means[: _TEXTURE.start], *texture, across - down, blurred_across - blurred_down]
+
+
+def describe_regions(pixels: np.ndarray, labels: np.ndarray, count: int, metric: Metric, cutout: Cutout) -> np.ndarray:
+    """(count, N_REGION_FEATURES): each region itself, its surroundings at two sizes, its shape and its place."""
+    height, width = cutout.small_shape
+    areas = np.bincount(labels.ravel(), minlength=count + 1)[1:]
+    planes = _planes(pixels, labels > 0, metric, cutout.brightness)
+    means, spreads = np.stack([_moments(labels, areas, plane) for plane in planes], axis=1)
+    places = np.indices(labels.shape, np.float32)
+    (row, column), (tallness, wideness) = np.stack([_moments(labels, areas, plane) for plane in places], axis=1)
+
+    features = [*_summary(means), *spreads[_COLOUR]]
+    blocks = np.stack([_block_means(plane) for plane in planes])
+    block_row, block_column = (row // _BLOCK).astype(np.intp), (column // _BLOCK).astype(np.intp)
+    for spread in _SURROUNDINGS:
+        around = ndimage.gaussian_filter(blocks, (0, spread, spread))[:, block_row, block_column]
+        features += [*_summary(around), means[_BRIGHTNESS] - around[_BRIGHTNESS]]
+    features += [np.log(areas), np.log(tallness + 0.5), np.log(wideness + 0.5)]
+    row, column = row + cutout.small.top, column + cutout.small.left
+    down, off_centre = (row + 0.5) / height, np.abs((column + 0.5) / width - 0.5)
+    half_height = 3**0.5 * tallness / height  # of a rectangle with this spread
+    features += [down, off_centre, down - half_height, down + half_height, down - off_centre, down + off_centre]
+    return np.stack(features, axis=1, dtype=np.float32)
+
+
+def describe_pixels(pixels: np.ndarray, rows: np.ndarray, columns: np.ndarray, metric: Metric) -> np.ndarray:
+    """(n, N_PIXEL_FEATURES): the colour and tone of these pixels, and of the mean of the 3 x 3 around each."""
+    height, width = pixels.shape[:2]
+    flat, sums = pixels.reshape(-1, 3), np.zeros((len(rows), 3), np.float32)
+    for down in (-1, 0, 1):
+        starts = (rows + down).clip(0, height - 1) * width
+        for across in (-1, 0, 1):
+            sums += on_colour_scale(flat.take(starts + (columns + across).clip(0, width - 1), axis=0))
+    features = []
+    for colours in (on_colour_scale(pixels[rows, columns]), sums / 9):
+        features += [*band_colours(colours[None], metric.form.space)[:, 0], *_tones(colours)]
+    return np.stack(features, axis=1, dtype=np.float32)

@@ -1,0 +1,74 @@
+"""The regions that a classifier labels.
+
+Saved classifiers were trained on exactly these, so every setting is spelled out here and follows no default.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from scipy import ndimage
+
+from segkit.methods.classes.cutout import Cutout
+from segkit.methods.classes.features import describe_regions
+from segkit.methods.meanshift.filtering import FilterSettings
+from segkit.methods.meanshift.first_regions import filter_and_group
+from segkit.methods.meanshift.grouping import GroupSettings
+from segkit.metrics import Metric
+from segkit.regions.adjacency import AREA, find_adjacency, region_means
+from segkit.regions.components import split_into_components
+from segkit.regions.random_walk import walk
+
+_RADIUS, _PASSES = 7, 4
+_THRESHOLD = 0.4  # in units of the distance's scale, which is also the bandwidth
+_MIN_SIZE = 8
+CELL = 24  # larger regions are cut along a grid, so that one leak between classes costs little
+_BORDER_STEP = 0.5  # in units of the distance's scale: a step this large makes a border e times harder to cross
+
+
+class Regions(NamedTuple):
+    """Region r has the label r + 1, and row r of the other arrays."""
+
+    labels: np.ndarray  # of the image or its smaller copy; 0 is masked out
+    areas: np.ndarray
+    features: np.ndarray
+    pairs: np.ndarray  # (borders, 2) regions that touch
+    crossing: np.ndarray  # how long and how faint each border is
+    cutout: Cutout
+
+    def smoothed(self, chances: np.ndarray, smoothing: float) -> np.ndarray:
+        """Each region's chances, shared with its neighbours across faint borders."""
+        if smoothing == 0:
+            return chances
+        return walk(self.pairs, smoothing * self.crossing, self.areas[:, None] * chances).clip(0, 1).astype(np.float32)
+
+
+def without_hidden_colours(pixels: np.ndarray, valid: np.ndarray) -> np.ndarray:
+    """Masked-out pixels take the nearest other pixel's colour, so that what they held changes nothing."""
+    if valid.all():
+        return pixels
+    rows, columns = ndimage.distance_transform_edt(~valid, return_distances=False, return_indices=True)
+    return pixels[rows, columns]
+
+
+def _cut_along_grid(labels: np.ndarray, areas: np.ndarray) -> tuple[np.ndarray, int]:
+    rows, columns = (np.arange(side) // CELL % 2 == 1 for side in labels.shape)
+    chessboard = rows[:, None] ^ columns
+    return split_into_components(2 * labels + (chessboard & (areas > CELL**2)[labels]), labels > 0)
+
+
+def find_regions(pixels: np.ndarray, valid: np.ndarray, metric: Metric, cutout: Cutout) -> Regions:
+    """The regions of the cutout's smaller copy. The pixels come from `without_hidden_colours`."""
+    pixels, valid = cutout.shrunk(pixels, valid)
+    filtering = FilterSettings(metric.scale, _RADIUS, "normal", "colour", exact=False, on_lattice=True)
+    min_size = min(_MIN_SIZE, math.prod(cutout.small_shape) // 1000)
+    grouping = GroupSettings(_THRESHOLD * metric.scale, grouping="regions", min_size=min_size, connectivity=4)
+    first = filter_and_group(pixels, valid, metric, filtering, grouping, _PASSES)
+    labels, count = _cut_along_grid(first.labels, first.areas)
+
+    means = region_means(labels, count, first.colours)
+    pairs, lengths = find_adjacency(labels, count)
+    steps = np.linalg.norm(means[pairs[:, 0], :AREA] - means[pairs[:, 1], :AREA], axis=1)
+    crossing = lengths * np.exp(-steps / (_BORDER_STEP * metric.scale))
+    features = describe_regions(pixels, labels, count, metric, cutout)
+    return Regions(labels, means[1:, AREA], features, pairs - 1, crossing, cutout)

@@ -1,0 +1,1 @@
+"""Small regions, merged into a tree that can be cut at any level."""

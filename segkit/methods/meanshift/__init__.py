@@ -1,0 +1,1 @@
+"""The mean-shift filter, and threshold mode, which groups its colours."""

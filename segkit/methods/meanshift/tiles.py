@@ -1,0 +1,101 @@
+"""Threshold mode in tiles."""
+
+from dataclasses import asdict, dataclass, replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from segkit.io.windows import Window
+from segkit.methods.meanshift.filtering import FilterSettings, filtered_colours
+from segkit.methods.meanshift.grouping import GroupSettings, group
+from segkit.methods.method import DistanceMethod
+from segkit.regions.components import renumber
+from segkit.regions.joining import Joiner, touching_pairs
+from segkit.tiling.components import AREA, tile_record
+from segkit.tiling.grid import Grid, Tile, aligned
+from segkit.tiling.label_maps import TiledResult
+from segkit.tiling.source import Source
+from segkit.tiling.stitched import Stitched, label_tiles
+from segkit.tiling.workspace import Record, Workspace
+
+# The default filter's ten stencils together reach less far than this. With other options windows may wander, but
+# ever more faintly: in float32 nothing is left of a pixel's influence after about eight radii.
+_MARGIN_RADII = 13.5
+_LEAST_MARGIN = 96
+_MOST_SIZE_MARGIN = 512
+
+
+def _objects_in(found: Stitched, window: Window) -> tuple[np.ndarray, np.ndarray]:
+    """The window's objects, numbered from 1 in their own order, and the totals of each as a whole."""
+    tiles = found.grid.overlapping(window)
+    parts = [tile.window.overlap(window) for tile in tiles]
+    pieces = [found.part_of_tile(tile, part) for tile, part in zip(tiles, parts, strict=True)]
+    used = [np.union1d(0, np.flatnonzero(np.bincount(each.ravel()))) for each in pieces]
+    numbers = [found.numbers(tile) for tile in tiles]
+    present, firsts = np.unique(
+        np.concatenate([own[some] for own, some in zip(numbers, used, strict=True)]), return_index=True
+    )
+    totals = np.vstack([found.totals(tile)[some] for tile, some in zip(tiles, used, strict=True)])[firsts]
+    labels = np.empty(window.shape, np.int32)
+    for part, own_pieces, own_numbers in zip(parts, pieces, numbers, strict=True):
+        renumber(own_pieces, np.searchsorted(present, own_numbers).astype(np.int32), labels[part.inside(window)])
+    return labels, totals
+
+
+@dataclass(frozen=True)
+class Threshold(DistanceMethod):
+    filtering: FilterSettings
+    grouping: GroupSettings
+
+    def settings(self) -> Any:
+        return [self.metric.fingerprint(), asdict(self.filtering), asdict(self.grouping)]
+
+    @property
+    def margin(self) -> int:
+        for_size = min(4 * self.grouping.min_size**0.5, _MOST_SIZE_MARGIN)
+        return aligned(max(_MARGIN_RADII * self.filtering.spatial_radius, for_size, _LEAST_MARGIN))
+
+    @property
+    def _absorbs_afterwards(self) -> bool:
+        """Pixel grouping is exact in tiles. To stay so, small regions must see their neighbours' whole means."""
+        return self.grouping.grouping == "pixels" and self.grouping.min_size > 1
+
+    def work_bytes(self) -> float:
+        return 12.0 if self._absorbs_afterwards else 2.0 if self.grouping.min_size >= 10 else 6.0
+
+    def _label(self, source: Source, tile: Tile) -> Record:
+        window, form, grouping = tile.window.grown(self.margin, source.shape), source.view.metric.form, self.grouping
+        pixels, valid = source.read(window)
+        colours = filtered_colours(pixels, valid, form, self.filtering)
+        if grouping.grouping == "pixels":  # links in the margin, whose colours are not exact, must not count
+            rim = tile.window.grown(1, source.shape)
+            colours, valid = colours[:, *rim.inside(window)].copy(), valid[rim.inside(window)].copy()
+            window, grouping = rim, replace(grouping, min_size=0)
+        with form.ruler() as ruler:
+            labels, _ = group(colours, valid, ruler, grouping)
+        summed = list(colours[:, *tile.window.inside(window)]) if self._absorbs_afterwards else []
+        return tile_record(
+            labels, window, tile.window, source.shape[1],
+            connectivity=grouping.connectivity, min_size=grouping.min_size, summed=summed,
+        )  # fmt: skip
+
+    def _absorb(self, source: Source, grouped: Stitched, tile: Tile) -> Record:
+        window, grouping = tile.window.grown(self.margin, source.shape), self.grouping
+        labels, means = _objects_in(grouped, window)
+        means[:, :AREA] /= np.maximum(means[:, AREA:], 1)
+        with source.view.metric.form.ruler() as ruler:
+            joiner = Joiner(labels, means, touching_pairs(labels, len(means) - 1, grouping.connectivity), ruler)
+            joiner.absorb_small(grouping.min_size)
+        labels, _ = joiner.finish()
+        return tile_record(
+            labels, window, tile.window, source.shape[1], connectivity=grouping.connectivity, min_size=grouping.min_size
+        )
+
+    def run(self, source: Source, grid: Grid, workspace: Workspace) -> TiledResult:
+        min_size = self.grouping.min_size
+        found = label_tiles(workspace, "segments", "Tiles", grid, partial(self._label, source), min_size)
+        if self._absorbs_afterwards:
+            absorb = partial(self._absorb, source, found)
+            found = label_tiles(workspace, "absorbed", "Small segments", grid, absorb, min_size)
+        return TiledResult(source, found, found.n_objects)

@@ -1,0 +1,172 @@
+"""Joining neighbouring regions whose mean colours are close, closest first."""
+
+import numpy as np
+
+from segkit._support.jit import inlined, kernel, lean_kernel
+from segkit._support.progress import checkpoint
+from segkit._support.simd import prefetch
+from segkit._support.threads import thread_map
+from segkit.metrics.native import DISTANCES, Ruler, measure, new_batch, set_pair
+from segkit.regions.adjacency import AREA
+from segkit.regions.components import NEIGHBOURS, find, number_sets, renumber_in_bands
+
+_CHUNK = 8192
+_INDEX_BITS = 0xFFFFFFFF
+_AHEAD = 8  # pairs
+
+
+@inlined
+def _note_pair(pairs: np.ndarray, count: int, recent: np.ndarray, a: int, b: int) -> int:
+    """Append a pair unless it is a loop or was the higher region's last one, which drops most repeats."""
+    low, high = min(a, b), max(a, b)
+    if low == high or low == 0 or recent[high] == low:
+        return count
+    recent[high] = low
+    pairs[count, 0], pairs[count, 1] = low, high
+    return count + 1
+
+
+@kernel
+def touching_pairs(labels: np.ndarray, count: int, connectivity: int) -> np.ndarray:
+    """(n, 2) pairs of neighbouring regions, lower first. Some are listed more than once."""
+    height, width = labels.shape
+    pairs = np.empty((height * width * connectivity // 2, 2), np.int32)  # only the part used is ever touched
+    recent = np.zeros(count + 1, np.int32)
+    found = 0
+    for y in range(height):
+        own, above = labels[y], labels[max(y - 1, 0)]
+        for x in range(width):
+            before = np.uintp(max(x - 1, 0))
+            if connectivity == 4 and (own[x] == own[before]) & (own[x] == above[x]):
+                continue  # most pixels
+            for step in range(connectivity // 2):
+                row, column = y + NEIGHBOURS[step][0], x + NEIGHBOURS[step][1]
+                if row >= 0 and 0 <= column < width:
+                    found = _note_pair(pairs, found, recent, labels[y, x], labels[row, column])
+    return pairs[:found]
+
+
+@kernel
+def _contract(pairs: np.ndarray, parents: np.ndarray) -> np.ndarray:
+    recent = np.zeros(len(parents), np.int32)
+    kept = 0
+    for i in range(len(pairs)):
+        kept = _note_pair(pairs, kept, recent, find(parents, pairs[i, 0]), find(parents, pairs[i, 1]))
+    return pairs[:kept]
+
+
+@inlined
+def _either_is_small(means: np.ndarray, a: int, b: int, min_size: float) -> bool:
+    return min(means[a, AREA], means[b, AREA]) < min_size
+
+
+@kernel
+def _rank_pairs(
+    pairs: np.ndarray,
+    start: int,
+    end: int,
+    means: np.ndarray,
+    threshold: float,
+    min_size: float,
+    ruler: Ruler,
+    batch: np.ndarray,
+) -> np.ndarray:
+    """Sort keys for the pairs that may join: the distance's bits above the pair's index."""
+    keys = np.empty(end - start, np.int64)
+    count = 0
+    for i in range(start, end):
+        if _either_is_small(means, pairs[i, 0], pairs[i, 1], min_size):
+            set_pair(batch, count, means, pairs[i, 0], pairs[i, 1])
+            keys[count] = i
+            count += 1
+    measure(ruler, batch, count)
+    kept = 0
+    for i in range(count):
+        if batch[DISTANCES, i] < threshold:
+            keys[kept] = np.int64(np.float32(abs(batch[DISTANCES, i])).view(np.int32)) << 32 | keys[i]
+            kept += 1
+    return keys[:kept].copy()
+
+
+@inlined
+def _look_ahead(keys: np.ndarray, place: int, pairs: np.ndarray, parents: np.ndarray, means: np.ndarray) -> None:
+    """Sorted pairs lie all over a large image, so each step of their lookup is asked for a little earlier."""
+    if place + 3 * _AHEAD < len(keys):
+        prefetch(pairs, 2 * (keys[place + 3 * _AHEAD] & _INDEX_BITS))
+        for side in range(2):
+            prefetch(parents, pairs[keys[place + 2 * _AHEAD] & _INDEX_BITS, side])
+            parent = parents[pairs[keys[place + _AHEAD] & _INDEX_BITS, side]]
+            prefetch(parents, parent)
+            prefetch(means, parent * means.shape[1])
+
+
+@lean_kernel
+def _join(
+    keys: np.ndarray,
+    pairs: np.ndarray,
+    parents: np.ndarray,
+    means: np.ndarray,
+    threshold: float,
+    min_size: float,
+    ruler: Ruler,
+    batch: np.ndarray,
+) -> int:
+    joined = 0
+    for place in range(len(keys)):
+        _look_ahead(keys, place, pairs, parents, means)
+        index = keys[place] & _INDEX_BITS
+        a, b = find(parents, pairs[index, 0]), find(parents, pairs[index, 1])
+        if a == b or not _either_is_small(means, a, b, min_size):
+            continue
+        if threshold < np.inf:  # earlier joins may have moved the means apart
+            set_pair(batch, 0, means, a, b)
+            measure(ruler, batch, 1)
+            if not batch[DISTANCES, 0] < threshold:
+                continue
+        a, b = min(a, b), max(a, b)
+        parents[b] = a
+        means[a, AREA] += means[b, AREA]
+        share = means[b, AREA] / means[a, AREA]
+        for channel in range(3):
+            means[a, channel] += share * (means[b, channel] - means[a, channel])
+        joined += 1
+    return joined
+
+
+class Joiner:
+    """Joins the regions of a label map, given their means and `touching_pairs`. `finish` renumbers that map."""
+
+    def __init__(self, labels: np.ndarray, means: np.ndarray, pairs: np.ndarray, ruler: Ruler) -> None:
+        self._labels, self._means, self._pairs, self._ruler = labels, means, pairs, ruler
+        self._parents = np.arange(len(means), dtype=np.int32)
+
+    def join_similar(self, threshold: float) -> None:
+        """Join neighbours, closest first, until no two have means under `threshold` apart."""
+        while self._sweep(threshold, np.inf):
+            pass
+
+    def absorb_small(self, min_size: int) -> None:
+        """Join each region under `min_size` pixels to its closest neighbours until it is not."""
+        self._sweep(np.inf, float(min_size))
+
+    def finish(self) -> tuple[np.ndarray, int]:
+        count = number_sets(self._parents)
+        renumber_in_bands(self._labels, self._parents, self._labels)
+        return self._labels, count - 1
+
+    def _sweep(self, threshold: float, min_size: float) -> int:
+        pairs, rule = self._pairs, (self._means, threshold, min_size, self._ruler)
+
+        def rank(start: int) -> np.ndarray:
+            end = min(start + _CHUNK, len(pairs))
+            return _rank_pairs(pairs, start, end, *rule, new_batch(end - start))
+
+        keys = np.concatenate([np.empty(0, np.int64), *thread_map(rank, range(0, len(pairs), _CHUNK))])
+        keys.sort()
+        joined, batch = 0, new_batch(1)
+        for start in range(0, len(keys), _CHUNK):
+            checkpoint()
+            joined += _join(keys[start : start + _CHUNK], pairs, self._parents, *rule, batch)
+        if joined:
+            self._pairs = _contract(pairs, self._parents)
+        return joined

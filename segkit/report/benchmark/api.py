@@ -1,0 +1,99 @@
+"""Running a benchmark and writing all of its files."""
+
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any
+
+from segkit import defaults
+from segkit._support import checks
+from segkit._support.files import PathLike, write_text
+from segkit.datasets.loading import Sample, as_samples
+from segkit.errors import SegkitError
+from segkit.evaluation.runs import Benchmark, run_benchmark
+from segkit.evaluation.sweeps import Method, SweepSettings
+from segkit.formats.ownership import check_replaceable
+from segkit.measures.truth import Ignore
+from segkit.methods.hierarchy.merging.loading import MergeModelLike, load_merge_model
+from segkit.metrics.loading import MetricLike, load_metric
+from segkit.report.benchmark.page import benchmark_page
+from segkit.report.benchmark.settings import python_call
+from segkit.report.curves import draw_curves
+
+_FILES = (
+    "rows.csv", "summary.csv", "matched.csv", "summary.json", "report.html",
+    "curves.png", "curves.svg", "other_measures.png", "other_measures.svg",
+)  # fmt: skip
+
+
+def benchmark(
+    dataset: PathLike | Iterable[Sample],
+    metrics: MetricLike | Sequence[MetricLike] = ("rgb", "luv"),
+    *,
+    split: str | None = None,
+    output: PathLike | None = None,
+    merge_models: MergeModelLike | Sequence[MergeModelLike] = (),
+    steps: int | None = None,
+    levels: Sequence[float] | None = None,
+    scheduler: str | None = None,
+    workers: int | None = None,
+    ignore: Ignore = None,
+    overwrite: bool = False,
+    command: str | None = None,
+    **settings: Any,
+) -> Benchmark:
+    """Score distances on a data set over a sweep of thresholds, or of hierarchy levels.
+
+    Parameters
+    ----------
+    dataset : a data set's folder, or samples from `segkit.evaluation.load_dataset`.
+    metrics : the distances to compare: names, paths, distances or functions.
+    split : the data set's split. The default is "train", if there is one.
+    output : a folder for the tables, figures and report. A run into the same folder resumes.
+    merge_models : sweep each distance's hierarchy under each of these, in place of thresholds.
+    steps : how many thresholds (12) or levels (25). Thresholds are chosen to span sizes of about 3 to 600.
+    levels : these thresholds or levels instead.
+    scheduler : the address of a dask scheduler whose workers see the same files.
+    workers : how many images to work on at once.
+    ignore : a label of the ground truth, or several, whose pixels no score counts.
+    overwrite : replace files in `output` that segkit did not write.
+    command : what the report gives as the way to repeat the run. The default is this call.
+    **settings : shared by all distances. `spatial_radius`, `kernel`, `variant`, `exact`, `grouping`,
+        `connectivity` and `min_size` are as in `segment`. `ratio` is bandwidth over threshold, `fixed_bandwidth`
+        replaces it (in units of each distance's scale), and `boundaries=True` adds boundary F.
+
+    Returns
+    -------
+    A result with `scores` (a `Scores` for each method), `matched` (values and paired differences at equal segment
+    sizes), `settings`, `samples`, `reused` and `summary()`.
+
+    Examples
+    --------
+    >>> run = segkit.benchmark("my-data", ["rgb", "luv"], steps=3)
+    >>> run.scores["luv"].values("pri").shape  # images by thresholds
+    (6, 3)
+    """
+    options = dict(split=split, output=output, steps=steps, levels=levels, ignore=ignore, **settings)
+    metrics, merge_models = checks.as_list(metrics), checks.as_list(merge_models)
+    command = command or python_call(dataset, metrics, merge_models, options)
+    shared, models = SweepSettings(**settings), [load_merge_model(model) for model in merge_models]
+    distances = [load_metric(metric) for metric in metrics]
+    methods = [Method(metric, model, shared) for model in models for metric in distances]
+    methods = methods or [Method(metric, None, shared) for metric in distances]
+    if not methods or (levels is not None and not len(levels)):
+        raise SegkitError("a benchmark needs at least one metric and one level")
+    steps = (defaults.LEVEL_STEPS if models else defaults.THRESHOLD_STEPS) if steps is None else steps
+    checks.whole_number("steps", steps, 2, 1000)
+    samples, folder = as_samples(dataset, split, ignore), None if output is None else Path(output)
+    store = folder and folder / "parts"
+    if folder and store:
+        check_replaceable([folder / name for name in _FILES], overwrite=overwrite)
+        store.mkdir(parents=True, exist_ok=True)  # an unwritable folder should fail before the work
+    result = run_benchmark(samples, methods, steps, levels=levels, store=store, scheduler=scheduler, workers=workers)
+    if folder:
+        result.write_tables(folder)
+        others = [name for name in next(iter(result.scores.values())).measures if name not in ("bde", "pri")]
+        for suffix in ("png", "svg"):
+            draw_curves(result.scores, folder / f"curves.{suffix}")
+            draw_curves(result.scores, folder / f"other_measures.{suffix}", measures=others)
+        write_text(folder / "report.html", benchmark_page(result, command))
+    return result

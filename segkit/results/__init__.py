@@ -1,0 +1,1 @@
+"""What methods return: label maps, with their tables, pictures and polygons."""

@@ -1,0 +1,281 @@
+"""What every result can do with its labels alone: become an array, polygons, or an annotation file."""
+
+import warnings
+from collections.abc import Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from segkit._support import checks
+from segkit._support.files import PathLike, protect_inputs
+from segkit.errors import SegkitError, SegkitWarning
+from segkit.io.label_tiffs import TIFF_SUFFIXES, Layer, write_label_tiff
+from segkit.io.labels import label_suffix, write_labels
+from segkit.io.notes import Note
+from segkit.io.rasters.opening import open_raster
+from segkit.io.rasters.placement import Placement, Transform
+from segkit.io.rasters.raster import Raster
+from segkit.regions.components import split_into_components
+from segkit.views import Origin
+
+if TYPE_CHECKING:
+    from segkit.formats.shapes import Shapes
+    from segkit.formats.vector_files import Features
+
+
+def eight_bit(pixels: np.ndarray) -> np.ndarray:
+    """A copy as uint8."""
+    return pixels.copy() if pixels.dtype == np.uint8 else (pixels // 257 + (pixels % 257 > 128)).astype(np.uint8)
+
+
+class Labelled:
+    """A label map whose values are classes: any integers, 0 included, each in any number of parts.
+
+    `valid` is false where pixels are left out. A class without one of the `names` is called by its value. `pixels`
+    are the image's, as uint8 or uint16, for the files that hold a copy of it.
+    """
+
+    def __init__(
+        self,
+        labels: np.ndarray,
+        *,
+        valid: np.ndarray | None = None,
+        names: Mapping[int, str] | None = None,
+        pixels: np.ndarray | None = None,
+        origin: Origin | None = None,
+    ) -> None:
+        self.labels = labels
+        self._valid = valid
+        self._names = names or {}
+        self._pixels = pixels
+        self._origin = origin
+
+    @property
+    def valid(self) -> np.ndarray:
+        """(H, W) bool: false where pixels are masked out or transparent."""
+        return np.ones(self.labels.shape, bool) if self._valid is None else self._valid
+
+    @property
+    def placement(self) -> Placement:
+        """For segkit's own use."""
+        return self._origin.raster.placement if self._origin else Placement()
+
+    @property
+    def crs(self) -> str | None:
+        """That of the `Raster` that was labelled, as well-known text, or None."""
+        return self.placement.crs
+
+    @property
+    def transform(self) -> Transform | None:
+        """That of the `Raster` that was labelled, or None."""
+        return self.placement.transform if self.placement.is_on_map else None
+
+    @property
+    def variance_kept(self) -> float | None:
+        """If the bands were reduced to three principal components, their share of the variance."""
+        return self._origin.variance_kept if self._origin else None
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
+        return np.array(self.labels, dtype=dtype, copy=copy)
+
+    def save_labels(self, path: PathLike, *, pyramid: bool = False, note: Note | None = None) -> None:
+        """Write the labels as `write_labels` does, but a georeferenced raster's `.tif` as a tiled GeoTIFF.
+
+        Parameters
+        ----------
+        path : a `.png`, `.tif` or `.npy` file.
+        pyramid : add smaller levels to a `.tif`: overviews in a GeoTIFF, and otherwise as OME-TIFF.
+        note : as for `write_labels`.
+
+        Returns
+        -------
+        None
+
+        Examples
+        --------
+        >>> segkit.segment(skimage.data.coffee()).save_labels("coffee.ome.tif", pyramid=True)
+        >>> segkit.read_image("coffee.ome.tif", pyramid_level=1, value_range="auto").shape
+        (200, 300, 3)
+        """
+        self._protect_source(path)
+        is_tiff = label_suffix(path) in TIFF_SUFFIXES
+        if is_tiff and (pyramid or self.placement.is_on_map):
+            write_label_tiff(path, self._layer(), self.placement, note, pyramid)
+            return
+        if pyramid:
+            raise SegkitError(f"cannot write {path}: a pyramid is a TIFF, so its name must end in .tif")
+        write_labels(path, self.labels, note=note)
+        if self.placement.is_on_map:
+            warnings.warn(
+                f"{path} cannot hold the raster's place on the map, as a .tif would", SegkitWarning, stacklevel=2
+            )
+
+    def polygons(self, *, simplify: float = 0) -> dict[int, dict[str, Any]]:
+        """The outline of each label, with its holes. Neighbours share their borders, with no gap or overlap.
+
+        Parameters
+        ----------
+        simplify : let an outline move by up to this many pixels, to save points. At 0 it is exact.
+
+        Returns
+        -------
+        A GeoJSON geometry for each label: a `Polygon`, or a `MultiPolygon` if the label has several parts. Points
+        are `[x, y]`, and the top left pixel spans `[0, 0]` to `[1, 1]`. Pixels that are left out are in none.
+
+        Examples
+        --------
+        >>> segkit.segment(np.uint8([[0, 0, 255]]), threshold=5).polygons()[1]
+        {'type': 'Polygon', 'coordinates': [[[0, 0], [2, 0], [2, 1], [0, 1], [0, 0]]]}
+        """
+        from segkit.formats.geojson import geometry
+
+        return {label: geometry(polygons) for label, polygons in self._shapes(simplify).polygons.items()}
+
+    def save_geojson(self, path: PathLike, *, simplify: float = 0) -> None:
+        """Write `polygons()` as GeoJSON in pixel coordinates, which QuPath reads too.
+
+        A georeferenced raster gives the features of `save_geopackage`, in longitude and latitude. A slide's window
+        or smaller level gives them in the whole slide's pixels.
+
+        Parameters
+        ----------
+        path : the file to write.
+        simplify : as for `polygons`.
+
+        Returns
+        -------
+        None
+
+        Examples
+        --------
+        >>> segkit.segment(skimage.data.coffee()[::4, ::4]).save_geojson("coffee.geojson", simplify=1)
+        """
+        from segkit.formats.geojson import write_geojson
+        from segkit.formats.vector_files import write_geojson_features
+
+        self._protect_source(path)
+        if self.placement.is_plain:
+            write_geojson(path, self._shapes(simplify))
+        else:
+            write_geojson_features(path, [self._features(simplify)], self.placement)
+
+    def save_geopackage(self, path: PathLike, *, simplify: float = 0) -> None:
+        """Write a GeoPackage in the raster's CRS. It needs the `geo` extra.
+
+        Each segment, or each connected piece of a class, is a feature with its `label`, its count of `pixels`, its
+        `area` in map units, and the mean of every band.
+
+        Parameters
+        ----------
+        path : the file to write.
+        simplify : as for `polygons`.
+
+        Returns
+        -------
+        None
+        """
+        from segkit.formats.vector_files import write_geopackage
+
+        self._protect_source(path)
+        write_geopackage(path, [self._features(simplify)], self.placement)
+
+    def save_coco(self, path: PathLike, *, image: PathLike | None = None, simplify: float = 0) -> None:
+        """Write a COCO file of one image, with an annotation for each label. One with holes is run-length encoded.
+
+        Parameters
+        ----------
+        path : the file to write.
+        image : the image's `file_name` in it. The default is the name of `path`, ending in `.png`.
+        simplify : as for `polygons`.
+
+        Returns
+        -------
+        None
+
+        Examples
+        --------
+        >>> segkit.segment(skimage.data.coffee()[::4, ::4]).save_coco("coffee_coco.json", image="coffee.jpg")
+        """
+        from segkit.formats.coco import write_coco
+
+        _check_image_name(image, path)
+        write_coco(path, self._shapes(simplify), Path(image or _default_image_name(path)).as_posix())
+
+    def save_labelme(
+        self, path: PathLike, *, image: PathLike | None = None, embed: bool = False, simplify: float = 0
+    ) -> None:
+        """Write a labelme file, with a polygon for each part of each label. A part with holes is a mask shape.
+
+        Parameters
+        ----------
+        path : the file to write.
+        image : the image's file, which labelme will open. Without it, the picture is embedded.
+        embed : keep a copy of the picture in the file, even though `image` is given.
+        simplify : as for `polygons`.
+
+        Returns
+        -------
+        None
+
+        Examples
+        --------
+        >>> segkit.segment(skimage.data.coffee()[::4, ::4]).save_labelme("coffee.json", simplify=1)
+        """
+        from segkit.formats.labelme import link_to, write_labelme
+
+        _check_image_name(image, path)
+        picture = None
+        if embed or image is None:
+            if self._pixels is None:
+                raise SegkitError("labelme needs the picture, which this result does not hold: give its file as image")
+            picture = eight_bit(self._pixels[..., :3])
+        link = _default_image_name(path) if image is None else link_to(image, path)
+        write_labelme(path, self._shapes(simplify), link, picture)
+
+    def _protect_source(self, path: PathLike) -> None:
+        protect_inputs([path], [self._origin.raster.path if self._origin else None])
+
+    def _layer(self) -> Layer:
+        hidden = self.labels[~self.valid]
+        return Layer.of_array(self.labels, int(hidden[0]) if len(hidden) else None)
+
+    def _measured_raster(self) -> Raster:
+        if self._origin:
+            return self._origin.raster
+        if self._pixels is None:
+            raise SegkitError("this result does not hold the pixels to measure")
+        return open_raster(self._pixels[..., :3])
+
+    def _features(self, simplify: float) -> "Features":
+        from segkit.results.outlines.features import band_totals, gathered, make_features, trace_polygons
+
+        objects, count = split_into_components(self.labels, np.ascontiguousarray(self.valid), 8)
+        labels = np.zeros(count + 1, self.labels.dtype)
+        labels[objects] = self.labels
+        geometries = gathered(*trace_polygons(objects, checks.number("simplify", simplify, 0)))
+        raster, names = self._measured_raster(), self._class_names(np.unique(labels[1:]).tolist())
+        return make_features(geometries, labels[1:], band_totals(objects, count, raster), raster, names)
+
+    def _class_names(self, present: list[int]) -> dict[int, str] | None:
+        """The name of every class, or None where the labels are not classes."""
+        return {int(label): str(self._names.get(label, label)) for label in sorted({*present, *self._names})}
+
+    def _shapes(self, simplify: float) -> "Shapes":
+        from segkit.formats.shapes import Shapes
+        from segkit.results.outlines.polygons import label_polygons
+
+        tolerance = checks.number("simplify", simplify, 0)
+        polygons = label_polygons(self.labels, np.ascontiguousarray(self.valid), tolerance)
+        height, width = self.labels.shape
+        return Shapes(height, width, polygons, self._class_names(list(polygons)), is_exact=tolerance == 0)
+
+
+def _default_image_name(annotation: PathLike) -> str:
+    return f"{Path(annotation).stem}.png"
+
+
+def _check_image_name(image: Any, annotation: PathLike) -> None:
+    if image is not None and not isinstance(image, str) and not hasattr(image, "__fspath__"):
+        raise SegkitError(f"image is the name of the image's file, not a {type(image).__name__}")
+    protect_inputs([annotation], [image])

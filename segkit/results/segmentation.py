@@ -1,0 +1,168 @@
+"""A segmented image, and the pictures and table made from it."""
+
+import math
+
+import numpy as np
+
+from segkit._support.files import PathLike, write_csv
+from segkit._support.threads import row_bands, thread_map
+from segkit.io.label_tiffs import Layer
+from segkit.io.writing import png_bytes
+from segkit.results.label_map import Labelled, eight_bit
+from segkit.views import Origin
+
+TABLE_FORMAT_VERSION = 1
+_BOUNDARY_COLOUR = (255, 235, 0)
+_UNROUNDED = ("x", "y", "map_area", "band_")
+
+
+def _boundaries(labels: np.ndarray, thickenings: int) -> np.ndarray:
+    edges = np.zeros(labels.shape, bool)
+    np.not_equal(labels[:-1], labels[1:], out=edges[:-1])
+    edges[:, :-1] |= labels[:, :-1] != labels[:, 1:]
+    for step in range(thickenings):
+        near, far = (np.s_[1:], np.s_[:-1]) if step % 2 == 0 else (np.s_[:-1], np.s_[1:])
+        edges[near] |= edges[far]
+        edges[:, near] |= edges[:, far]
+    return edges
+
+
+def draw_boundaries(picture: np.ndarray, labels: np.ndarray, *, thickens: bool = True) -> np.ndarray:
+    """Draw on an 8-bit picture. Thickened lines stay visible when a large one is shown small."""
+    thickenings = max(round(math.sqrt(labels.size) / 1000) - 1, 0) if thickens else 0
+
+    def draw(band: tuple[int, int]) -> None:
+        top, bottom = band
+        above = min(top, thickenings)  # lines spread into the band from the rows round it
+        edges = _boundaries(labels[top - above : bottom + thickenings + 1], thickenings)[above:][: bottom - top]
+        places = np.divmod(np.flatnonzero(edges), labels.shape[1])
+        picture[top:bottom][places] = (*_BOUNDARY_COLOUR, 255)[: picture.shape[2]]
+
+    thread_map(draw, row_bands(labels.shape, 500_000))
+    return picture
+
+
+class Segmentation(Labelled):
+    """The outcome of `segment`, of `superpixels` or of a cut. `np.asarray` gives its labels.
+
+    Attributes
+    ----------
+    labels : (H, W) int32. Segments are connected and numbered from 1 in reading order; 0 is masked out.
+        With `start_label=0`, every value is one lower.
+    n_segments : how many there are.
+
+    Examples
+    --------
+    >>> result = segkit.segment(np.uint8([[0, 0, 255]]), threshold=5)
+    >>> result.labels.tolist(), result.regions()["area"].tolist()
+    ([[1, 1, 2]], [2, 1])
+    """
+
+    _pixels: np.ndarray
+
+    def __init__(
+        self,
+        labels: np.ndarray,
+        n_segments: int,
+        pixels: np.ndarray,
+        *,
+        start_label: int = 1,
+        origin: Origin | None = None,
+    ) -> None:
+        super().__init__(labels, pixels=pixels, origin=origin)
+        self.n_segments = int(n_segments)
+        self._start_label = start_label
+
+    @property
+    def valid(self) -> np.ndarray:
+        """(H, W) bool: false where pixels are masked out or transparent."""
+        return self.labels >= self._start_label
+
+    def _class_names(self, present: list[int]) -> None:
+        return None
+
+    def _layer(self) -> Layer:
+        return Layer.of_array(self.labels, self._start_label - 1)
+
+    def _labels_from_one(self) -> np.ndarray:
+        return np.ascontiguousarray(self.labels if self._start_label == 1 else self.labels + 1, np.int32)
+
+    def regions(self) -> dict[str, np.ndarray]:
+        """A table with a row for each segment.
+
+        Returns
+        -------
+        One array per column:
+
+        - `label`, `area`, and the centroid's `row` and `column`
+        - the box: `top`, `left`, and the exclusive `bottom` and `right`
+        - the mean `red`, `green` and `blue`, in 0-255
+        - `perimeter` in pixel sides, holes included, and `compactness`, which is 4π area / perimeter²
+        - `major_axis`, `minor_axis`, `eccentricity` and `orientation` of the ellipse with the same moments. The
+          orientation is in radians from the vertical, anticlockwise.
+        - `red_std`, `green_std` and `blue_std`: the colours' standard deviations
+        - `neighbours`: how many segments share a pixel side with it
+        - of a georeferenced raster: the centroid's `x` and `y` on the map, and the `map_area`
+        - of that, or of any image that is more than a plain picture: `band_1_mean` and so on, in its own units
+
+        Examples
+        --------
+        >>> table = segkit.segment(np.uint8([[0, 0, 255]]), threshold=5).regions()
+        >>> table["area"].tolist(), table["perimeter"].tolist()
+        ([2, 1], [6, 4])
+        """
+        from segkit.results.outlines.features import band_totals, measured_columns
+        from segkit.results.region_table import region_columns
+
+        labels = self._labels_from_one()
+        count = int(labels.max())
+        table = {"label": np.arange(count) + self._start_label, **region_columns(labels, count, self._pixels)}
+        if self.placement.is_on_map:
+            x, y = self.placement.apply(np.column_stack([table["column"], table["row"]]) + 0.5).T
+            table |= {"x": x, "y": y, "map_area": table["area"] * self.placement.pixel_area}
+        if self._origin:
+            table |= measured_columns(band_totals(labels, count, self._origin.raster), self._origin.raster)
+        return table
+
+    def save_regions(self, path: PathLike) -> None:
+        """Write `regions()` as CSV."""
+        columns = list(self.regions().items())
+        versions = np.full(len(columns[0][1]), TABLE_FORMAT_VERSION)
+        # The version keeps the place that it had when `blue` was the last column.
+        columns.insert([name for name, _ in columns].index("blue") + 1, ("format_version", versions))
+        # Degrees and reflectances may be tiny, so they keep every digit.
+        cells = (values if name.startswith(_UNROUNDED) else values.round(4) for name, values in columns)
+        rows = zip(*(values.tolist() for values in cells), strict=True)
+        write_csv(path, [name for name, _ in columns], rows)
+
+    def overlay(self) -> np.ndarray:
+        """(H, W, 3) uint8: the image with boundaries drawn, and masked-out pixels dimmed."""
+        picture = eight_bit(self._pixels[..., :3])
+        if self.labels.min() < self._start_label:
+            np.floor_divide(picture, 3, out=picture, where=~self.valid[..., None])
+        return draw_boundaries(picture, self.labels)
+
+    def mean_colours(self) -> np.ndarray:
+        """(H, W, 3) uint8: each segment in its mean colour, and masked-out pixels black."""
+        from segkit.results.region_table import COLOURS, place_and_colour
+
+        labels = self._labels_from_one()
+        table = place_and_colour(labels, int(labels.max()), self._pixels)
+        palette = np.zeros((len(table["area"]) + 1, 3), np.uint8)
+        palette[1:] = np.rint(np.column_stack([table[name] for name in COLOURS]))
+        picture = np.empty((*labels.shape, 3), np.uint8)
+        bands = [slice(*band) for band in row_bands(labels.shape, 100_000)]
+        thread_map(lambda band: palette.take(labels[band], axis=0, out=picture[band]), bands)
+        return picture
+
+    def __repr__(self) -> str:
+        height, width = self.labels.shape
+        return f"<Segmentation of {width} x {height} pixels into {self.n_segments} segments>"
+
+    def preview(self, longest_side: int) -> "Segmentation":
+        step = math.ceil(max(self.labels.shape) / longest_side)
+        labels, pixels = self.labels[::step, ::step], self._pixels[::step, ::step]
+        return Segmentation(labels, self.n_segments, pixels, start_label=self._start_label)
+
+    def _repr_png_(self) -> bytes:
+        return png_bytes(self.preview(1200).overlay())

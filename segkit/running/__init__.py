@@ -1,0 +1,1 @@
+"""Running a method on files: whole or in tiles, one or a batch."""

@@ -1,0 +1,89 @@
+"""Planning a batch: what each image's outputs are called."""
+
+import os
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import replace
+from pathlib import Path, PurePath
+
+from segkit._support.files import PathLike, file_identity
+from segkit._support.scratch import remove_abandoned
+from segkit.formats.outputs import MAP_KINDS, output_name
+from segkit.running.result_files import ResultFiles
+
+_LONGEST_STEM = 180
+
+
+def _as_stored(name: str) -> str:
+    """Some file systems ignore case and Unicode form."""
+    return unicodedata.normalize("NFC", name).casefold()
+
+
+def distinguishing_parts(folders: Sequence[PurePath]) -> list[list[str]]:
+    """Each absolute folder's names below the one that all share. Folders on different drives share none."""
+    if len({folder.anchor.lower() for folder in folders}) != 1:
+        return [[*re.findall(r"\w+", folder.anchor), *folder.parts[1:]] for folder in folders]
+    lineage = (folders[0], *folders[0].parents)
+    root = next(above for above in lineage if all(folder.is_relative_to(above) for folder in folders))
+    return [list(folder.relative_to(root).parts) for folder in folders]
+
+
+def output_stems(paths: Sequence[Path]) -> list[str]:
+    """A distinct stem for each path. Equal stems gain their folders and suffix: `a_png`, `a_jpg`, `x_a_png`."""
+    uses = Counter(_as_stored(path.stem) for path in paths)
+    absolute = [Path(os.path.normpath(path.absolute())) for path in paths]
+    clashing = sorted((path, i) for i, path in enumerate(absolute) if uses[_as_stored(path.stem)] > 1)
+    stems, taken = [path.stem for path in paths], {name for name, count in uses.items() if count == 1}
+    folders = distinguishing_parts([path.parent for path, _ in clashing])
+    for (path, index), parts in zip(clashing, folders, strict=True):
+        stem = base = "_".join([*parts, path.stem, path.suffix[1:]])[-_LONGEST_STEM:]
+        copy = 1
+        while _as_stored(stem) in taken:
+            copy += 1
+            stem = f"{base}_{copy}"
+        taken.add(_as_stored(stem))
+        stems[index] = stem
+    return stems
+
+
+def _destination(path: Path) -> str:
+    """The same for all spellings of a file that need not exist yet."""
+    return _as_stored(os.path.realpath(path))
+
+
+def plan_outputs(
+    images: Sequence[Path],
+    kinds: Sequence[str],
+    folder: Path,
+    *,
+    labels: Path | None = None,
+    other_inputs: Iterable[PathLike | None] = (),
+    overwrite: bool = False,
+    as_tiff: Collection[Path] = (),
+) -> list[ResultFiles]:
+    """Name each image's files, and clear the folder of what killed runs left.
+
+    `labels` is the user's own name for the first of the `kinds`, which is then one of `MAP_KINDS`. The images in
+    `as_tiff` get their maps as TIFF.
+    """
+    remove_abandoned(folder)
+    plans = []
+    for image, stem in zip(images, output_stems(images), strict=True):
+        paths = {kind: folder / output_name(stem, kind) for kind in kinds}
+        if image in as_tiff:
+            paths |= {kind: paths[kind].with_suffix(".tif") for kind in (*MAP_KINDS, "confidence") if kind in paths}
+        if labels:
+            paths[kinds[0]] = labels
+        plans.append(ResultFiles(image, folder, stem, paths, named=labels, overwrite=overwrite))
+    inputs = {file_identity(path) for path in (*images, *other_inputs) if path} - {None}
+    uses = Counter(_destination(path) for plan in plans for path in plan.possible_paths)
+    return [
+        replace(
+            plan,
+            inputs=frozenset(path for path in plan.possible_paths if file_identity(path) in inputs),
+            shared=frozenset(path for path in plan.possible_paths if uses[_destination(path)] > 1),
+        )
+        for plan in plans
+    ]

@@ -1,1 +1,0 @@
-"""The filter, the two ways from filtered colours to segments, and their results."""

@@ -1,5 +1,0 @@
-"""Strokes to masks: marks are checked, regions that two labels touch are split, and labels spread over the graph."""
-
-from segkit.segmentation.growing.api import grow
-
-__all__ = ["grow"]

@@ -1,5 +1,0 @@
-"""Superpixels: tiny first `pieces` are merged in `rounds` to the exact count, and then `fitting` moves the borders."""
-
-from segkit.segmentation.superpixels.api import superpixels
-
-__all__ = ["superpixels"]

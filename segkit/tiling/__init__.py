@@ -1,0 +1,1 @@
+"""Labelling a raster a tile at a time, and stitching the tiles."""

@@ -1,0 +1,23 @@
+"""What a tiled run reads."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from segkit.formats.aligning import LabelSource
+from segkit.io.windows import Window
+from segkit.views import View
+
+
+class Source(NamedTuple):
+    view: View
+    mask: LabelSource | None
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.view.raster.shape
+
+    def read(self, window: Window) -> tuple[np.ndarray, np.ndarray]:
+        """The (H, W, 3) pixels, and which of them are to be labelled."""
+        pixels, valid = self.view.read(window)
+        return pixels, valid if self.mask is None else valid & (self.mask.read(window).labels != 0)
