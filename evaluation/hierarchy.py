@@ -12,7 +12,7 @@ from segkit._support.jobs import map_jobs
 from segkit.evaluation.comparison import interval, resampling_weights
 from segkit.evaluation.runs import run_benchmark
 from segkit.evaluation.scores import LOWER_IS_BETTER, Scores, score_levels
-from segkit.evaluation.sweeps import Method, SweepSettings
+from segkit.evaluation.sweeps import Sweep, SweepSettings
 
 DISTANCES = ("luv", "lab", "rgb", "ciede2000", "local-v2", "c2lm-v2", "bsds-v2", "perceptual-v1")
 LEVELS = 25
@@ -43,7 +43,7 @@ def main() -> None:
     samples = segkit.evaluation.load_dataset(data / "BSDS500", split="val")
 
     def sweep(metric, model, **settings):
-        method = Method(segkit.load_metric(metric), segkit.load_merge_model(model), SweepSettings(**settings))
+        method = Sweep(segkit.load_metric(metric), segkit.load_merge_model(model), SweepSettings(**settings))
         return next(iter(run_benchmark(samples, [method], LEVELS, store=RUNS / "hierarchy").scores.values()))
 
     ucm2 = data / "BSDS500/ucm2/val"

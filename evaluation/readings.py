@@ -7,7 +7,7 @@ from reference import RUNS, arguments, published_metrics, save
 import segkit
 from segkit.evaluation.comparison import matched_table
 from segkit.evaluation.runs import run_benchmark
-from segkit.evaluation.sweeps import Method, SweepSettings, calibrate, pilot_crops
+from segkit.evaluation.sweeps import Sweep, SweepSettings, calibrate, pilot_crops
 
 SIZES = (25, 50, 100, 200, 400)
 REGIONS = SweepSettings(grouping="regions", ratio=2)
@@ -34,7 +34,7 @@ def main() -> None:
     for reading, settings in READINGS.items():
         curves = {}
         for metric in metrics:
-            method = Method(metric, None, settings)
+            method = Sweep(metric, None, settings)
             levels = calibrate(method, crops[::2], 5, (15, 520))
             curves |= run_benchmark(samples, [method], 0, levels=levels, store=RUNS / "readings").scores
         results[reading] = {

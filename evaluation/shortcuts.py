@@ -10,7 +10,7 @@ from reference import RUNS, arguments, save
 import segkit
 from segkit.evaluation.comparison import at_sizes, interval
 from segkit.evaluation.runs import run_benchmark
-from segkit.evaluation.sweeps import Method, SweepSettings, calibrate, pilot_crops
+from segkit.evaluation.sweeps import Sweep, SweepSettings, calibrate, pilot_crops
 from segkit.metrics.regional import monomials
 
 SIZES = (25, 50, 100, 200)
@@ -47,7 +47,7 @@ def main() -> None:
     samples = segkit.evaluation.load_dataset(options.data / "BSDS500", split="train", limit=options.images)
     crops, changes = pilot_crops(samples), {}
     for metric in every_kind():
-        fast, exact = (Method(metric, None, SweepSettings(exact=choice)) for choice in (False, True))
+        fast, exact = (Sweep(metric, None, SweepSettings(exact=choice)) for choice in (False, True))
         levels = calibrate(fast, crops, 3, (18, 250))
         curves = run_benchmark(samples, [fast, exact], 0, levels=levels, store=RUNS / "shortcuts").scores.values()
         change = np.subtract(*(at_sizes(scores, "pri", SIZES) for scores in curves))

@@ -7,7 +7,7 @@ import segkit
 from segkit.evaluation import achievable_iou, load_dataset
 from segkit.evaluation.comparison import interval, matched_table, resampling_weights
 from segkit.evaluation.runs import run_benchmark
-from segkit.evaluation.sweeps import Method, SweepSettings, calibrate, pilot_crops
+from segkit.evaluation.sweeps import Sweep, SweepSettings, calibrate, pilot_crops
 
 SEGMENTS = 50
 SEEDS = (0, 1, 2)
@@ -47,7 +47,7 @@ def from_five_images(folder, measure, ignore=None):
 def on_bsds_train(folder):
     samples, curves = load_dataset(folder, split="train"), {}
     for name in ("luv", "bsds-v2"):
-        method = Method(segkit.load_metric(name), None, SweepSettings())
+        method = Sweep(segkit.load_metric(name), None, SweepSettings())
         levels = calibrate(method, pilot_crops(samples), 6, (35, 750))
         curves |= run_benchmark(samples, [method], 0, levels=levels, store=RUNS / "spaces").scores
     return [row for row in matched_table(curves, SIZES) if row["measure"] in ("pri", "bde")]

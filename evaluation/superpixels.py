@@ -16,7 +16,7 @@ from threadpoolctl import threadpool_limits
 
 import segkit
 from segkit.measures.superpixels import superpixel_scores
-from segkit.results.label_map import Labelled
+from segkit.results.label_map import LabelMap
 
 TARGETS = (200, 600)
 TRIES = 3
@@ -113,8 +113,8 @@ def superpixel_times(images, target):
 def large_count_times():
     """Seconds for 100,000 superpixels of a two-megapixel photograph, and for their polygons."""
     image = skimage.data.retina()
-    result = Labelled(ours(image, 100_000))
-    Labelled(ours(image[:50, :50], 10)).polygons(simplify=1)  # so that no compiling is timed
+    result = LabelMap(ours(image, 100_000))
+    LabelMap(ours(image[:50, :50], 10)).polygons(simplify=1)  # so that no compiling is timed
     return {
         "superpixels": seconds(partial(ours, image, 100_000), 1),
         "polygons": seconds(result.polygons, 1),

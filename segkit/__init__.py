@@ -4,10 +4,11 @@ from typing import TYPE_CHECKING
 
 from segkit._support.lazy import lazy_names
 from segkit._version import __version__
-from segkit.errors import DataError, ImageError, MetricError, SegkitError, SegkitWarning, SolverError
+from segkit.errors import Cancelled, DataError, ImageError, MetricError, SegkitError, SegkitWarning, SolverError
 
 if TYPE_CHECKING:
     from segkit import evaluation, learning, metrics, report, tiled
+    from segkit._support.progress import monitor
     from segkit.explorer import explore
     from segkit.io.arrays import to_colours
     from segkit.io.images import read_image
@@ -26,9 +27,11 @@ if TYPE_CHECKING:
     from segkit.report.progress_bars import show_progress
     from segkit.results.class_map import ClassMap
     from segkit.results.segmentation import Segmentation
+    from segkit.running.batch import BatchResult, run_batch
 
 # Imported on first use, so that the command line starts without numba, cvxpy or matplotlib.
 _HOMES = {
+    "_support.progress": ["monitor"],
     "explorer": ["explore"],
     "io.arrays": ["to_colours"],
     "io.images": ["read_image"],
@@ -47,10 +50,13 @@ _HOMES = {
     "report.progress_bars": ["show_progress"],
     "results.class_map": ["ClassMap"],
     "results.segmentation": ["Segmentation"],
+    "running.batch": ["BatchResult", "run_batch"],
 }
 __getattr__ = lazy_names(__name__, _HOMES, ["evaluation", "learning", "metrics", "report", "tiled"])
 
 __all__ = [
+    "BatchResult",
+    "Cancelled",
     "ClassMap",
     "Classifier",
     "DataError",
@@ -78,10 +84,12 @@ __all__ = [
     "load_metric",
     "mean_shift_filter",
     "metrics",
+    "monitor",
     "open_raster",
     "read_image",
     "read_labels",
     "report",
+    "run_batch",
     "segment",
     "show_progress",
     "superpixels",

@@ -21,5 +21,9 @@ class SolverError(SegkitError):
     """A convex problem that no solver could finish."""
 
 
+class Cancelled(BaseException):
+    """The work was stopped through `monitor`. Like KeyboardInterrupt, it passes any `except Exception`."""
+
+
 class SegkitWarning(UserWarning):
     """The work went on, but not quite as asked."""

@@ -6,12 +6,10 @@ import numpy as np
 
 from segkit.io.arrays import on_colour_scale, within_mask
 from segkit.io.pixels import compact_copy
-from segkit.io.rasters.bands import Bands
 from segkit.io.rasters.opening import as_raster
-from segkit.io.rasters.ranges import ValueRange
 from segkit.io.rasters.raster import Raster
 from segkit.io.windows import Window
-from segkit.metrics import Metric
+from segkit.metrics import Luv, Metric
 from segkit.metrics.band_map import BandMap, fit_band_map, needs_band_map
 
 
@@ -39,10 +37,12 @@ class View(NamedTuple):
     def variance_kept(self) -> float | None:
         return self.band_map.variance_kept if self.band_map else None
 
+    @property
+    def is_plain_picture(self) -> bool:
+        return not self.band_map and self.raster.placement.is_plain and self.raster.colouring.is_as_shown
+
     def origin(self) -> Origin | None:
-        raster = self.raster
-        is_plain = not self.band_map and raster.placement.is_plain and raster.colouring.is_as_shown
-        return None if is_plain else Origin(raster.detached(), self.variance_kept)
+        return None if self.is_plain_picture else Origin(self.raster.detached(), self.variance_kept)
 
 
 def view_under(raster: Raster, metric: Metric) -> View:
@@ -52,10 +52,9 @@ def view_under(raster: Raster, metric: Metric) -> View:
     return View(raster, band_map.metric, band_map)
 
 
-def opened(image: Any, info: dict[str, Any], bands: Bands, value_range: ValueRange, max_pixels: int) -> Raster:
-    """In memory, and read as the user says or else as the model with this `info` was trained."""
-    raster = as_raster(image, max_pixels).choosing(bands, value_range).as_trained(info.get("reading"))
-    return raster.loaded(max_pixels)
+def shown(image: Any) -> np.ndarray:
+    """(H, W, 3) pixels to draw. Other bands come in the false colours of their principal components."""
+    return view_under(as_raster(image).loaded(), Luv()).read()[0]
 
 
 class Prepared(NamedTuple):
@@ -65,7 +64,7 @@ class Prepared(NamedTuple):
     origin: Origin | None
 
 
-def prepare(image: Any, metric: Metric, mask: Any, bands: Bands, value_range: ValueRange, max_pixels: int) -> Prepared:
-    view = view_under(opened(image, metric.info, bands, value_range, max_pixels), metric)
+def prepare(raster: Raster, metric: Metric, mask: Any) -> Prepared:
+    view = view_under(raster.as_trained(metric).loaded(), metric)
     pixels, valid = view.read()
     return Prepared(pixels, within_mask(valid, mask), view.metric, view.origin())

@@ -16,6 +16,7 @@ from segkit._support.threads import thread_count
 
 _PHOTO = data.coffee()[::4, ::4].copy()
 _MASK = np.tri(_PHOTO.shape[0], _PHOTO.shape[1], 30, dtype=np.uint8) + 1
+_DATA = [(_PHOTO, _MASK), (_PHOTO[::-1], _MASK[::-1])]
 _DISTANCES = ("luv", "lab", "rgb", "ciede2000", "local", "c2lm", "bsds")
 _MOST_PROCESSES = 4  # the default hierarchy is a quarter of the work, so more would only take memory
 
@@ -27,15 +28,6 @@ def _images() -> Iterator[np.ndarray]:
     yield np.dstack([_PHOTO, _PHOTO[::-1, :, :2]])
 
 
-def _data_set(folder: Path) -> Path:
-    import imageio.v3 as iio
-
-    for name, rows in (("upright", np.s_[:]), ("flipped", np.s_[::-1])):
-        iio.imwrite(folder / f"{name}_image.png", _PHOTO[rows])
-        segkit.write_labels(folder / f"{name}_mask.png", _MASK[rows])
-    return folder
-
-
 def _hierarchies(folder: Path) -> None:
     for image in _images():
         segkit.segment(image, detail=0.1)  # shrunk, as a large image is
@@ -43,7 +35,7 @@ def _hierarchies(folder: Path) -> None:
         _ = tree.contour_map(), tree.parents
         segkit.grow(tree, points={1: [(50, 70)], 2: [(50, 72)]}).overlay()
     segkit.segment(_PHOTO, "c2lm", regions=_MASK)
-    segkit.learning.train_merge_model(_data_set(folder), views=1, members=1, verdict=False)
+    segkit.learning.train_merge_model(_DATA, views=1, members=1, verdict=False)
 
 
 def _other_merge_models(folder: Path) -> None:
@@ -62,7 +54,7 @@ def _filters(folder: Path) -> None:
 
 
 def _classes(folder: Path) -> None:
-    model = segkit.learning.train_classifier(_data_set(folder), metric="luv")
+    model = segkit.learning.train_classifier(_DATA, metric="luv")
     for image in (_PHOTO, _PHOTO * np.uint16(257)):
         segkit.classify(image, model).table()
     segkit.tiled.classify(_PHOTO, folder / "classes.tif", model, tile=64)
@@ -79,10 +71,9 @@ def _superpixels_and_outputs(folder: Path) -> None:
 
 
 def _scores(folder: Path) -> None:
-    result = folder / "result.png"
-    segkit.write_labels(result, np.arange(_MASK.size).reshape(_MASK.shape) // 7)
+    result = np.arange(_MASK.size).reshape(_MASK.shape) // 7
     for ignore in (None, 2):
-        segkit.evaluation.evaluate(result, _data_set(folder) / "upright_mask.png", ignore=ignore)
+        segkit.evaluation.evaluate([result], [_MASK], ignore=ignore)
     segkit.evaluation.boundary_score(_MASK, [_MASK, np.roll(_MASK, 1, axis=0)])
 
 

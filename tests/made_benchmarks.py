@@ -8,7 +8,7 @@ import numpy as np
 import segkit
 from segkit.evaluation import Sample, Scores
 from segkit.evaluation.runs import Benchmark
-from segkit.evaluation.sweeps import Method, SweepSettings
+from segkit.evaluation.sweeps import Sweep, SweepSettings
 
 PIXELS = 120_000
 SIZES = (5, 20, 80, 300, 1000)
@@ -49,5 +49,5 @@ def made_benchmark(gains, n_images=20, *, noise=0.01, hierarchy=False, boundarie
         levels = np.linspace(0.1, 0.9, len(sizes)) if hierarchy else np.linspace(2, 12, len(sizes))
         scores[name] = Scores(list(map(str, range(n_images))), levels.tolist(), rows)
     model = segkit.load_merge_model("plain") if hierarchy else None
-    method = Method(segkit.load_metric("luv"), model, SweepSettings(boundaries=boundaries))
+    method = Sweep(segkit.load_metric("luv"), model, SweepSettings(boundaries=boundaries))
     return Benchmark(scores, list(islice(cycle(samples), n_images)), 0, dict.fromkeys(gains, method))

@@ -11,9 +11,8 @@ from PIL import Image
 from pycocotools import mask as coco_mask
 
 import segkit
-from segkit.datasets.truth_files import read_class_mask
 from segkit.evaluation import evaluate_classes, load_dataset, read_ground_truth
-from segkit.io.class_notes import with_class_names
+from segkit.io.notes import class_note
 
 HEIGHT, WIDTH = 60, 80
 TRIANGLE = [[3.2, 4.7], [50.5, 10.1], [20.9, 44.4]]
@@ -52,7 +51,7 @@ def coco(outlines_by_image, category=3):
 
 
 def labels_of(sample):
-    return read_class_mask(sample.truth_paths).labels
+    return sample.read_class_mask().labels
 
 
 def test_every_kind_of_labelme_shape(tmp_path):
@@ -85,7 +84,7 @@ def test_labelme_names_mean_the_same_in_every_split_and_result(tmp_path):
     labels = labels_of(sample)
     assert np.unique(labels).tolist() == [-1, 0, 2]
     assert (~sample.load()[1].counted[0]).sum() == 100
-    segkit.write_labels(tmp_path / "out/a_classes.png", 9 * (labels == 2), note=with_class_names({}, {9: "bee"}))
+    segkit.write_labels(tmp_path / "out/a_classes.png", 9 * (labels == 2), note=class_note({9: "bee"}, None))
     assert evaluate_classes(tmp_path / "out", tmp_path / "annotations/val").iou == {0: 1, 9: 1}
 
 
@@ -121,7 +120,8 @@ def test_coco_polygons_and_both_kinds_of_rle(tmp_path, images, annotations):
 
 
 def test_coco_category_0_is_not_the_background(tmp_path):
-    mask = read_class_mask([put_json(tmp_path / "a.json", coco({"a.jpg": [[np.ravel(TRIANGLE).tolist()]]}, 0))])
+    path = put_json(tmp_path / "a.json", coco({"a.jpg": [[np.ravel(TRIANGLE).tolist()]]}, 0))
+    mask = segkit.evaluation.Sample("a", tmp_path / "a.jpg", (path,)).read_class_mask()
     assert [mask.names[value] for value in (mask.labels[15, 20], mask.labels[59, 79])] == ["leaf", "background"]
 
 

@@ -9,36 +9,40 @@ import segkit
 PACKAGE = Path(segkit.__file__).parent
 EVERYONES = {"_support", "_version", "defaults", "errors"}
 EXTENDS_NUMBA = "segkit._support.kernel_cache"
-MAY_IMPORT = {
-    "_support": set(),
-    "io": set(),
-    "metrics": set(),
-    "segmentation": {"io", "metrics"},
-    "evaluation": {"io", "metrics", "segmentation"},
-    "classes": {"io", "metrics", "segmentation"},
-    "tiled": {"io", "metrics", "segmentation", "classes"},
-    "learning": {"io", "metrics", "segmentation", "evaluation", "classes"},
-    "report": {"io", "metrics", "segmentation", "evaluation", "classes", "learning"},
-}
+# Each may import those before it.
+LAYERS = [
+    "_support", "io", "metrics", "views", "regions", "formats", "results", "tiling", "methods", "running", "tiled",
+    "measures", "datasets", "evaluation", "learning", "report", "explorer", "cli",
+]  # fmt: skip
+FROZEN = "legacy"
 
 
 def imported_names(layer):
-    for path in (PACKAGE / layer).rglob("*.py"):
+    for path in [*(PACKAGE / layer).rglob("*.py"), *PACKAGE.glob(f"{layer}.py")]:
         for node in ast.walk(ast.parse(path.read_text("utf-8"))):
             if isinstance(node, ast.Import | ast.ImportFrom):
                 yield from (f"{getattr(node, 'module', '')}.{name.name}".strip(".") for name in node.names)
 
 
-@pytest.mark.parametrize("layer", MAY_IMPORT)
+@pytest.mark.parametrize("layer", LAYERS)
 def test_imports_follow_the_data(layer):
     used = {name.split(".")[1] for name in imported_names(layer) if name.startswith("segkit.")}
     assert used
-    assert used <= MAY_IMPORT[layer] | EVERYONES | {layer}
+    assert used <= {*LAYERS[: LAYERS.index(layer) + 1], *EVERYONES, FROZEN} | ({"warm_up"} if layer == "cli" else set())
 
 
 def test_the_segmenter_knows_forms_and_not_distances():
     classes = set(segkit.metrics.__all__) - {"Metric", "load_metric"}
-    assert not classes & {name.rpartition(".")[2] for name in imported_names("segmentation")}
+    for folder in ("methods/meanshift", "methods/hierarchy", "methods/superpixels"):
+        assert not classes & {name.rpartition(".")[2] for name in imported_names(folder)}
+
+
+def test_only_the_readers_of_old_files_use_frozen_code():
+    users = {name for name, nodes in modules() for node in nodes if FROZEN in (getattr(node, "module", None) or "")}
+    assert {name for name in users if FROZEN not in name} == {
+        "segkit.formats.ownership",
+        "segkit.methods.hierarchy.merging.loading",
+    }
 
 
 def modules():

@@ -15,7 +15,7 @@ from segkit.evaluation import Scores, load_dataset, pri
 from segkit.evaluation.comparison import matched_table
 from segkit.evaluation.counts import count_large, match_count
 from segkit.evaluation.runs import run_benchmark
-from segkit.evaluation.sweeps import Method, SweepSettings
+from segkit.evaluation.sweeps import Sweep, SweepSettings
 from segkit.metrics import Mahalanobis
 
 
@@ -56,7 +56,7 @@ def test_work_is_reused_only_when_nothing_changed(own_dataset, tmp_path, monkeyp
     dataset = shutil.copytree(own_dataset, tmp_path / "data")
 
     def reused(matrix=1, **settings):
-        method = Method(Mahalanobis(matrix * np.eye(3)), None, SweepSettings(**settings))
+        method = Sweep(Mahalanobis(matrix * np.eye(3)), None, SweepSettings(**settings))
         return run_benchmark(load_dataset(dataset), [method], 0, levels=[10, 20], store=tmp_path / "parts").reused
 
     assert [reused(), reused(), reused(spatial_radius=7.0)] == [0, 6, 6]

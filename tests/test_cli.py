@@ -148,7 +148,7 @@ def test_progress_and_ctrl_c(save, photo):
 
 @pytest.mark.parametrize(
     ("arguments", "more"),
-    [(["--help"], {"numba", "imagecodecs", "PIL"}), (["segment", "a.png", "--metric", "c2lm"], {"pydantic"})],
+    [(["--help"], {"numba", "imagecodecs", "PIL"}), (["segment", "a.png", "--metric", "c2lm"], {"sklearn"})],
 )
 def test_heavy_libraries_stay_unloaded(save, arguments, more):
     save("a.png")

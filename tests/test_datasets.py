@@ -17,8 +17,7 @@ from scipy.io import savemat
 
 import segkit
 from segkit.datasets import download
-from segkit.datasets.truth_files import read_seg
-from segkit.evaluation import evaluate, load_dataset
+from segkit.evaluation import evaluate, load_dataset, read_ground_truth
 
 LABELS = np.array([[1, 1, 2], [3, 3, 2]], np.uint16)
 SEG = "format ascii cr\n# a comment\nheight 2\nsegments 3\nwidth 3\ndata\n0 0 0 1\n1 0 2 2\n2 1 0 1\n1 1 2 2\n"
@@ -139,7 +138,7 @@ def test_evaluate_command(cli, bsds500, suffix):
 def test_seg_faults(tmp_path, text, cause):
     put(tmp_path / "a.seg", text)
     with pytest.raises(segkit.SegkitError, match=cause):
-        read_seg(tmp_path / "a.seg")
+        read_ground_truth(tmp_path / "a.seg")
 
 
 @given(
@@ -151,7 +150,7 @@ def test_any_seg_gives_labels_or_our_error(tmp_path_factory, at, removed, insert
     path = tmp_path_factory.getbasetemp() / "fuzzed.seg"
     path.write_bytes(SEG.encode()[:at] + inserted + SEG.encode()[at + removed :])
     with suppress(segkit.SegkitError):
-        assert read_seg(path).min() >= 1
+        assert read_ground_truth(path)[0].min() >= 1
 
 
 @pytest.fixture

@@ -22,7 +22,7 @@ from scipy import ndimage
 import segkit
 from segkit.evaluation import load_dataset, read_ground_truth
 from segkit.formats.ownership import written_by_segkit
-from segkit.io.class_notes import read_class_names
+from segkit.io.notes import read_class_names
 from segkit.learning.classes.examples import survey_classes
 
 ROOT = Path(__file__).parent.parent

@@ -7,7 +7,7 @@ import segkit
 from segkit._support import simd
 from segkit.methods.meanshift.filtering import PASSES, FilterSettings, filtered_colours, stencils, strip
 from segkit.methods.meanshift.grouping import GroupSettings
-from segkit.methods.meanshift.tiles import Threshold
+from segkit.methods.meanshift.tiles import ThresholdInTiles
 from segkit.metrics import delta_e_2000, spaces
 from segkit.metrics.native import _measure_batch, new_batch
 
@@ -97,7 +97,7 @@ def test_stencils_stand_for_their_disc_and_stay_inside_a_tiles_margin(radius):
     schedule = [stencils.spiral(radius, number) for number in range(PASSES)]
     areas = [1 + sum(area for _, _, area in listed(stencil)) for stencil in schedule[1:]]
     assert np.mean(areas) == pytest.approx(np.pi * (stencils.REACH * radius) ** 2, rel=0.02)
-    tiles = Threshold(FORMS["luv"], FilterSettings(1, radius), GroupSettings(1))
+    tiles = ThresholdInTiles(FilterSettings(1, radius), GroupSettings(1))
     assert sum(max(stencil.reach) for stencil in schedule) < tiles.margin
 
 

@@ -12,7 +12,7 @@ from raster_helpers import read_features
 import segkit
 from segkit.formats.ownership import written_by_segkit
 from segkit.io.notes import read_note
-from segkit.results.label_map import Labelled
+from segkit.results.label_map import LabelMap
 
 V1 = Path(__file__).parent / "formats/v1"
 V2 = V1.with_name("v2")
@@ -85,14 +85,14 @@ def test_hierarchy():
 @pytest.mark.parametrize(
     ("name", "save"),
     [
-        ("classes.geojson", Labelled.save_geojson),
-        ("classes_coco.json", Labelled.save_coco),
-        ("classes_labelme.json", Labelled.save_labelme),
+        ("classes.geojson", LabelMap.save_geojson),
+        ("classes_coco.json", LabelMap.save_coco),
+        ("classes_labelme.json", LabelMap.save_labelme),
     ],
 )
 def test_annotations_are_still_known_and_written_alike(tmp_path, name, save):
     labels = np.array([[0, 0, 0, 7], [0, 7, 0, 7], [0, 0, 0, 7]])
-    save(Labelled(labels, names={0: "soil", 7: "007"}, pixels=np.full((3, 4, 3), 128, np.uint8)), tmp_path / name)
+    save(LabelMap(labels, names={0: "soil", 7: "007"}, pixels=np.full((3, 4, 3), 128, np.uint8)), tmp_path / name)
     # A PNG's bytes depend on the compressor, so embedded ones are not compared.
     old, new = (json.loads(re.sub('"iVBOR[^"]*"', '"PNG"', (place / name).read_text())) for place in (V1, tmp_path))
     assert old.items() <= new.items()

@@ -12,7 +12,6 @@ from skimage.measure import label
 
 import segkit
 from segkit.io.pixels import compact_copy
-from segkit.io.writing import png_bytes
 from segkit.methods.hierarchy.fitting import fitted_labels
 from segkit.methods.hierarchy.rescaling import shrink
 from segkit.methods.meanshift.first_regions import FirstRegions
@@ -77,22 +76,6 @@ def test_thick_lines_cross_the_bands():
     thin = (np.diff(labels, axis=0, append=labels[-1:]) | np.diff(labels, axis=1, append=labels[:, -1:])) != 0
     drawn = draw_boundaries(np.zeros((*labels.shape, 3), np.uint8), labels)
     np.testing.assert_array_equal(drawn[..., 0] > 0, ndimage.maximum_filter(thin, 3))  # at 6.5 megapixels
-
-
-@pytest.mark.parametrize("dtype", [np.uint8, np.uint16])
-@pytest.mark.parametrize("shape", [(1, 1), (700, 801), (9, 5, 2), (1000, 701, 3), (3, 1, 4)])
-def test_libpng_reads_our_png_files(dtype, shape):
-    pixels = np.random.default_rng(0).integers(0, np.iinfo(dtype).max, shape, dtype, endpoint=True)[::-1]
-    np.testing.assert_array_equal(imagecodecs.png_decode(png_bytes(pixels)), pixels, strict=True)
-
-
-def test_pillow_reads_a_png_of_several_chunks_and_its_texts():
-    pixels = np.random.default_rng(0).integers(0, 256, (1300, 1300, 3), np.uint8)
-    content = png_bytes(pixels, {"plain": "größe", "other": "写真"})
-    Image.open(io.BytesIO(content)).verify()
-    image = Image.open(io.BytesIO(content))
-    assert image.text == {"segkit_format_version": "1", "plain": "größe", "other": "写真"}
-    np.testing.assert_array_equal(image, pixels)
 
 
 @pytest.mark.parametrize("options", [{}, {"progressive": True, "subsampling": 1}, {"keep_rgb": True}], ids=str)

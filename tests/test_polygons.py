@@ -19,7 +19,7 @@ from skimage import measure
 
 import segkit
 from segkit.formats.ownership import written_by_segkit
-from segkit.results.label_map import Labelled
+from segkit.results.label_map import LabelMap
 
 pytestmark = pytest.mark.filterwarnings("ignore:__array__ implementation:DeprecationWarning")  # in pycocotools
 
@@ -35,7 +35,7 @@ def random_classes(seed, values=(-3, 0, 7, 2**40)):
     fields[0] += random.choice([0, 1]) * fields.std()
     labels = np.array(values)[fields.argmax(axis=0)]
     valid = ndimage.gaussian_filter(random.normal(size=size), 1) > random.choice([-9, -0.2])
-    return Labelled(labels, valid=valid, names=NAMES, pixels=np.zeros((*size, 3), np.uint8))
+    return LabelMap(labels, valid=valid, names=NAMES, pixels=np.zeros((*size, 3), np.uint8))
 
 
 def geometries(result, **options):
@@ -84,7 +84,7 @@ def test_simplifying_keeps_borders_shared_and_holes_open(seed, tolerance):
 
 
 def test_simplifying_turns_a_staircase_into_a_line():
-    polygons = Labelled(np.tri(40, dtype=int)).polygons(simplify=1)
+    polygons = LabelMap(np.tri(40, dtype=int)).polygons(simplify=1)
     assert [len(each["coordinates"][0]) - 1 for each in polygons.values()] == [3, 5]
 
 
@@ -129,7 +129,7 @@ def test_labelme_reads_back_the_labels(folder, seed):
 
 def test_simplified_masks_follow_the_simplified_polygons(folder):
     y, x = np.indices((60, 60)) + 0.5
-    result = Labelled((np.hypot(y - 30, x - 28) // 14).clip(0, 2).astype(int), pixels=np.zeros((60, 60, 3), np.uint8))
+    result = LabelMap((np.hypot(y - 30, x - 28) // 14).clip(0, 2).astype(int), pixels=np.zeros((60, 60, 3), np.uint8))
     ring = geometries(result, simplify=3)[1]
     result.save_coco(folder / "coco.json", simplify=3)
     result.save_labelme(folder / "labelme.json", simplify=3)
@@ -142,7 +142,7 @@ def test_simplified_masks_follow_the_simplified_polygons(folder):
 
 
 def test_geojson_holds_names_as_text_where_qupath_looks(folder):
-    Labelled(np.array([[-3, 0, -3, 4]]), names=NAMES).save_geojson(folder / "a.geojson")
+    LabelMap(np.array([[-3, 0, -3, 4]]), names=NAMES).save_geojson(folder / "a.geojson")
     text = (folder / "a.geojson").read_text()
     properties = [feature["properties"] for feature in json.loads(text)["features"]]
     assert [(each["label"], each["classification"]["name"]) for each in properties] == [
@@ -167,7 +167,7 @@ def test_bad_arguments_are_named(photo, tmp_path):
         (lambda: result.polygons(simplify=-1), "simplify must be a number"),
         (lambda: result.save_coco(tmp_path / "a.json", image=photo), "name of the image's file"),
         (lambda: result.save_labelme(tmp_path / "a.png", image=tmp_path / "a.png"), "is an input"),
-        (lambda: Labelled(result.labels).save_labelme(tmp_path / "a.json"), "needs the picture"),
+        (lambda: LabelMap(result.labels).save_labelme(tmp_path / "a.json"), "needs the picture"),
     ):
         with pytest.raises(segkit.SegkitError, match=cause):
             call()

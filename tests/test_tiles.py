@@ -21,7 +21,8 @@ from skimage.measure import label
 import segkit
 from segkit import defaults, tiled
 from segkit._support.progress import listening
-from segkit.methods.meanshift.tiles import Threshold
+from segkit.methods.meanshift.tiles import ThresholdInTiles
+from segkit.methods.segment import threshold_settings
 from segkit.methods.superpixels.tiles import share_out
 
 IMAGE = data.immunohistochemistry()[:330, :410]
@@ -58,7 +59,7 @@ def test_pixel_grouping_is_identical(options):
 @pytest.mark.parametrize("kernel", defaults.KERNELS)
 @pytest.mark.parametrize("bandwidth", [3, 40])
 def test_the_margin_makes_the_filter_identical(kernel, bandwidth):
-    margin = tiled.api.segmenting_method("luv", threshold=bandwidth).margin
+    margin = ThresholdInTiles(*threshold_settings(bandwidth)).margin
     whole, part = (
         segkit.mean_shift_filter(each, bandwidth=bandwidth, kernel=kernel) for each in (IMAGE, IMAGE[32:, 48:])
     )
@@ -92,7 +93,7 @@ def test_region_grouping_has_no_seams(options):
 
 
 def test_min_size_holds_where_tiles_disagree(monkeypatch):
-    monkeypatch.setattr(Threshold, "margin", 1)
+    monkeypatch.setattr(ThresholdInTiles, "margin", 1)
     labels = in_tiles(tiled.segment, IMAGE, tile=64, threshold=2, min_size=40)
     assert np.bincount(labels.ravel())[1:].min() >= 40
     assert_connected_in_reading_order(labels)
@@ -215,7 +216,7 @@ def test_tiling_starts_by_itself_for_large_tiled_files(cli, monkeypatch):
     assert not is_tiled("tiled.tif", "--threshold", 9, "--save", "labels,regions")
     monkeypatch.setattr(defaults, "MAX_PIXELS", 120_000)
     assert is_tiled("strips.tif", "--threshold", 9)
-    assert "regions cannot be saved from tiles" in cli("segment", "tiled.tif", "--save", "regions").errors[0]
+    assert "ucm2 cannot be saved from tiles" in cli("segment", "tiled.tif", "--save", "ucm2").errors[0]
     assert "must end in .tif" in cli("segment", "tiled.tif", "--labels", "a.png").errors[0]
     assert "over the limit of 130,000" in cli("segment", "tiled.tif", "--max-pixels", 130_000).errors[0]
 
@@ -287,7 +288,7 @@ def test_work_on_other_pixels_is_never_resumed(tmp_path):
 
 
 def test_a_reduced_overlay_shows_a_few_segments_clearly(cli, monkeypatch):
-    monkeypatch.setattr("segkit.tiling.label_maps._OVERLAY_SIDE", 140)
+    monkeypatch.setattr("segkit.tiling.label_maps._PICTURE_SIDE", 140)
     tifffile.imwrite("a.tif", np.tri(330, 410, dtype=np.uint8) * 200)
     assert cli("segment", "a.tif", "--threshold", 5, "--tile", 64).status == 0
     overlay = segkit.read_image("a_overlay.png")

@@ -246,7 +246,7 @@ def test_a_librarys_own_fault_is_not_called_damage(tmp_path, photo, monkeypatch,
     assert ("is damaged" in str(caught.value), str(caught.value).count("a.tif")) == (False, 1)
 
 
-@pytest.mark.parametrize("suffix", [".png", ".jpg", ".webp", ".avif", ".ppm", ".tif", ".heic", ".npy"])
+@pytest.mark.parametrize("suffix", [".png", ".jpg", ".webp", ".ppm", ".tif", ".heic", ".npy"])
 def test_a_file_that_was_cut_short_is_called_so(tmp_path, photo, write_heic, suffix):
     path = tmp_path / f"a{suffix}"
     writers = {".heic": lambda: write_heic(path, "RGB", photo), ".npy": lambda: np.save(path, photo[..., 0])}

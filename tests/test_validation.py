@@ -7,6 +7,7 @@ from scipy import stats
 
 import segkit
 from segkit import learning
+from segkit.learning.colour_pairs import spectra
 from segkit.learning.distances import bounds
 from segkit.learning.distances.criteria import border_jump
 
@@ -20,7 +21,7 @@ def pairs():
 
 def test_stress_matches_colour_science(pairs):
     predicted = segkit.load_metric("lab")(pairs.a, pairs.b)
-    expected = 100 * learning.spectra._colour().index_stress(predicted, pairs.delta_e)
+    expected = 100 * spectra._colour().index_stress(predicted, pairs.delta_e)
     assert learning.stress(7 * predicted, pairs.delta_e) == pytest.approx(expected)
 
 

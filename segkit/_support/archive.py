@@ -29,6 +29,12 @@ def digest(parts: Iterable[Any]) -> str:
     return hasher.hexdigest()[:20]
 
 
+def foreign_class(model: object) -> list[str]:
+    """For a fingerprint: the name of its class, unless that is one of segkit's own."""
+    kind = type(model)
+    return [] if kind.__module__.startswith("segkit.") else [f"{kind.__module__}.{kind.__qualname__}"]
+
+
 @dataclass(frozen=True)
 class ArchiveFormat:
     name: str
@@ -66,6 +72,11 @@ class ArchiveFormat:
         if not isinstance(info, dict):
             raise self.error(f"{path} is damaged: its info is not a JSON object")
         return arrays, info
+
+    def check_own_class(self, model: object) -> None:
+        """A file holds no code, so another program's subclass would come back as one of segkit's classes."""
+        if foreign_class(model):
+            raise self.error(f"a {type(model).__name__} cannot be saved: a file holds only segkit's own kinds")
 
     @contextmanager
     def explaining_damage(self, path: PathLike) -> Iterator[None]:

@@ -1,4 +1,4 @@
-"""What to say when a library fails on a user's file."""
+"""What to say of an error, and of a library that fails on a user's file."""
 
 import struct
 import traceback
@@ -8,8 +8,16 @@ import zlib
 _BAD_CONTENT = (EOFError, SyntaxError, struct.error, zipfile.BadZipFile, zlib.error)
 # Decoders' own classes of error are about the data. They are not imported here, since that takes time.
 _DECODERS = ("tifffile", "imagecodecs", "rasterio")
-# Pillow, libheif and NumPy also refuse data with a plain ValueError, which only its words tell from a fault of theirs.
+# Pillow, libheif and NumPy also refuse data with plain errors, which only their words tell from faults of their own.
 _REFUSALS = ("Invalid input", "EOF", "not enough image data", "greater than file size")
+
+
+def error_line(error: BaseException) -> str:
+    if isinstance(error, MemoryError):
+        return "out of memory"
+    if isinstance(error, OSError) and error.strerror:
+        return f"{error.filename}: {error.strerror}" if error.filename else error.strerror
+    return " ".join(str(error).splitlines())
 
 
 def _blames_the_file(error: Exception) -> bool:

@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 from segkit._support import checks
 from segkit._support.extras import require
 from segkit._support.job_warnings import JobWarning, collecting_warnings
-from segkit._support.progress import listening, report, stop_on
+from segkit._support.progress import listening, monitor, report
 from segkit._support.threads import MAX_THREADS, thread_count, thread_limit
 from segkit.errors import SegkitError
 
@@ -24,8 +24,7 @@ def _on_threads(work: Callable[[Any], Any], jobs: Sequence[Any], workers: int) -
     stop, threads_each = Event(), max(1, thread_count() // workers)
 
     def run(job: Any) -> Any:
-        stop_on(stop)
-        with thread_limit(threads_each):
+        with monitor(cancel=stop), thread_limit(threads_each):
             if workers == 1:  # a lone worker's stages are worth showing
                 return work(job)
             with listening(None):

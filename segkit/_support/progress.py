@@ -6,15 +6,13 @@ from contextvars import ContextVar
 from threading import Event
 from typing import TypeVar
 
+from segkit.errors import Cancelled
+
 Item = TypeVar("Item")
 Listener = Callable[[str, int, int], None]
 
 _listener: ContextVar[Listener | None] = ContextVar("progress_listener", default=None)
-_stop: ContextVar[Event | None] = ContextVar("stop_request", default=None)
-
-
-class Stopped(BaseException):
-    """Unwinds a job whose caller has gone."""
+_stops: ContextVar[tuple[Event, ...]] = ContextVar("stop_requests", default=())
 
 
 @contextmanager
@@ -27,15 +25,39 @@ def listening(listener: Listener | None) -> Iterator[None]:
         _listener.reset(token)
 
 
-def stop_on(event: Event) -> None:
-    """Make this context's work raise `Stopped` at its next checkpoint once `event` is set."""
-    _stop.set(event)
+@contextmanager
+def monitor(progress: Listener | None = None, *, cancel: Event | None = None) -> Iterator[None]:
+    """Follow, and perhaps cancel, all segkit calls that this thread makes inside a `with` block.
+
+    Parameters
+    ----------
+    progress : called as `progress(stage, done, total)` while the work advances, perhaps from other threads.
+    cancel : a `threading.Event`. Soon after any thread sets it, the call raises `Cancelled`. No file is left half
+        written, and batches, tiles and benchmarks can be resumed.
+
+    Returns
+    -------
+    A context manager.
+
+    Examples
+    --------
+    >>> stages = []
+    >>> with segkit.monitor(lambda stage, done, total: stages.append(stage)):
+    ...     result = segkit.segment(skimage.data.coffee())
+    >>> stages[0]
+    'Filtering'
+    """
+    token = _stops.set(_stops.get() if cancel is None else (*_stops.get(), cancel))
+    try:
+        with listening(progress or _listener.get()):
+            yield
+    finally:
+        _stops.reset(token)
 
 
 def checkpoint() -> None:
-    event = _stop.get()
-    if event is not None and event.is_set():
-        raise Stopped
+    if any(event.is_set() for event in _stops.get()):
+        raise Cancelled
 
 
 def report(stage: str, done: int, total: int) -> None:

@@ -5,9 +5,6 @@ from typing import Annotated
 from typer import Option
 
 from segkit.errors import SegkitError
-from segkit.formats.outputs import POLYGON_KINDS
-
-CLASS_KINDS = ("classes", "overlay", "confidence", "table", *POLYGON_KINDS)
 
 Names = Annotated[list[str] | None, Option("--name", metavar="LABEL=NAME", help="A class's name. Repeat for more.")]
 MinSize = Annotated[int, Option(help="The fewest pixels that the table counts as an object.")]

@@ -13,14 +13,6 @@ def say(message: str) -> None:
     print(message + "\n", end="", file=sys.stderr, flush=True)  # one write, so that threads' lines never mix
 
 
-def error_line(error: BaseException) -> str:
-    if isinstance(error, MemoryError):
-        return "out of memory"
-    if isinstance(error, OSError) and error.strerror:
-        return f"{error.filename}: {error.strerror}" if error.filename else error.strerror
-    return " ".join(str(error).splitlines())
-
-
 def print_json(value: Any) -> None:
     from segkit._support.files import to_json
 

@@ -8,8 +8,9 @@ from collections.abc import Sequence
 
 import typer
 
+from segkit._support.failures import error_line
 from segkit.cli.app import make_app
-from segkit.cli.console import error_line, say
+from segkit.cli.console import say
 from segkit.cli.interrupts import INTERRUPTED, end_promptly_on_signals
 from segkit.errors import SegkitError
 

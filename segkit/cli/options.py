@@ -16,10 +16,6 @@ def _tuning(*flags: str, help: str) -> Any:
     return Option(*flags, help=help, rich_help_panel="Tuning")
 
 
-def _reading(*flags: str, help: str) -> Any:
-    return Option(*flags, help=help, rich_help_panel="Reading")
-
-
 Metric = Annotated[str, Option("--metric", metavar="NAME|FILE", help=f"The colour distance: {_METRIC}.")]
 Metrics = Annotated[
     list[str] | None, Option("--metric", metavar="NAME|FILE", help=f"A colour distance: {_METRIC}. Repeat for more.")
@@ -42,23 +38,7 @@ Grouping = Annotated[
 ]
 Connectivity = Annotated[int | None, _tuning(help="With a threshold, 4 (the default) or 8.")]
 
-Mask = Annotated[
-    Path | None, _reading(help="A label image, or polygons on the map. Where it is 0, pixels are left out.")
-]
-Upright = Annotated[bool, _reading("--upright/--no-upright", help="Turn images and masks by their EXIF orientation.")]
-Frame = Annotated[int | None, _reading(help="The frame of an animation or stack, from 0.")]
-BitDepth = Annotated[
-    int | None, _reading(help="How many bits the images' numbers use, such as 12. By default, declared or guessed.")
-]
-MaxPixels = Annotated[int, _reading(help="Refuse larger images.")]
-Bands = Annotated[str | None, _reading(help="The bands to use, from 1, as in 4,3,2. Three are red, green and blue.")]
-Range = Annotated[
-    str | None, _reading("--range", help="LOW,HIGH: the values that are black and white. Or auto, for percentiles.")
-]
-LabelField = Annotated[str | None, _reading(help="The field of a vector file that holds its labels.")]
-
 Dataset = Annotated[Path, Argument(help="A folder of BSDS500 or BSDS300, or one holding images/ and masks/.")]
-Split = Annotated[str | None, Option(help="The data set's split. The default is train, if there is one.")]
 GroundTruth = Annotated[
     Path | None, Option(help="Ground truth that is not beside the images: a folder, or one file on the map.")
 ]
@@ -67,7 +47,6 @@ Ignore = Annotated[
     Option(metavar="N", help="A label to leave out, such as void, or 0 between strokes. Repeat for more."),
 ]
 Verdict = Annotated[bool, Option(help="With images: compare the result with the default on held-out ones.")]
-Limit = Annotated[int | None, Option(help="Use this many images, evenly spread.")]
 
 OutputFolder = Annotated[Path, Option("--output", "-o", metavar="DIR", help="The folder to write to.")]
 Overwrite = Annotated[
@@ -111,15 +90,6 @@ def numbers(flag: str, meaning: str, text: str, kind: type = float) -> list[Any]
     if not found or (len(found) != len(meaning.split(",")) and not meaning.endswith("...")):
         raise SegkitError(f"{flag} needs the numbers {meaning}, not {text!r}")
     return found
-
-
-def band_choices(bands: str | None, value_range: str | None) -> dict[str, Any]:
-    """--bands and --range, as the library's arguments."""
-    is_numbers = value_range not in (None, "auto")
-    return given(
-        bands=None if bands is None else tuple(numbers("--bands", "BAND,BAND,...", bands, int)),
-        value_range=tuple(numbers("--range", "LOW,HIGH (or auto)", str(value_range))) if is_numbers else value_range,
-    )
 
 
 def output_file(named: Path | None, default: Path, overwrite: bool) -> Path:

@@ -6,12 +6,12 @@ from pathlib import Path
 
 from segkit._support.files import PathLike
 from segkit.datasets.pairing import is_named_as_truth, match_truths
-from segkit.datasets.truth_files import TRUTH_SUFFIXES
+from segkit.datasets.truths import TRUTH_SUFFIXES
 from segkit.errors import DataError
-from segkit.formats.annotations import Annotation, find_annotations, holds_annotations
+from segkit.formats.annotations import Annotation, annotation_suffixes, find_annotations, holds_annotations
 from segkit.formats.outputs import MAP_KINDS, OUTPUT_ENDINGS
 from segkit.io.folders import IMAGE_SUFFIXES, find_files
-from segkit.io.notes import read_note
+from segkit.io.notes import EXPLORER_TASK, read_note
 
 _TRUTH_FOLDERS = (
     "groundtruth",
@@ -73,7 +73,7 @@ def is_own_output(path: Path) -> bool:
 
 def is_painted(path: Path) -> bool:
     """A mask or strokes that the explorer saved. Wherever it lies, it is no photograph."""
-    return is_named_as_truth(path) and read_note(path).get("task") == "explorer"
+    return is_named_as_truth(path) and read_note(path).get("task") == EXPLORER_TASK
 
 
 def _mixes_images_and_truth(folder: Path) -> bool:
@@ -83,12 +83,12 @@ def _mixes_images_and_truth(folder: Path) -> bool:
     truths = [path for paths in match_truths(names, filter(is_named_as_truth, files)).values() for path in paths]
     # Class maps that were saved among annotated images must not take the annotations' place.
     return bool(truths) and not (
-        all(map(is_result, truths)) and holds_annotations(_json_files(folder, recursive=False))
+        all(map(is_result, truths)) and holds_annotations(_annotation_files(folder, recursive=False))
     )
 
 
-def _json_files(folder: Path, recursive: bool = True) -> list[Path]:
-    return find_files(folder, {".json"}, recursive=recursive)
+def _annotation_files(folder: Path, recursive: bool = True) -> list[Path]:
+    return find_files(folder, annotation_suffixes(), recursive=recursive)
 
 
 def annotated_layout(folder: Path) -> tuple[Path, Path] | None:
@@ -96,16 +96,20 @@ def annotated_layout(folder: Path) -> tuple[Path, Path] | None:
     inside = _subfolders(folder)
     images = inside.get("images", folder)
     nearby = {folder, *inside.values(), *_subfolders(images).values()}
-    return (images, folder) if any(holds_annotations(_json_files(each, recursive=False)) for each in nearby) else None
+    return (
+        (images, folder)
+        if any(holds_annotations(_annotation_files(each, recursive=False)) for each in nearby)
+        else None
+    )
 
 
 def annotations_in(
     names: Collection[str], source: Path, split: str | None, known: Mapping[int, str] | None = None
 ) -> dict[str, Annotation]:
-    """From a JSON file or a folder of them. If some are named after the split, or lie in its folder, only those."""
+    """From one file or a folder of them. If some are named after the split, or lie in its folder, only those."""
     if source.is_file():
         return find_annotations(names, [source], known=known)
-    files = _json_files(source)
+    files = _annotation_files(source)
     word = re.compile(rf"(?<![a-z]){re.escape(split or '')}(?![a-z])", re.IGNORECASE)
     of_split = [path for path in files if split and word.search(str(path.relative_to(source)))]
     return find_annotations(names, of_split or files, files, known)
@@ -149,7 +153,7 @@ def find_truth_files(path: PathLike) -> list[Path]:
 def find_mask_files(path: PathLike) -> list[Path]:
     """As `find_truth_files`, but none in a folder of annotated images, whose pictures are photographs."""
     folder = existing_folder(path)
-    is_annotated = locate(folder) is None and holds_annotations(_json_files(folder))
+    is_annotated = locate(folder) is None and holds_annotations(_annotation_files(folder))
     return [] if is_annotated else find_truth_files(folder)
 
 

@@ -5,6 +5,7 @@ import warnings
 from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from segkit._support import checks
 from segkit._support.extras import require
@@ -22,18 +23,21 @@ from segkit.datasets.layouts import (
 )
 from segkit.datasets.pairing import RULE, is_named_as_truth, match_truths
 from segkit.datasets.samples import Sample, labelled_blocks
-from segkit.datasets.truth_files import needs_placing
+from segkit.datasets.truths import as_source, needs_placing
 from segkit.errors import DataError, SegkitWarning
 from segkit.formats.aligning import NoOverlap, open_labels
-from segkit.formats.annotations import Annotation
+from segkit.formats.annotations import Annotation, has_annotation_suffix
 from segkit.formats.vector_files import VECTOR_SUFFIXES
 from segkit.formats.vector_labels import numbered_names, read_vector_labels
 from segkit.io.decoded import explaining
 from segkit.io.folders import IMAGE_SUFFIXES, find_files, is_image_file
 from segkit.io.rasters.bands import Bands
-from segkit.io.rasters.opening import checked_choices, open_raster
 from segkit.io.rasters.ranges import ValueRange
+from segkit.io.reading import Reading
 from segkit.measures.truth import Ignore, ignored_labels
+
+# A folder, samples, or (image, labels) pairs.
+Dataset = PathLike | Iterable[Sample | tuple[Any, Any]]
 
 
 def _in_one_file(images: dict[str, Path], truth: Path, like: Sample) -> list[Sample]:
@@ -41,7 +45,7 @@ def _in_one_file(images: dict[str, Path], truth: Path, like: Sample) -> list[Sam
     samples, cause = [], None
     for name, path in sorted(images.items()):
         try:
-            open_labels(truth, open_raster(path, upright=like.upright), field=like.label_field, upright=like.upright)
+            open_labels(truth, replace(like, image_path=path).raster(), field=like.label_field)
         except NoOverlap as error:
             cause = error
         else:
@@ -84,6 +88,7 @@ def load_dataset(
     bands: Bands = None,
     value_range: ValueRange = None,
     label_field: str | None = None,
+    **reading: Any,
 ) -> list[Sample]:
     """The images of a data set, in order of name. Files are read by `Sample.load`.
 
@@ -98,7 +103,8 @@ def load_dataset(
     limit : take this many images, evenly spread.
     upright : turn images and masks by their EXIF orientation.
     ignore : a label, or several, whose pixels no score or training counts.
-    bit_depth, bands, value_range : of the images, as for `segkit.read_image`.
+    bit_depth, bands, value_range, **reading : of the images, as for `segkit.open_raster`. With a `window` or a
+        `pyramid_level`, ground truth of the full-size image is cut to match.
     label_field : the field of a vector file that holds its labels. The default is `label`, `class`, or the only one.
 
     Returns
@@ -110,8 +116,8 @@ def load_dataset(
     >>> [sample.name for sample in segkit.evaluation.load_dataset("my-data", limit=2)]
     ['cells0', 'cells3']
     """
-    bands, value_range, *_ = checked_choices(bands, value_range, bit_depth)
-    like = Sample("", Path(), (), upright, ignored_labels(ignore), bit_depth, bands, value_range, label_field)
+    read = Reading(upright=upright, bit_depth=bit_depth, bands=bands, value_range=value_range, **reading)
+    like = replace(Sample.of_files(Path(), (), read), ignore=ignored_labels(ignore), label_field=label_field)
     named = Path(folder).absolute() if is_image_file(Path(folder)) else existing_folder(folder)
     if named.is_file() or (ground_truth is not None and needs_placing(ground_truth)):
         samples = _on_the_map(named, ground_truth, like)
@@ -127,7 +133,7 @@ def _in_folders(folder: PathLike, split: str | None, ground_truth: PathLike | No
         is_annotated = layout is None
         layout = layout or annotated_layout(named)
     else:
-        is_annotated = Path(ground_truth).suffix.lower() == ".json" and Path(ground_truth).is_file()
+        is_annotated = has_annotation_suffix(ground_truth) and Path(ground_truth).is_file()
         layout = (named, Path(ground_truth).absolute() if is_annotated else existing_folder(ground_truth))
     if layout is None:
         raise DataError(
@@ -173,13 +179,29 @@ def spread(samples: list[Sample], count: int) -> list[Sample]:
     return samples if count >= len(samples) else [samples[i * len(samples) // count] for i in range(count)]
 
 
-def as_samples(dataset: PathLike | Iterable[Sample], split: str | None = None, ignore: Ignore = None) -> list[Sample]:
-    """`ignore` adds to what the samples ignore already."""
-    samples = load_dataset(dataset, split=split) if isinstance(dataset, str | os.PathLike) else list(dataset)
+def _as_sample(item: Any, number: int) -> Sample:
+    if isinstance(item, Sample):
+        return item
+    if not isinstance(item, tuple | list) or len(item) != 2:
+        raise DataError(
+            "a data set is a folder, a list of (image, labels) pairs, or a list of samples from "
+            f"segkit.evaluation.load_dataset, but item {number} is a {type(item).__name__}"
+        )
+    (image, labels), name = item, f"image {number}"
+    truths = (as_source(labels, f"the labels of {name}"),)
+    if isinstance(image, str | os.PathLike):
+        return Sample(Path(image).stem, Path(image), truths)
+    return Sample(name, Path(name), truths, image=image)
+
+
+def as_samples(dataset: Dataset, split: str | None = None, ignore: Ignore = None) -> list[Sample]:
+    """`ignore` adds to what the samples ignore already. Arrays are named by their index, as in "image 0"."""
+    if isinstance(dataset, str | os.PathLike):
+        samples = load_dataset(dataset, split=split)
+    else:
+        samples = [_as_sample(item, number) for number, item in enumerate(dataset)]
     if not samples:
         raise DataError("the data set holds no images")
-    if not all(isinstance(sample, Sample) for sample in samples):
-        raise DataError("a data set is a folder, or a list of samples from segkit.evaluation.load_dataset")
     if more := ignored_labels(ignore):
         samples = [replace(sample, ignore=ignored_labels(sample.ignore + more)) for sample in samples]
     return samples

@@ -1,28 +1,27 @@
-"""One image of a data set, with its ground truth."""
+"""One image of a data set, with its ground truth. Each may be a file or an array."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from segkit._support.archive import digest
 from segkit._support.files import file_digest
 from segkit._support.progress import track
-from segkit.datasets.truth_files import ClassMask, Placed, needs_placing, read_class_mask, read_ground_truth
-from segkit.defaults import MAX_PIXELS
+from segkit.datasets.truths import ClassMask, Placed, Source, StoredLabels, names_in, placed_on, read_truths
 from segkit.errors import DataError
 from segkit.formats.aligning import LabelSource, open_labels
-from segkit.formats.annotations import Annotation
-from segkit.io.arrays import as_image
-from segkit.io.decoded import explaining
-from segkit.io.rasters.opening import open_raster
+from segkit.io.rasters.opening import open_with
 from segkit.io.rasters.ranges import ValueRange
 from segkit.io.rasters.raster import Raster
+from segkit.io.reading import Reading
 from segkit.io.windows import Window
 from segkit.measures.truth import GroundTruth
 
+_OWN_READING = ("upright", "bit_depth", "bands", "value_range")
 _LONGEST_BLOCK = 700  # larger images would be shrunk for classifying
 _SHORTEST_BLOCK = 64
 _FEWEST_BLOCKS = 3  # along the longer side, so that some can be held out
@@ -30,7 +29,7 @@ _FEWEST_BLOCKS = 3  # along the longer side, so that some can be held out
 
 @dataclass(frozen=True)
 class Sample:
-    """An image file and the files of its human segmentations. `load()` reads both.
+    """An image and its human segmentations. `load()` reads both.
 
     Examples
     --------
@@ -40,8 +39,8 @@ class Sample:
     """
 
     name: str
-    image_path: Path
-    truth_paths: tuple[Path | Annotation, ...]
+    image_path: Path  # of an array, only its name in messages
+    truth_paths: tuple[Source, ...]
     upright: bool = True
     ignore: tuple[int, ...] = ()
     bit_depth: int | None = None
@@ -50,26 +49,33 @@ class Sample:
     label_field: str | None = None
     known_names: tuple[tuple[int, str], ...] = ()  # of the classes in all the data set's vector files
     window: Window | None = None  # if this is one block of a scene
+    other_reading: Reading = field(default_factory=Reading, repr=False)  # for the options that have no field above
+    image: Any = field(default=None, repr=False, compare=False)  # if it is no file
+
+    @classmethod
+    def of_files(cls, image: Path, truths: tuple[Source, ...], reading: Reading) -> "Sample":
+        return cls(
+            image.stem, image, truths, other_reading=reading, **{name: getattr(reading, name) for name in _OWN_READING}
+        )
+
+    @property
+    def reading(self) -> Reading:
+        return replace(self.other_reading, **{name: getattr(self, name) for name in _OWN_READING})
+
+    @property
+    def source_key(self) -> object:
+        """The same for all the samples of one file or array."""
+        return self.image_path if self.image is None else id(self.image)
 
     @property
     def class_names(self) -> dict[int, str]:
         """Each label's name, if the ground truth is a labelme, COCO or vector file that has names."""
-        names = dict(each for path in self.truth_paths if isinstance(path, Annotation) for each in path.classes)
-        return names | dict(
-            each for path in self._truths() if isinstance(path, Placed) for each in path.source.names.items()
-        )
+        return names_in(self._truths())
 
     def _open_whole(self) -> Raster:
-        return open_raster(
-            self.image_path,
-            bands=self.bands,
-            value_range=self.value_range,
-            upright=self.upright,
-            bit_depth=self.bit_depth,
-        )
-
-    def _open_truth(self, path: Path, raster: Raster) -> LabelSource:
-        return open_labels(path, raster, field=self.label_field, known=dict(self.known_names), upright=self.upright)
+        if isinstance(self.image, Raster):
+            return self.image.choosing(self.bands, self.value_range)
+        return open_with(self.image_path if self.image is None else self.image, self.reading)
 
     def _scene(self) -> tuple[Raster, LabelSource]:
         stamps = tuple(Path(path).stat().st_mtime_ns for path in (self.image_path, *self.truth_paths))
@@ -78,31 +84,23 @@ class Sample:
     def raster(self) -> Raster:
         return self._open_whole() if self.window is None else self._scene()[0].part(self.window)
 
-    def _truths(self) -> list[Path | Annotation | Placed]:
+    def _truths(self) -> list[Source]:
         if self.window is not None:
             return [Placed(Path(self.truth_paths[0]), self._scene()[1], self.window, is_part=True)]
-        if not any(map(needs_placing, self.truth_paths)):
-            return list(self.truth_paths)
-        raster = self._open_whole()
-        whole = Window.whole(raster.shape)
-        return [
-            Placed(Path(path), self._open_truth(Path(path), raster), whole) if needs_placing(path) else path
-            for path in self.truth_paths
-        ]
+        return placed_on(self._open_whole, self.truth_paths, self.label_field, dict(self.known_names))
+
+    def _stored_labels(self) -> StoredLabels:
+        stored = read_truths(self._truths(), self.reading, self.ignore)
+        return stored.cut_to(self.raster()) if self.reading.is_partial else stored
 
     def read_image(self) -> np.ndarray:
-        """As a picture. Only some learners take other bands, and they use `raster`."""
-        raster = self.raster().loaded(MAX_PIXELS)
-        if raster.n_bands == 3:
-            return raster.read()
-        with explaining(self.image_path):
-            return as_image(raster)
+        return self.raster().read()
 
     def read_truth(self) -> GroundTruth:
-        return read_ground_truth(self._truths(), upright=self.upright, ignore=self.ignore)
+        return self._stored_labels().ground_truth()
 
     def read_class_mask(self) -> ClassMask:
-        return read_class_mask(self._truths(), upright=self.upright, ignore=self.ignore)
+        return self._stored_labels().class_mask()
 
     def load(self) -> tuple[np.ndarray, GroundTruth]:
         image, truth = self.read_image(), self.read_truth()
@@ -110,17 +108,19 @@ class Sample:
         return image, truth
 
     def fingerprint(self) -> str:
-        files = map(file_digest, (self.image_path, *self.truth_paths))
-        options = ("bit_depth", "bands", "value_range", "label_field", "window")
-        given = [{name: getattr(self, name)} for name in options if getattr(self, name)]
-        return digest([self.name, self.upright, *files, *self.ignore, *given, *self.class_names.items()])
+        image = file_digest(self.image_path) if self.image is None else self.raster().fingerprint()
+        truths = (
+            each.fingerprint() if isinstance(each, StoredLabels) else file_digest(each) for each in self.truth_paths
+        )
+        options = self.reading.changes(), self.label_field, self.window, self.ignore
+        return digest([self.name, image, *truths, *options, *self.class_names.items()])
 
 
 @lru_cache(maxsize=2)
 def _open_scene(whole: Sample, stamps: tuple[int, ...]) -> tuple[Raster, LabelSource]:
     """Remembered, so that all the blocks of a scene share one survey of it."""
-    raster = whole._open_whole()
-    return raster, whole._open_truth(Path(whole.truth_paths[0]), raster)
+    raster, truth = whole._open_whole(), Path(whole.truth_paths[0])
+    return raster, open_labels(truth, raster, field=whole.label_field, known=dict(whole.known_names))
 
 
 def labelled_blocks(scene: Sample) -> list[Sample]:

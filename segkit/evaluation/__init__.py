@@ -1,8 +1,9 @@
 """Scoring segmentations against human ground truth, as the BSDS benchmarks do."""
 
 from segkit.datasets.download import download_bsds
-from segkit.datasets.loading import Sample, load_dataset
-from segkit.datasets.truth_files import read_ground_truth
+from segkit.datasets.loading import load_dataset
+from segkit.datasets.samples import Sample
+from segkit.datasets.truths import read_ground_truth
 from segkit.evaluation.class_results import evaluate_classes
 from segkit.evaluation.results import evaluate
 from segkit.evaluation.scores import Scores

@@ -1,21 +1,26 @@
-"""Scoring class maps on disk, segkit's or anyone's."""
+"""Scoring class maps, segkit's or anyone's."""
 
+import operator
+import os
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
-
-import numpy as np
+from typing import Any
 
 from segkit import defaults
 from segkit._support.files import PathLike
 from segkit._support.jobs import map_jobs
 from segkit.datasets.layouts import find_annotations_of, find_mask_files
 from segkit.datasets.pairing import RULE, match_truths
-from segkit.datasets.truth_files import LABEL_SUFFIXES, needs_placing, placed_on, read_class_mask
+from segkit.datasets.truths import LABEL_SUFFIXES, ClassMask, Source, as_source, needs_placing, read_truths
 from segkit.errors import DataError
-from segkit.formats.annotations import only_annotation
+from segkit.evaluation.in_memory import are_files, with_samples
+from segkit.evaluation.results import truths_of_file
+from segkit.formats.annotations import has_annotation_suffix, only_annotation
 from segkit.formats.outputs import OUTPUT_ENDINGS
-from segkit.io.class_notes import read_class_names, read_left_out
 from segkit.io.folders import find_files
-from segkit.io.labels import read_labels
+from segkit.io.notes import read_class_names
+from segkit.io.reading import Reading
 from segkit.measures.classes import ClassScores, check_same_shape, count_confusion, pooled
 from segkit.measures.truth import Ignore, NothingLabelled
 
@@ -39,7 +44,7 @@ def _class_maps(results: Path) -> dict[str, Path]:
 
 
 def _truths(maps: dict[str, Path], ground_truth: Path, names: dict[int, str]) -> dict[str, tuple[PathLike, ...]]:
-    is_json = ground_truth.suffix.lower() == ".json"
+    is_json = has_annotation_suffix(ground_truth)
     if ground_truth.is_file() and not is_json:
         if len(maps) > 1 and not needs_placing(ground_truth):
             raise DataError(f"{ground_truth} is a single mask, but there are {len(maps)} class maps")
@@ -54,9 +59,31 @@ def _truths(maps: dict[str, Path], ground_truth: Path, names: dict[int, str]) ->
     return {name: (annotation,) for name, annotation in annotations.items()}
 
 
+def _score(result: Source, read_truth: Callable[[], ClassMask], reading: Reading, names: dict[int, str]) -> ClassScores:
+    truth, given = read_truth(), read_truths([result], reading).class_mask()
+    check_same_shape(given.labels, truth.labels, os.fspath(result))
+    counted = truth.counted & given.counted
+    return count_confusion(given.labels[counted], truth.labels[counted], names | given.names | truth.names)
+
+
+def _file_jobs(
+    results: Path, ground_truth: Path, reading: Reading, ignore: Ignore, label_field: str | None
+) -> dict[str, Callable[[], ClassScores]]:
+    maps = _class_maps(results)
+    names = {value: name for path in maps.values() for value, name in read_class_names(path).items()}
+    truths = _truths(maps, ground_truth, names)
+    if missing := [str(path) for name, path in maps.items() if name not in truths]:
+        raise DataError(f"{len(missing)} class maps, such as {missing[0]}, have no mask in {ground_truth}: {RULE}")
+
+    def read_truth(name: str) -> ClassMask:
+        return read_truths(truths_of_file(maps[name], truths[name], reading, label_field), reading, ignore).class_mask()
+
+    return {name: partial(_score, path, partial(read_truth, name), reading, names) for name, path in maps.items()}
+
+
 def evaluate_classes(
-    results: PathLike,
-    ground_truth: PathLike,
+    results: Any,
+    ground_truth: Any,
     *,
     ignore: Ignore = None,
     label_field: str | None = None,
@@ -64,11 +91,12 @@ def evaluate_classes(
     workers: int | None = None,
     max_pixels: int = defaults.MAX_PIXELS,
 ) -> ClassScores:
-    """Score a class map's file, or a folder of them, against masks or annotations.
+    """Score class maps, as files or in memory, against masks or annotations.
 
     Parameters
     ----------
     results : label images or `.npy` files. Of a folder that `segkit classify` wrote, only the class maps are read.
+        Or class maps in memory, which go with their ground truth as for `evaluate`.
     ground_truth : a mask, a labelme or COCO file, a folder of those, or a data set. For georeferenced results, also a
         vector file or a mask on any grid.
     label_field : the field of a vector file that holds its labels.
@@ -83,21 +111,16 @@ def evaluate_classes(
     >>> segkit.evaluation.evaluate_classes("my-data/masks", "my-data").mean_iou
     1.0
     """
-    maps = _class_maps(Path(results))
-    names = {value: name for path in maps.values() for value, name in read_class_names(path).items()}
-    truths = _truths(maps, Path(ground_truth), names)
-    if missing := [str(path) for name, path in maps.items() if name not in truths]:
-        raise DataError(f"{len(missing)} class maps, such as {missing[0]}, have no mask in {ground_truth}: {RULE}")
-
-    def score(name: str) -> ClassScores:
-        placed = placed_on(maps[name], truths[name], upright, label_field)
-        truth = read_class_mask(placed, upright=upright, ignore=ignore, max_pixels=max_pixels)
-        labels = read_labels(maps[name], upright=upright, max_pixels=max_pixels)
-        check_same_shape(labels, truth.labels, maps[name])
-        counted = truth.counted & ~np.isin(labels, read_left_out(maps[name]))
-        return count_confusion(labels[counted], truth.labels[counted], names | truth.names)
-
-    scores = pooled(dict(zip(maps, map_jobs("Scoring", score, list(maps), workers), strict=True)))
+    reading = Reading(upright=upright, max_pixels=max_pixels)
+    if are_files(results, ground_truth):
+        jobs = _file_jobs(Path(results), Path(ground_truth), reading, ignore, label_field)
+    else:
+        pairs = with_samples(results, ground_truth, ignore, label_field=label_field, **reading.changes())
+        jobs = {
+            name: partial(_score, as_source(result, name), sample.read_class_mask, reading, {})
+            for name, (result, sample) in pairs.items()
+        }
+    scores = pooled(dict(zip(jobs, map_jobs("Scoring", operator.call, list(jobs.values()), workers), strict=True)))
     if not scores.names:
-        raise NothingLabelled(f"every pixel of {ground_truth} has an ignored label")
+        raise NothingLabelled("every pixel of the ground truth has an ignored label")
     return scores

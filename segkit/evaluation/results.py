@@ -1,27 +1,36 @@
-"""Scoring result files, segkit's or anyone's."""
+"""Scoring segmentations, segkit's or anyone's."""
 
-from collections.abc import Iterable
+import os
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from segkit import defaults
 from segkit._support import checks
-from segkit._support.files import PathLike
 from segkit._support.jobs import map_jobs
 from segkit.datasets.layouts import find_truth_files
 from segkit.datasets.pairing import RULE, match_truths, name_prefixes
-from segkit.datasets.truth_files import LABEL_SUFFIXES, placed_on, read_ground_truth, read_mat, read_seg
+from segkit.datasets.samples import Sample
+from segkit.datasets.truths import LABEL_SUFFIXES, placed_on, read_truths
 from segkit.errors import DataError, ImageError
+from segkit.evaluation.in_memory import are_files, with_samples
 from segkit.evaluation.scores import Row, Scores, even_levels, score_levels
+from segkit.formats.bsds import read_mat, read_seg
 from segkit.formats.outputs import MAP_KINDS, OUTPUT_ENDINGS
 from segkit.formats.ownership import written_by_segkit
 from segkit.io.arrays import to_colours
 from segkit.io.folders import find_files
-from segkit.io.labels import read_labels
-from segkit.io.rasters.opening import open_raster
+from segkit.io.labels import read_labels_with
+from segkit.io.notes import read_class_names
+from segkit.io.rasters.opening import open_with
+from segkit.io.reading import Reading
+from segkit.measures.contingency import as_label_map
 from segkit.measures.truth import Ignore
+from segkit.methods.hierarchy.hierarchy import Hierarchy
 
 Cuts = Iterable[tuple[np.ndarray | None, np.ndarray | None]]
 
@@ -46,51 +55,47 @@ def _read_mat_cuts(path: Path, levels: list[float]) -> tuple[list[float], Cuts]:
     return list(range(1, len(segs) + 1)), [(labels, None) for labels in segs]
 
 
-def _read_contour_map(path: Path, upright: bool, max_pixels: int) -> np.ndarray:
+def _read_contour_map(path: Path, reading: Reading) -> np.ndarray:
     """Strengths in 0-1. Unlike a photograph, a faint 16-bit map is never taken for one of fewer bits."""
-    raster = open_raster(path, georeference=False, upright=upright, max_pixels=max_pixels)
+    raster = open_with(path, replace(reading, georeference=False))
     header = raster.reader.header
     if header.values.dtype.kind == "f" and raster.colouring.is_unusual:
         raise DataError(f"{path} is no contour map: its floats must lie in 0-1")
     is_undeclared = header.values.dtype == np.uint16 and header.white is None
-    picture = raster.choosing(bit_depth=16 if is_undeclared else None).read(max_pixels=max_pixels)
+    picture = raster.choosing(bit_depth=16 if is_undeclared else None).read(max_pixels=reading.limit())
     return to_colours(picture).max(axis=2) / 255
 
 
-def _read_cuts(
-    path: Path, contours: bool, levels: list[float], upright: bool, max_pixels: int
-) -> tuple[list[float], Cuts]:
+def _read_cuts(path: Path, contours: bool, levels: list[float], reading: Reading) -> tuple[list[float], Cuts]:
     suffix = path.suffix.lower()
     if suffix == ".mat":
         return _read_mat_cuts(path, levels)
     if contours:
         if suffix in (".npy", ".seg"):
             raise DataError(f"{path} holds labels; contour maps are images")
-        strength = _read_contour_map(path, upright, max_pixels)
+        strength = _read_contour_map(path, reading)
         return levels, ((None, strength >= level) for level in levels)
     if suffix == ".seg":
-        return [1], [(read_seg(path, max_pixels), None)]
-    return [1], [(read_labels(path, upright=upright, max_pixels=max_pixels), None)]
+        return [1], [(read_seg(path, reading), None)]
+    return [1], [(read_labels_with(path, reading), None)]
 
 
-def _score_file(
-    job: tuple[Path, tuple[Path, ...]],
-    contours: bool,
-    levels: list[float],
-    boundaries: bool,
-    upright: bool,
-    ignore: Ignore,
-    max_pixels: int,
-) -> tuple[list[float], list[Row]]:
-    path, truth_paths = job
-    truth = read_ground_truth(
-        placed_on(path, truth_paths, upright), upright=upright, ignore=ignore, max_pixels=max_pixels
-    )
-    levels, cuts = _read_cuts(path, contours, levels, upright, max_pixels)
-    try:
-        return levels, score_levels(cuts, truth, boundaries, superpixels=True)
-    except ImageError as error:
-        raise ImageError(f"{path}: {error}") from None
+def _cuts_in_memory(result: Any, contours: bool, levels: list[float]) -> tuple[list[float], Cuts]:
+    if isinstance(result, Hierarchy):
+        return levels, ucm2_cuts(result.ucm2(), levels)
+    if not contours:
+        return [1], [(as_label_map(result), None)]
+    strength = np.asarray(result)
+    if strength.ndim != 2 or strength.dtype.kind not in "bf" or not 0 <= strength.min() <= strength.max() <= 1:
+        raise ImageError("a contour map is a 2-D array of floats in 0-1")
+    return levels, ((None, strength >= level) for level in levels)
+
+
+def truths_of_file(result: Path, truths: Sequence[Any], reading: Reading, label_field: str | None = None) -> list[Any]:
+    """Any that is on the map is brought onto the result's pixels."""
+    if result.suffix.lower() in (".npy", ".mat", ".seg"):
+        return list(truths)
+    return placed_on(partial(open_with, result, reading), truths, label_field, read_class_names(result))
 
 
 def _result_files(results: Path, contours: bool) -> list[Path]:
@@ -147,8 +152,8 @@ def _pair_up(files: list[Path], ground_truth: Path) -> dict[str, tuple[Path, tup
 
 
 def evaluate(
-    results: PathLike,
-    ground_truth: PathLike,
+    results: Any,
+    ground_truth: Any,
     *,
     contours: bool = False,
     steps: int = defaults.LEVEL_STEPS,
@@ -158,12 +163,14 @@ def evaluate(
     ignore: Ignore = None,
     max_pixels: int = defaults.MAX_PIXELS,
 ) -> Scores:
-    """Score a result file, or a folder of them, against a ground-truth file, folder or data set.
+    """Score results, as files or in memory, against their ground truth.
 
     Parameters
     ----------
-    results : label images, `.npy` or `.seg` files, or `.mat` files holding `segs` or `ucm2`.
-    ground_truth : one image's file, a folder of such files, or a data set.
+    results : label images, `.npy` or `.seg` files, or `.mat` files holding `segs` or `ucm2`: one, or a folder. Or a
+        list of label maps or of hierarchies in the ground truth's order, or a dict of them by the images' names.
+    ground_truth : one image's file, a folder of such files, or a data set. For results in memory: a data set, its
+        samples, or a list with each image's labels or `(image, labels)`.
     contours : image files hold contour strengths, not labels. They get boundary scores only.
     steps : how many levels to cut `ucm2` and contour maps at.
     boundaries : also compute boundary precision, recall and F, which take the most time.
@@ -184,18 +191,30 @@ def evaluate(
     if contours and not boundaries:
         raise DataError("contour maps have boundary scores only, so these cannot be turned off")
     grid = even_levels(checks.whole_number("steps", steps, 1, 1000)).tolist()
-    jobs = _pair_up(_result_files(Path(results), contours), Path(ground_truth))
-    work = partial(
-        _score_file,
-        contours=contours,
-        levels=grid,
-        boundaries=boundaries,
-        upright=upright,
-        ignore=ignore,
-        max_pixels=max_pixels,
-    )
-    outcomes = map_jobs("Scoring", work, list(jobs.values()), workers)
-    for (path, _), (own_levels, rows) in zip(jobs.values(), outcomes, strict=True):
+    reading, jobs = Reading(upright=upright, max_pixels=max_pixels), dict[str, tuple[Any, Any]]()
+    if are_files(results, ground_truth):
+        jobs |= _pair_up(_result_files(Path(results), contours), Path(ground_truth))
+    else:
+        jobs |= with_samples(results, ground_truth, ignore, **reading.changes())
+    sources = {name: result if isinstance(result, Path) else name for name, (result, _) in jobs.items()}
+
+    def score(name: str) -> tuple[list[float], list[Row]]:
+        result, truths = jobs[name]
+        if isinstance(truths, Sample):
+            truth = truths.read_truth()
+        else:
+            truth = read_truths(truths_of_file(result, truths, reading), reading, ignore).ground_truth()
+        is_file = isinstance(result, str | os.PathLike)
+        levels, cuts = (
+            _read_cuts(Path(result), contours, grid, reading) if is_file else _cuts_in_memory(result, contours, grid)
+        )
+        try:
+            return levels, score_levels(cuts, truth, boundaries, superpixels=True)
+        except ImageError as error:
+            raise ImageError(f"{sources[name]}: {error}") from None
+
+    outcomes = map_jobs("Scoring", score, list(jobs), workers)
+    for path, (own_levels, rows) in zip(sources.values(), outcomes, strict=True):
         unshared = rows[0].keys() ^ outcomes[0][1][0].keys()
         if own_levels != outcomes[0][0] or unshared - {"counted"}:  # only images with ignored pixels have that count
             raise DataError(f"{path} differs from the first result in its kind or number of levels")

@@ -15,10 +15,10 @@ from segkit._support.files import write_json, write_records
 from segkit._support.jobs import run_jobs
 from segkit._support.source import source_digest
 from segkit._version import __version__
-from segkit.datasets.loading import Sample
+from segkit.datasets.samples import Sample
 from segkit.evaluation.comparison import matched_table
 from segkit.evaluation.scores import Scores, even_levels
-from segkit.evaluation.sweeps import Method, calibrate, pilot_crops, sweep_image
+from segkit.evaluation.sweeps import Sweep, calibrate, pilot_crops, sweep_image
 
 FORMAT_VERSION = 1
 THRESHOLD_SIZES = (10, 25, 50, 100, 200, 400, 600)
@@ -60,7 +60,7 @@ class Benchmark:
     scores: dict[str, Scores]
     samples: list[Sample]
     reused: int
-    methods: dict[str, Method]
+    methods: dict[str, Sweep]
 
     @property
     def is_hierarchy(self) -> bool:
@@ -131,13 +131,13 @@ def unique_names(names: Sequence[str]) -> list[str]:
     return unique
 
 
-def _method_name(method: Method) -> str:
+def _method_name(method: Sweep) -> str:
     return f"{method.metric.name}, {method.merge_model.name}" if method.merge_model else method.metric.name
 
 
 def run_benchmark(
     samples: list[Sample],
-    methods: Sequence[Method],
+    methods: Sequence[Sweep],
     steps: int,
     *,
     levels: Sequence[float] | None = None,
@@ -149,7 +149,7 @@ def run_benchmark(
     named = dict(zip(unique_names([_method_name(method) for method in methods]), methods, strict=True))
     done, prints = _Store(store), [sample.fingerprint() for sample in samples]
     crops = cache(lambda: pilot_crops(samples))
-    grids, keys, jobs = {}, {}, dict[str, tuple[Method, list[float], Sample]]()
+    grids, keys, jobs = {}, {}, dict[str, tuple[Sweep, list[float], Sample]]()
     for name, method in named.items():
         identity = [source_digest(), versions(), method.identity()]
         if levels is not None or method.merge_model:

@@ -9,10 +9,11 @@ import numpy as np
 from segkit import defaults
 from segkit._support import checks
 from segkit._support.jobs import map_jobs
-from segkit.datasets.loading import Sample, spread
+from segkit.datasets.loading import spread
+from segkit.datasets.samples import Sample
 from segkit.errors import SegkitError
 from segkit.evaluation.scores import Row, score_levels
-from segkit.io.marks import as_full_range
+from segkit.io.marks import as_bands, as_full_range, has_only_bands
 from segkit.methods.hierarchy.merging.model import MergeModel
 from segkit.methods.meanshift.filtering import FilterSettings
 from segkit.methods.meanshift.grouping import GroupSettings
@@ -48,7 +49,7 @@ class SweepSettings:
 
 
 @dataclass(frozen=True)
-class Method:
+class Sweep:
     """One curve of a benchmark: threshold grouping, or with a merge model, the hierarchy."""
 
     metric: Metric
@@ -82,7 +83,7 @@ class Method:
         )
 
 
-def sweep_image(job: tuple[Method, list[float], Sample]) -> list[Row]:
+def sweep_image(job: tuple[Sweep, list[float], Sample]) -> list[Row]:
     method, levels, sample = job
     image, truth = sample.load()
     return score_levels(((cut.labels, None) for cut in method.cuts(image, levels)), truth, method.settings.boundaries)
@@ -93,15 +94,16 @@ def pilot_crops(samples: list[Sample]) -> list[np.ndarray]:
     random, crops = np.random.RandomState(0), []
     for sample in spread(samples, _PILOT_IMAGES):
         image = sample.load()[0]
+        marked = as_bands if has_only_bands(image) else as_full_range
         for _ in range(max(1, min(_PILOT_IMAGES // len(samples), image[..., 0].size // _PILOT_SIDE**2))):
             top, left = (random.randint(max(side - _PILOT_SIDE, 0) + 1) for side in image.shape[:2])
             crop = image[top : top + _PILOT_SIDE, left : left + _PILOT_SIDE]
-            crops.append(as_full_range(crop.copy()))  # a dark crop says nothing about the depth
+            crops.append(marked(crop.copy()))  # a dark crop says nothing about the depth
     return crops
 
 
 def calibrate(
-    method: Method,
+    method: Sweep,
     crops: list[np.ndarray],
     steps: int,
     sizes: tuple[float, float] = _SIZE_RANGE,

@@ -14,8 +14,11 @@ from segkit.errors import SegkitError
 from segkit.explorer import commands, contents
 from segkit.explorer.assembly import assemble
 from segkit.explorer.earlier_work import checked_names, earlier_mask, mask_folder, saved_names
-from segkit.io.labels import read_labels
-from segkit.io.rasters.opening import as_raster, open_raster
+from segkit.formats.aligning import open_labels
+from segkit.io.rasters.opening import as_raster, open_with
+from segkit.io.rasters.raster import Raster
+from segkit.io.reading import Reading
+from segkit.io.windows import Window
 from segkit.methods.segment import build_hierarchy
 from segkit.metrics.loading import MetricLike, load_metric
 
@@ -44,7 +47,7 @@ def explore(
         images' pages saved for this folder.
     classes : an earlier mask to go on with: a label image, a vector file, or a labelme or one-image COCO file.
     upright, frame, bit_depth, max_pixels : as for `read_image`.
-    **options : for `build_hierarchy`, such as `bands`. `mask` may also be a path.
+    **options : for `open_raster`, such as `bands` or `window`, or for `build_hierarchy`. `mask` may also be a path.
 
     Examples
     --------
@@ -57,18 +60,24 @@ def explore(
     protect_inputs([output], files)
     given_names = checked_names(names)
     distances = [load_metric(metric) for metric in metrics]
-    reading: dict[str, Any] = {"upright": upright, "frame": frame, "bit_depth": bit_depth, "max_pixels": max_pixels}
-    raster = open_raster(path, **reading) if path else as_raster(image, max_pixels)
-    raster = raster.choosing(options.get("bands"), options.get("value_range")).loaded(max_pixels)
-    height, width = raster.shape
-    earlier = None if classes is None else earlier_mask(classes, raster, upright, max_pixels)
-    typed = commands.as_typed({**reading, **options})
+    options |= {"upright": upright, "frame": frame, "bit_depth": bit_depth, "max_pixels": max_pixels}
+    reading = Reading.taken_from(options)
+    if isinstance(image, Raster):
+        raster = as_raster(image, reading.bands, reading.value_range, max_pixels)
+    else:
+        raster = open_with(image, reading)
+    typed = commands.as_typed({**reading.changes(), **options})
+    earlier = None if classes is None else earlier_mask(classes, raster)
     if isinstance(options.get("mask"), str | os.PathLike):
-        options["mask"] = read_labels(options["mask"], upright=upright, max_pixels=max_pixels)
+        options["mask"] = (
+            open_labels(Path(options["mask"]), raster, role="mask").read(Window.whole(raster.shape)).labels
+        )
+    raster = raster.loaded()
+    height, width = raster.shape
 
     panels: list[dict[str, Any]] = []
     for metric, distance in track("Distances", list(zip(metrics, distances, strict=True))):
-        tree = build_hierarchy(raster, distance, max_pixels=max_pixels, **options)
+        tree = build_hierarchy(raster, distance, **options)
         if not panels:
             start, borders = tree.cut().n_segments, contents.borders(tree)
         command = commands.segment_command(image, {"metric": metric, **typed})

@@ -1,6 +1,7 @@
 """The command lines that the page shows, as lists of words. The page adds its own, and quotes them."""
 
 import os
+from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
@@ -8,10 +9,10 @@ import numpy as np
 
 from segkit import defaults
 from segkit.explorer.earlier_work import mask_folder, next_image
+from segkit.io.reading import Reading
 
-_USUAL = {"upright": True, "max_pixels": defaults.MAX_PIXELS}
-_VALUES = ("bit_depth", "bands", "range")
-_READING = ("upright", "frame", *_VALUES, "max_pixels")
+_READING = tuple(each.name.removeprefix("value_") for each in fields(Reading))
+_ON_BY_DEFAULT = ("upright", "georeference")
 _GROW_OPTIONS = ("metric", "detail", "mask", *_READING)
 
 
@@ -20,11 +21,13 @@ def _can_be_typed(value: Any) -> bool:
 
 
 def as_typed(options: dict[str, Any]) -> dict[str, Any]:
-    """With the bands and the range as their flags take them."""
+    """With the bands, the range and the window as their flags take them."""
     typed = dict(options)
-    for name, flag in (("bands", "bands"), ("value_range", "range")):
+    for name, flag in (("bands", "bands"), ("value_range", "range"), ("window", "window")):
         if (value := typed.pop(name, None)) is not None:
             typed[flag] = ",".join(map(str, np.ravel(value).tolist()))
+    if typed.get("max_pixels") == defaults.MAX_PIXELS:
+        del typed["max_pixels"]
     return typed
 
 
@@ -36,10 +39,10 @@ def _flags(options: dict[str, Any], only: tuple[str, ...] | None = None) -> list
     words = []
     for name, value in options.items():
         flag = name.replace("_", "-")
-        if value is None or not _can_be_typed(value) or value == _USUAL.get(name) or (only and name not in only):
+        if value is None or not _can_be_typed(value) or (only and name not in only):
             continue
         if value is False:
-            words += [f"--no-{flag}"] if name in _USUAL else []
+            words += [f"--no-{flag}"] if name in _ON_BY_DEFAULT else []
         else:
             words += [f"--{flag}"] if value is True else [f"--{flag}", str(value)]
     return words
@@ -65,7 +68,5 @@ def next_commands(image: Path, options: dict[str, Any]) -> dict[str, Any]:
         "maskFolder": _argument(mask_folder(image)),
         "growFlags": _flags(given, _GROW_OPTIONS),
         "growsAlike": all(name in _GROW_OPTIONS and _can_be_typed(value) for name, value in given.items()),
-        "readingFlags": _flags(given, ("upright", *_VALUES)),
-        "imageFlags": _flags(given, _READING),
-        "spaceFlags": _flags(given, _VALUES) if given["upright"] else None,  # `train` always turns images
+        "readingFlags": _flags(given, _READING),
     }

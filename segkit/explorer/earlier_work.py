@@ -9,22 +9,18 @@ import numpy as np
 
 from segkit._support.files import PathLike, file_digest
 from segkit.datasets.pairing import is_named_as_truth
-from segkit.datasets.truth_files import Placed, needs_placing, read_class_mask
+from segkit.datasets.truths import placed_on, read_truths
 from segkit.errors import SegkitError
 from segkit.explorer.contents import as_text
-from segkit.formats.aligning import open_labels
 from segkit.formats.outputs import output_name
-from segkit.io.class_notes import read_class_names, read_left_out, with_left_out
 from segkit.io.folders import IMAGE_SUFFIXES, find_files
-from segkit.io.notes import read_note
+from segkit.io.notes import EXPLORER_TASK, class_note, read_class_names, read_left_out, read_note
 from segkit.io.rasters.raster import Raster
-from segkit.io.windows import Window
 from segkit.io.writing import png_bytes
 from segkit.results.class_map import class_names
 
 _MOST_CLASSES = 254  # the page keeps a byte for each pixel, in which two values stand for no class
 _LARGEST_VALUE = 2**48 - 1  # the most that a PNG's pixel holds
-_PAGE_TASK = "explorer"  # in the note of each PNG that a page saves
 
 
 def checked_names(names: Mapping[int, str] | None) -> dict[int, str]:
@@ -55,7 +51,7 @@ def saved_names(folder: Path) -> dict[int, str]:
     names: dict[int, str] = {}
     with suppress(OSError):  # the names are only a convenience
         files = [*folder.glob("*_classes.png"), *folder.glob("strokes_*.png")]
-        painted = [path for path in files if read_note(path).get("task") == _PAGE_TASK]
+        painted = [path for path in files if read_note(path).get("task") == EXPLORER_TASK]
         for path in sorted(painted, key=lambda path: path.stat().st_mtime, reverse=True):
             for value, name in read_class_names(path).items():
                 if value not in names and name not in names.values() and len(names) < _MOST_CLASSES:
@@ -75,13 +71,12 @@ def next_image(image: Path) -> Path | None:
     return None
 
 
-def earlier_mask(path: PathLike, raster: Raster, upright: bool, max_pixels: int) -> dict[str, Any]:
+def earlier_mask(path: PathLike, raster: Raster) -> dict[str, Any]:
     """The mask as a PNG, the only format that the page reads. Any other becomes a PNG of indices into `values`."""
     path, shape = Path(path), raster.shape
-    source: Path | Placed = path
-    if needs_placing(path):  # as training reads it: on the image's grid, with nodata unlabelled
-        source = Placed(path, open_labels(path, raster, upright=upright, max_pixels=max_pixels), Window.whole(shape))
-    mask = read_class_mask([source], upright=upright, max_pixels=max_pixels)
+    [source] = placed_on(lambda: raster, [path], None, {})  # as training reads it, with nodata unlabelled
+    stored = read_truths([source], raster.reading)
+    mask = (stored.cut_to(raster) if raster.reading.is_partial else stored).class_mask()
     if mask.labels.shape != shape:
         (height, width), (image_height, image_width) = mask.labels.shape, shape
         raise SegkitError(f"{path} has {width} x {height} pixels, but the image has {image_width} x {image_height}")
@@ -96,9 +91,9 @@ def earlier_mask(path: PathLike, raster: Raster, upright: bool, max_pixels: int)
         raise SegkitError(f"{path} holds values from {values[0]} to {values[-1]}, which no PNG could save")
     described = {"name": path.name, "key": file_digest(path)}
     with path.open("rb") as file:
-        if source is path and file.read(4) == b"\x89PNG":
+        if source is path and not raster.reading.is_partial and file.read(4) == b"\x89PNG":
             return {**described, "png": as_text(path.read_bytes())}
     indices = np.searchsorted(values, labels).astype(np.uint8)
     names = {value: name for value, name in (read_class_names(path) | mask.names).items() if value >= 0}
-    note = with_left_out({}, next(iter(read_left_out(path)), None))
+    note = class_note({}, next(iter(read_left_out(path)), None))
     return {**described, "png": as_text(png_bytes(indices, note)), "values": values, "names": names}

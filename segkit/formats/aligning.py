@@ -8,18 +8,18 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from segkit._support.extras import require
-from segkit.defaults import MAX_PIXELS
 from segkit.errors import ImageError
 from segkit.formats.vector_files import VECTOR_SUFFIXES
 from segkit.formats.vector_labels import read_vector_labels
 from segkit.io.decoded import Decoded, explaining
-from segkit.io.labels import labels_in, read_labels, whole_labels
+from segkit.io.labels import labels_in, read_labels_with, whole_labels
 from segkit.io.rasters.bands import is_nodata
 from segkit.io.rasters.file_readers import open_by_window
 from segkit.io.rasters.gdal_files import gdal_dataset
 from segkit.io.rasters.placement import Placement, find_placement, may_be_georeferenced
 from segkit.io.rasters.raster import Raster
 from segkit.io.rasters.readers import ArrayReader, MemoryReader, Reader
+from segkit.io.reading import Reading
 from segkit.io.windows import Window
 
 _WARP_TOLERANCE = 1e-4  # pixels; GDAL's usual 0.125 would make labels depend on the window
@@ -178,12 +178,12 @@ def is_on_a_map(path: Path) -> bool:
         return path.suffix.lower() in VECTOR_SUFFIXES or may_be_georeferenced(path)
 
 
-def _label_reader(path: Path, upright: bool, max_pixels: int) -> Reader:
+def _label_reader(path: Path, reading: Reading) -> Reader:
     """Colours become labels by a rule that looks at the whole file, so only a single band is read by window."""
-    reader = open_by_window(path, None, upright)
+    reader = open_by_window(path, reading)
     if reader and reader.header.n_bands == 1 and not reader.header.is_lossy:
         return reader
-    return MemoryReader(Decoded(read_labels(path, upright=upright, max_pixels=max_pixels)))
+    return MemoryReader(Decoded(read_labels_with(path, reading)))
 
 
 def open_labels(
@@ -193,8 +193,6 @@ def open_labels(
     role: str | None = None,
     field: str | None = None,
     known: Mapping[int, str] | None = None,
-    upright: bool = True,
-    max_pixels: int = MAX_PIXELS,
 ) -> LabelSource:
     """`role`, such as "mask", names the file in messages. A mask's vectors need no `field`.
 
@@ -202,19 +200,20 @@ def open_labels(
     """
     if path.suffix.lower() in VECTOR_SUFFIXES:
         return _Vectors(path, raster, field, role == "mask", known or {})
+    reading = raster.reading.for_labels()
     own, theirs = find_placement(path) if raster.placement.is_on_map else Placement(), raster.placement
     lacks_crs = not own.crs or not theirs.crs
     is_same_grid = np.allclose(own.transform, theirs.transform, rtol=1e-12, atol=1e-6 * theirs.pixel_area**0.5)
     if own.is_on_map and not (is_same_grid and lacks_crs):
-        reader = open_by_window(path, None, upright)
+        reader = open_by_window(path, reading)
         is_plain = reader and reader.shape == raster.shape and reader.header.n_bands == 1
         if not (is_same_grid and own.crs == theirs.crs and is_plain):
             return _Warped(path, own, raster)
-    return _SameGrid(_label_reader(path, upright, max_pixels), raster, f"the {role}" if role else path)
+    return _SameGrid(_label_reader(path, reading), raster, f"the {role}" if role else path)
 
 
-def labels_of_array(labels: Any, raster: Raster) -> LabelSource:
+def labels_of_array(labels: Any, raster: Raster, source: object = "the mask") -> LabelSource:
     """Of an (H, W) array, which may be Dask's or Zarr's."""
     if np.ndim(labels) != 2:
-        raise ImageError(f"the mask's shape {np.shape(labels)} is not the image's {raster.shape}")
-    return _SameGrid(ArrayReader(labels, None), raster, "the mask")
+        raise ImageError(f"{source}'s shape {np.shape(labels)} is not the image's {raster.shape}")
+    return _SameGrid(ArrayReader(labels, None), raster, source)

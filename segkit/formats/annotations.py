@@ -1,89 +1,61 @@
 """Annotation files: which images they describe, what their classes are called, and each image's mask."""
 
-import json
 import os
 import re
-from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import count
 from pathlib import Path, PureWindowsPath
-from typing import Any, NamedTuple
 
 import numpy as np
 
 from segkit.errors import DataError, SegkitError
-from segkit.formats.coco_reading import draw_coco
-from segkit.formats.labelme_reading import BACKGROUND_NAME, IGNORE_NAME, draw_labelme, shape_names
-from segkit.io.pixels import check_size
+from segkit.formats.coco import read_coco
+from segkit.formats.labelme import BACKGROUND_NAME, IGNORE_NAME, read_labelme
+from segkit.formats.shapes import AnnotatedImage, AnnotationFile
+from segkit.io.reading import Reading
 
+# Each format's suffix, and its reader, which returns None for a file of another format.
+ANNOTATION_FORMATS: dict[str, tuple[str, Callable[[Path], AnnotationFile | None]]] = {
+    "labelme": (".json", read_labelme),
+    "COCO": (".json", read_coco),
+}
 IGNORED = -1  # the value of labelme's IGNORE_NAME
 _BACKGROUND = "background"
-_LOOKS_ANNOTATED = re.compile(rb'"(shapes|annotations|categories|images)"\s*:')
 
 
-class _Entry(NamedTuple):
-    """What a file says of one image."""
-
-    size: tuple[int, int]
-    drawn: Any  # a labelme file's contents, or a list of COCO's annotations
+def annotation_suffixes() -> set[str]:
+    return {suffix for suffix, _ in ANNOTATION_FORMATS.values()}
 
 
-class _File(NamedTuple):
-    entries: dict[str, _Entry]  # by the image's file name, as given
-    categories: dict[int, str] | None  # COCO's. labelme has names without values.
-    names: set[str]  # those in use
+def has_annotation_suffix(path: os.PathLike[str] | str) -> bool:
+    return Path(path).suffix.lower() in annotation_suffixes()
 
 
 @contextmanager
 def _explaining(path: Path) -> Iterator[None]:
+    formats = " or ".join(name for name, (suffix, _) in ANNOTATION_FORMATS.items() if suffix == path.suffix.lower())
     try:
         yield
     except SegkitError as error:
         raise DataError(f"{path}: {error}") from None
     except KeyError as error:
-        raise DataError(f"{path} is not a whole labelme or COCO file: it lacks {error.args[0]!r}") from None
+        raise DataError(f"{path} is not a whole {formats} file: it lacks {error.args[0]!r}") from None
     except (ValueError, TypeError, IndexError, AttributeError, OverflowError, RecursionError, OSError) as error:
-        raise DataError(f"{path} is a damaged labelme or COCO file ({error})") from error
-
-
-def _from_coco(contents: dict[str, Any]) -> _File:
-    categories = {int(each["id"]): str(each["name"]) for each in contents["categories"]}
-    by_image, names = defaultdict(list), set()
-    for annotation in contents["annotations"]:
-        by_image[annotation["image_id"]].append(annotation)
-        if (category := int(annotation["category_id"])) not in categories:
-            raise DataError(f"an annotation has the category {category}, which the file does not list")
-        names.add(categories[category])
-    if contents["annotations"] and not any(each.get("segmentation") for each in contents["annotations"]):
-        raise DataError("it holds boxes only, and no polygons or masks")
-    entries = {
-        str(image["file_name"]): _Entry((int(image["height"]), int(image["width"])), by_image[image["id"]])
-        for image in contents["images"]
-    }
-    return _File(entries, categories, names)
+        raise DataError(f"{path} is a damaged {formats} file ({error})") from error
 
 
 @lru_cache(maxsize=2)  # one COCO file serves a whole data set
-def _parse(path: Path, stamp: tuple[int, int, int]) -> _File | None:
-    text = path.read_bytes()
-    if not _LOOKS_ANNOTATED.search(text.replace(b"\0", b"")):
-        return None
+def _parse(path: Path, stamp: tuple[int, int, int]) -> AnnotationFile | None:
+    readers = (read for suffix, read in ANNOTATION_FORMATS.values() if suffix == path.suffix.lower())
     with _explaining(path):
-        contents = json.loads(text)
-        keys = contents.keys() if isinstance(contents, dict) else set()
-        if {"images", "annotations", "categories"} <= keys:
-            return _from_coco(contents)
-        if not {"shapes", "imagePath"} <= keys:
-            return None
-        entry = _Entry((int(contents["imageHeight"]), int(contents["imageWidth"])), contents)
-        return _File({str(contents["imagePath"]): entry}, None, shape_names(contents))
+        return next(filter(None, (read(path) for read in readers)), None)
 
 
-def _read(path: Path) -> _File | None:
-    """None for any other kind of JSON."""
+def _read(path: Path) -> AnnotationFile | None:
+    """None for a file in none of the formats."""
     status = path.stat()
     return _parse(path.absolute(), (status.st_ino, status.st_mtime_ns, status.st_size))
 
@@ -110,17 +82,14 @@ class Annotation(os.PathLike[str]):
     def has_ignored(self) -> bool:
         return (IGNORED, IGNORE_NAME) in self.classes
 
-    def labels(self, max_pixels: int) -> np.ndarray:
+    def labels(self, reading: Reading) -> np.ndarray:
         file = _read(self.path)
-        if file is None or self.image not in file.entries:
+        if file is None or self.image not in file.images:
             raise DataError(f"{self.path} no longer describes {self.image}")
-        size, drawn = file.entries[self.image]
+        size, draw = file.images[self.image]
         with _explaining(self.path):
-            check_size("its image", *size, max_pixels)
-            if file.categories is not None:
-                return draw_coco(drawn, size, self.rest)
-            values = {BACKGROUND_NAME: self.rest} | {name: value for value, name in self.classes}
-            return draw_labelme(drawn, size, values, self.rest)
+            reading.check_size("its image", *size)
+            return draw({BACKGROUND_NAME: self.rest} | {name: value for value, name in self.classes}, self.rest)
 
 
 def _numbered(names: Collection[str], known: Mapping[int, str]) -> dict[int, str]:
@@ -137,7 +106,7 @@ def _numbered(names: Collection[str], known: Mapping[int, str]) -> dict[int, str
     return classes
 
 
-def _classes(files: Mapping[Path, _File], known: Mapping[int, str]) -> tuple[dict[int, str], int]:
+def _classes(files: Mapping[Path, AnnotationFile], known: Mapping[int, str]) -> tuple[dict[int, str], int]:
     """Each value's name, and the value of pixels in no shape."""
     categories: dict[int, str] = {}
     for path, file in files.items():
@@ -154,11 +123,11 @@ def _classes(files: Mapping[Path, _File], known: Mapping[int, str]) -> tuple[dic
     return classes, rest
 
 
-def _read_all(paths: Iterable[Path]) -> dict[Path, _File]:
+def _read_all(paths: Iterable[Path]) -> dict[Path, AnnotationFile]:
     """Without the shapes, which may embed whole pictures."""
     files = ((path, _read(path)) for path in paths)
-    blank = _Entry((0, 0), None)
-    return {path: file._replace(entries=dict.fromkeys(file.entries, blank)) for path, file in files if file}
+    blank = AnnotatedImage((0, 0), lambda *_: np.empty((0, 0)))
+    return {path: file._replace(images=dict.fromkeys(file.images, blank)) for path, file in files if file}
 
 
 def find_annotations(
@@ -167,7 +136,7 @@ def find_annotations(
     related: Iterable[Path] = (),
     known: Mapping[int, str] | None = None,
 ) -> dict[str, Annotation]:
-    """The annotation of each of these image names that has one in the JSON files `paths`.
+    """The annotation of each of these image names that has one in the files `paths`.
 
     labelme's names are numbered together with those in the `related` files, such as other splits, after the `known`.
     """
@@ -179,7 +148,7 @@ def find_annotations(
     listed = tuple(sorted(classes.items()))
     found: dict[str, Annotation] = {}
     for path, file in files.items():
-        for image in file.entries:
+        for image in file.images:
             # A labelme file is named after its image, and its own record goes stale when both are renamed.
             name = path.stem if file.categories is None and path.stem in names else PureWindowsPath(image).stem
             annotation = Annotation(path, image, listed, rest)
@@ -196,7 +165,7 @@ def only_annotation(path: Path, known: Mapping[int, str] | None = None) -> Annot
     file = _read(path)
     if file is None:
         raise DataError(f"{path} is neither a labelme nor a COCO file")
-    if len(file.entries) != 1:
-        raise DataError(f"{path} describes {len(file.entries):,} images, not one: read it with load_dataset")
-    [annotation] = find_annotations([PureWindowsPath(*file.entries).stem], [path], known=known).values()
+    if len(file.images) != 1:
+        raise DataError(f"{path} describes {len(file.images):,} images, not one: read it with load_dataset")
+    [annotation] = find_annotations([PureWindowsPath(*file.images).stem], [path], known=known).values()
     return annotation

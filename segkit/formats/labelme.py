@@ -1,19 +1,39 @@
-"""labelme's format. Its polygons cannot have holes, so a part with any is one of its mask shapes."""
+"""labelme's format. Its polygons cannot have holes, so a part with any is one of its mask shapes.
+
+Shapes that are read get the pixels that labelme's own export gives them.
+"""
 
 import base64
+import io
+import math
 import os
+from collections.abc import Mapping
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from PIL import Image, ImageDraw
 
 from segkit._support.files import PathLike
+from segkit.errors import DataError
 from segkit.formats.filling import filled_box
-from segkit.formats.shapes import Polygon, Ring, Shapes, write_marked_json
+from segkit.formats.shapes import (
+    AnnotatedImage,
+    AnnotationFile,
+    Polygon,
+    Ring,
+    Shapes,
+    json_with_keys,
+    write_marked_json,
+)
 from segkit.io.writing import png_bytes
 
 _LABELME_VERSION = "5.4.0"  # older releases have no mask shapes
 _INSET = 0.01
+BACKGROUND_NAME, IGNORE_NAME = "_background_", "__ignore__"  # labelme's conventions
+_LINE_WIDTH, _POINT_RADIUS = 10, 5
+_FARTHEST = 1e7
 
 
 def link_to(image: PathLike, annotation: PathLike) -> str:
@@ -74,3 +94,49 @@ def write_labelme(path: PathLike, shapes: Shapes, image_path: str, pixels: np.nd
         "imageWidth": shapes.width,
     }
     write_marked_json(path, contents)
+
+
+def _paste_mask(canvas: Image.Image, shape: dict[str, Any], corner: tuple[float, float], ink: int) -> None:
+    with Image.open(io.BytesIO(base64.b64decode(shape["mask"])), formats=["PNG"]) as stored:
+        if stored.width > 2 * canvas.width or stored.height > 2 * canvas.height:
+            raise DataError("a mask shape is far larger than its image")
+        mask = Image.fromarray(np.asarray(stored.convert("L")) > 0)
+    canvas.paste(ink, (int(corner[0]), int(corner[1])), mask)
+
+
+def _draw(canvas: Image.Image, shape: dict[str, Any], ink: int) -> None:
+    kind, points = shape.get("shape_type") or "polygon", [(float(x), float(y)) for x, y in shape["points"]]
+    if not (np.abs(points) < _FARTHEST).all():
+        raise DataError(f"a point of {shape['label']!r} is far outside the image")
+    pen = ImageDraw.Draw(canvas)
+    if kind in ("polygon", "oriented_rectangle"):
+        pen.polygon(points, fill=ink, outline=ink)
+    elif kind == "rectangle":
+        xs, ys = zip(*points, strict=True)
+        pen.rectangle((min(xs), min(ys), max(xs), max(ys)), fill=ink, outline=ink)
+    elif kind in ("line", "linestrip"):
+        pen.line(points, fill=ink, width=_LINE_WIDTH)
+    elif kind in ("circle", "point", "points"):
+        radius = math.dist(*points) if kind == "circle" else _POINT_RADIUS
+        for x, y in points[:1] if kind == "circle" else points:
+            pen.ellipse((x - radius, y - radius, x + radius, y + radius), fill=ink, outline=ink)
+    elif kind == "mask":
+        _paste_mask(canvas, shape, points[0], ink)
+    else:
+        raise DataError(f"a shape is of the unknown type {kind!r:.40}")
+
+
+def _draw_all(shapes: list[dict[str, Any]], size: tuple[int, int], values: Mapping[str, int], rest: int) -> np.ndarray:
+    """Later shapes cover earlier ones. Pixels in none get the value `rest`."""
+    canvas = Image.new("I", size[::-1])
+    for number, shape in enumerate(shapes, 1):
+        _draw(canvas, shape, number)
+    return np.array([rest, *(values[str(shape["label"])] for shape in shapes)])[np.asarray(canvas)]
+
+
+def read_labelme(path: Path) -> AnnotationFile | None:
+    if (contents := json_with_keys(path, "shapes", "imagePath")) is None:
+        return None
+    shapes, size = contents["shapes"], (int(contents["imageHeight"]), int(contents["imageWidth"]))
+    image = AnnotatedImage(size, partial(_draw_all, shapes, size))
+    return AnnotationFile({str(contents["imagePath"]): image}, {str(shape["label"]) for shape in shapes})

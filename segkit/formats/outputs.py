@@ -1,37 +1,113 @@
-"""How the files made from an image are named: `<stem><ending>.<suffix>`."""
+"""The registry of what a result can be saved as. The command line reads it for its help, so it imports little."""
 
-OUTPUT_SUFFIXES = {
-    "labels": ".png",
-    "classes": ".png",
-    "confidence": ".png",
-    "overlay": ".png",
-    "means": ".png",
-    "regions": ".csv",
-    "contours": ".png",
-    "ucm2": ".mat",
+from collections.abc import Callable
+from pathlib import Path, PurePath
+from typing import Any, NamedTuple
+
+from segkit.io.notes import NOTE_SUFFIXES, Note
+from segkit.io.writing import write_png
+
+
+class Saving(NamedTuple):
+    """What a writer is told, besides the result and its file."""
+
+    note: Note  # for a PNG or a TIFF to keep
+    method: Any
+    image: Path
+    is_as_viewed: bool  # whether any viewer shows the image's file as it was labelled
+    simplify: float
+    pyramid: bool
+
+
+class Output(NamedTuple):
+    ending: str  # what follows the image's stem in the file's name
+    write: Callable[[Any, Path, Saving], None]  # of a `LabelMap`
+    needs: str | None = None  # "segments", "classes" or "hierarchy", if not every result has it
+    # What its memory grows with when it is made from tiles: the "tile", the "segments" or the "pixels".
+    memory: str = "pixels"
+    is_map: bool = False  # it has a value for each pixel, and is a TIFF if it is georeferenced or made in tiles
+    has_polygons: bool = False
+    names_image: bool = False  # so it is out of date once the image has moved
+
+
+def _labels(result: Any, path: Path, saving: Saving) -> None:
+    result.save_labels(path, pyramid=saving.pyramid, note=saving.note | result.note())
+
+
+def _overlay(result: Any, path: Path, saving: Saving) -> None:
+    write_png(path, result.overlay(), saving.note)
+
+
+def _means(result: Any, path: Path, saving: Saving) -> None:
+    write_png(path, result.mean_colours(), saving.note)
+
+
+def _regions(result: Any, path: Path, saving: Saving) -> None:
+    result.save_regions(path)
+
+
+def _confidence(result: Any, path: Path, saving: Saving) -> None:
+    result.save_confidence(path, saving.note)
+
+
+def _table(result: Any, path: Path, saving: Saving) -> None:
+    result.save_table(path, min_size=saving.method.min_size)
+
+
+def _geojson(result: Any, path: Path, saving: Saving) -> None:
+    result.save_geojson(path, simplify=saving.simplify)
+
+
+def _geopackage(result: Any, path: Path, saving: Saving) -> None:
+    result.save_geopackage(path, simplify=saving.simplify)
+
+
+def _coco(result: Any, path: Path, saving: Saving) -> None:
+    result.save_coco(path, image=saving.image.name, simplify=saving.simplify)
+
+
+def _labelme(result: Any, path: Path, saving: Saving) -> None:
+    labelme_opens_it = saving.is_as_viewed and saving.image.suffix.lower() in (".jpg", ".jpeg", ".png")
+    result.save_labelme(path, image=saving.image, embed=not labelme_opens_it, simplify=saving.simplify)
+
+
+def _contours(result: Any, path: Path, saving: Saving) -> None:
+    result.hierarchy.save_contour_map(path, note=saving.note)
+
+
+def _ucm2(result: Any, path: Path, saving: Saving) -> None:
+    result.hierarchy.save_ucm2(path)
+
+
+# By the names that --save takes.
+OUTPUTS = {
+    "labels": Output("_labels.png", _labels, "segments", "tile", is_map=True),
+    "classes": Output("_classes.png", _labels, "classes", "tile", is_map=True),
+    "overlay": Output("_overlay.png", _overlay, memory="tile"),
+    "means": Output("_means.png", _means, "segments", "segments"),
+    "regions": Output("_regions.csv", _regions, "segments", "segments"),
+    "confidence": Output("_confidence.png", _confidence, "classes", "tile", is_map=True),
+    "table": Output("_table.csv", _table, "classes", "tile"),
+    "geojson": Output(".geojson", _geojson, memory="tile", has_polygons=True),
+    "gpkg": Output(".gpkg", _geopackage, memory="tile", has_polygons=True),
+    "coco": Output("_coco.json", _coco, has_polygons=True, names_image=True),
+    "labelme": Output("_labelme.json", _labelme, has_polygons=True, names_image=True),
+    "contours": Output("_contours.png", _contours, "hierarchy"),
+    "ucm2": Output("_ucm2.mat", _ucm2, "hierarchy"),
+    "bsds": Output(".mat", _ucm2, "hierarchy"),  # the only name that the official BSDS benchmark opens
 }
-OUTPUT_ENDINGS = {kind: f"_{kind}" for kind in OUTPUT_SUFFIXES}
-
-# `ucm2` again, as `<stem>.mat`: the only name that the official BSDS benchmark opens.
-OFFICIAL_UCM2 = "bsds"
-_AFTER_STEM = {
-    **{kind: OUTPUT_ENDINGS[kind] + suffix for kind, suffix in OUTPUT_SUFFIXES.items()},
-    OFFICIAL_UCM2: ".mat",
-    "table": "_table.csv",
-    "geojson": ".geojson",
-    "gpkg": ".gpkg",
-    "coco": "_coco.json",
-    "labelme": "_labelme.json",
-}
-
-# Each command offers some of these.
-OUTPUT_KINDS = tuple(_AFTER_STEM)
 MAP_KINDS = ("labels", "classes")  # the label map itself
-POLYGON_KINDS = ("geojson", "gpkg", "coco", "labelme")
-SEGMENT_KINDS = ("labels", "overlay", "means", "regions", *POLYGON_KINDS)
-TILED_KINDS = (*MAP_KINDS, "overlay", "confidence", "table", "geojson", "gpkg")
-HIERARCHY_KINDS = ("contours", "ucm2", OFFICIAL_UCM2)
+# How the stems end of the outputs that could be taken for an image or for its labels.
+OUTPUT_ENDINGS = {
+    kind: PurePath(output.ending).stem
+    for kind, output in OUTPUTS.items()
+    if PurePath(output.ending).suffix in (*NOTE_SUFFIXES, ".mat")
+}
 
 
 def output_name(stem: str, kind: str) -> str:
-    return stem + _AFTER_STEM[kind]
+    return stem + OUTPUTS[kind].ending
+
+
+def offered_outputs(gives: tuple[str, ...]) -> list[str]:
+    return [kind for kind, output in OUTPUTS.items() if output.needs in (None, *gives)]

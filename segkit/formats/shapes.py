@@ -1,7 +1,12 @@
-"""What the annotation formats share: the polygons that they are given, and the mark on their files."""
+"""What the annotation formats share: the polygons that they write, what they read, and the mark on their files."""
 
 import json
+import re
+from collections.abc import Callable
+from pathlib import Path
 from typing import Any, NamedTuple
+
+import numpy as np
 
 from segkit._support.files import PathLike, write_text
 from segkit.io.notes import VERSION_KEY
@@ -22,6 +27,29 @@ class Shapes(NamedTuple):
     polygons: dict[int, list[Polygon]]  # by label
     class_names: dict[int, str] | None  # by label, including absent classes; None if the labels are segments
     is_exact: bool  # whether the rings still follow the sides of pixels
+
+
+class AnnotatedImage(NamedTuple):
+    size: tuple[int, int]  # height and width
+    # Its labels, from each class name's value and the value of pixels in no shape.
+    draw: Callable[[dict[str, int], int], np.ndarray]
+
+
+class AnnotationFile(NamedTuple):
+    """What a reader makes of a file."""
+
+    images: dict[str, AnnotatedImage]  # by the image's file name, as given
+    names: set[str]  # of the classes in use
+    categories: dict[int, str] | None = None  # if the format gives its classes values, as COCO does
+
+
+def json_with_keys(path: Path, *keys: str) -> dict[str, Any] | None:
+    """None for any other kind of JSON. A file that hints at one of the keys is parsed, and so refused if damaged."""
+    text = path.read_bytes()
+    if not re.search(rf'"({"|".join(keys)})"\s*:'.encode(), text.replace(b"\0", b"")):
+        return None
+    contents = json.loads(text)
+    return contents if isinstance(contents, dict) and contents.keys() >= set(keys) else None
 
 
 def write_marked_json(path: PathLike, contents: dict[str, Any]) -> None:

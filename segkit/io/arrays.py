@@ -4,24 +4,23 @@ from typing import Any
 
 import numpy as np
 
-from segkit.defaults import MAX_PIXELS
 from segkit.errors import ImageError
 from segkit.io.marks import as_full_range
 from segkit.io.rasters.colouring import Pixels
 from segkit.io.rasters.opening import as_raster
 
 
-def pixels_of(image: Any, max_pixels: int = MAX_PIXELS) -> Pixels:
+def pixels_of(image: Any) -> Pixels:
     """Of any accepted image. They may share its memory."""
-    return as_raster(image, max_pixels).loaded(max_pixels).pixels()
+    return as_raster(image).loaded().pixels()
 
 
-def as_image(image: Any, max_pixels: int = MAX_PIXELS) -> np.ndarray:
+def as_image(image: Any) -> np.ndarray:
     """For what needs a picture: (H, W, 3) or (H, W, 4), as from `read_image`. It may share the input's memory."""
-    raster = as_raster(image, max_pixels).loaded(max_pixels)
+    raster = as_raster(image).loaded()
     if raster.n_bands != 3:
         raise ImageError(f"the image has {raster.n_bands} bands, and this needs a picture: pick three with bands")
-    return raster.read(max_pixels=max_pixels)
+    return raster.read()
 
 
 def on_colour_scale(pixels: np.ndarray, dtype: type = np.float32) -> np.ndarray:

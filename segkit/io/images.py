@@ -1,5 +1,6 @@
 """Reading photographs: any common format to upright sRGB."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -8,8 +9,9 @@ import numpy as np
 from segkit._support.files import PathLike
 from segkit.defaults import MAX_PIXELS
 from segkit.io.rasters.bands import Bands
-from segkit.io.rasters.opening import open_raster
+from segkit.io.rasters.opening import open_with
 from segkit.io.rasters.ranges import ValueRange
+from segkit.io.reading import Reading
 
 
 def read_image(
@@ -20,6 +22,7 @@ def read_image(
     bit_depth: int | None = None,
     bands: Bands = None,
     value_range: ValueRange = None,
+    nodata: float | None = None,
     pyramid_level: int = 0,
     window: Any = None,
     max_pixels: int = MAX_PIXELS,
@@ -43,6 +46,8 @@ def read_image(
     value_range : (low, high) or "auto", optional
         The stored values that are black and white; "auto" takes percentiles of the valid pixels. That is also the
         default, with a warning, for negative integers and for floats outside 0-1.
+    nodata : float, optional
+        The value that marks pixels without a measurement, in place of the file's own.
     pyramid_level : int
         Which of a pyramid's sizes to read. The largest is 0.
     window : (top, left, bottom, right), optional
@@ -71,8 +76,5 @@ def read_image(
     >>> segkit.read_image("camera.png", bit_depth=12)[0, :, 0].tolist()
     [0, 21845, 65535]
     """
-    raster = open_raster(
-        Path(path), bands=bands, value_range=value_range, pyramid_level=pyramid_level, window=window,
-        upright=upright, frame=frame, bit_depth=bit_depth, max_pixels=max_pixels,
-    )  # fmt: skip
-    return raster.read(max_pixels=max_pixels)
+    reading = Reading(upright, frame, bit_depth, bands, value_range, nodata, pyramid_level, window)
+    return open_with(Path(path), replace(reading, max_pixels=max_pixels)).read(max_pixels=max_pixels)

@@ -10,7 +10,7 @@ from segkit.defaults import MAX_PIXELS
 from segkit.errors import ImageError, SegkitWarning
 from segkit.io.decoded import Decoded, explaining, pick_bands
 from segkit.io.decoding import decode_file
-from segkit.io.pixels import check_size
+from segkit.io.reading import Reading
 from segkit.io.writing import write_grey_tiff, write_png
 
 _WRITABLE_SUFFIXES = (".png", ".tif", ".tiff", ".npy")
@@ -51,6 +51,26 @@ def whole_labels(values: np.ndarray) -> np.ndarray:
     return np.ascontiguousarray(values, np.uint8 if values.dtype == bool else values.dtype.newbyteorder("="))
 
 
+def read_labels_with(path: PathLike, reading: Reading) -> np.ndarray:
+    with Path(path).open("rb") as file:
+        is_npy = file.read(6) == b"\x93NUMPY"
+    decoded = None if is_npy else decode_file(path, reading)
+    with explaining(path):
+        if decoded is None:
+            values = np.load(path, mmap_mode="r")
+            if values.ndim != 2:
+                raise ImageError(f"a label map is 2-D, but this has shape {values.shape}")
+            reading.check_size("it", *values.shape)
+            values = np.array(values)
+        else:
+            values = labels_in(decoded.upright() if reading.upright else decoded)
+        values = whole_labels(values)
+    if decoded is not None and decoded.is_lossy:
+        message = f"{path} is lossy, like any JPEG: its compression invents labels along edges"
+        warnings.warn(message, SegkitWarning, stacklevel=3)
+    return values
+
+
 def read_labels(
     path: PathLike, *, upright: bool = True, frame: int | None = None, max_pixels: int = MAX_PIXELS
 ) -> np.ndarray:
@@ -80,23 +100,7 @@ def read_labels(
     >>> segkit.read_labels("painted.png").tolist()
     [[0, 255, 256]]
     """
-    with Path(path).open("rb") as file:
-        is_npy = file.read(6) == b"\x93NUMPY"
-    decoded = None if is_npy else decode_file(path, frame, max_pixels)
-    with explaining(path):
-        if decoded is None:
-            values = np.load(path, mmap_mode="r")
-            if values.ndim != 2:
-                raise ImageError(f"a label map is 2-D, but this has shape {values.shape}")
-            check_size("it", values.shape[0], values.shape[1], max_pixels)
-            values = np.array(values)
-        else:
-            values = labels_in(decoded.upright() if upright else decoded)
-        values = whole_labels(values)
-    if decoded is not None and decoded.is_lossy:
-        message = f"{path} is lossy, like any JPEG: its compression invents labels along edges"
-        warnings.warn(message, SegkitWarning, stacklevel=2)
-    return values
+    return read_labels_with(path, Reading(upright=upright, frame=frame, max_pixels=max_pixels))
 
 
 def label_suffix(path: PathLike) -> str:

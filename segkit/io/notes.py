@@ -1,6 +1,10 @@
-"""The note that marks a PNG or TIFF file as segkit's own."""
+"""The *note*: the one record, of text by key, that segkit keeps in the PNG and TIFF files that it writes.
+
+It always has a format version. A batch adds the job and its image, and a class map its classes.
+"""
 
 import json
+from collections.abc import Mapping
 from pathlib import Path
 
 from segkit.io.decoders.headers import png_chunks
@@ -8,7 +12,9 @@ from segkit.io.decoders.headers import png_chunks
 FORMAT_VERSION = 1
 VERSION_KEY = "segkit_format_version"
 NOTE_SUFFIXES = (".png", ".tif", ".tiff")
+EXPLORER_TASK = "explorer"  # the "task" of the files that a page saves
 _HEAD_BYTES = 2048
+_ROOM_FOR_NAMES = 1200  # letters, so that the note fits in the head
 
 Note = dict[str, str]
 
@@ -32,3 +38,22 @@ def read_note(path: Path) -> Note:
         return note if VERSION_KEY in note else {}
     except (OSError, ValueError):
         return {}
+
+
+def class_note(names: Mapping[int, str], left_out: int | None) -> Note:
+    """`left_out` is the value of masked-out and transparent pixels, if there are any. It is no class."""
+    note = {} if left_out is None else {"left_out": str(left_out)}
+    text = json.dumps({value: name for value, name in names.items() if name != str(value)}, separators=(",", ":"))
+    return {**note, "class_names": text} if len(json.dumps(text)) <= _ROOM_FOR_NAMES else note
+
+
+def read_class_names(path: Path) -> dict[int, str]:
+    try:
+        return {int(value): str(name) for value, name in json.loads(read_note(path).get("class_names", "{}")).items()}
+    except (ValueError, TypeError, AttributeError):
+        return {}
+
+
+def read_left_out(path: Path) -> list[int]:
+    text = read_note(path).get("left_out", "")
+    return [int(text)] if text.isdecimal() else []

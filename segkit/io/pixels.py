@@ -1,23 +1,12 @@
-"""The shapes and sizes that an image may have, and its layout in memory."""
+"""The shapes that an image may have, and its layout in memory."""
 
 import numpy as np
 
 from segkit._support.threads import thread_map
 from segkit.errors import ImageError
 
-_LONGEST_SIDE = 4_000_000  # the filter holds row numbers in float32
 _CLEARLY_SHORTER = 4
 _COPIED_SIDE = 256
-
-
-def check_size(what: str, height: int, width: int, max_pixels: int) -> None:
-    if height * width > max_pixels:
-        raise ImageError(
-            f"{what} has {width:,} x {height:,} pixels, over the limit of {max_pixels:,}: "
-            "raise it with max_pixels (--max-pixels)"
-        )
-    if max(height, width) > _LONGEST_SIDE:
-        raise ImageError(f"{what} has {width:,} x {height:,} pixels, but no side may exceed {_LONGEST_SIDE:,}")
 
 
 def find_band_axis(shape: tuple[int, ...], given: int | None) -> int | None:

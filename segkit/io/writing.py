@@ -1,5 +1,6 @@
 """Writing pictures, each with the note that marks it as segkit's."""
 
+import io
 import json
 from pathlib import Path
 
@@ -8,20 +9,24 @@ import numpy as np
 from segkit._support.files import PathLike, atomic_file
 from segkit.errors import ImageError
 from segkit.io.notes import make_note
-from segkit.io.png_encoding import png_parts
 
 
 def png_bytes(pixels: np.ndarray, note: dict[str, str] | None = None) -> bytes:
     """Encode 8-bit grey, RGB or RGBA, or 16-bit grey."""
-    return b"".join(png_parts(pixels, make_note(note)))
+    from PIL import Image, PngImagePlugin
+
+    file, texts = io.BytesIO(), PngImagePlugin.PngInfo()
+    for key, value in make_note(note).items():
+        texts.add_text(key, value)
+    Image.fromarray(pixels).save(file, "PNG", pnginfo=texts, compress_level=1)
+    return file.getvalue()
 
 
 def write_png(path: PathLike, pixels: np.ndarray, note: dict[str, str] | None = None) -> None:
     if Path(path).suffix.lower() != ".png":
         raise ImageError(f"cannot write {path}: this picture is a PNG, so its name must end in .png")
-    parts = png_parts(pixels, make_note(note))
     with atomic_file(path) as file:
-        file.writelines(parts)
+        file.write(png_bytes(pixels, note))
 
 
 def write_grey_tiff(path: PathLike, values: np.ndarray, note: dict[str, str] | None = None) -> None:

@@ -8,7 +8,7 @@ import numpy as np
 
 from segkit import defaults
 from segkit._support.jobs import map_jobs
-from segkit.datasets.loading import Sample
+from segkit.datasets.samples import Sample
 from segkit.learning.labelled_images import LabelledImage, load_labelled
 from segkit.learning.verdict import Fold, PairedScores, held_out_folds, reach_verdict
 from segkit.measures.regions import achievable_iou, pri
@@ -80,7 +80,7 @@ _MEASURES: dict[str, Callable[[Metric, Sequence[LabelledImage]], list[float]]] =
 
 
 def load_for_judging(sample: Sample, detail: float = 1.0) -> LabelledImage:
-    return load_labelled(sample, any_bands=True).at_most(_JUDGED_PIXELS * max(detail, 1) ** 2).without_hidden_labels()
+    return load_labelled(sample).at_most(_JUDGED_PIXELS * max(detail, 1) ** 2).without_hidden_labels()
 
 
 def judge_distance(samples: Sequence[Sample], train: Callable[[list[int]], Metric], seed: int) -> dict[str, Any]:

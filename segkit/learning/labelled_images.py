@@ -1,15 +1,14 @@
 """Images with their labels in memory, and which of a data set's images can be learned from."""
 
 import warnings
-from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
 from PIL import Image
 
-from segkit._support.files import PathLike
 from segkit._support.jobs import map_jobs
-from segkit.datasets.loading import Sample, as_samples
+from segkit.datasets.loading import Dataset, as_samples
+from segkit.datasets.samples import Sample
 from segkit.errors import DataError, SegkitWarning
 from segkit.io.arrays import pixels_of
 from segkit.io.marks import as_bands, as_full_range
@@ -17,13 +16,14 @@ from segkit.learning.readings import with_one_range
 from segkit.measures.contours import label_boundaries
 from segkit.measures.truth import GroundTruth, Ignore, NothingLabelled
 from segkit.methods.hierarchy import rescaling
+from segkit.metrics.band_map import BandMap
 
 _IGNORED = -1  # `GroundTruth` has no negative labels of its own
 _UNMARKED_SHARE = 0.7
 
 
 class LabelledImage(NamedTuple):
-    pixels: np.ndarray  # (H, W, 3), or other bands where the learner takes them
+    pixels: np.ndarray  # (H, W, 3), or other bands
     valid: np.ndarray  # false where transparent
     truth: GroundTruth
 
@@ -40,6 +40,9 @@ class LabelledImage(NamedTuple):
     def at_most(self, pixels: float) -> "LabelledImage":
         """A copy of about this many pixels, if the image has far more."""
         return self.resized(rescaling.working_shape(self.valid.shape, pixels))
+
+    def in_three_channels(self, band_map: BandMap | None) -> "LabelledImage":
+        return self._replace(pixels=band_map.picture(self.pixels)) if band_map else self
 
     def without_hidden_labels(self) -> "LabelledImage":
         """For scoring: a transparent pixel is in no segment, so its label must not count."""
@@ -72,8 +75,9 @@ def _resized_labels(labels: np.ndarray, shape: tuple[int, int]) -> np.ndarray:
     return small
 
 
-def load_labelled(sample: Sample, *, any_bands: bool = False) -> LabelledImage:
-    pixels, truth = pixels_of(sample.raster() if any_bands else sample.read_image()), sample.read_truth()
+def load_labelled(sample: Sample) -> LabelledImage:
+    """The one way in which every training reads an image."""
+    pixels, truth = pixels_of(sample.raster()), sample.read_truth()
     truth.check_shape(pixels.values.shape[:2], str(sample.image_path))
     marked = as_full_range if pixels.values.shape[2] == 3 else as_bands
     return LabelledImage(marked(pixels.values), pixels.valid, truth)
@@ -106,7 +110,7 @@ def _survey(sample: Sample) -> _Survey:
     )
 
 
-def training_samples(dataset: PathLike | Iterable[Sample], ignore: Ignore = None) -> list[Sample]:
+def training_samples(dataset: Dataset, ignore: Ignore = None) -> list[Sample]:
     """The images that have labels. A data set that cannot teach anything is refused before the work."""
     samples = as_samples(dataset, ignore=ignore)
     surveys = map_jobs("Reading labels", _survey, samples)

@@ -16,13 +16,14 @@ from segkit.io.rasters.raster import Raster
 _MOST_POOLED = 500_000  # pixels
 
 
-def _one_for_each_file(samples: list[Sample]) -> list[Sample]:
-    return list({sample.image_path: sample for sample in samples}.values())
+def _one_for_each_source(samples: list[Sample]) -> list[Sample]:
+    return list({sample.source_key: sample for sample in samples}.values())
 
 
 def _may_be_unusual(sample: Sample) -> bool:
-    """Only formats that are read by window hold floats, negative numbers or many bands. Photographs stay unopened."""
-    return sample.window is not None or open_by_window(sample.image_path, None, sample.upright) is not None
+    """Of files, only those read by window hold floats, negative numbers or many bands. Photographs stay unopened."""
+    is_plain_file = sample.window is None and sample.image is None
+    return not is_plain_file or open_by_window(sample.image_path, sample.reading) is not None
 
 
 def _pooled(drawn: list[np.ndarray]) -> np.ndarray:
@@ -33,7 +34,7 @@ def count_bands(samples: list[Sample]) -> int:
     """How many the images have once they are read, which must be the same for all."""
     counts = {
         sample.raster().n_bands if sample.bands or _may_be_unusual(sample) else 3: sample
-        for sample in _one_for_each_file(samples)
+        for sample in _one_for_each_source(samples)
     }
     if len(counts) > 1:
         (one, first), (other, second) = list(counts.items())[:2]
@@ -61,15 +62,16 @@ def with_one_range(samples: list[Sample]) -> list[Sample]:
     """A range found for each image alone would give one stored value different colours."""
     if isinstance(samples[0].value_range, tuple):
         return samples
-    is_asked, files = samples[0].value_range == AUTO, _one_for_each_file(samples)
+    is_asked, files = samples[0].value_range == AUTO, _one_for_each_source(samples)
     rasters = [sample.raster() for sample in files if is_asked or _may_be_unusual(sample)]
+    rasters = [raster for raster in rasters if not raster.colouring.is_scaled_already]  # by `read_image`
     found = _shared_range(rasters, is_asked, is_measurement=samples[0].window is not None or count_bands(samples) != 3)
     return samples if found is None else [replace(sample, value_range=found, bit_depth=None) for sample in samples]
 
 
 def typical_pixels(samples: list[Sample]) -> np.ndarray:
     """(n, bands) on the 0-255 scale."""
-    return _pooled([on_colour_scale(sample.raster().sample()) for sample in _one_for_each_file(samples)])
+    return _pooled([on_colour_scale(sample.raster().sample()) for sample in _one_for_each_source(samples)])
 
 
 def reading_info(samples: list[Sample]) -> dict[str, Any]:

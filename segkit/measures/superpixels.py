@@ -9,7 +9,7 @@ from segkit.errors import DataError
 from segkit.measures.contingency import Overlaps, as_label_map, overlaps
 from segkit.measures.contours import counted_blocks, label_boundaries
 from segkit.measures.truth import GroundTruth, Ignore, checked_against
-from segkit.results.region_table import perimeters
+from segkit.results.region_table import perimeters_and_neighbours
 
 SUPERPIXEL_MEASURES = ("achievable_accuracy", "boundary_recall", "undersegmentation_error", "compactness")
 _TOLERANCE = 2  # pixels
@@ -51,7 +51,8 @@ def _recall(labels: np.ndarray, truths: GroundTruth, reach: int) -> float:
 
 def _compactness(labels: np.ndarray, counted: list[np.ndarray] | None) -> float:
     areas = np.bincount(labels.ravel())
-    roundness = 4 * np.pi * areas / np.maximum(perimeters(labels, len(areas) - 1), 1) ** 2
+    perimeters, _ = perimeters_and_neighbours([np.pad(labels + 1, 1)], len(areas))
+    roundness = 4 * np.pi * areas / np.maximum(perimeters, 1) ** 2
     if counted is None:
         return float(np.average(roundness, weights=areas))
     return float(np.mean([roundness[labels[mask]].mean() for mask in counted]))

@@ -63,23 +63,25 @@ class GroundTruth(Sequence[np.ndarray]):
         if not maps:
             raise DataError("the ground truth holds no segmentation")
         self._maps = [as_label_map(labels, "the ground truth") for labels in maps]
-        self._boundaries = boundaries
+        # For segkit's own use. The maps above may have been renumbered.
+        self.as_given = [np.asarray(getattr(labels, "labels", labels)) for labels in maps]
+        self.boundaries, self.ignored = boundaries, ignored_labels(ignore)
         self.shape = self._maps[0].shape
         if len(shapes := {np.shape(each) for each in (*self._maps, *(boundaries or ()))}) > 1:
             raise ImageError(f"the ground truth's maps differ in shape: {sorted(shapes)}")
         self.counted: list[np.ndarray] | None = None
-        if ignored := ignored_labels(ignore):
-            self._leave_out(ignored, maps)
+        if self.ignored:
+            self._leave_out()
 
-    def _leave_out(self, ignored: tuple[int, ...], given_maps: list[Any]) -> None:
-        """It takes the maps as they were given, since ours may be renumbered."""
-        counted = [~np.isin(getattr(labels, "labels", labels), ignored) for labels in given_maps]
+    def _leave_out(self) -> None:
+        counted = [~np.isin(labels, self.ignored) for labels in self.as_given]
         has_labels = [mask.any() for mask in counted]
         if not any(has_labels):
-            raise NothingLabelled(f"every pixel has an ignored label ({', '.join(map(str, ignored))})")
+            raise NothingLabelled(f"every pixel has an ignored label ({', '.join(map(str, self.ignored))})")
         if not all(mask.all() for mask in counted):
             self._maps, self.counted = list(compress(self._maps, has_labels)), list(compress(counted, has_labels))
-            self._boundaries = self._boundaries and list(compress(self._boundaries, has_labels))
+            self.as_given = list(compress(self.as_given, has_labels))
+            self.boundaries = self.boundaries and list(compress(self.boundaries, has_labels))
 
     @property
     def people(self) -> list[tuple[np.ndarray, np.ndarray | None]]:
@@ -115,10 +117,10 @@ class GroundTruth(Sequence[np.ndarray]):
 
     def _drawn_by(self, person: int) -> np.ndarray:
         labels, counted = self.people[person]
-        boundary = np.asarray(self._boundaries[person], bool) if self._boundaries else label_boundaries(labels)
+        boundary = np.asarray(self.boundaries[person], bool) if self.boundaries else label_boundaries(labels)
         if counted is not None:
             boundary = boundary & counted_blocks(counted)
-        return places(boundary) if self._boundaries else thin_places(boundary)
+        return places(boundary) if self.boundaries else thin_places(boundary)
 
     @cached_property
     def judged_contours(self) -> np.ndarray | bool:

@@ -1,37 +1,70 @@
-"""What every way of labelling in tiles has in common."""
+"""What every way of labelling an image has in common."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
+from functools import cached_property
 from typing import Any, ClassVar
 
+import numpy as np
+
 from segkit import defaults
+from segkit._support import checks
+from segkit._support.archive import digest
+from segkit._support.source import source_digest
 from segkit.io.rasters.raster import Raster
-from segkit.metrics import Metric
-from segkit.tiling.grid import Grid
-from segkit.tiling.label_maps import TiledResult
-from segkit.tiling.source import Source
-from segkit.tiling.workspace import Workspace
+from segkit.metrics.loading import load_metric
+from segkit.results.label_map import LabelMap
+from segkit.tiling.source import TileRun
 from segkit.views import View, view_under
 
 
+def _identity(value: Any) -> Any:
+    if not hasattr(value, "fingerprint"):
+        return float(value) if type(value) is int else value  # a flag gives 7.0 where a call gives 7
+    return [value.fingerprint(), value.info.get("reading"), getattr(value, "level", None)]
+
+
+@dataclass(kw_only=True)
 class Method(ABC):
-    default_tile: ClassVar[int] = defaults.TILE
+    """A method with its settings, which are its fields. Batches, resuming, tiles and clusters take any.
+
+    Making one checks the settings and loads its models, so that a batch fails once and not for every image. It is
+    pickled for a cluster's workers.
+    """
+
+    task: ClassVar[str] = ""  # what the notes of its files call it, if not by its class's name
+    gives: ClassVar[tuple[str, ...]] = ("segments",)  # or "classes"; and then perhaps "hierarchy"
+    usual_outputs: ClassVar[tuple[str, ...]] = ("labels", "overlay")  # the label map first
+    label_images: ClassVar[dict[str, str]] = {"mask": "mask"}  # the arguments of `run`, with their names in messages
+    default_tile: ClassVar[int | None] = None  # None if it cannot work in tiles
 
     @abstractmethod
-    def settings(self) -> Any:
-        """All that the result depends on besides the raster and its mask, as `digest` takes it."""
+    def run(self, image: Raster, mask: np.ndarray | None = None) -> LabelMap:
+        """Label a whole image."""
 
-    @abstractmethod
-    def as_trained(self, raster: Raster) -> Raster:
-        """With the bands and range that the method's model expects."""
+    @cached_property
+    def fingerprint(self) -> str:
+        """A hash of all that the result depends on, besides the images."""
+        settings = {each.name: _identity(getattr(self, each.name)) for each in fields(self)}
+        return digest([source_digest(), type(self).__name__, settings])
 
-    @abstractmethod
-    def view(self, raster: Raster) -> View: ...
+    def check_outputs(self, needs: dict[str, str | None]) -> None:  # noqa: B027
+        """Refuse the outputs that these settings cannot give. `needs` says what each one needs."""
 
-    @abstractmethod
-    def run(self, source: Source, grid: Grid, workspace: Workspace) -> TiledResult: ...
+    def remark(self, result: LabelMap) -> str | None:
+        """What the user should know of this result."""
+        return None
 
-    def suits(self, shape: tuple[int, int]) -> bool:
+    # The rest is for tiles.
+
+    def view(self, raster: Raster) -> View:
+        """How the method sees the raster's bands."""
+        return view_under(raster, load_metric(defaults.METRIC))
+
+    def run_in_tiles(self, run: TileRun) -> LabelMap:
+        raise NotImplementedError
+
+    def suits_tiles(self, shape: tuple[int, int]) -> bool:
         """Whether tiles should be used unasked, on a large raster that would still fit in memory."""
         return True
 
@@ -40,14 +73,31 @@ class Method(ABC):
         return 2.0
 
 
-@dataclass(frozen=True)
+@dataclass(kw_only=True)
 class DistanceMethod(Method):
-    """One whose only model is a distance."""
+    """One that divides an image into segments under a distance."""
 
-    metric: Metric
+    metric: Any = defaults.METRIC
+    n_segments: int | None = None
 
-    def as_trained(self, raster: Raster) -> Raster:
-        return raster.as_trained(self.metric.info.get("reading"))
+    def __post_init__(self) -> None:
+        self.metric = load_metric(self.metric)
 
     def view(self, raster: Raster) -> View:
-        return view_under(raster, self.metric)
+        return view_under(raster.as_trained(self.metric), self.metric)
+
+    def remark(self, result: LabelMap) -> str | None:
+        is_as_asked = self.n_segments in (None, result.n_labels)
+        return None if is_as_asked else f"the nearest that this image has to {self.n_segments:,}"
+
+
+@dataclass(kw_only=True)
+class ClassMethod(Method):
+    """One that gives each pixel a class."""
+
+    gives = ("classes",)
+    usual_outputs: ClassVar[tuple[str, ...]] = ("classes", "overlay")
+    min_size: int = 1  # the fewest pixels that the table counts as an object
+
+    def __post_init__(self) -> None:
+        checks.whole_number("--min-size", self.min_size, 1)

@@ -7,8 +7,9 @@ import numpy as np
 from segkit import defaults
 from segkit._support import checks
 from segkit._support.threads import thread_limit
-from segkit.errors import ImageError, SegkitError
+from segkit.errors import ImageError
 from segkit.io.rasters.bands import Bands
+from segkit.io.rasters.opening import as_raster
 from segkit.io.rasters.ranges import ValueRange
 from segkit.methods.hierarchy.building import tree_of_image, tree_of_regions
 from segkit.methods.hierarchy.hierarchy import Hierarchy, check_cut
@@ -19,7 +20,7 @@ from segkit.methods.meanshift.grouping import GroupSettings
 from segkit.methods.meanshift.own_colours import mix_own_colours
 from segkit.metrics.loading import MetricLike, load_metric
 from segkit.regions.working import float_image
-from segkit.results.label_map import Labelled
+from segkit.results.label_map import LabelMap
 from segkit.results.segmentation import Segmentation
 from segkit.views import prepare
 
@@ -34,16 +35,11 @@ def _region_labels(regions: Any, valid: np.ndarray) -> tuple[np.ndarray, np.ndar
     is_whole = labels.dtype.kind == "f" and np.isfinite(labels).all() and (labels == np.rint(labels)).all()
     if labels.dtype.kind not in "biu" and not is_whole:
         raise ImageError(f"the regions must be labelled by whole numbers, but these are other {labels.dtype} values")
-    if isinstance(regions, Labelled):
+    if isinstance(regions, LabelMap):
         valid = valid & regions.valid
     elif isinstance(regions, Hierarchy):
         valid = valid & (labels != 0)
     return labels, valid
-
-
-def _refuse(reason: str, **options: Any) -> None:
-    if given := [name for name, value in options.items() if value is not None]:
-        raise SegkitError(f"{' and '.join(given)} {reason}")
 
 
 def check_options(
@@ -62,15 +58,15 @@ def check_options(
 ) -> None:
     """Check what needs no image, so that a batch fails once and not for every file."""
     if sum(mode is not None for mode in (threshold, n_segments, level)) > 1:
-        _refuse("exclude each other: give only one", threshold=threshold, n_segments=n_segments, level=level)
+        checks.refuse("exclude each other: give only one", threshold=threshold, n_segments=n_segments, level=level)
     check_cut(level, n_segments)
     if threshold is None:
-        _refuse("can only be used with a threshold", grouping=grouping, connectivity=connectivity)
+        checks.refuse("can only be used with a threshold", grouping=grouping, connectivity=connectivity)
     else:
         only_hierarchy = {"merge_model": merge_model, "detail": detail, "regions": regions}
-        _refuse("cannot be used with a threshold, only with the hierarchy", **only_hierarchy)
+        checks.refuse("cannot be used with a threshold, only with the hierarchy", **only_hierarchy)
     if regions is not None:
-        _refuse("cannot be used with regions, which are always merged at full size", detail=detail)
+        checks.refuse("cannot be used with regions, which are always merged at full size", detail=detail)
     _group_settings(
         1.0 if threshold is None else threshold, grouping=grouping, min_size=min_size, connectivity=connectivity
     )
@@ -131,7 +127,7 @@ def mean_shift_filter(
     bandwidth = _FILTER_BANDWIDTH * metric.scale if bandwidth is None else bandwidth
     settings = FilterSettings(bandwidth, spatial_radius, kernel, variant, exact)
     with thread_limit(threads):
-        pixels, valid, metric, _ = prepare(image, metric, mask, bands, value_range, max_pixels)
+        pixels, valid, metric, _ = prepare(as_raster(image, bands, value_range, max_pixels), metric, mask)
         colours = filtered_colours(pixels, valid, metric.form, settings)
         to_rgb = metric.form.space.to_rgb
         return float_image(colours, to_rgb) if to_rgb else mix_own_colours(pixels, valid, colours, settings)
@@ -187,7 +183,8 @@ def build_hierarchy(
     check_options(min_size=min_size, detail=detail, regions=regions)
     min_regions = checks.whole_number("min_regions", 0 if min_regions is None else min_regions, 0)
     with thread_limit(threads):
-        pixels, valid, metric, origin = prepare(image, metric, mask, bands, value_range, max_pixels)
+        raster = as_raster(image, bands, value_range, max_pixels).as_trained(metric).as_trained(model)
+        pixels, valid, metric, origin = prepare(raster, metric, mask)
         if regions is None:
             tree = tree_of_image(pixels, valid, metric, model, settings, min_size, detail or model.detail, min_regions)
         else:
@@ -278,6 +275,6 @@ def segment(
     settings = threshold_settings(threshold, bandwidth=bandwidth, **filtering, **grouped)
     metric = load_metric(metric)
     with thread_limit(threads):
-        pixels, valid, metric, origin = prepare(image, metric, mask, bands, value_range, max_pixels)
+        pixels, valid, metric, origin = prepare(as_raster(image, bands, value_range, max_pixels), metric, mask)
         found = filter_and_group(pixels, valid, metric, *settings)
     return Segmentation(found.labels, found.count, pixels, origin=origin)

@@ -9,7 +9,8 @@ from segkit import defaults
 from segkit._support import checks
 from segkit._support.files import PathLike
 from segkit._support.jobs import map_jobs
-from segkit.datasets.loading import Sample
+from segkit.datasets.loading import Dataset, as_samples
+from segkit.datasets.samples import Sample
 from segkit.evaluation.counts import LARGE, count_large, match_count
 from segkit.methods.segment import segment
 from segkit.metrics import Metric
@@ -17,14 +18,13 @@ from segkit.metrics.loading import MetricLike, load_metric
 from segkit.report.figures import figure_format, new_figure, plain, save_figure
 from segkit.results.label_map import eight_bit
 from segkit.results.segmentation import Segmentation, draw_boundaries
+from segkit.views import shown
 
 
 def drawn_segmentation(image: np.ndarray, labels: np.ndarray) -> Segmentation:
     """A person's labels as a `Segmentation`, for drawing."""
     values, numbers = np.unique(labels, return_inverse=True)
-    return Segmentation(
-        numbers.reshape(labels.shape).astype(np.int32) + 1, len(values), np.ascontiguousarray(image[..., :3])
-    )
+    return Segmentation(numbers.reshape(labels.shape).astype(np.int32) + 1, len(values), shown(image))
 
 
 def _panels(sample: Sample, metrics: list[Metric], match: str, person: int) -> list[tuple[str, np.ndarray]]:
@@ -47,11 +47,11 @@ def _panels(sample: Sample, metrics: list[Metric], match: str, person: int) -> l
         (title, draw_boundaries(each.mean_colours(), each.labels) if match == "hierarchy" else each.mean_colours())
         for title, each in results
     ]
-    return [(sample.name, eight_bit(image[..., :3])), *pictures]
+    return [(sample.name, eight_bit(shown(image))), *pictures]
 
 
 def draw_comparison(
-    samples: Sequence[Sample],
+    samples: Dataset,
     metrics: Sequence[MetricLike],
     path: PathLike,
     *,
@@ -62,8 +62,8 @@ def draw_comparison(
 
     Parameters
     ----------
-    samples : sequence of Sample
-        From `segkit.evaluation.load_dataset`. Each gets a row, up to 50.
+    samples : sequence of Sample, or of (image, labels)
+        Each gets a row, up to 50.
     metrics : sequence of names, paths or distances
         Each gets a column.
     path : str or path
@@ -92,6 +92,7 @@ def draw_comparison(
     """
     figure_format(path)
     checks.one_of("match", match, defaults.MATCHES)
+    samples = as_samples(samples)
     checks.whole_number("the number of images", len(samples), 1, 50)
     rows = map_jobs(
         "Comparing", partial(_panels, metrics=[load_metric(m) for m in metrics], match=match, person=person), samples

@@ -10,6 +10,7 @@ from segkit import defaults
 from segkit._support.files import PathLike
 from segkit.errors import ImageError
 from segkit.io.arrays import as_image, on_colour_scale, valid_pixels
+from segkit.io.rasters.opening import as_raster
 from segkit.methods.hierarchy import rescaling
 from segkit.methods.segment import build_hierarchy
 from segkit.metrics import Metric
@@ -74,7 +75,8 @@ def draw_effect(metric: MetricLike, image: Any, path: PathLike) -> None:
     >>> segkit.report.draw_effect("bsds", skimage.data.coffee()[::4, ::4], "effect.png")
     """
     figure_format(path)
-    metrics, image = [load_metric(defaults.METRIC), load_metric(metric)], as_image(image)
+    metrics = [load_metric(defaults.METRIC), load_metric(metric)]
+    image = as_image(as_raster(image).as_trained(metrics[1]))
     pixels, valid = eight_bit(image[..., :3]), valid_pixels(image, None)
     if (shape := rescaling.working_shape(valid.shape, _DRAWN_PIXELS)) != valid.shape:
         pixels, valid = rescaling.shrink(pixels, valid, shape)

@@ -1,7 +1,7 @@
 """What every result can do with its labels alone: become an array, polygons, or an annotation file."""
 
 import warnings
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -14,8 +14,9 @@ from segkit.io.label_tiffs import TIFF_SUFFIXES, Layer, write_label_tiff
 from segkit.io.labels import label_suffix, write_labels
 from segkit.io.notes import Note
 from segkit.io.rasters.opening import open_raster
-from segkit.io.rasters.placement import Placement, Transform
+from segkit.io.rasters.placement import HasPlacement, Placement
 from segkit.io.rasters.raster import Raster
+from segkit.io.windows import Window
 from segkit.regions.components import split_into_components
 from segkit.views import Origin
 
@@ -23,18 +24,25 @@ if TYPE_CHECKING:
     from segkit.formats.shapes import Shapes
     from segkit.formats.vector_files import Features
 
+FIRST_PIXEL = Window(0, 0, 1, 1)
+_WINDOW_PIXELS = 1_000_000
+
 
 def eight_bit(pixels: np.ndarray) -> np.ndarray:
     """A copy as uint8."""
     return pixels.copy() if pixels.dtype == np.uint8 else (pixels // 257 + (pixels % 257 > 128)).astype(np.uint8)
 
 
-class Labelled:
+class LabelMap(HasPlacement):
     """A label map whose values are classes: any integers, 0 included, each in any number of parts.
 
     `valid` is false where pixels are left out. A class without one of the `names` is called by its value. `pixels`
     are the image's, as uint8 or uint16, for the files that hold a copy of it.
+
+    Whatever goes by `windows` and `read` works on a tiled run's result too, without holding all of it.
     """
+
+    is_tiled = False
 
     def __init__(
         self,
@@ -57,24 +65,43 @@ class Labelled:
         return np.ones(self.labels.shape, bool) if self._valid is None else self._valid
 
     @property
-    def placement(self) -> Placement:
+    def placement(self) -> Placement:  # type: ignore[override]
         """For segkit's own use."""
         return self._origin.raster.placement if self._origin else Placement()
-
-    @property
-    def crs(self) -> str | None:
-        """That of the `Raster` that was labelled, as well-known text, or None."""
-        return self.placement.crs
-
-    @property
-    def transform(self) -> Transform | None:
-        """That of the `Raster` that was labelled, or None."""
-        return self.placement.transform if self.placement.is_on_map else None
 
     @property
     def variance_kept(self) -> float | None:
         """If the bands were reduced to three principal components, their share of the variance."""
         return self._origin.variance_kept if self._origin else None
+
+    # These are for segkit's own use.
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self.labels.shape
+
+    @property
+    def n_labels(self) -> int:
+        """How many segments there are, or how many of the classes occur."""
+        return len(np.unique(self.labels[self.valid]))
+
+    @property
+    def nodata(self) -> int | None:
+        """The label of the pixels that are left out, if there are any."""
+        hidden = self.labels[~self.valid]
+        return int(hidden[0]) if len(hidden) else None
+
+    def windows(self) -> list[Window]:
+        """Parts that fill the image, each small enough to work on."""
+        return Window.whole(self.shape).divided(max(1, _WINDOW_PIXELS // self.shape[1]), self.shape[1])
+
+    def read(self, window: Window, step: int = 1) -> np.ndarray:
+        """The labels in every `step`-th row and column of a window."""
+        return self.labels[window.slices][::step, ::step]
+
+    def note(self) -> Note:
+        """What a file of the labels should say of them."""
+        return {}
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
         return np.array(self.labels, dtype=dtype, copy=copy)
@@ -100,7 +127,7 @@ class Labelled:
         """
         self._protect_source(path)
         is_tiff = label_suffix(path) in TIFF_SUFFIXES
-        if is_tiff and (pyramid or self.placement.is_on_map):
+        if is_tiff and (pyramid or self.is_tiled or self.placement.is_on_map):
             write_label_tiff(path, self._layer(), self.placement, note, pyramid)
             return
         if pyramid:
@@ -155,10 +182,10 @@ class Labelled:
         from segkit.formats.vector_files import write_geojson_features
 
         self._protect_source(path)
-        if self.placement.is_plain:
+        if self.placement.is_plain and not self.is_tiled:
             write_geojson(path, self._shapes(simplify))
         else:
-            write_geojson_features(path, [self._features(simplify)], self.placement)
+            write_geojson_features(path, self._features(simplify), self.placement)
 
     def save_geopackage(self, path: PathLike, *, simplify: float = 0) -> None:
         """Write a GeoPackage in the raster's CRS. It needs the `geo` extra.
@@ -178,7 +205,7 @@ class Labelled:
         from segkit.formats.vector_files import write_geopackage
 
         self._protect_source(path)
-        write_geopackage(path, [self._features(simplify)], self.placement)
+        write_geopackage(path, self._features(simplify), self.placement)
 
     def save_coco(self, path: PathLike, *, image: PathLike | None = None, simplify: float = 0) -> None:
         """Write a COCO file of one image, with an annotation for each label. One with holes is run-length encoded.
@@ -225,11 +252,7 @@ class Labelled:
         from segkit.formats.labelme import link_to, write_labelme
 
         _check_image_name(image, path)
-        picture = None
-        if embed or image is None:
-            if self._pixels is None:
-                raise SegkitError("labelme needs the picture, which this result does not hold: give its file as image")
-            picture = eight_bit(self._pixels[..., :3])
+        picture = eight_bit(self._pixels_in(Window.whole(self.shape))) if embed or image is None else None
         link = _default_image_name(path) if image is None else link_to(image, path)
         write_labelme(path, self._shapes(simplify), link, picture)
 
@@ -237,17 +260,17 @@ class Labelled:
         protect_inputs([path], [self._origin.raster.path if self._origin else None])
 
     def _layer(self) -> Layer:
-        hidden = self.labels[~self.valid]
-        return Layer.of_array(self.labels, int(hidden[0]) if len(hidden) else None)
+        return Layer(self.shape, self.read(FIRST_PIXEL).dtype, self.read, self.nodata)
+
+    def _pixels_in(self, window: Window) -> np.ndarray:
+        if self._pixels is None:
+            raise SegkitError("this needs the picture, which the result does not hold: give labelme its file as image")
+        return self._pixels[window.slices][..., :3]
 
     def _measured_raster(self) -> Raster:
-        if self._origin:
-            return self._origin.raster
-        if self._pixels is None:
-            raise SegkitError("this result does not hold the pixels to measure")
-        return open_raster(self._pixels[..., :3])
+        return self._origin.raster if self._origin else open_raster(self._pixels_in(Window.whole(self.shape)))
 
-    def _features(self, simplify: float) -> "Features":
+    def _features(self, simplify: float) -> Iterable["Features"]:
         from segkit.results.outlines.features import band_totals, gathered, make_features, trace_polygons
 
         objects, count = split_into_components(self.labels, np.ascontiguousarray(self.valid), 8)
@@ -255,7 +278,8 @@ class Labelled:
         labels[objects] = self.labels
         geometries = gathered(*trace_polygons(objects, checks.number("simplify", simplify, 0)))
         raster, names = self._measured_raster(), self._class_names(np.unique(labels[1:]).tolist())
-        return make_features(geometries, labels[1:], band_totals(objects, count, raster), raster, names)
+        totals = band_totals([(Window.whole(self.shape), objects)], count, raster)
+        return [make_features(geometries, labels[1:], totals, raster, names)]
 
     def _class_names(self, present: list[int]) -> dict[int, str] | None:
         """The name of every class, or None where the labels are not classes."""

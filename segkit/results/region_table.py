@@ -1,9 +1,12 @@
-"""The columns of the regions table. Each function takes int32 labels from 1 to `count`, where 0 is left out."""
+"""The columns of the regions table. They are summed a block at a time, so tiles and whole images share them."""
+
+from collections.abc import Callable, Iterable
+from typing import NamedTuple
 
 import numpy as np
 
-from segkit._support.jit import kernel
-from segkit._support.threads import row_bands
+from segkit._support.jit import lean_kernel
+from segkit.io.windows import Window
 from segkit.regions.adjacency import keyed_pairs, pair_keys
 
 Columns = dict[str, np.ndarray]
@@ -14,60 +17,78 @@ _TOP, _LEFT, _BOTTOM, _RIGHT = range(4)
 _ROW, _COLUMN, _FIRST_COLOUR = range(3)
 
 
-@kernel
-def _sums(labels: np.ndarray, count: int, pixels: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    areas, sums = np.zeros(count + 1, np.int64), np.zeros((count + 1, len(_MEANS)))
-    boxes = np.zeros((count + 1, 4), np.int32)
-    for y in range(labels.shape[0]):
-        for x in range(labels.shape[1]):
-            label = labels[y, x]
+class Block(NamedTuple):
+    """A part of an image."""
+
+    labels: np.ndarray  # int32 from 1, where 0 is left out
+    pixels: np.ndarray
+    top: int = 0
+    left: int = 0
+
+
+class RegionSums(NamedTuple):
+    """A row for each label."""
+
+    areas: np.ndarray
+    sums: np.ndarray  # of the row, the column and the three colours as stored
+    boxes: np.ndarray
+
+
+@lean_kernel
+def _add_pixels(block: Block, totals: RegionSums) -> None:
+    areas, sums, boxes = totals
+    for row in range(block.labels.shape[0]):
+        for column in range(block.labels.shape[1]):
+            label, y, x = block.labels[row, column], block.top + row, block.left + column
             if areas[label] == 0:
                 boxes[label, _TOP], boxes[label, _LEFT] = y, x
+            boxes[label, _TOP] = min(boxes[label, _TOP], y)
             boxes[label, _LEFT] = min(boxes[label, _LEFT], x)
-            boxes[label, _BOTTOM] = y + 1
+            boxes[label, _BOTTOM] = max(boxes[label, _BOTTOM], y + 1)
             boxes[label, _RIGHT] = max(boxes[label, _RIGHT], x + 1)
             areas[label] += 1
             sums[label, _ROW] += y
             sums[label, _COLUMN] += x
             for channel in range(3):
-                sums[label, _FIRST_COLOUR + channel] += pixels[y, x, channel]
-    return areas[1:], sums[1:], boxes[1:]
+                sums[label, _FIRST_COLOUR + channel] += block.pixels[row, column, channel]
 
 
-def _colour_unit(pixels: np.ndarray) -> float:
-    return 257.0 if pixels.dtype == np.uint16 else 1.0
+def region_sums(blocks: Iterable[Block], count: int) -> RegionSums:
+    """Of the labels 1 to `count`."""
+    rows = count + 1
+    totals = RegionSums(np.zeros(rows, np.int64), np.zeros((rows, len(_MEANS))), np.zeros((rows, 4), np.int32))
+    for block in blocks:
+        _add_pixels(block, totals)
+    return RegionSums(*(each[1:] for each in totals))
 
 
-def place_and_colour(labels: np.ndarray, count: int, pixels: np.ndarray) -> Columns:
-    areas, sums, boxes = _sums(labels, count, pixels)
+def position_and_colour(blocks: Iterable[Block], count: int, colour_unit: float = 1.0) -> Columns:
+    """`colour_unit` is the stored value of one of 255 levels."""
+    areas, sums, boxes = region_sums(blocks, count)
     means = dict(zip(_MEANS, sums.T / np.maximum(areas, 1), strict=True))
     return {
         "area": areas,
         "row": means["row"],
         "column": means["column"],
         **dict(zip(_BOX, boxes.T, strict=True)),
-        **{name: means[name] / _colour_unit(pixels) for name in COLOURS},
+        **{name: means[name] / colour_unit for name in COLOURS},
     }
 
 
-@kernel
-def _deviations(
-    labels: np.ndarray, means: np.ndarray, pixels: np.ndarray, unit: float
-) -> tuple[np.ndarray, np.ndarray]:
-    """Each region's summed squares about its `means`, and the summed products of row and column."""
-    squares, products = np.zeros(means.shape), np.zeros(len(means))
-    for y in range(labels.shape[0]):
-        for x in range(labels.shape[1]):
-            region = labels[y, x] - 1
+@lean_kernel
+def _add_deviations(block: Block, means: np.ndarray, unit: float, squares: np.ndarray, products: np.ndarray) -> None:
+    """Each region's squares about its `means`, and the products of row and column."""
+    for row in range(block.labels.shape[0]):
+        for column in range(block.labels.shape[1]):
+            region = block.labels[row, column] - 1
             if region >= 0:
-                down, across = y - means[region, _ROW], x - means[region, _COLUMN]
+                down, across = block.top + row - means[region, _ROW], block.left + column - means[region, _COLUMN]
                 squares[region, _ROW] += down * down
                 squares[region, _COLUMN] += across * across
                 products[region] += down * across
                 for channel in range(3):
-                    column = _FIRST_COLOUR + channel
-                    squares[region, column] += (pixels[y, x, channel] / unit - means[region, column]) ** 2
-    return squares, products
+                    at = _FIRST_COLOUR + channel
+                    squares[region, at] += (block.pixels[row, column, channel] / unit - means[region, at]) ** 2
 
 
 def _ellipses(down: np.ndarray, across: np.ndarray, covariance: np.ndarray) -> Columns:
@@ -82,38 +103,47 @@ def _ellipses(down: np.ndarray, across: np.ndarray, covariance: np.ndarray) -> C
     }
 
 
-def perimeters(labels: np.ndarray, count: int) -> np.ndarray:
-    """How many pixel sides bound each label from 0 to `count`, around its holes and along the image's edge too."""
-    bounding = [labels[0], labels[-1], labels[:, 0], labels[:, -1]]
-    for here, there in ((labels[1:], labels[:-1]), (labels[:, 1:], labels[:, :-1])):
-        differs = here != there
-        bounding += [here[differs], there[differs]]
-    return np.bincount(np.concatenate(bounding), minlength=count + 1)
+def with_rim(read: Callable[[Window], np.ndarray], window: Window, shape: tuple[int, ...]) -> np.ndarray:
+    """A window's labels and one more pixel all round, which is 0 beyond the image."""
+    wider = window.grown(1, shape)
+    beyond = 1 - np.abs(np.subtract(wider, window))
+    return np.pad(read(wider), beyond.reshape(2, 2).T)
 
 
-def _neighbour_counts(labels: np.ndarray, count: int) -> np.ndarray:
-    """Unlike `find_adjacency`, this allows regions that hold together only at corners."""
-    keys = []
-    for top, bottom in row_bands(labels.shape, 1_000_000):
-        band = labels[top : bottom + 1]
-        for here, there in ((band[1:], band[:-1]), (band[:, 1:], band[:, :-1])):
-            touches = (here != there) & (here > 0) & (there > 0)
-            keys.append(np.unique(pair_keys(np.column_stack([here[touches], there[touches]]))))
-    pairs = keyed_pairs(np.unique(np.concatenate(keys)))
-    return np.bincount(pairs.ravel(), minlength=count + 1)[1:]
+def perimeters_and_neighbours(rimmed: Iterable[np.ndarray], count: int) -> tuple[np.ndarray, np.ndarray]:
+    """For the labels 1 to `count`: how many pixel sides bound each, and how many others share one with it.
+
+    The blocks come from `with_rim`.
+    """
+    perimeters, keys = np.zeros(count + 1, np.int64), []
+    for labels in rimmed:
+        own, pairs = labels[1:-1, 1:-1], []
+        for beside in (labels[:-2, 1:-1], labels[2:, 1:-1], labels[1:-1, :-2], labels[1:-1, 2:]):
+            differs = own != beside
+            pairs.append(np.column_stack([own[differs], beside[differs]]))
+        here, there = (sides := np.vstack(pairs)).T
+        np.add.at(perimeters, here, 1)
+        keys.append(np.unique(pair_keys(sides[(here > 0) & (here < there)])))
+    touching = keyed_pairs(np.unique(np.concatenate(keys)))
+    return perimeters[1:], np.bincount(touching.ravel(), minlength=count + 1)[1:]
 
 
-def region_columns(labels: np.ndarray, count: int, pixels: np.ndarray) -> Columns:
-    table = place_and_colour(labels, count, pixels)
+def region_columns(
+    blocks: Callable[[], Iterable[Block]], rimmed: Iterable[np.ndarray], count: int, colour_unit: float
+) -> Columns:
+    """It goes through the `blocks` twice, since squares about the means lose no digits."""
+    table = position_and_colour(blocks(), count, colour_unit)
     means, areas = np.column_stack([table[name] for name in _MEANS]), np.maximum(table["area"], 1)
-    squares, products = _deviations(labels, means, pixels, _colour_unit(pixels))
+    squares, products = np.zeros(means.shape), np.zeros(count)
+    for block in blocks():
+        _add_deviations(block, means, colour_unit, squares, products)
     variances = dict(zip(_MEANS, squares.T / areas, strict=True))
-    perimeter = perimeters(labels, count)[1:]
+    perimeters, neighbours = perimeters_and_neighbours(rimmed, count)
     return {
         **table,
-        "perimeter": perimeter,
-        "compactness": 4 * np.pi * table["area"] / np.maximum(perimeter, 1) ** 2,
+        "perimeter": perimeters,
+        "compactness": 4 * np.pi * table["area"] / np.maximum(perimeters, 1) ** 2,
         **_ellipses(variances["row"], variances["column"], products / areas),
         **{f"{name}_std": np.sqrt(variances[name]) for name in COLOURS},
-        "neighbours": _neighbour_counts(labels, count),
+        "neighbours": neighbours,
     }

@@ -1,14 +1,18 @@
 """A segmented image, and the pictures and table made from it."""
 
 import math
+from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 
 from segkit._support.files import PathLike, write_csv
+from segkit._support.progress import track
 from segkit._support.threads import row_bands, thread_map
-from segkit.io.label_tiffs import Layer
+from segkit.io.windows import Window
 from segkit.io.writing import png_bytes
-from segkit.results.label_map import Labelled, eight_bit
+from segkit.results import region_table
+from segkit.results.label_map import FIRST_PIXEL, LabelMap, eight_bit
 from segkit.views import Origin
 
 TABLE_FORMAT_VERSION = 1
@@ -42,7 +46,7 @@ def draw_boundaries(picture: np.ndarray, labels: np.ndarray, *, thickens: bool =
     return picture
 
 
-class Segmentation(Labelled):
+class Segmentation(LabelMap):
     """The outcome of `segment`, of `superpixels` or of a cut. `np.asarray` gives its labels.
 
     Attributes
@@ -59,6 +63,7 @@ class Segmentation(Labelled):
     """
 
     _pixels: np.ndarray
+    hierarchy: Any = None  # for segkit's own use: what it was cut from, if that is to be saved too
 
     def __init__(
         self,
@@ -81,11 +86,30 @@ class Segmentation(Labelled):
     def _class_names(self, present: list[int]) -> None:
         return None
 
-    def _layer(self) -> Layer:
-        return Layer.of_array(self.labels, self._start_label - 1)
+    @property
+    def n_labels(self) -> int:
+        return self.n_segments
 
-    def _labels_from_one(self) -> np.ndarray:
-        return np.ascontiguousarray(self.labels if self._start_label == 1 else self.labels + 1, np.int32)
+    @property
+    def nodata(self) -> int:
+        return self._start_label - 1
+
+    @property
+    def _picture_step(self) -> int:
+        return 1
+
+    def _from_one(self, window: Window, step: int = 1) -> np.ndarray:
+        return np.add(self.read(window, step), 1 - self._start_label, dtype=np.int32, order="C", casting="unsafe")
+
+    def _blocks(self) -> Iterator[region_table.Block]:
+        for window in track("Measuring", self.windows()):
+            yield region_table.Block(self._from_one(window), self._pixels_in(window), window.top, window.left)
+
+    def _last_from_one(self) -> int:
+        return self.n_segments if self.is_tiled else int(self.labels.max()) + 1 - self._start_label
+
+    def _colour_unit(self) -> float:
+        return np.iinfo(self._pixels_in(FIRST_PIXEL).dtype).max / 255
 
     def regions(self) -> dict[str, np.ndarray]:
         """A table with a row for each segment.
@@ -112,16 +136,17 @@ class Segmentation(Labelled):
         ([2, 1], [6, 4])
         """
         from segkit.results.outlines.features import band_totals, measured_columns
-        from segkit.results.region_table import region_columns
 
-        labels = self._labels_from_one()
-        count = int(labels.max())
-        table = {"label": np.arange(count) + self._start_label, **region_columns(labels, count, self._pixels)}
+        count, windows = self._last_from_one(), self.windows()
+        rimmed = (region_table.with_rim(self._from_one, window, self.shape) for window in windows)
+        table: dict[str, np.ndarray] = {"label": np.arange(count) + self._start_label}
+        table |= region_table.region_columns(self._blocks, rimmed, count, self._colour_unit())
         if self.placement.is_on_map:
             x, y = self.placement.apply(np.column_stack([table["column"], table["row"]]) + 0.5).T
             table |= {"x": x, "y": y, "map_area": table["area"] * self.placement.pixel_area}
         if self._origin:
-            table |= measured_columns(band_totals(labels, count, self._origin.raster), self._origin.raster)
+            raster, parts = self._origin.raster, ((window, self._from_one(window)) for window in windows)
+            table |= measured_columns(band_totals(parts, count, raster), raster)
         return table
 
     def save_regions(self, path: PathLike) -> None:
@@ -144,19 +169,17 @@ class Segmentation(Labelled):
 
     def mean_colours(self) -> np.ndarray:
         """(H, W, 3) uint8: each segment in its mean colour, and masked-out pixels black."""
-        from segkit.results.region_table import COLOURS, place_and_colour
-
-        labels = self._labels_from_one()
-        table = place_and_colour(labels, int(labels.max()), self._pixels)
+        table = region_table.position_and_colour(self._blocks(), self._last_from_one(), self._colour_unit())
         palette = np.zeros((len(table["area"]) + 1, 3), np.uint8)
-        palette[1:] = np.rint(np.column_stack([table[name] for name in COLOURS]))
+        palette[1:] = np.rint(np.column_stack([table[name] for name in region_table.COLOURS]))
+        labels = self._from_one(Window.whole(self.shape), self._picture_step)
         picture = np.empty((*labels.shape, 3), np.uint8)
         bands = [slice(*band) for band in row_bands(labels.shape, 100_000)]
         thread_map(lambda band: palette.take(labels[band], axis=0, out=picture[band]), bands)
         return picture
 
     def __repr__(self) -> str:
-        height, width = self.labels.shape
+        height, width = self.shape
         return f"<Segmentation of {width} x {height} pixels into {self.n_segments} segments>"
 
     def preview(self, longest_side: int) -> "Segmentation":

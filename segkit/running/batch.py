@@ -1,144 +1,213 @@
-"""Running a task over a batch of images, and saying what came of it."""
+"""Running a method over a batch of image files."""
 
-from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
+import csv
+import os
+import warnings
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import fields
 from itertools import compress
 from pathlib import Path
-from typing import Any
+from pkgutil import resolve_name
+from typing import Any, NamedTuple
 
-import typer
-
-from segkit import defaults
 from segkit._support import checks
 from segkit._support.extras import require
-from segkit._support.files import PathLike
+from segkit._support.files import PathLike, protect_inputs, write_csv
 from segkit._support.jobs import run_jobs
 from segkit._support.threads import thread_count
-from segkit.cli.console import print_json, say, working
-from segkit.errors import SegkitError
-from segkit.formats.outputs import MAP_KINDS, POLYGON_KINDS
+from segkit.errors import SegkitError, SegkitWarning
+from segkit.formats.outputs import MAP_KINDS, OUTPUTS, offered_outputs
 from segkit.io.label_tiffs import TIFF_SUFFIXES
+from segkit.io.labels import label_suffix
 from segkit.io.reading import Reading
-from segkit.running.approach import choose_approach
-from segkit.running.image_job import Job, Record, Task, lost_job, run_job
-from segkit.running.inputs import Inputs, find_inputs
+from segkit.methods import METHODS
+from segkit.methods.method import Method
+from segkit.running.inputs import find_inputs
+from segkit.running.job import Job, Record, Settings, lost_job, run_job, tiled_and_on_map
 from segkit.running.planning import plan_outputs
-from segkit.tiling.options import Tiling, checked_side
+from segkit.running.tiles import Tiling
 
 _BATCH_WORKERS = 2  # each spreads over its share of the cores; more would multiply the memory
 
 
-def run_batch(
-    task: Task,
-    images: Sequence[str],
-    kinds: Sequence[str],
-    reading: Reading,
-    *,
-    output: Path | None,
-    labels: Path | None,
-    companions: Mapping[str, Path | None],
-    models: Sequence[PathLike | None],
-    simplify: float,
-    skip_existing: bool,
-    overwrite: bool,
-    json: bool,
-    workers: int | None,
-    scheduler: str | None,
-    pyramid: bool,
-    tile: int | None = 0,
-) -> None:
-    """Do all that follows a command's own checks. Most arguments are the flags of the same names.
+class BatchResult(NamedTuple):
+    """What `run_batch` returns.
 
-    `companions` are label images that go with every image, by role, such as "mask". `models` are the other files
-    that the task was made from, which must not be overwritten.
+    Attributes
+    ----------
+    images : a dict for each, as `--json` prints it: the `image`, and its `status`, which is "done", "skipped" or
+        "failed". Then either the `error`, or the `outputs` by kind and `n_segments` or `n_classes`.
+    passed_over : the files in the folders that were not taken for images, by reason.
     """
-    if checks.number("--simplify", simplify, 0) and not set(kinds) & set(POLYGON_KINDS):
-        raise SegkitError(f"--simplify is for polygons, so --save needs one of {', '.join(POLYGON_KINDS)}")
-    given = {role: path for role, path in companions.items() if path}
-    inputs = _checked_inputs(images, given, labels)
-    _check_outputs(kinds, labels, pyramid, tile)
-    approaches = [choose_approach(image, task, reading, kinds, labels, tile) for image in inputs.images]
-    as_tiff = [pyramid or each.is_tiled or each.is_on_map for each in approaches]
 
-    def place(path: Path) -> Path:
-        return path.absolute() if scheduler else path  # workers have their own current folder
+    images: list[Record]
+    passed_over: dict[str, list[Path]]
 
-    plans = plan_outputs(
-        [place(image) for image in inputs.images],
-        kinds,
-        place(output or Path()),
-        labels=labels and place(labels),
-        other_inputs=[*given.values(), *models],
-        overwrite=overwrite,
-        as_tiff=set(map(place, compress(inputs.images, as_tiff))),
-    )
-    placed = {role: place(path) for role, path in given.items()}
-    plans = [replace(files, task=type(task).__name__) for files in plans]
-    tiling = Tiling(tile, workers, scheduler, reading.max_pixels or defaults.MAX_TILED_PIXELS)
-    jobs = [
-        Job(task, files, placed, reading, simplify, skip_existing, pyramid, tiling if approach.is_tiled else None)
-        for files, approach in zip(plans, approaches, strict=True)
-    ]
 
-    records: list[Any] = [None] * len(jobs)
-    with working():
-        for index, record in _run(jobs, workers, scheduler):
-            records[index] = {"image": inputs.images[index], **record}
-            _announce(records[index], task, json)
-    _sum_up(records, inputs, json)
+def method_class(name: Any) -> type[Method]:
+    name = getattr(name, "__name__", name)
+    checks.one_of("method", name, METHODS)
+    return resolve_name(METHODS[name]) if isinstance(METHODS[name], str) else METHODS[name]
+
+
+def _made(kind: type[Method], options: dict[str, Any]) -> Method:
+    known = [each.name for each in fields(kind)]
+    if unknown := sorted(options.keys() - known):
+        raise SegkitError(f"{unknown[0]} is no option of a batch or of this method, which has {', '.join(known)}")
+    return kind(**options)
+
+
+def _label_images(kind: type[Method], options: dict[str, Any]) -> dict[str, Path]:
+    """Removes them from the options."""
+    given = {name: path for name in kind.label_images if (path := options.pop(name, None)) is not None}
+    for name, path in given.items():
+        if not isinstance(path, str | os.PathLike) or not Path(path).is_file():
+            raise SegkitError(f"the {kind.label_images[name]} {path!s:.200} is not a file")
+    return {name: Path(path) for name, path in given.items()}
+
+
+def _chosen_kinds(method: Method, save: Any, labels: Path | None, has_folder: bool) -> list[str]:
+    kinds = [kind.strip() for text in checks.as_list(save or ()) for kind in str(text).split(",")]
+    for kind in kinds:
+        checks.one_of("--save", kind, offered_outputs(method.gives))
+    method.check_outputs({kind: OUTPUTS[kind].needs for kind in kinds})
+    label_map, *others = method.usual_outputs
+    if labels is None:
+        return kinds or [label_map, *others]
+    label_suffix(labels)
+    return [label_map, *(kinds or (others if has_folder else ()))]
+
+
+def _check_outputs(kinds: Sequence[str], labels: Path | None, settings: Settings) -> None:
+    polygon_kinds = [kind for kind, output in OUTPUTS.items() if output.has_polygons]
+    if settings.simplify and set(kinds).isdisjoint(polygon_kinds):
+        raise SegkitError(f"--simplify is for polygons, so --save needs one of {', '.join(polygon_kinds)}")
+    if settings.tiling.tile:
+        settings.tiling.side(settings.method)
+    if "gpkg" in kinds:
+        require("pyogrio", "geo", "a GeoPackage")
+    is_tiff = labels.suffix.lower() in TIFF_SUFFIXES if labels else not set(MAP_KINDS).isdisjoint(kinds)
+    if settings.pyramid and not is_tiff:
+        raise SegkitError("--pyramid needs the labels to be saved, under a name that ends in .tif")
 
 
 def _run(jobs: list[Job], workers: int | None, scheduler: str | None) -> Iterator[tuple[int, Record]]:
     """Whole images are shared among the workers. Then they share the tiles of one large image after another."""
-    whole = [index for index, job in enumerate(jobs) if job.tiling is None]
+    whole = [index for index, job in enumerate(jobs) if not job.is_tiled]
     workers = min(_BATCH_WORKERS, thread_count()) if workers is None else workers
     whole_jobs = [jobs[index] for index in whole]
-    for place, record in run_jobs("Images", run_job, whole_jobs, scheduler=scheduler, workers=workers, lost=lost_job):
-        yield whole[place], record
-    yield from ((index, run_job(job)) for index, job in enumerate(jobs) if job.tiling is not None)
+    for index, record in run_jobs("Images", run_job, whole_jobs, scheduler=scheduler, workers=workers, lost=lost_job):
+        yield whole[index], record
+    yield from ((index, run_job(job)) for index, job in enumerate(jobs) if job.is_tiled)
 
 
-def _check_outputs(kinds: Sequence[str], labels: Path | None, pyramid: bool, tile: int | None) -> None:
-    if tile:
-        checked_side(tile)
-    if "gpkg" in kinds:
-        require("pyogrio", "geo", "a GeoPackage")
-    if pyramid and (set(MAP_KINDS).isdisjoint(kinds) or (labels and labels.suffix.lower() not in TIFF_SUFFIXES)):
-        raise SegkitError("--pyramid needs the labels to be saved, under a name that ends in .tif")
+def _write_summary(path: Path, records: list[Record]) -> None:
+    """From each image's own table, so that images done in earlier runs are in it too."""
+    protect_inputs([path], (record["outputs"]["table"] for record in records))
+    rows = []
+    for record in records:
+        with record["outputs"]["table"].open(encoding="utf-8", newline="") as file:
+            # As text, a negative label would be taken for a formula.
+            rows += [{"image": str(record["image"]), **row, "label": int(row["label"])} for row in csv.DictReader(file)]
+    header = max((list(row) for row in rows), key=len)  # georeferenced images have a column more
+    write_csv(path, header, ([row.get(name) for name in header] for row in rows))
 
 
-def _checked_inputs(images: Sequence[str], companions: Mapping[str, Path], labels: Path | None) -> Inputs:
-    inputs = find_inputs(images, companions)
-    if labels and len(inputs.images) > 1:
-        raise SegkitError(f"--labels takes one image, but there are {len(inputs.images)}: use -o for a folder")
-    for role, path in companions.items():
-        if not path.is_file():
-            raise SegkitError(f"the {role} {path} is not a file")
-    for remark in inputs.remarks():
-        say(remark)
-    return inputs
-
-
-def _announce(record: Record, task: Task, json: bool) -> None:
+def _warn_of_failure(record: Record) -> None:
     if record["status"] == "failed":
-        say(f"error: {record['error']}")
-        return
-    count, skipped = record[f"n_{task.units}"], " (already done)" * (record["status"] == "skipped")
-    outputs = ", ".join(map(str, record["outputs"].values()))
-    line = f"{record['image']}: {count:,} {task.unit if count == 1 else task.units}{skipped} -> {outputs}"
-    if kept := record.get("variance_kept"):
-        line += f" (three principal components keep {kept:.1%} of the variance)"
-    (say if json else print)(line + (f" ({record['note']})" if "note" in record else ""))
+        warnings.warn(record["error"], SegkitWarning, stacklevel=3)
 
 
-def _sum_up(records: list[Record], inputs: Inputs, json: bool) -> None:
-    counts = Counter(record["status"] for record in records)
-    totals = {status: counts[status] for status in ("done", "skipped", "failed")}
-    if json:
-        passed_over = [{"file": path, "reason": why} for why, paths in inputs.passed_over.items() for path in paths]
-        print_json({"format_version": 1, **totals, "images": records, "passed_over": passed_over})
-    if len(records) > 1:
-        say(", ".join(f"{count} {status}" for status, count in totals.items()))
-    if totals["failed"]:
-        raise typer.Exit(1)
+def run_batch(
+    method: Any,
+    images: PathLike | Sequence[PathLike],
+    output: PathLike | None = None,
+    *,
+    save: str | Sequence[str] | None = None,
+    labels: PathLike | None = None,
+    summary: PathLike | None = None,
+    simplify: float = 0,
+    pyramid: bool = False,
+    skip_existing: bool = False,
+    overwrite: bool = False,
+    tile: int | None = None,
+    workers: int | None = None,
+    scheduler: str | None = None,
+    on_image: Callable[[Record], None] = _warn_of_failure,
+    on_remark: Callable[[str], None] | None = None,
+    **options: Any,
+) -> BatchResult:
+    """Label image files and save the results, as the commands do. An image that fails does not stop the others.
+
+    Parameters
+    ----------
+    method : "segment", "superpixels", "grow" or "classify", or the function of that name.
+    images : files, folders or patterns.
+    output : the folder to write to. The default is the current one.
+    save : the kinds of file to write, such as `["labels", "regions"]`.
+    labels, summary, simplify, pyramid, overwrite, tile, workers, scheduler : as the flags of those names.
+    skip_existing : resume, by skipping the images whose files were made from the same pixels and settings.
+    on_image : called with each image's record as it ends. The default warns of one that failed.
+    on_remark : called before the work, with a line for each reason that files were passed over.
+    **options : the method's own, such as `threshold` or `model`, and those of `open_raster` for files, such as
+        `bands`. `mask` and `seeds` are files.
+
+    Returns
+    -------
+    A `BatchResult`.
+
+    Examples
+    --------
+    >>> for _ in range(2):
+    ...     batch = segkit.run_batch("segment", "my-data/images", "out", n_segments=5, skip_existing=True)
+    ...     print(batch.images[0]["status"], batch.images[0]["outputs"]["labels"].name)
+    done cells0_labels.png
+    skipped cells0_labels.png
+    """
+    kind, named = method_class(method), None if labels is None else Path(labels)
+    other_inputs = [value for value in options.values() if isinstance(value, str | os.PathLike)]
+    reading, label_images = Reading.taken_from(options), _label_images(kind, options)
+    method = _made(kind, options)
+    kinds = _chosen_kinds(method, save, named, output is not None)
+    if summary is not None:
+        if Path(summary).suffix.lower() != ".csv":  # no input is a CSV file, so none can be overwritten
+            raise SegkitError(f"cannot write {summary}: the summary's file name must end in .csv")
+        checks.one_of("what a summary gathers", "table", offered_outputs(method.gives))
+        kinds.append("table")
+
+    def reachable(path: Path) -> Path:
+        return path.absolute() if scheduler else path  # workers have their own current folder
+
+    reachable_labels = {name: reachable(path) for name, path in label_images.items()}
+    tiling = Tiling(tile, workers, scheduler)
+    settings = Settings(
+        method, reachable_labels, reading, tiling, checks.number("--simplify", simplify, 0), pyramid, skip_existing
+    )
+    _check_outputs(kinds, named, settings)
+    by_role = {kind.label_images[name]: path for name, path in label_images.items()}
+    inputs = find_inputs([os.fspath(each) for each in checks.as_list(images)], by_role)
+    if named and len(inputs.images) > 1:
+        raise SegkitError(f"--labels takes one image, but there are {len(inputs.images)}: use -o for a folder")
+    for remark in inputs.remarks() if on_remark else ():
+        on_remark(remark)  # type: ignore[misc]
+
+    paths = [reachable(image) for image in inputs.images]
+    approaches = [tiled_and_on_map(path, settings, kinds, named) for path in paths]
+    plans = plan_outputs(
+        paths,
+        kinds,
+        reachable(Path(output or "")),
+        task=kind.task or kind.__name__,
+        labels=named and reachable(named),
+        other_inputs=other_inputs,
+        overwrite=overwrite,
+        as_tiff=set(paths if pyramid else compress(paths, map(any, approaches))),
+    )
+    jobs = [Job(settings, files, is_tiled) for files, (is_tiled, _) in zip(plans, approaches, strict=True)]
+    records: list[Any] = [None] * len(jobs)
+    for index, record in _run(jobs, workers, scheduler):
+        records[index] = {"image": inputs.images[index], **record}
+        on_image(records[index])
+    if summary is not None and all(record["status"] != "failed" for record in records):
+        _write_summary(Path(summary), records)
+    return BatchResult(records, inputs.passed_over)

@@ -46,20 +46,20 @@ def _search(argument: str) -> list[Path] | None:
     return [match for match in matches if match.is_file()] or None
 
 
-def _reason_to_pass_over(path: Path, is_named: bool, companions: Mapping[str, Path]) -> str | None:
+def _reason_to_pass_over(path: Path, is_named: bool, label_images: Mapping[str, Path]) -> str | None:
     suffix = path.suffix.lower()
     if not is_named and suffix not in IMAGE_SUFFIXES:
         return "no image suffix"
     if not is_named and suffix in heic.SUFFIXES and not heic.is_installed():
         return heic.MISSING_EXTRA
-    for role, companion in companions.items():
-        if Path(os.path.realpath(path)).is_relative_to(companion.resolve()):
+    for role, label_image in label_images.items():
+        if Path(os.path.realpath(path)).is_relative_to(label_image.resolve()):
             return f"the {role}"
     return "earlier outputs" if _is_earlier_output(path) else None
 
 
-def find_inputs(arguments: Sequence[str], companions: Mapping[str, Path]) -> Inputs:
-    """Each image once. `companions` are the files that go with the images, such as the mask, by their role.
+def find_inputs(arguments: Sequence[str], label_images: Mapping[str, Path]) -> Inputs:
+    """Each image once. `label_images` are the files that go with the images, such as the mask, by their role.
 
     They and earlier outputs count as images only when named alone, since a shell expands `*.png`.
     """
@@ -76,7 +76,7 @@ def find_inputs(arguments: Sequence[str], companions: Mapping[str, Path]) -> Inp
             found.setdefault(os.path.realpath(path), path)
     images, passed_over = [], defaultdict(list)
     for real, path in found.items():
-        if reason := _reason_to_pass_over(path, real in named, companions):
+        if reason := _reason_to_pass_over(path, real in named, label_images):
             passed_over[reason].append(path)
         else:
             images.append(path)

@@ -10,7 +10,7 @@ from pathlib import Path, PurePath
 
 from segkit._support.files import PathLike, file_identity
 from segkit._support.scratch import remove_abandoned
-from segkit.formats.outputs import MAP_KINDS, output_name
+from segkit.formats.outputs import OUTPUTS, output_name
 from segkit.running.result_files import ResultFiles
 
 _LONGEST_STEM = 180
@@ -58,6 +58,7 @@ def plan_outputs(
     kinds: Sequence[str],
     folder: Path,
     *,
+    task: str,
     labels: Path | None = None,
     other_inputs: Iterable[PathLike | None] = (),
     overwrite: bool = False,
@@ -73,10 +74,10 @@ def plan_outputs(
     for image, stem in zip(images, output_stems(images), strict=True):
         paths = {kind: folder / output_name(stem, kind) for kind in kinds}
         if image in as_tiff:
-            paths |= {kind: paths[kind].with_suffix(".tif") for kind in (*MAP_KINDS, "confidence") if kind in paths}
+            paths |= {kind: paths[kind].with_suffix(".tif") for kind in paths if OUTPUTS[kind].is_map}
         if labels:
             paths[kinds[0]] = labels
-        plans.append(ResultFiles(image, folder, stem, paths, named=labels, overwrite=overwrite))
+        plans.append(ResultFiles(image, folder, stem, paths, named=labels, overwrite=overwrite, task=task))
     inputs = {file_identity(path) for path in (*images, *other_inputs) if path} - {None}
     uses = Counter(_destination(path) for plan in plans for path in plan.possible_paths)
     return [

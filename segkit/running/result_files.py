@@ -6,7 +6,7 @@ holds their hashes. When no picture in the folder can carry the note, a hidden f
 
 import operator
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from contextvars import copy_context
 from dataclasses import dataclass
 from functools import cached_property, partial
@@ -17,12 +17,12 @@ from segkit._support.archive import digest
 from segkit._support.files import file_digest, to_json, write_text
 from segkit._support.threads import thread_map
 from segkit.errors import SegkitError
-from segkit.formats.outputs import MAP_KINDS, OUTPUT_KINDS, output_name
+from segkit.formats.outputs import MAP_KINDS, OUTPUTS, output_name
 from segkit.formats.ownership import check_replaceable, holds_something
 from segkit.io.labels import PNG_LABEL_LIMIT
 from segkit.io.notes import NOTE_SUFFIXES, Note, make_note, read_note
 
-Writer = Callable[[Path, Note], None]
+Writer = Callable[[str, Path, Note], None]  # of a kind of output
 
 
 class Finished(NamedTuple):
@@ -95,10 +95,8 @@ class ResultFiles:
         for kind, path in self.paths.items():
             self._check_owner(kind, path)
 
-    def write(
-        self, job: str, n_segments: int, writers: Mapping[str, Writer], *, fits_png: bool, at_once: bool
-    ) -> dict[str, Path]:
-        """Call each kind's writer, and return where the files went. `at_once` writes the pictures side by side."""
+    def write(self, job: str, n_segments: int, write_one: Writer, *, fits_png: bool, at_once: bool) -> dict[str, Path]:
+        """Write each kind, and return where the files went. `at_once` writes the pictures side by side."""
         paths = dict(self.paths)
         facts = {"job": job, "n_segments": str(n_segments), "image_hash": self.image_hash, "task": self.task}
         if self.labels_tiff and not fits_png:
@@ -111,9 +109,9 @@ class ResultFiles:
         noted = {kind: path for kind, path in paths.items() if _carries_note(path)}
         for kind, path in paths.items():
             if kind not in noted:
-                writers[kind](path, self._note_for(path, facts))
+                write_one(kind, path, self._note_for(path, facts))
                 facts.update([_hash_entry(kind, path)])
-        writes = [partial(writers[kind], path, self._note_for(path, facts)) for kind, path in noted.items()]
+        writes = [partial(write_one, kind, path, self._note_for(path, facts)) for kind, path in noted.items()]
         if at_once:  # compressing one PNG takes one core
             thread_map(operator.call, [partial(copy_context().run, write) for write in writes])
         else:
@@ -141,7 +139,7 @@ class ResultFiles:
             return digest([image])
 
     def _notes_nearby(self) -> list[Note]:
-        usual = [self.folder / output_name(self.stem, kind) for kind in OUTPUT_KINDS]
+        usual = [self.folder / output_name(self.stem, kind) for kind in OUTPUTS]
         pictures = {*usual, *(path.with_suffix(".tif") for path in usual), *self.possible_paths}
         return [read_note(path) for path in (*filter(_carries_note, pictures), self._hidden_note)]
 

@@ -1,144 +1,168 @@
-"""The outcome of a tiled run, and the files made from it. It lasts as long as the run's workspace."""
+"""Results that lie in a tiled run's workspace, and last as long as it does. They save what those in memory save."""
 
 import math
-from collections.abc import Iterator
-from dataclasses import dataclass
-from functools import partial
+from collections.abc import Callable, Iterator
+from functools import cached_property, partial
+from typing import Any
 
 import numpy as np
 from PIL import Image
 
-from segkit._support.files import PathLike
-from segkit.formats.vector_files import Features, write_geojson_features, write_geopackage
-from segkit.io.label_tiffs import Layer, smallest_type, write_label_tiff
-from segkit.io.notes import Note
-from segkit.io.rasters.placement import Placement
+from segkit.formats.vector_files import Features
+from segkit.io.label_tiffs import Layer
+from segkit.io.rasters.raster import Raster
 from segkit.io.windows import Window
-from segkit.results.class_map import class_table, no_class, write_class_table
+from segkit.results.class_map import ClassMap, no_class
 from segkit.results.class_pictures import class_colours, tinted, with_legend
-from segkit.results.label_map import eight_bit
+from segkit.results.label_map import LabelMap, eight_bit
 from segkit.results.outlines.features import make_features
-from segkit.results.segmentation import draw_boundaries
+from segkit.results.segmentation import Segmentation, draw_boundaries
 from segkit.tiling.components import AREA
 from segkit.tiling.grid import Tile
 from segkit.tiling.polygons import whole_polygons
 from segkit.tiling.source import Source
 from segkit.tiling.stitched import Stitched
 from segkit.tiling.workspace import Record, packed, unpacked
+from segkit.views import Origin
 
-_OVERLAY_SIDE = 4096
-_LARGE_SEGMENT = 2000  # of the overlay's pixels
+_PICTURE_SIDE = 4096  # larger pictures are reduced, so that any viewer opens them
+_LARGE_SEGMENT = 2000  # of such a picture's pixels
 _CONFIDENCE = 0  # the column of a class's totals
 
 
-@dataclass(frozen=True)
-class TiledResult:
-    source: Source
-    found: Stitched
-    count: int  # of segments, or of the classes that occur
-    names: dict[int, str] | None = None  # of classes; a piece's value is then its class's place among them, from 1
-    keeps_values: bool = False  # a piece's value is its segment, in place of its object's number
-    start_label: int = 1
+class _InTiles(LabelMap):
+    """Whatever asks for all of the `labels` at once gets them too, if the image is within the limit for whole ones."""
+
+    is_tiled = True
+
+    def __init__(self, source: Source, found: Stitched, labels_of_pieces: Callable[[Tile], np.ndarray]) -> None:
+        self._source, self._found, self._labels_of_pieces = source, found, labels_of_pieces
+        view = source.view
+        self._origin = None if view.is_plain_picture else Origin(view.raster, view.variance_kept)
 
     @property
-    def placement(self) -> Placement:
-        return self.source.view.raster.placement
+    def shape(self) -> tuple[int, int]:
+        return self._source.shape
 
-    @property
-    def variance_kept(self) -> float | None:
-        return self.source.view.variance_kept
+    @cached_property
+    def labels(self) -> np.ndarray:  # type: ignore[override]
+        self._measured_raster().check_size()
+        return self.read(Window.whole(self.shape))
 
-    @property
-    def nodata(self) -> int:
-        return self.start_label - 1 if self.names is None else no_class(self.names)
-
-    def _labels_of_pieces(self, tile: Tile) -> np.ndarray:
-        if self.names is not None:
-            return np.array([self.nodata, *self.names])[self.found.own(tile, "values")[0]]
-        return self.found.own(tile, "values")[0] if self.keeps_values else self.found.numbers(tile) + self.nodata
+    def windows(self) -> list[Window]:
+        return [tile.window for tile in self._found.grid.tiles()]
 
     def read(self, window: Window, step: int = 1) -> np.ndarray:
         def labels(tile: Tile, part: Window, chosen: tuple[slice, slice]) -> np.ndarray:
-            return self._labels_of_pieces(tile).take(self.found.part_of_tile(tile, part)[chosen])
+            return self._labels_of_pieces(tile).take(self._found.part_of_tile(tile, part)[chosen])
 
-        return self.found.read(window, step, labels)
+        return self._found.read(window, step, labels)
 
-    @property
-    def layer(self) -> Layer:
-        dtype = np.dtype(np.int32) if self.names is None else smallest_type([self.nodata, *self.names])
-        return Layer(self.source.shape, dtype, self.read, self.nodata)
+    def _pixels_in(self, window: Window) -> np.ndarray:
+        return self._source.view.read(window)[0]
 
-    def save_labels(self, path: PathLike, *, pyramid: bool = False, note: Note | None = None) -> None:
-        write_label_tiff(path, self.layer, self.placement, note, pyramid)
-
-    def confidence_layer(self) -> Layer:
-        def confidence(tile: Tile, part: Window, chosen: tuple[slice, slice]) -> np.ndarray:
-            return self.found.part_of_tile(tile, part, "confidence", np.uint8)[chosen]
-
-        return Layer(self.source.shape, np.dtype(np.uint8), partial(self.found.read, of_part=confidence), 0)
+    def _measured_raster(self) -> Raster:
+        return self._source.view.raster
 
     def _features(self, simplify: float) -> Iterator[Features]:
-        raster = self.source.view.raster
-        for tile, pieces, geometries, totals in whole_polygons(self.found, raster, simplify):
-            yield make_features(geometries, self._labels_of_pieces(tile)[pieces], totals, raster, self.names)
-
-    def save_geojson(self, path: PathLike, *, simplify: float = 0) -> None:
-        write_geojson_features(path, self._features(simplify), self.placement)
-
-    def save_geopackage(self, path: PathLike, *, simplify: float = 0) -> None:
-        write_geopackage(path, self._features(simplify), self.placement)
-
-    def save_table(self, path: PathLike, *, min_size: int = 1) -> None:
-        """Of classes."""
-        names = self.names or {}
-        sums = np.zeros((3, len(names) + 1))
-        for tile in self.found.grid.tiles():
-            [places], [is_leader] = self.found.own(tile, "values"), self.found.whole(tile, "is_leader")
-            totals = self.found.totals(tile)[is_leader]
-            weights = totals[:, AREA], totals[:, AREA] >= min_size, totals[:, _CONFIDENCE]
-            sums += [np.bincount(places[is_leader], each, len(names) + 1) for each in weights]
-        areas, objects, confidence = sums[:, 1:]
-        write_class_table(
-            path, class_table(names, areas.astype(np.int64), objects.astype(np.int64), confidence, self.placement)
-        )
+        raster, names = self._measured_raster(), self._class_names([])
+        for tile, pieces, geometries, totals in whole_polygons(self._found, raster, simplify):
+            yield make_features(geometries, self._labels_of_pieces(tile)[pieces], totals, raster, names)
 
     @property
-    def _shrink(self) -> int:
-        return math.ceil(max(self.source.shape) / _OVERLAY_SIDE)
+    def _picture_step(self) -> int:
+        return math.ceil(max(self.shape) / _PICTURE_SIDE)
 
-    def _in_overlay(self, window: Window) -> Window:
-        return Window(*(-(-side // self._shrink) for side in window))
+    def _in_picture(self, window: Window) -> Window:
+        return Window(*(-(-side // self._picture_step) for side in window))
 
-    def _draw(self, tile: Tile) -> Record:
-        window = tile.window.grown(1, self.source.shape)
-        pixels, labels = self.source.view.read(window)[0], self.read(window)
-        if self.names is None:
-            picture = eight_bit(pixels)
-            picture[labels == self.nodata] //= 3
-            picture = draw_boundaries(picture, labels, thickens=False)
-        else:
-            numbered = np.where(labels == self.nodata, 0, np.searchsorted(list(self.names), labels) + 1)
-            picture = tinted(pixels, numbered, class_colours(list(self.names)))
-        height, width = self._in_overlay(tile.window).shape
-        small = Image.fromarray(picture[tile.window.inside(window)]).resize(
-            (max(width, 1), max(height, 1)), Image.Resampling.BOX
-        )
+    def _draw_tile(self, draw: Callable[[np.ndarray, np.ndarray], np.ndarray], tile: Tile) -> Record:
+        window = tile.window.grown(1, self.shape)
+        picture = draw(self._pixels_in(window), self.read(window))[tile.window.inside(window)]
+        height, width = self._in_picture(tile.window).shape
+        small = Image.fromarray(picture).resize((max(width, 1), max(height, 1)), Image.Resampling.BOX)
         return {"picture": packed(np.asarray(small))}
 
-    def overlay(self) -> np.ndarray:
-        """As a whole image's, but reduced to a size that any viewer opens."""
-        workspace, tiles = self.found.workspace, self.found.grid.tiles()
-        workspace.run("overlay", "Drawing", self._draw, tiles)
-        picture = np.empty((*self._in_overlay(Window.whole(self.source.shape)).shape, 3), np.uint8)
+    def _reduced_picture(self, draw: Callable[[np.ndarray, np.ndarray], np.ndarray]) -> np.ndarray:
+        """`draw` makes a tile's picture at full size, from its pixels and labels."""
+        workspace, tiles = self._found.workspace, self._found.grid.tiles()
+        workspace.run("overlay", "Drawing", partial(self._draw_tile, draw), tiles)
+        picture = np.empty((*self._in_picture(Window.whole(self.shape)).shape, 3), np.uint8)
         for tile in tiles:
-            if (place := self._in_overlay(tile.window)).size:
+            if (part := self._in_picture(tile.window)).size:
                 colours = unpacked(workspace.load("overlay", tile, "picture")[0], np.uint8, 3)
-                picture[place.slices] = colours.reshape(*place.shape, 3)
-        if self.names is None:  # reduced lines are too faint for a few large segments, so those are drawn again
-            has_few = self.count * _LARGE_SEGMENT < picture.shape[0] * picture.shape[1]
-            return (
-                draw_boundaries(picture, self.read(Window.whole(self.source.shape), self._shrink))
-                if has_few
-                else picture
-            )
-        return with_legend(picture, list(self.names.values()), class_colours(list(self.names)))
+                picture[part.slices] = colours.reshape(*part.shape, 3)
+        return picture
+
+
+class TiledSegmentation(_InTiles, Segmentation):
+    """Each stitched object is a segment. With a `count`, the tiles' own labels agree already, and are kept."""
+
+    def __init__(self, source: Source, found: Stitched, *, start_label: int = 1, count: int | None = None) -> None:
+        super().__init__(source, found, self._numbers if count is None else self._values)
+        self.n_segments, self._start_label = found.n_objects if count is None else count, start_label
+
+    def _numbers(self, tile: Tile) -> np.ndarray:
+        return self._found.numbers(tile) + (self._start_label - 1)
+
+    def _values(self, tile: Tile) -> np.ndarray:
+        return self._found.own(tile, "values")[0]
+
+    def _draw(self, pixels: np.ndarray, labels: np.ndarray) -> np.ndarray:
+        picture = eight_bit(pixels)
+        picture[labels < self._start_label] //= 3
+        return draw_boundaries(picture, labels, thickens=False)
+
+    def overlay(self) -> np.ndarray:
+        picture = self._reduced_picture(self._draw)
+        # Reduced lines are too faint for a few large segments, so those are drawn again.
+        if self.n_segments * _LARGE_SEGMENT < picture.shape[0] * picture.shape[1]:
+            draw_boundaries(picture, self.read(Window.whole(self.shape), self._picture_step))
+        return picture
+
+
+class TiledClassMap(_InTiles, ClassMap):
+    """A tile's own labels are the classes' indices, from 1."""
+
+    def __init__(self, source: Source, found: Stitched, names: dict[int, str]) -> None:
+        super().__init__(source, found, self._values)
+        self.names = self._names = names
+
+    def _values(self, tile: Tile) -> np.ndarray:
+        return np.array([self.nodata, *self.names])[self._found.own(tile, "values")[0]]
+
+    @property
+    def valid(self) -> np.ndarray:
+        return self.labels != self.nodata
+
+    @cached_property
+    def n_labels(self) -> int:
+        present = (self._values(tile)[1:].tolist() for tile in self._found.grid.tiles())
+        return len(set().union(*present))
+
+    @property
+    def nodata(self) -> int:
+        return no_class(self.names)
+
+    def _confidence_layer(self) -> Layer:
+        def confidence(tile: Tile, part: Window, chosen: tuple[slice, slice]) -> np.ndarray:
+            return self._found.part_of_tile(tile, part, "confidence", np.uint8)[chosen]
+
+        return Layer(self.shape, np.dtype(np.uint8), partial(self._found.read, of_part=confidence), 0)
+
+    def _class_sums(self, min_size: int) -> Any:
+        sums = np.zeros((3, len(self.names) + 1))
+        for tile in self._found.grid.tiles():
+            [indices], [is_leader] = self._found.own(tile, "values"), self._found.whole(tile, "is_leader")
+            totals = self._found.totals(tile)[is_leader]
+            weights = totals[:, AREA], totals[:, AREA] >= min_size, totals[:, _CONFIDENCE]
+            sums += [np.bincount(indices[is_leader], each, len(self.names) + 1) for each in weights]
+        areas, objects, confidence = sums[:, 1:]
+        return areas.astype(np.int64), objects.astype(np.int64), confidence
+
+    def _draw(self, pixels: np.ndarray, labels: np.ndarray) -> np.ndarray:
+        return tinted(pixels, self._numbered(labels), class_colours(list(self.names)))
+
+    def overlay(self, *, legend: bool = True) -> np.ndarray:
+        picture = self._reduced_picture(self._draw)
+        return with_legend(picture, list(self.names.values()), class_colours(list(self.names))) if legend else picture

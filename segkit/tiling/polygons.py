@@ -41,7 +41,8 @@ def _trace_tile(found: Stitched, raster: Raster, tolerance: float, tile: Tile) -
     nothing = None, np.empty((0, 2)), (np.zeros(1, int), np.zeros(1, int))
     _, points, (ring_starts, polygon_starts) = shapely.to_ragged_array(polygons) if len(polygons) else nothing
     outlines = {"points": points.astype(np.int32), "ring_starts": ring_starts, "polygon_starts": polygon_starts}
-    return {**outlines, "owners": owners, **band_totals(pieces, int(pieces.max()), raster, tile.window)._asdict()}
+    totals = band_totals([(tile.window, pieces)], int(pieces.max()), raster)
+    return {**outlines, "owners": owners, **totals._asdict()}
 
 
 def _united(parts: list[_Part]) -> Any:

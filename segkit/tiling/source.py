@@ -1,4 +1,4 @@
-"""What a tiled run reads."""
+"""What a method is given in a tiled run."""
 
 from typing import NamedTuple
 
@@ -6,6 +6,8 @@ import numpy as np
 
 from segkit.formats.aligning import LabelSource
 from segkit.io.windows import Window
+from segkit.tiling.grid import Grid
+from segkit.tiling.workspace import Workspace
 from segkit.views import View
 
 
@@ -21,3 +23,9 @@ class Source(NamedTuple):
         """The (H, W, 3) pixels, and which of them are to be labelled."""
         pixels, valid = self.view.read(window)
         return pixels, valid if self.mask is None else valid & (self.mask.read(window).labels != 0)
+
+
+class TileRun(NamedTuple):
+    source: Source
+    grid: Grid
+    workspace: Workspace

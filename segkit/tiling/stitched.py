@@ -8,6 +8,7 @@ import numpy as np
 from segkit.io.windows import Window
 from segkit.tiling.components import STRIP
 from segkit.tiling.grid import Grid, Tile
+from segkit.tiling.source import TileRun
 from segkit.tiling.stitching import stitch
 from segkit.tiling.workspace import Record, Workspace, unpacked
 
@@ -55,9 +56,8 @@ class Stitched(NamedTuple):
         return np.block(list(rows.values()))
 
 
-def label_tiles(
-    workspace: Workspace, stage: str, title: str, grid: Grid, work: Callable[[Tile], Record], min_size: int = 0
-) -> Stitched:
+def label_tiles(run: TileRun, stage: str, title: str, work: Callable[[Tile], Record], min_size: int = 0) -> Stitched:
     """`work` returns a `tile_record`."""
+    _, grid, workspace = run
     workspace.run(stage, title, work, grid.tiles())
     return Stitched(workspace, stage, grid, stitch(workspace, stage, grid, min_size))

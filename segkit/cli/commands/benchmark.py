@@ -2,13 +2,15 @@
 
 import shlex
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from segkit import defaults
 from segkit.cli import options as o
 from segkit.cli.console import print_json, print_table, say, working
+from segkit.cli.reading import dataset_flags, reading_flags
+from segkit.cli.sharing import sharing
 
 
 def _command_line(context: typer.Context) -> str:
@@ -29,10 +31,10 @@ def _command_line(context: typer.Context) -> str:
     return shlex.join(words)
 
 
+@sharing(selection=dataset_flags, reading=reading_flags)
 def benchmark(
     context: typer.Context,
     dataset: o.Dataset,
-    split: o.Split = None,
     metric: o.Metrics = None,
     merge_model: o.MergeModels = None,
     output: o.OutputFolder = Path("benchmark"),
@@ -43,9 +45,6 @@ def benchmark(
         ),
     ] = None,
     boundaries: Annotated[bool, typer.Option(help="Score boundary precision, recall and F.")] = False,
-    limit: o.Limit = None,
-    ground_truth: o.GroundTruth = None,
-    ignore: o.Ignore = None,
     overwrite: o.Overwrite = False,
     json: o.Json = False,
     workers: o.Workers = None,
@@ -63,8 +62,9 @@ def benchmark(
     kernel: o.Kernel = defaults.KERNEL,
     variant: o.Variant = defaults.VARIANT,
     exact: o.Exact = defaults.EXACT,
-    upright: o.Upright = True,
-    bit_depth: o.BitDepth = None,
+    *,
+    selection: dict[str, Any],
+    reading: dict[str, Any],
 ) -> None:
     """Compare distances on a data set: who wins, with curves, tables and a report. Resumes if stopped."""
     from segkit.evaluation import load_dataset
@@ -73,15 +73,7 @@ def benchmark(
     from segkit.report.benchmark.verdict import benchmark_verdict
     from segkit.report.tables import best_table, matched_rows
 
-    samples = load_dataset(
-        dataset,
-        split=split,
-        ground_truth=ground_truth,
-        limit=limit,
-        upright=upright,
-        ignore=ignore,
-        bit_depth=bit_depth,
-    )
+    samples = load_dataset(dataset, **selection, **reading)
     settings = o.given(metrics=metric, merge_models=merge_model, steps=steps, boundaries=boundaries, ratio=ratio)
     settings |= o.given(fixed_bandwidth=fixed_bandwidth, spatial_radius=spatial_radius, min_size=min_size, exact=exact)
     settings |= o.given(grouping=grouping, connectivity=connectivity, kernel=kernel, variant=variant)

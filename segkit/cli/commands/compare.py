@@ -1,18 +1,21 @@
 """`segkit compare`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from segkit import defaults
 from segkit.cli import options as o
 from segkit.cli.console import working
+from segkit.cli.reading import reading_flags
+from segkit.cli.sharing import sharing
 from segkit.errors import DataError
 
 _DEFAULT_OUTPUT = Path("comparison.png")
 
 
+@sharing(reading=reading_flags)
 def compare(
     images: Annotated[list[Path], typer.Argument(metavar="IMAGE...", help="Images of a data set; each gets a row.")],
     metric: o.Metrics = None,
@@ -26,11 +29,13 @@ def compare(
     ground_truth: o.GroundTruth = None,
     output: Annotated[Path | None, o.file_option("The figure", _DEFAULT_OUTPUT)] = None,
     overwrite: o.Overwrite = False,
-    upright: o.Upright = True,
+    *,
+    reading: dict[str, Any],
 ) -> None:
     """Draw images beside a person's segmentation and each distance's, at matched segment counts."""
     from segkit._support.files import protect_inputs
     from segkit.evaluation import Sample, load_dataset
+    from segkit.io.reading import Reading
     from segkit.report import draw_comparison
 
     output = o.output_file(output, _DEFAULT_OUTPUT, overwrite)
@@ -38,11 +43,10 @@ def compare(
     for image in images:
         image.stat()
         if ground_truth and ground_truth.is_file() and len(images) == 1:
-            samples.append(Sample(image.stem, image, (ground_truth,), upright))
+            samples.append(Sample.of_files(image, (ground_truth,), Reading(**reading)))
             continue
         known = {
-            each.name: each
-            for each in load_dataset(image.absolute().parent, ground_truth=ground_truth, upright=upright)
+            each.name: each for each in load_dataset(image.absolute().parent, ground_truth=ground_truth, **reading)
         }
         if image.stem not in known:
             raise DataError(f"found no ground truth for {image}: name its folder with --ground-truth")

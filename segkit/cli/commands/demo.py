@@ -60,7 +60,6 @@ def _segment_by_default(photo: "np.ndarray", output: Path) -> str:
 
 
 def _learn_from_strokes(photo: "np.ndarray", output: Path) -> None:
-    from segkit.evaluation import Sample
     from segkit.io.labels import write_labels
     from segkit.io.writing import write_png
     from segkit.learning import train_space
@@ -71,7 +70,7 @@ def _learn_from_strokes(photo: "np.ndarray", output: Path) -> None:
     image_path, strokes_path = (output / "labelled" / folder / "coffee.png" for folder in ("images", "masks"))
     write_png(image_path, photo)
     write_labels(strokes_path, strokes)
-    space = train_space([Sample("coffee", image_path, (strokes_path,))], ignore=0, verdict=False)
+    space = train_space([(photo, strokes)], ignore=0, verdict=False)
     space.save(output / "cup.npz")
     results = {
         name: segment(photo, metric, n_segments=_SEGMENTS, merge_model="plain")

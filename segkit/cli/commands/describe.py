@@ -8,9 +8,12 @@ import typer
 from segkit import defaults
 from segkit.cli import options as o
 from segkit.cli.console import print_json, print_verdict, say, working
+from segkit.cli.reading import reading_flags
+from segkit.cli.sharing import sharing
 from segkit.errors import SegkitError
 
 
+@sharing(reading=reading_flags)
 def describe(
     metric: o.MetricArgument,
     image: Annotated[Path | None, typer.Option(help="Draw what it does to this image, beside what luv does.")] = None,
@@ -34,6 +37,8 @@ def describe(
     ] = defaults.ELLIPSOID_RADIUS,
     overwrite: o.Overwrite = False,
     json: o.Json = False,
+    *,
+    reading: dict[str, Any],
 ) -> None:
     """Describe a distance: its kind, K, scale, provenance and scores, and pictures of it."""
     from segkit import report
@@ -43,8 +48,8 @@ def describe(
     distance = load_metric(metric)
     if image:
         output = o.output_file(output, Path(f"{image.stem}_{distance.name}.png"), overwrite)
-    elif output:
-        raise SegkitError("-o names the figure of --image, so give that too")
+    elif output or reading:
+        raise SegkitError("-o and the reading options are for the figure of --image, so give that too")
     protect_inputs([output, ellipsoids, contours], [metric, image, pairs, *(beside or ())])
     facts: dict[str, Any] = {"name": distance.name, "kind": distance.kind, "scale": distance.scale}
     if hasattr(distance, "centres") or hasattr(distance, "matrix"):
@@ -57,10 +62,10 @@ def describe(
 
         facts["scores_on_given_pairs"] = errors(distance, pairs)
     if image and output:
-        from segkit.io.images import read_image
+        from segkit.io.rasters.opening import open_raster
 
         with working():
-            report.draw_effect(distance, read_image(image), output)
+            report.draw_effect(distance, open_raster(image, **reading), output)
         say(f"Wrote {output}")
     if ellipsoids:
         report.draw_ellipsoids(distance, ellipsoids, radius=radius)

@@ -8,6 +8,7 @@ import typer
 from segkit import defaults
 from segkit.cli import options as o
 from segkit.cli.console import print_json, print_table, working
+from segkit.cli.reading import LabelField, MaxPixels, Upright
 
 if TYPE_CHECKING:
     from segkit.evaluation import ClassScores
@@ -45,11 +46,11 @@ def evaluate(
         Path | None, typer.Option("--output", "-o", metavar="FILE", help="A CSV file for the per-image rows.")
     ] = None,
     ignore: o.Ignore = None,
-    label_field: o.LabelField = None,
+    label_field: LabelField = None,
     json: o.Json = False,
     workers: o.Workers = None,
-    upright: o.Upright = True,
-    max_pixels: o.MaxPixels = defaults.MAX_PIXELS,
+    upright: Upright = True,
+    max_pixels: MaxPixels = None,
 ) -> None:
     """Score results, segkit's or anyone's, against human segmentations or class masks."""
     from segkit import evaluation
@@ -60,32 +61,17 @@ def evaluate(
 
     if output and output.suffix.lower() != ".csv":  # no input is a CSV file, so none can be overwritten
         raise SegkitError(f"cannot write {output}: the rows' file name must end in .csv")
+    shared = o.given(ignore=ignore, upright=upright, workers=workers, max_pixels=max_pixels)
     if classes:
         if contours:
             raise SegkitError("--classes and --contours exclude each other: give only one")
         with working():
-            class_scores = evaluation.evaluate_classes(
-                results,
-                ground_truth,
-                ignore=ignore,
-                label_field=label_field,
-                upright=upright,
-                workers=workers,
-                max_pixels=max_pixels,
-            )
+            class_scores = evaluation.evaluate_classes(results, ground_truth, label_field=label_field, **shared)
         _report_classes(class_scores, output, json)
         return
     with working():
         scores = evaluation.evaluate(
-            results,
-            ground_truth,
-            contours=contours,
-            steps=steps,
-            boundaries=boundaries,
-            upright=upright,
-            workers=workers,
-            ignore=ignore,
-            max_pixels=max_pixels,
+            results, ground_truth, contours=contours, steps=steps, boundaries=boundaries, **shared
         )
     if output:
         write_records(output, scores.image_records(), FORMAT_VERSION)

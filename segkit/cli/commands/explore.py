@@ -1,7 +1,7 @@
 """`segkit explore`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -9,8 +9,11 @@ from segkit import defaults
 from segkit.cli import class_options as c
 from segkit.cli import options as o
 from segkit.cli.console import working
+from segkit.cli.reading import Mask, reading_flags
+from segkit.cli.sharing import sharing
 
 
+@sharing(reading=reading_flags)
 def explore(
     image: Annotated[Path, typer.Argument(help="An image file.")],
     metric: o.Metrics = None,
@@ -21,29 +24,23 @@ def explore(
     min_size: o.MinSize = None,
     merge_model: o.MergeModel = None,
     detail: o.Detail = None,
-    mask: o.Mask = None,
-    upright: o.Upright = True,
-    frame: o.Frame = None,
-    bit_depth: o.BitDepth = None,
-    bands: o.Bands = None,
-    value_range: o.Range = None,
-    max_pixels: o.MaxPixels = defaults.MAX_PIXELS,
+    mask: Mask = None,
     name: c.Names = None,
     classes: Annotated[
         Path | None, typer.Option(metavar="FILE", help="An earlier mask to go on with: a label image, labelme or COCO.")
     ] = None,
+    *,
+    reading: dict[str, Any],
 ) -> None:
     """Write a self-contained page for painting classes, browsing cuts and comparing distances."""
     from segkit import explorer
 
     output = o.output_file(output, Path(f"{image.stem}.html"), overwrite)
     options = o.given(bandwidth=bandwidth, min_size=min_size, merge_model=merge_model, detail=detail, mask=mask)
-    options |= o.band_choices(bands, value_range)
     if spatial_radius != defaults.SPATIAL_RADIUS:
         options["spatial_radius"] = spatial_radius
     with working():
         explorer.explore(
-            image, output, metric or defaults.METRIC, names=c.given_names(name), classes=classes,
-            upright=upright, frame=frame, bit_depth=bit_depth, max_pixels=max_pixels, **options,
-        )  # fmt: skip
+            image, output, metric or defaults.METRIC, names=c.given_names(name), classes=classes, **reading, **options
+        )
     print(f"Open {output} in a browser.")

@@ -1,7 +1,7 @@
 """`segkit train`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -9,6 +9,8 @@ from segkit import defaults
 from segkit._support import checks
 from segkit.cli import options as o
 from segkit.cli.console import print_verdict, working
+from segkit.cli.reading import dataset_flags, reading_flags
+from segkit.cli.sharing import sharing
 from segkit.errors import SegkitError
 from segkit.learning.distances.learners import LEARNERS, Options
 
@@ -16,6 +18,7 @@ _DEFAULT_OUTPUT = Path("learned.npz")
 _FLAGS = {"lam": "--lambda", "lam1": "--lambda1", "lam2": "--lambda2", "search": "--search", "scale": "--scale"}
 
 
+@sharing(selection=dataset_flags, reading=reading_flags)
 def train(
     data: Annotated[Path, typer.Argument(help="A data set of images and masks, one scene, or a CSV file of pairs.")],
     model: Annotated[
@@ -33,17 +36,12 @@ def train(
     scale: Annotated[
         float | None, typer.Option(help="With images: a space's typical distance. The default is that of luv.")
     ] = None,
-    ignore: o.Ignore = None,
     verdict: o.Verdict = True,
-    split: o.Split = None,
-    ground_truth: o.GroundTruth = None,
-    limit: o.Limit = None,
-    bit_depth: o.BitDepth = None,
-    bands: o.Bands = None,
-    value_range: o.Range = None,
-    label_field: o.LabelField = None,
     note: Annotated[str | None, typer.Option(help="Provenance or terms, kept in the file.")] = None,
     overwrite: o.Overwrite = False,
+    *,
+    selection: dict[str, Any],
+    reading: dict[str, Any],
 ) -> None:
     """Learn a colour distance from labelled images, or from pairs with known differences."""
     from segkit._support.files import protect_inputs
@@ -59,8 +57,7 @@ def train(
         owners = [name for name, other in LEARNERS.items() if foreign in other.options]
         raise SegkitError(f"{_FLAGS[foreign]} belongs to --model {' or '.join(owners)}")
     options = Options(k=k, seed=seed, verdict=verdict, **chosen)
-    for_images = o.given(split=split, ground_truth=ground_truth, limit=limit, ignore=ignore, bit_depth=bit_depth)
-    for_images |= o.band_choices(bands, value_range) | o.given(label_field=label_field)
+    for_images = selection | reading
     has_images = data.is_dir() or is_image_file(data)
     protect_inputs([output], [data])
     with working():

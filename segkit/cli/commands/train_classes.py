@@ -9,6 +9,8 @@ from segkit import defaults
 from segkit.cli import class_options as c
 from segkit.cli import options as o
 from segkit.cli.console import print_json, print_table, working
+from segkit.cli.reading import dataset_flags, reading_flags
+from segkit.cli.sharing import sharing
 
 _DEFAULT_OUTPUT = Path("classes.npz")
 _DISTANCES = {"luv": "luv", "space": "a learned space", "components": "three principal components"}
@@ -28,12 +30,12 @@ def _print_held_out(held_out: dict[str, Any]) -> None:
         print_table(records_table("The distances tried on them", tried))
 
 
+@sharing(selection=dataset_flags, reading=reading_flags)
 def train_classes(
     dataset: Annotated[
         Path, typer.Argument(help="A folder of images with masks, strokes or annotations, or one scene.")
     ],
     output: Annotated[Path | None, o.file_option("The classifier", _DEFAULT_OUTPUT)] = None,
-    ignore: o.Ignore = None,
     name: c.Names = None,
     metric: Annotated[
         str | None,
@@ -42,17 +44,12 @@ def train_classes(
         ),
     ] = None,
     detail: Annotated[float, typer.Option(help="Analyse large images at this many times 700 x 700 a side.")] = 1.0,
-    split: o.Split = None,
-    ground_truth: o.GroundTruth = None,
-    limit: o.Limit = None,
-    bit_depth: o.BitDepth = None,
-    bands: o.Bands = None,
-    value_range: o.Range = None,
-    label_field: o.LabelField = None,
     seed: o.Seed = defaults.SEED,
-    upright: o.Upright = True,
     overwrite: o.Overwrite = False,
     json: o.Json = False,
+    *,
+    selection: dict[str, Any],
+    reading: dict[str, Any],
 ) -> None:
     """Learn to label new images from a few labelled ones."""
     from segkit._support.files import protect_inputs
@@ -60,17 +57,12 @@ def train_classes(
     from segkit.learning import train_classifier
 
     output, names = o.output_file(output, _DEFAULT_OUTPUT, overwrite), c.given_names(name)
-    reading = {
-        "upright": upright,
-        "bit_depth": bit_depth,
-        "label_field": label_field,
-        **o.band_choices(bands, value_range),
-    }
-    samples = load_dataset(dataset, split=split, ground_truth=ground_truth, limit=limit, **reading)
+    ignore = selection.pop("ignore", None)
+    samples = load_dataset(dataset, **selection, **reading)
     protect_inputs([output], [*files_of(samples), metric])
     with working():
         model = train_classifier(samples, ignore=ignore, names=names, metric=metric, detail=detail, seed=seed)
-    model.info |= o.given(data=dataset.resolve().name, split=split)
+    model.info |= o.given(data=dataset.resolve().name, split=selection.get("split"))
     model.save(output)
     if json:
         print_json({"format_version": 1, "model": output, "names": model.names, "metric": model.kind, **model.info})

@@ -1,20 +1,22 @@
 """`segkit train-merge`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from segkit import defaults
 from segkit.cli import options as o
 from segkit.cli.console import print_verdict, working
+from segkit.cli.reading import dataset_flags, reading_flags
+from segkit.cli.sharing import sharing
 
 _DEFAULT_OUTPUT = Path("merge.npz")
 
 
+@sharing(selection=dataset_flags, reading=reading_flags)
 def train_merge(
     dataset: o.Dataset,
-    split: o.Split = None,
     validation_split: Annotated[
         str | None, typer.Option(help="The split on which to choose the default level.")
     ] = None,
@@ -34,14 +36,13 @@ def train_merge(
     generated: Annotated[
         int | None, typer.Option(help="Add this many simulated pictures, which teach it to keep small, plain objects.")
     ] = None,
-    ignore: o.Ignore = None,
     verdict: o.Verdict = True,
-    ground_truth: o.GroundTruth = None,
-    limit: o.Limit = None,
-    bit_depth: o.BitDepth = None,
     seed: o.Seed = defaults.SEED,
     note: Annotated[str | None, typer.Option(help="Provenance or terms, kept in the file.")] = None,
     overwrite: o.Overwrite = False,
+    *,
+    selection: dict[str, Any],
+    reading: dict[str, Any],
 ) -> None:
     """Learn the hierarchy's merge cost from segmented images."""
     from segkit._support.files import protect_inputs
@@ -49,20 +50,19 @@ def train_merge(
     from segkit.learning import train_merge_model
 
     output = o.output_file(output, _DEFAULT_OUTPUT, overwrite)
-    reading = o.given(ground_truth=ground_truth, bit_depth=bit_depth)
-    samples = load_dataset(dataset, split=split, limit=limit, **reading)
-    validation = load_dataset(dataset, split=validation_split, **reading) if validation_split else None
+    samples = load_dataset(dataset, **selection, **reading)
+    for_validation: dict[str, Any] = selection | {"split": validation_split, "limit": None}
+    validation = load_dataset(dataset, **for_validation, **reading) if validation_split else None
     protect_inputs([output], [*files_of(samples + (validation or [])), *(metric or ())])
     with working():
         model = train_merge_model(
             samples,
             validation=validation,
             seed=seed,
-            ignore=ignore,
             verdict=verdict,
             **o.given(metrics=metric, views=views, members=members, detail=detail, generated=generated),
         )
-    model.info |= o.given(data=dataset.resolve().name, split=split, note=note)
+    model.info |= o.given(data=dataset.resolve().name, split=selection.get("split"), note=note)
     model.save(output)
     covering, images = model.info["covering"], model.info["level_chosen_on"]
     print(f"Wrote {output}. Level {model.level:g} has covering {covering:.3f} on {images}.")

@@ -10,7 +10,7 @@ from segkit._support.extras import needs_extra, require
 from segkit.io import nclx
 from segkit.io.decoded import ORIENTATION_TAG, Decoded, chosen_frame, turned
 from segkit.io.depth import white_at
-from segkit.io.pixels import check_size
+from segkit.io.reading import Reading
 
 SUFFIXES = frozenset((".heic", ".heif", ".hif"))
 MISSING_EXTRA = needs_extra("HEIC", "heic")
@@ -43,12 +43,12 @@ def _nclx_profile(picture: Any) -> bytes | None:
     return nclx.icc_profile(codes["color_primaries"], codes["transfer_characteristics"]) if codes else None
 
 
-def decode(file: BinaryIO, frame: int | None, max_pixels: int) -> Decoded:
+def decode(file: BinaryIO, reading: Reading) -> Decoded:
     pillow_heif = require("pillow_heif", "heic", "HEIC")
     pictures = pillow_heif.open_heif(file, convert_hdr_to_8bit=False, hdr_to_16bit=False)
-    picture = pictures[pictures.primary_index if frame is None else chosen_frame(len(pictures), frame)]
+    picture = pictures[pictures.primary_index if reading.frame is None else chosen_frame(len(pictures), reading.frame)]
     width, height = picture.size
-    check_size("it", height, width, max_pixels)
+    reading.check_size("it", height, width)
     # The decoder has already turned the picture, as the container says and EXIF repeats.
     orientation = _orientation(picture)
     stored = turned(np.array(picture), _OPPOSITE_ORIENTATION.get(orientation, orientation))

@@ -18,7 +18,7 @@ from segkit.io import nclx
 from segkit.io.decoded import ORIENTATION_TAG, Decoded, chosen_frame
 from segkit.io.decoders import exact, headers
 from segkit.io.depth import white_at
-from segkit.io.pixels import check_size
+from segkit.io.reading import Reading
 
 # Pillow knows many more, including some that it decodes by running other programs.
 _PRELOADED_FORMATS = ("PNG", "JPEG", "GIF", "BMP", "PPM")
@@ -150,12 +150,12 @@ def _is_lossy(image: Any, file: BinaryIO) -> bool:
     return image.format in ("JPEG", "MPO", "AVIF")  # AVIF is seldom lossless, and its header does not say
 
 
-def _decode(file: BinaryIO, frame: int | None, max_pixels: int) -> Decoded:
+def _decode(file: BinaryIO, reading: Reading) -> Decoded:
     with _open(file) as image:
-        check_size("it", image.height, image.width, max_pixels)
+        reading.check_size("it", image.height, image.width)
         # Cameras append previews and depth maps to a JPEG; they are not frames.
-        count = 1 if image.format == "MPO" and frame is None else getattr(image, "n_frames", 1)
-        if index := chosen_frame(count, frame):
+        count = 1 if image.format == "MPO" and reading.frame is None else getattr(image, "n_frames", 1)
+        if index := chosen_frame(count, reading.frame):
             image.seek(index)
         is_lossy = _is_lossy(image, file)
         decoded = _decode_frame(image, file)
@@ -165,9 +165,9 @@ def _decode(file: BinaryIO, frame: int | None, max_pixels: int) -> Decoded:
         return decoded
 
 
-def decode(file: BinaryIO, frame: int | None, max_pixels: int) -> Decoded:
+def decode(file: BinaryIO, reading: Reading) -> Decoded:
     try:
-        return _decode(file, frame, max_pixels)
+        return _decode(file, reading)
     except ValueError as error:
         if "MAX_TEXT" not in str(error):
             raise
@@ -176,4 +176,4 @@ def decode(file: BinaryIO, frame: int | None, max_pixels: int) -> Decoded:
         _changed_limit(PngImagePlugin, "MAX_TEXT_CHUNK", _LONGEST_PNG_TEXT),
         _changed_limit(PngImagePlugin, "MAX_TEXT_MEMORY", _LONGEST_PNG_TEXT),
     ):
-        return _decode(file, frame, max_pixels)
+        return _decode(file, reading)

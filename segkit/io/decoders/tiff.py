@@ -13,7 +13,7 @@ from segkit.io.decoders import headers
 from segkit.io.decoders.tiff_frames import Picture, Plane, find_levels
 from segkit.io.decoders.tiff_pixels import JPEG, needs_libtiff, read_plane
 from segkit.io.depth import white_at
-from segkit.io.pixels import check_size
+from segkit.io.reading import Reading
 from segkit.io.windows import Window
 
 _STARTS = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
@@ -166,8 +166,8 @@ def open_file(file: Any) -> Any:
     return tifffile.TiffFile(file, _multifile=False)
 
 
-def decode(file: BinaryIO, frame: int | None, max_pixels: int) -> Decoded:
+def decode(file: BinaryIO, reading: Reading) -> Decoded:
     with open_file(file) as tiff:
-        picture = find_levels(tiff, frame)[0]
-        check_size("it", picture.page.imagelength, picture.page.imagewidth, max_pixels)
+        picture = find_levels(tiff, reading.frame)[0]
+        reading.check_size("it", picture.page.imagelength, picture.page.imagewidth)
         return read_picture(picture, describe(picture))

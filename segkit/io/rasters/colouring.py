@@ -74,7 +74,7 @@ class Colouring:
         return extent or Extent(self.reader.header.values.dtype, 0, 0, is_widened=False)
 
     @property
-    def _is_scaled_already(self) -> bool:
+    def is_scaled_already(self) -> bool:
         """As the arrays are that segkit itself has read."""
         array = self.reader.array if isinstance(self.reader, ArrayReader) else None
         return isinstance(array, np.ndarray) and is_full_range(array)
@@ -82,7 +82,7 @@ class Colouring:
     @property
     def _is_full_range(self) -> bool:
         header = self.reader.header
-        is_marked = self._is_scaled_already and header.values.dtype == np.uint16
+        is_marked = self.is_scaled_already and header.values.dtype == np.uint16
         is_8_bit = header.values.dtype == np.uint8 and header.white is None and self.choices.bit_depth is None
         return is_marked or is_8_bit or header.values.dtype == bool or header.palette is not None
 
@@ -93,7 +93,7 @@ class Colouring:
 
     def _in_own_units(self, trained: Range) -> Range | None:
         """An array that segkit has read is scaled already. None if it is not known from what."""
-        if not self._is_scaled_already or not isinstance(self.reader, ArrayReader):
+        if not self.is_scaled_already or not isinstance(self.reader, ArrayReader):
             return trained
         if (stored := stored_range_of(self.reader.array)) is None:
             return None

@@ -19,6 +19,7 @@ from segkit.io.rasters.gdal_files import (
     try_gdal,
 )
 from segkit.io.rasters.readers import MemoryReader, Reader
+from segkit.io.reading import Reading
 from segkit.io.windows import Window
 
 
@@ -52,39 +53,39 @@ def _with_gdals_help(reader: Reader, path: Path, has_unread_gaps: bool = False) 
     )
 
 
-def _open_tiff(path: Path, frame: int | None, upright: bool) -> Reader | None:
+def _open_tiff(path: Path, reading: Reading) -> Reader | None:
     with tiff.open_file(path) as file:
-        picture = find_levels(file, frame)[0]
-        reader = TiffReader(path, frame, 0, picture)
-        if not tiff.has_windows(picture) or (upright and reader.header.orientation in range(2, 9)):
+        picture = find_levels(file, reading.frame)[0]
+        reader = TiffReader(path, reading.frame, 0, picture)
+        if not tiff.has_windows(picture) or (reading.upright and reader.header.orientation in range(2, 9)):
             return None
-        return reader if frame else _with_gdals_help(reader, path, tiff.has_unread_gaps(picture))
+        return reader if reading.frame else _with_gdals_help(reader, path, tiff.has_unread_gaps(picture))
 
 
-def open_by_window(path: Path, frame: int | None, upright: bool) -> Reader | None:
+def open_by_window(path: Path, reading: Reading) -> Reader | None:
     """None for a file that can only be decoded whole. Nothing but the header is read."""
     if path.is_dir():
         raise ImageError(f"{path} is a folder, not an image. If it is a Zarr store, pass its array, from zarr.open")
     is_tiff, is_gdal = tiff.recognises(file_start(path)), is_gdal_format(path)
     with explaining(path):
-        if is_gdal and frame:
+        if is_gdal and reading.frame:
             raise ImageError("it holds one frame, whose bands are chosen with bands (--bands)")
-        return GdalReader(path) if is_gdal else _open_tiff(path, frame, upright) if is_tiff else None
+        return GdalReader(path) if is_gdal else _open_tiff(path, reading) if is_tiff else None
 
 
-def open_file(path: Path, frame: int | None, upright: bool, max_pixels: int) -> Reader:
-    """`max_pixels` limits only a file that has to be decoded whole."""
-    if reader := open_by_window(path, frame, upright):
+def open_file(path: Path, reading: Reading) -> Reader:
+    """The size is limited only for a file that has to be decoded whole."""
+    if reader := open_by_window(path, reading):
         return reader
     is_jp2 = file_start(path)[4:8] == JP2_MARK
     try:
-        decoded = decode_file(path, frame, max_pixels)
+        decoded = decode_file(path, reading)
     except ImageError:
-        gdal = try_gdal(path) if is_jp2 and not frame else None  # it may have more bands than a picture
+        gdal = try_gdal(path) if is_jp2 and not reading.frame else None  # it may have more bands than a picture
         if gdal is None:
             raise
         return gdal
     decoded.is_alpha_certain &= not is_jp2
-    if frame or (upright and decoded.orientation in range(2, 9)):
-        return MemoryReader(decoded.upright() if upright else decoded)
+    if reading.frame or (reading.upright and decoded.orientation in range(2, 9)):
+        return MemoryReader(decoded.upright() if reading.upright else decoded)
     return _with_gdals_help(MemoryReader(decoded), path)

@@ -2,43 +2,34 @@
 
 import os
 from dataclasses import replace
-from numbers import Real
 from pathlib import Path
 from typing import Any
 
-from segkit._support import checks
 from segkit.defaults import MAX_PIXELS
 from segkit.errors import ImageError
 from segkit.io.decoded import explaining
 from segkit.io.decoders.pillow import decoded_from_pillow
-from segkit.io.pixels import check_size
-from segkit.io.rasters.bands import Bands, checked_bands
+from segkit.io.rasters.bands import Bands
 from segkit.io.rasters.colouring import Choices, Colouring
 from segkit.io.rasters.file_readers import open_file
+from segkit.io.rasters.georeferencing import in_map_order, placed_as_given, rioxarray_placement
 from segkit.io.rasters.placement import Placement, find_placement
-from segkit.io.rasters.ranges import ValueRange, checked_range
+from segkit.io.rasters.ranges import ValueRange
 from segkit.io.rasters.raster import Raster
 from segkit.io.rasters.readers import ArrayReader, MemoryReader, Reader
+from segkit.io.reading import Reading
 from segkit.io.windows import Window, checked_window
 
 
-def checked_choices(bands: Bands, value_range: ValueRange, bit_depth: int | None) -> Choices:
-    if bit_depth is not None:
-        checks.whole_number("bit_depth", bit_depth, 1, 32)
-        if value_range is not None:
-            raise ImageError("bit_depth and value_range exclude each other: give only one")
-    return Choices(checked_bands(bands), checked_range(value_range), bit_depth)
-
-
-def _pillow_reader(image: Any, upright: bool, max_pixels: int) -> Reader:
-    check_size("the image", image.height, image.width, max_pixels)
+def _pillow_reader(image: Any, reading: Reading) -> Reader:
+    reading.check_size("the image", image.height, image.width)
     with explaining("the Pillow image"):
         decoded = decoded_from_pillow(image)
-    return MemoryReader(decoded.upright() if upright else decoded)
+    return MemoryReader(decoded.upright() if reading.upright else decoded)
 
 
 def _at_level(reader: Reader, level: int, source: object) -> Reader:
-    if checks.whole_number("pyramid_level", level, 0) == 0:
+    if level == 0:
         return reader
     with explaining(source):
         levels = reader.levels()
@@ -46,6 +37,39 @@ def _at_level(reader: Reader, level: int, source: object) -> Reader:
             sizes = ", ".join(f"{place} ({each.shape[1]:,} x {each.shape[0]:,})" for place, each in enumerate(levels))
             raise ImageError(f"it has no pyramid level {level}, only {sizes}")
     return levels[level]
+
+
+def _open_source(source: Any, reading: Reading, channel_axis: int | None) -> tuple[object, Reader, Placement]:
+    """Its name for messages, its pixels at full size, and their placement."""
+    if isinstance(source, Raster):
+        raise ImageError("the raster is open already: open its file or array again")
+    if isinstance(source, str | os.PathLike):
+        path, reader = Path(source), open_file(Path(source), reading)
+        return path, reader, find_placement(path, reader.shape) if reading.georeference else Placement()
+    if hasattr(source, "getbands"):
+        return "the Pillow image", _pillow_reader(source, reading), Placement()
+    if (array := in_map_order(source)) is None:
+        return "the image", ArrayReader(source, channel_axis), Placement()
+    reader = ArrayReader(array, 0 if array.ndim == 3 else None)
+    reader.header.nodata = None if array.rio.nodata is None else float(array.rio.nodata)
+    return "the image", reader, rioxarray_placement(array) if reading.georeference else Placement()
+
+
+def open_with(
+    source: Any, reading: Reading, *, channel_axis: int | None = None, crs: Any = None, transform: Any = None
+) -> Raster:
+    """`open_raster`, for options that are gathered already."""
+    name, full, placement = _open_source(source, reading, channel_axis)
+    reader = _at_level(full, reading.pyramid_level, name)
+    if reading.nodata is not None:
+        reader.header = replace(reader.header, nodata=float(reading.nodata))
+    colouring = Colouring(reader, Choices(reading.bands, reading.value_range, reading.bit_depth), name)
+    placement = placed_as_given(placement, crs, transform).resampled(full.shape, reader.shape)
+    raster = Raster(reader, colouring, Window.whole(reader.shape), placement, full.shape, reading)
+    if reading.window is None:
+        return raster
+    with explaining(name):
+        return raster.part(checked_window(reading.window, raster.shape))
 
 
 def open_raster(
@@ -58,6 +82,8 @@ def open_raster(
     window: Any = None,
     channel_axis: int | None = None,
     georeference: bool = True,
+    crs: Any = None,
+    transform: Any = None,
     upright: bool = True,
     frame: int | None = None,
     bit_depth: int | None = None,
@@ -67,11 +93,14 @@ def open_raster(
 
     Parameters
     ----------
-    source : any file that `read_image` reads; a NumPy, masked, Dask or Zarr array; or a Pillow image.
+    source : any file that `read_image` reads; a NumPy, masked, Dask, Zarr or xarray array; or a Pillow image.
+        A rioxarray array brings its own axes, CRS, transform and nodata.
     bands, value_range, pyramid_level, window, upright, frame, bit_depth : as for `read_image`.
     nodata : the value that marks pixels without a measurement, in place of the file's own.
     channel_axis : the axis of an array that holds its bands. By default the last, or a first that is clearly shorter.
     georeference : false ignores the file's place on the map, so that results are in pixel coordinates.
+    crs, transform : the place on the map, in place of the source's own: any CRS that rasterio takes, and the `Affine`
+        of the full-size image, or its six numbers. They need the `geo` extra.
     max_pixels : refuse a larger file, if its format can only be decoded whole.
 
     Returns
@@ -85,35 +114,17 @@ def open_raster(
     >>> segkit.segment(raster, n_segments=3)
     <Segmentation of 40 x 50 pixels into 3 segments>
     """
-    choices, placement = checked_choices(bands, value_range, bit_depth), Placement()
-    checks.whole_number("max_pixels", max_pixels, 1)
-    name: object
-    if isinstance(source, Raster):
-        raise ImageError("the raster is open already: open its file or array again")
-    if isinstance(source, str | os.PathLike):
-        name, full = Path(source), open_file(Path(source), frame, upright, max_pixels)
-        placement = find_placement(Path(source), full.shape) if georeference else placement
-    elif hasattr(source, "getbands"):
-        name, full = "the Pillow image", _pillow_reader(source, upright, max_pixels)
-    else:
-        name, full = "the image", ArrayReader(source, channel_axis)
-    reader = _at_level(full, pyramid_level, name)
-    if nodata is not None:
-        if not isinstance(nodata, Real):
-            raise ImageError(f"nodata must be a number, not {nodata!r:.60}")
-        reader.header = replace(reader.header, nodata=float(nodata))
-    colouring, placement = Colouring(reader, choices, name), placement.resampled(full.shape, reader.shape)
-    raster = Raster(reader, colouring, Window.whole(reader.shape), placement, full.shape)
-    if window is None:
-        return raster
-    with explaining(name):
-        return raster.part(checked_window(window, raster.shape))
+    reading = Reading(
+        upright, frame, bit_depth, bands, value_range, nodata, pyramid_level, window, georeference, max_pixels
+    )
+    return open_with(source, reading, channel_axis=channel_axis, crs=crs, transform=transform)
 
 
-def as_raster(image: Any, max_pixels: int) -> Raster:
+def as_raster(image: Any, bands: Bands = None, value_range: ValueRange = None, max_pixels: int = MAX_PIXELS) -> Raster:
     """Of what the calls that work in memory take as an image."""
     if isinstance(image, str) or hasattr(image, "__fspath__"):
         raise ImageError(
             f"expected an image, not the path {image}: read it with segkit.read_image or segkit.open_raster"
         )
-    return image if isinstance(image, Raster) else open_raster(image, max_pixels=max_pixels)
+    raster = image.limited(max_pixels) if isinstance(image, Raster) else open_raster(image, max_pixels=max_pixels)
+    return raster.choosing(bands, value_range)

@@ -52,6 +52,22 @@ class Placement(NamedTuple):
         return abs(a * e - b * d)
 
 
+class HasPlacement:
+    """What rasters and results alike tell of their place on the map."""
+
+    placement: Placement
+
+    @property
+    def crs(self) -> str | None:
+        """The coordinate reference system as well-known text, or None."""
+        return self.placement.crs
+
+    @property
+    def transform(self) -> Transform | None:
+        """The six numbers of rasterio's `Affine`, or None if the image is not georeferenced."""
+        return self.placement.transform if self.placement.is_on_map else None
+
+
 def may_be_georeferenced(path: Path) -> bool:
     start = file_start(path, 16_384)
     if is_gdal_format(path) or sidecars(path):

@@ -14,18 +14,18 @@ from segkit._support.archive import digest
 from segkit.defaults import MAX_PIXELS, OVERVIEW_PIXELS
 from segkit.io.decoded import Decoded, Roles, explaining
 from segkit.io.marks import as_bands, as_full_range
-from segkit.io.pixels import check_size
 from segkit.io.rasters.bands import Bands, checked_bands, is_nodata, valid_in
 from segkit.io.rasters.colouring import Colouring, Pixels
 from segkit.io.rasters.overview import reduced
-from segkit.io.rasters.placement import Placement, Transform
+from segkit.io.rasters.placement import HasPlacement, Placement
 from segkit.io.rasters.ranges import ValueRange, checked_range
 from segkit.io.rasters.readers import ArrayReader, MemoryReader, Reader
+from segkit.io.reading import Reading
 from segkit.io.windows import Window, checked_window
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Raster:
+class Raster(HasPlacement):
     """What `open_raster` returns. Every call that takes an image takes one, and keeps its place on the map.
 
     Attributes
@@ -48,6 +48,7 @@ class Raster:
     window: Window  # among the reader's pixels
     placement: Placement  # of the window
     full_shape: tuple[int, int]  # of the source at full size
+    reading: Reading  # as it was opened
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -62,14 +63,6 @@ class Raster:
     def value_range(self) -> tuple[float, float]:
         with self._explaining():
             return self.colouring.range.low, self.colouring.range.high
-
-    @property
-    def crs(self) -> str | None:
-        return self.placement.crs
-
-    @property
-    def transform(self) -> Transform | None:
-        return self.placement.transform if self.placement.is_on_map else None
 
     def read(self, window: Any = None, *, max_pixels: int = MAX_PIXELS) -> np.ndarray:
         """The pixels, as `read_image` gives them.
@@ -89,7 +82,7 @@ class Raster:
         (10, 20, 3)
         """
         part = self if window is None else self.part(checked_window(window, self.shape))
-        part = part.loaded(max_pixels)
+        part = part.limited(max_pixels).loaded()
         values, alpha = pixels = part.pixels()
         stored_range = None if part.is_array else part.value_range
         if values.shape[2] == 3:
@@ -124,7 +117,7 @@ class Raster:
         choices = self.colouring.choices._replace(bands=None, value_range=(0, 65535), bit_depth=None)
         colouring = Colouring(reader, choices, self.colouring.source)
         placement = self.placement.resampled(self.shape, shape)
-        return Raster(reader, colouring, Window.whole(shape), placement, self.full_shape)
+        return replace(self, reader=reader, colouring=colouring, window=Window.whole(shape), placement=placement)
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
         return np.asarray(self.read(), dtype)
@@ -160,14 +153,17 @@ class Raster:
             return self
         return replace(self, colouring=replace(self.colouring, choices=choices))
 
-    def as_trained(self, reading: Any) -> "Raster":
-        """With a model's bands and range, where the user chose none. `reading` is from the model's `info`."""
+    def as_trained(self, model: Any) -> "Raster":
+        """With the bands and range that a distance or model was trained with, where none has been chosen."""
+        reading = model.info.get("reading")
         if not isinstance(reading, Mapping):
             return self
         fits = not self.is_array and reading.get("of") == self.reader.header.n_bands
         bands = reading.get("bands") if fits and self.colouring.choices.bands is None else None
         trained = checked_range(reading.get("range"))
-        return self.choosing(bands, trained_range=None if isinstance(trained, str) else trained)
+        return self.choosing(
+            bands, trained_range=None if isinstance(trained, str) or self.colouring.choices.trained_range else trained
+        )
 
     def stored(self, window: Window | None = None) -> Decoded:
         window = Window.whole(self.shape) if window is None else window
@@ -210,14 +206,19 @@ class Raster:
             self, reader=MemoryReader(replace(stored, values=stored.values.copy())), window=Window.whole(self.shape)
         )
 
-    def check_size(self, max_pixels: int) -> None:
-        checks.whole_number("max_pixels", max_pixels, 1)
-        with self._explaining():
-            check_size("the image" if self.is_array else "it", *self.shape, max_pixels)
+    def limited(self, max_pixels: int) -> "Raster":
+        """Under a call's limit. The default does not lower one that the raster was opened with."""
+        if max_pixels == MAX_PIXELS < self.reading.limit():
+            return self
+        return replace(self, reading=replace(self.reading, max_pixels=max_pixels))
 
-    def loaded(self, max_pixels: int) -> "Raster":
+    def check_size(self, *, in_tiles: bool = False) -> None:
+        with self._explaining():
+            self.reading.check_size("the image" if self.is_array else "it", *self.shape, in_tiles=in_tiles)
+
+    def loaded(self) -> "Raster":
         """With its stored values in memory, so that a file is read only once."""
-        self.check_size(max_pixels)
+        self.check_size()
         if self.is_array and isinstance(getattr(self.reader, "array", None), np.ndarray):
             return self
         reader = MemoryReader(self.stored())

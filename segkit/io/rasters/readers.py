@@ -1,6 +1,7 @@
 """Readers give a source's stored values by window. They hold no open file, so they can be sent to other machines."""
 
 import hashlib
+import sys
 from dataclasses import replace
 from typing import Any
 
@@ -63,6 +64,20 @@ def _as_array(source: Any) -> Any:
         raise ImageError("the image is not a rectangular array") from None
 
 
+def _computed(part: Any) -> Any:
+    """Of a Dask array. This may already be a task on a cluster, so it waits for other tasks only if it has to."""
+    distributed = sys.modules.get("distributed")
+    persisted = distributed.futures_of(part) if distributed else []
+    if not distributed or not persisted:
+        return part.compute(scheduler="synchronous")
+    try:
+        distributed.get_worker()
+    except ValueError:  # this is no task
+        return part.compute(scheduler=persisted[0].client)
+    with distributed.worker_client() as client:  # which frees this task's thread meanwhile
+        return part.compute(scheduler=client)
+
+
 class ArrayReader(Reader):
     """Of a NumPy, masked, Dask, Zarr or xarray array."""
 
@@ -86,8 +101,7 @@ class ArrayReader(Reader):
         if self._band_axis is not None:
             where.insert(self._band_axis, slice(None))
         part = self.array[tuple(where)]
-        if hasattr(part, "compute"):  # this may already be a task on a cluster, which must not wait for others
-            part = part.compute(scheduler="synchronous")
+        part = _computed(part) if hasattr(part, "compute") else part
         part = part if np.ma.isMaskedArray(part) else np.asarray(part)
         part = part[..., None] if self._band_axis is None else np.moveaxis(part, self._band_axis, 2)
         mask = ~without_measurement(np.ma.getmaskarray(part), np.ma.getdata(part)) if np.ma.is_masked(part) else None

@@ -7,20 +7,20 @@ from typing import NamedTuple
 import numpy as np
 
 from segkit._support.jobs import map_jobs
-from segkit.datasets.loading import Sample
+from segkit.datasets.samples import Sample
 from segkit.errors import DataError
-from segkit.io.arrays import pixels_of
-from segkit.io.class_notes import read_class_names
+from segkit.io.notes import read_class_names
 from segkit.learning.classes.forests import Rows, some_of_each
 from segkit.learning.classes.values import warn_of_shifting_values
-from segkit.measures.classes import check_same_shape
+from segkit.learning.labelled_images import load_labelled
 from segkit.methods.classes.borders import near_borders
 from segkit.methods.classes.classifier import MOST_CLASSES, Settings
 from segkit.methods.classes.cutout import Cutout
 from segkit.methods.classes.features import describe_pixels
-from segkit.methods.classes.regions import Regions, find_regions, without_hidden_colours
+from segkit.methods.classes.regions import Regions, find_regions
 from segkit.metrics import Metric
 from segkit.metrics.band_map import BandMap
+from segkit.regions.nearest import filled_from_nearest
 from segkit.results.class_map import class_names
 
 _BORDER_PIXELS, _OTHER_PIXELS = 8000, 2000  # drawn from each image
@@ -82,13 +82,12 @@ def survey_classes(samples: list[Sample], names: Mapping[int, str] | None) -> Su
 
 
 def load_class_image(sample: Sample, values: np.ndarray, band_map: BandMap | None) -> ClassImage:
-    pixels, mask = pixels_of(sample.raster()), sample.read_class_mask()
-    image, valid = band_map.picture(pixels.values) if band_map else pixels.values, pixels.valid
-    check_same_shape(valid, mask.labels, sample.image_path)
-    if not (valid & mask.counted).any():
+    pixels, valid, truth = load_labelled(sample).in_three_channels(band_map)
+    counted = valid & truth.counted[0] if truth.counted else valid
+    if not counted.any():
         raise DataError(f"every labelled pixel of {sample.image_path} is transparent")
-    places = np.where(valid & mask.counted, np.searchsorted(values, mask.labels).astype(np.int16), -1)
-    return ClassImage(without_hidden_colours(np.ascontiguousarray(image), valid), valid, places)
+    places = np.where(counted, np.searchsorted(values, truth.as_given[0]).astype(np.int16), -1)
+    return ClassImage(filled_from_nearest(np.ascontiguousarray(pixels), valid), valid, places)
 
 
 def _pixel_rows(image: ClassImage, cutout: Cutout, metric: Metric, random: np.random.Generator) -> Rows:

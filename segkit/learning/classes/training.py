@@ -12,7 +12,8 @@ from segkit import defaults
 from segkit._support import checks
 from segkit._support.files import PathLike
 from segkit._version import __version__
-from segkit.datasets.loading import Sample, as_samples
+from segkit.datasets.loading import Dataset, as_samples
+from segkit.datasets.samples import Sample
 from segkit.errors import DataError, MetricError, SegkitWarning
 from segkit.learning.classes.examples import Example, make_examples, survey_classes
 from segkit.learning.classes.trials import (
@@ -56,7 +57,7 @@ def _read_as_trained(samples: list[Sample], candidates: dict[str, Metric | None]
     space, first = candidates.get(_SPACE), samples[0]
     if space is None or "reading" not in space.info:
         return samples
-    bands, value_range, bit_depth, trained = first.raster().as_trained(space.info["reading"]).colouring.choices
+    bands, value_range, bit_depth, trained = first.raster().as_trained(space).colouring.choices
     value_range = value_range or (None if bit_depth else trained)
     return [replace(sample, bands=bands, value_range=value_range) for sample in samples]
 
@@ -70,7 +71,7 @@ def _held_out_info(trials: dict[str, Trial], chosen: str) -> dict[str, Any]:
 
 
 def train_classifier(
-    data: PathLike | Iterable[Sample],
+    data: Dataset,
     *,
     ignore: Ignore = None,
     names: Mapping[int, str] | None = None,
@@ -84,7 +85,7 @@ def train_classifier(
 
     Parameters
     ----------
-    data : a data set's folder, or samples from `segkit.evaluation.load_dataset`. A value is the same class throughout.
+    data : a data set's folder, its samples, or a list of `(image, labels)`. A value is the same class throughout.
     ignore : a label, or several, to leave out. For strokes, this is the value of unmarked pixels.
     names : a name for each class's value. Annotations bring their own.
     metric : "luv", "space" to learn one, or a learned space. The default is the better of the first two. For

@@ -9,7 +9,7 @@ from segkit._support.progress import track
 from segkit.learning.classes.examples import Example, load_class_image
 from segkit.learning.classes.forests import fit_forest, joined
 from segkit.measures.classes import ClassScores, count_confusion, pooled
-from segkit.methods.classes.api import label_pixels
+from segkit.methods.classes.api import evidence_of
 from segkit.methods.classes.classifier import Parts, Settings
 from segkit.methods.classes.features import N_PLACE_FEATURES
 from segkit.methods.classes.forest import Forest
@@ -87,7 +87,7 @@ def _pixel_scores(
             counted = image.places >= 0
             for weight, own in scores.items():
                 parts = Parts(split.metric, forest, pixel_forest, settings._replace(pixel_weight=weight))
-                places, _ = label_pixels(parts, example.regions, image.pixels, image.valid)
+                places, _ = evidence_of(parts, example.regions, image.pixels, image.valid).best()
                 own[str(len(own))] = count_confusion(values[places[counted]], values[image.places[counted]], names)
     return {weight: pooled(own) for weight, own in scores.items()}
 

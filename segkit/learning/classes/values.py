@@ -4,8 +4,7 @@ import warnings
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from segkit.datasets.loading import Sample
-from segkit.defaults import MAX_PIXELS
+from segkit.datasets.samples import Sample
 from segkit.errors import SegkitWarning
 from segkit.io.decoding import decode_file
 
@@ -35,7 +34,7 @@ def _palettes(samples: Sequence[Sample], used: Values) -> Iterator[str]:
     for sample, own in zip(samples, used, strict=True):
         path = Path(sample.truth_paths[0])
         has_own_file = sample.window is None and path.suffix.lower() in _PALETTE_SUFFIXES
-        palette = decode_file(path, None, MAX_PIXELS).palette if has_own_file else None
+        palette = decode_file(path, sample.reading.for_labels()).palette if has_own_file else None
         if palette is None:
             continue
         for index in own:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Literal
 from segkit import defaults, learning
 
 if TYPE_CHECKING:
-    from segkit.datasets.loading import Sample
+    from segkit.datasets.samples import Sample
     from segkit.learning.colour_pairs.pairs import Pairs
     from segkit.metrics import Metric
 

@@ -15,7 +15,7 @@ from segkit.learning.colour_pairs.pairs import Pairs
 from segkit.learning.distances.criteria import errors
 from segkit.learning.distances.learners import Regulariser
 from segkit.learning.distances.regions import find_centres, fit_regions, note
-from segkit.learning.distances.solving import matrix_variable, solve
+from segkit.learning.distances.solving import matrix_variable, solve, squared_norm
 from segkit.metrics import LocalMetric, Mahalanobis
 from segkit.metrics.regional import monomials, nearest_semidefinite, upper_entries
 
@@ -41,7 +41,7 @@ def fit_matrix(differences: np.ndarray, delta_e: np.ndarray, lam: float) -> np.n
     unit = targets.mean() / terms[:, :3].sum(axis=1).mean()
     matrix, entries = matrix_variable()
     loss = cp.norm1(terms * (unit / targets.mean()) @ entries - targets / targets.mean())
-    penalty = lam * len(differences) * unit**2 / targets.mean() * cp.sum_squares(matrix)
+    penalty = lam * len(differences) * unit**2 / targets.mean() * squared_norm(entries)
     solve(cp.Problem(cp.Minimize((loss + penalty) / len(targets) ** 0.5)), "a matrix")
     return nearest_semidefinite(matrix.value * unit)
 

@@ -1,6 +1,6 @@
 """A global or local metric from labelled images, with its verdict."""
 
-from segkit.datasets.loading import Sample
+from segkit.datasets.samples import Sample
 from segkit.errors import SegkitError
 from segkit.learning.distances.search import search_on_pri
 from segkit.learning.distances.similarity import sample_segment_pairs, train_from_similarity

@@ -1,17 +1,14 @@
 """Direct search on PRI: reshaping a learned distance until it segments better."""
 
-from collections.abc import Iterable
-
 import numpy as np
 
 from segkit import defaults
 from segkit._support import checks
-from segkit._support.files import PathLike
 from segkit._support.jobs import map_jobs
 from segkit._support.progress import track
-from segkit.datasets.loading import Sample, as_samples, spread
+from segkit.datasets.loading import Dataset, as_samples, spread
 from segkit.errors import MetricError
-from segkit.evaluation.sweeps import Method, SweepSettings, calibrate, pilot_crops, sweep_image
+from segkit.evaluation.sweeps import Sweep, SweepSettings, calibrate, pilot_crops, sweep_image
 from segkit.learning.distances.regions import find_centres
 from segkit.learning.distances.similarity import sample_segment_pairs
 from segkit.metrics import LocalMetric, Mahalanobis
@@ -45,7 +42,7 @@ def _reshape(metric: Learned, gains: dict[str, float]) -> Learned:
 
 def search_on_pri(
     metric: Learned,
-    dataset: PathLike | Iterable[Sample],
+    dataset: Dataset,
     *,
     k: int = 1,
     rounds: int = 1,
@@ -60,7 +57,7 @@ def search_on_pri(
     Parameters
     ----------
     metric : the one to start from.
-    dataset : a data set's folder, or samples. Up to 100 of the images are used.
+    dataset : a data set's folder, its samples, or a list of `(image, labels)`. Up to 100 of the images are used.
     k : above 1, a global metric is first copied to that many colour regions. On BSDS this is a better start than a
         matrix learned for each region.
     rounds : each halves the step.
@@ -89,7 +86,7 @@ def search_on_pri(
     crops = pilot_crops(samples)
 
     def score(gains: dict[str, float]) -> float:
-        method = Method(_reshape(metric, gains), None, SweepSettings())
+        method = Sweep(_reshape(metric, gains), None, SweepSettings())
         threshold = float(np.median(calibrate(method, crops, 3, (size / 1.5, size * 1.5))))
         rows = [row for [row] in map_jobs("Trial", sweep_image, [(method, [threshold], sample) for sample in samples])]
         pri, pixels, segments = (np.mean([row[key] for row in rows]) for key in ("pri", "pixels", "n_segments"))

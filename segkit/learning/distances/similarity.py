@@ -1,20 +1,19 @@
 """Learning from similar and dissimilar pairs: the poster's opening problem, fed by segmented images."""
 
-from collections.abc import Iterable
-
 import numpy as np
 from numpy.typing import ArrayLike
 
 from segkit import defaults
 from segkit._support import checks
-from segkit._support.files import PathLike
 from segkit._support.jobs import map_jobs
 from segkit._version import __version__
-from segkit.datasets.loading import Sample, as_samples
+from segkit.datasets.loading import Dataset, as_samples
+from segkit.datasets.samples import Sample
 from segkit.errors import DataError, SolverError
-from segkit.io.arrays import on_colour_scale, valid_pixels
+from segkit.io.arrays import as_image, on_colour_scale, valid_pixels
+from segkit.io.decoded import explaining
 from segkit.learning.distances.regions import find_centres, fit_regions
-from segkit.learning.distances.solving import matrix_variable, solve
+from segkit.learning.distances.solving import matrix_variable, solve, squared_norm
 from segkit.metrics import LocalMetric, Mahalanobis
 from segkit.metrics.base import as_colours
 from segkit.metrics.regional import monomials, nearest_semidefinite
@@ -33,7 +32,7 @@ def _fit_matrix(differences: np.ndarray, similar: np.ndarray, lam: float) -> np.
         raise SolverError("it needs both similar pairs and dissimilar ones that differ in colour")
     unit = 1 / np.linalg.norm(apart, axis=1).mean() ** 2
     matrix, entries = matrix_variable()
-    objective = monomials(differences[similar]).mean(axis=0) * unit @ entries + lam * unit**2 * cp.sum_squares(matrix)
+    objective = monomials(differences[similar]).mean(axis=0) * unit @ entries + lam * unit**2 * squared_norm(entries)
     moved = apart[apart.any(axis=1)]
     separated = cp.sum(cp.sqrt(monomials(moved) * unit @ entries)) >= len(apart)
     solve(cp.Problem(cp.Minimize(objective), [separated]), "a matrix")
@@ -95,6 +94,8 @@ def train_from_similarity(
 def _draw_pairs(sample: Sample, count: int, seed: list[int]) -> np.ndarray:
     """(n, 7) rows of two colours and whether most people put them in one segment; about half are so."""
     (image, truth), random = sample.load(), np.random.default_rng(seed)
+    with explaining(sample.image_path):
+        image = as_image(image)
     valid, draws = valid_pixels(image, None), _DRAWS_PER_PAIR * count
     first = random.integers(valid.shape, size=(draws, 2))
     step = random.uniform(*_REACH, draws) * np.exp(2j * np.pi * random.random(draws))
@@ -109,13 +110,13 @@ def _draw_pairs(sample: Sample, count: int, seed: list[int]) -> np.ndarray:
 
 
 def sample_segment_pairs(
-    dataset: PathLike | Iterable[Sample], *, n_pairs: int = 40_000, seed: int = defaults.SEED
+    dataset: Dataset, *, n_pairs: int = 40_000, seed: int = defaults.SEED
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Draw pairs of nearby pixels from segmented images, for `train_from_similarity`.
 
     Parameters
     ----------
-    dataset : a data set's folder, or samples from `segkit.evaluation.load_dataset`.
+    dataset : a data set's folder, its samples, or a list of `(image, labels)`.
     n_pairs : about how many. Half are similar.
 
     Returns

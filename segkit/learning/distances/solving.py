@@ -29,3 +29,10 @@ def matrix_variable() -> tuple[Any, Any]:
 
     matrix = cp.Variable((3, 3), PSD=True)
     return matrix, cp.hstack([matrix[i, j] for i, j in ((0, 0), (1, 1), (2, 2), (0, 1), (0, 2), (1, 2))])
+
+
+def squared_norm(entries: Any) -> Any:
+    """Of the matrix with these entries. Before 1.10, cvxpy's `sum_squares` of the matrix itself misleads the solver."""
+    import cvxpy as cp
+
+    return cp.sum_squares(entries[:3]) + 2 * cp.sum_squares(entries[3:])

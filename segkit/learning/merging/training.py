@@ -1,16 +1,17 @@
 """Training a merge model from images and ground truth."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
+from dataclasses import replace
 from itertools import product
 
 import numpy as np
 
 from segkit import defaults
 from segkit._support import checks
-from segkit._support.files import PathLike
 from segkit._support.jobs import map_jobs
 from segkit._version import __version__
-from segkit.datasets.loading import Sample, as_samples
+from segkit.datasets.loading import Dataset, as_samples
+from segkit.datasets.samples import Sample
 from segkit.errors import DataError
 from segkit.learning.blas import one_blas_thread
 from segkit.learning.labelled_images import load_labelled, training_samples
@@ -19,28 +20,36 @@ from segkit.learning.merging.fitting import EVERY_FIT, TrainingSet
 from segkit.learning.merging.generated import generated_scene
 from segkit.learning.merging.verdict import best_level, judge_merge_model
 from segkit.learning.merging.views import view_of
+from segkit.learning.readings import count_bands, reading_info
 from segkit.learning.verdict import Fold, held_out_folds
 from segkit.measures.truth import Ignore
 from segkit.methods.hierarchy.merging.learned_v2.model import LearnedV2
 from segkit.methods.hierarchy.merging.model import MergeModel
 from segkit.methods.meanshift.first_regions import WORKING_PIXELS
-from segkit.metrics import Metric
+from segkit.metrics import Luv, Metric
+from segkit.metrics.band_map import needs_band_map
 from segkit.metrics.loading import MetricLike, load_metric
+from segkit.views import view_under
 
 _MOST_FOLDS = 3
+_USUAL_METRICS = ("luv", "lab", "rgb")
 
 
 def _training_set(
-    samples: list[Sample], distances: list[Metric], views: int, generated: int, detail: float, seed: int
+    samples: list[Sample], bands: int, distances: list[Metric], views: int, generated: int, detail: float, seed: int
 ) -> TrainingSet:
     def make(job: tuple[int, int]) -> Example | None:
         place, view = job
-        if place == EVERY_FIT:
+        distance = distances[(place + view) % len(distances)]
+        if place == EVERY_FIT:  # these are RGB, whatever the images are
             image = generated_scene(np.random.default_rng([seed, view, 0, 1]))
-        else:
-            random = np.random.default_rng([seed, place, view])
-            image = view_of(load_labelled(samples[place]), view, WORKING_PIXELS * detail**2, random)
-        return make_example(image, distances[(place + view) % len(distances)])
+            return make_example(image, distance if distance.bands == 3 else Luv())
+        _, distance, band_map = view_under(samples[place].raster(), distance) if bands != 3 else (None, distance, None)
+        image, random = (
+            load_labelled(samples[place]).in_three_channels(band_map),
+            np.random.default_rng([seed, place, view]),
+        )
+        return make_example(view_of(image, view, WORKING_PIXELS * detail**2, random), distance)
 
     jobs = [*product(range(len(samples)), range(views)), *product([EVERY_FIT], range(generated))]
     made = map_jobs("First regions", make, jobs)
@@ -52,10 +61,10 @@ def _training_set(
 
 @one_blas_thread()
 def train_merge_model(
-    dataset: PathLike | Iterable[Sample],
+    dataset: Dataset,
     *,
-    validation: PathLike | Iterable[Sample] | None = None,
-    metrics: Sequence[MetricLike] = ("luv", "lab", "rgb"),
+    validation: Dataset | None = None,
+    metrics: Sequence[MetricLike] = _USUAL_METRICS,
     views: int = defaults.VIEWS,
     members: int = defaults.MEMBERS,
     seed: int = defaults.SEED,
@@ -68,9 +77,10 @@ def train_merge_model(
 
     Parameters
     ----------
-    dataset : a data set's folder, or samples from `segkit.evaluation.load_dataset`.
+    dataset : a data set's folder, its samples, or a list of `(image, labels)`.
     validation : the images on which the default level is chosen, by covering. The default is `dataset`.
-    metrics : the distances that make the first regions, in turn. The level is chosen with the first.
+    metrics : the distances that make the first regions, in turn. The level is chosen with the first. For other
+        bands than three, the default is "luv" alone, which then stands for their principal components.
     views : resized, cropped and re-toned versions of each image, the original included.
     members : how many hierarchies the model averages. Each adds to the time of a segmentation.
     seed : the same seed and data give the same model.
@@ -101,7 +111,13 @@ def train_merge_model(
     checks.whole_number("the number of metrics", len(distances), 1)
     samples = training_samples(dataset, ignore)
     chosen_on = samples if validation is None else as_samples(validation, ignore=ignore)
-    training_set = _training_set(samples, distances, views, generated, detail, seed)
+    if samples[0].value_range:  # the model will read every image so
+        chosen_on = [replace(sample, value_range=samples[0].value_range, bit_depth=None) for sample in chosen_on]
+    bands = count_bands(samples)
+    distances = distances[:1] if bands != 3 and metrics is _USUAL_METRICS else distances
+    for distance in distances:
+        needs_band_map(distance, bands)  # refuses one that cannot take them, before the work
+    training_set = _training_set(samples, bands, distances, views, generated, detail, seed)
 
     def train(places: Sequence[int]) -> MergeModel:
         """Its level is yet to be chosen."""
@@ -120,10 +136,11 @@ def train_merge_model(
         "seed": seed,
         "level_chosen_on": f"{len(chosen_on)} {'training' if validation is None else 'validation'} images",
         "covering": round(covering, 4),
+        **reading_info(samples),
     }
     if not verdict:
         return model
-    if {sample.image_path for sample in samples}.isdisjoint(sample.image_path for sample in chosen_on):
+    if {sample.source_key for sample in samples}.isdisjoint(sample.source_key for sample in chosen_on):
         unseen = list(range(len(chosen_on)))  # here they also serve to choose both models' levels
         model.info["verdict"] = judge_merge_model(
             chosen_on, [Fold(unseen, unseen)], lambda _: model, distances[0], detail

@@ -7,9 +7,10 @@ import numpy as np
 
 from segkit import defaults
 from segkit._support.jobs import map_jobs
-from segkit.datasets.loading import Sample, spread
+from segkit.datasets.loading import spread
+from segkit.datasets.samples import Sample
 from segkit.evaluation.runs import run_benchmark
-from segkit.evaluation.sweeps import Method, SweepSettings
+from segkit.evaluation.sweeps import Sweep, SweepSettings
 from segkit.learning.held_out import IOU_MEASURE, iou_of_cut, load_for_judging
 from segkit.learning.verdict import Fold, PairedScores, reach_verdict
 from segkit.measures.regions import covering
@@ -24,7 +25,7 @@ _LEVEL_IMAGES = 40  # in a fold
 
 def best_level(model: MergeModel, metric: Metric, samples: list[Sample]) -> tuple[float, float]:
     """The level with the best covering of these images, and that covering."""
-    [scores] = run_benchmark(samples, [Method(metric, model, SweepSettings())], _LEVEL_STEPS).scores.values()
+    [scores] = run_benchmark(samples, [Sweep(metric, model, SweepSettings())], _LEVEL_STEPS).scores.values()
     best = scores.summary()["covering"]
     return best["level"], best["ods"]
 

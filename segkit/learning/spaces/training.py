@@ -1,7 +1,7 @@
 """Training a learned space, from labelled images or from colour pairs."""
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
@@ -9,10 +9,10 @@ import numpy as np
 
 from segkit import defaults
 from segkit._support import checks
-from segkit._support.files import PathLike
 from segkit._support.jobs import map_jobs
 from segkit._version import __version__
-from segkit.datasets.loading import Sample
+from segkit.datasets.loading import Dataset
+from segkit.datasets.samples import Sample
 from segkit.errors import DataError
 from segkit.learning.blas import one_blas_thread
 from segkit.learning.colour_pairs.files import as_pairs
@@ -39,7 +39,7 @@ def _from_images(samples: list[Sample], scale: float, search: int, seed: int, ve
     count = int(np.clip(_PAIRS_IN_ALL // len(samples), *_PAIRS_PER_IMAGE))
 
     def draw(place: int) -> PixelPairs:
-        image = load_labelled(samples[place], any_bands=True)
+        image = load_labelled(samples[place])
         pairs = draw_pixel_pairs(*image, count, np.random.default_rng([seed, place]))
         if pairs is None:
             raise DataError(f"every labelled pixel of {samples[place].image_path} is transparent")
@@ -76,7 +76,7 @@ def _from_pairs(pairs: Pairs, seed: int) -> LearnedSpace:
 
 @one_blas_thread()
 def train_space(
-    data: PathLike | Iterable[Sample] | Pairs,
+    data: Dataset | Pairs,
     *,
     ignore: Ignore = None,
     scale: float | None = None,
@@ -88,8 +88,8 @@ def train_space(
 
     Parameters
     ----------
-    data : images with segment masks, class masks or strokes, as a data set's folder or samples from
-        `segkit.evaluation.load_dataset`. Or colour pairs with known differences, as `Pairs` or a pair file.
+    data : images with segment masks, class masks or strokes, as a data set's folder, its samples, or a list of
+        `(image, labels)`. Or colour pairs with known differences, as `Pairs` or a pair file.
         Images may have any number of bands, and the space then takes that many.
     ignore : with images, a label or several to leave out. For strokes, this is the value of unmarked pixels.
     scale : with images, the distance's `scale`. The default is that of "luv", so thresholds mean about the same.

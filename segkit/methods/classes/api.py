@@ -1,5 +1,6 @@
 """Classifying an image, from its pixels to a `ClassMap`."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,41 +11,38 @@ from segkit._support.threads import thread_limit
 from segkit.errors import ImageError
 from segkit.io.arrays import within_mask
 from segkit.io.rasters.bands import Bands
+from segkit.io.rasters.opening import as_raster
 from segkit.io.rasters.ranges import ValueRange
 from segkit.io.rasters.raster import Raster
-from segkit.methods.classes.borders import fit_borders
+from segkit.methods.classes.borders import Evidence
 from segkit.methods.classes.classifier import Classifier, Parts, load_classifier
 from segkit.methods.classes.cutout import Cutout
 from segkit.methods.classes.features import describe_pixels
-from segkit.methods.classes.regions import Regions, find_regions, without_hidden_colours
+from segkit.methods.classes.regions import Regions, find_regions
+from segkit.regions.nearest import filled_from_nearest
 from segkit.results.class_map import ClassMap, label_type, no_class
-from segkit.views import View, opened
+from segkit.views import View
 
 _LEAST_PIXEL_CHANCE = 0.02  # a pixel's colour alone never rules a class out
 
 
-def label_pixels(
-    parts: Parts, regions: Regions, pixels: np.ndarray, valid: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """Each pixel's class, as its place among the classifier's, and its confidence."""
-    weight = parts.settings.pixel_weight
+def _pixel_weights(parts: Parts, pixels: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+    chances = parts.pixel_forest.chances(describe_pixels(pixels, rows, columns, parts.metric))
+    return (chances + _LEAST_PIXEL_CHANCE) ** parts.settings.pixel_weight
 
-    def pixel_weights(rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
-        chances = parts.pixel_forest.chances(describe_pixels(pixels, rows, columns, parts.metric))
-        return (chances + _LEAST_PIXEL_CHANCE) ** weight
 
+def evidence_of(parts: Parts, regions: Regions, pixels: np.ndarray, valid: np.ndarray) -> Evidence:
     chances = regions.smoothed(parts.region_forest.chances(regions.features), parts.settings.smoothing)
-    return fit_borders(regions.labels, chances, valid, pixel_weights if weight else None, regions.cutout)
+    weights = partial(_pixel_weights, parts, pixels) if parts.settings.pixel_weight else None
+    return Evidence(regions.labels, chances, valid, weights, regions.cutout)
 
 
-def label_cutout(
-    model: Classifier, pixels: np.ndarray, valid: np.ndarray, cutout: Cutout
-) -> tuple[np.ndarray, np.ndarray]:
-    """As `label_pixels`, from the start. Neither result means anything outside `valid`."""
+def evidence_in(model: Classifier, pixels: np.ndarray, valid: np.ndarray, cutout: Cutout) -> Evidence:
+    """As `evidence_of`, from the start."""
     if not valid.any():
-        return np.zeros(valid.shape, np.int16), np.zeros(valid.shape, np.float32)
-    shown = without_hidden_colours(pixels, valid)
-    return label_pixels(model.parts, find_regions(shown, valid, model.parts.metric, cutout), shown, valid)
+        return Evidence(np.zeros(cutout.small.shape, np.int32), np.zeros((0, len(model.names))), valid, None, cutout)
+    shown = filled_from_nearest(pixels, valid)
+    return evidence_of(model.parts, find_regions(shown, valid, model.parts.metric, cutout), shown, valid)
 
 
 def view_for(model: Classifier, raster: Raster) -> View:
@@ -89,11 +87,12 @@ def classify(
     """
     model = load_classifier(model)
     with thread_limit(threads):
-        view = view_for(model, opened(image, model.info, bands, value_range, max_pixels))
+        view = view_for(model, as_raster(image, bands, value_range, max_pixels).as_trained(model).loaded())
         pixels, valid = view.read()
         valid = within_mask(valid, mask)
-        places, confidence = label_cutout(model, pixels, valid, model.parts.settings.whole_cutout(valid.shape))
+        evidence = evidence_in(model, pixels, valid, model.parts.settings.whole_cutout(valid.shape))
+        places, confidence = evidence.best()
     values = np.array(list(model.names))
     labels: np.ndarray = values.astype(label_type(values))[places]
     labels[~valid], confidence[~valid] = no_class(model.names), 0
-    return ClassMap(labels, model.names, confidence, pixels, valid, view.origin())
+    return ClassMap(labels, model.names, confidence, pixels, valid, view.origin(), evidence.of_all_classes)

@@ -4,7 +4,8 @@ Away from borders between classes, a pixel takes its region's class. Near one, t
 weighed against what a forest says of its own colour.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
 
 import numpy as np
 from scipy import ndimage
@@ -45,23 +46,42 @@ def _chances_around(labels: np.ndarray, chances: np.ndarray, rows: np.ndarray, c
     return sums
 
 
-def fit_borders(
-    labels: np.ndarray, chances: np.ndarray, valid: np.ndarray, pixel_weights: PixelWeights | None, cutout: Cutout
-) -> tuple[np.ndarray, np.ndarray]:
-    """Each pixel's class, as a column of `chances`, and its confidence. Neither means anything outside `valid`."""
-    chances = np.ascontiguousarray(chances)  # the kernel is compiled for one layout
-    small_places = np.append(-1, chances.argmax(axis=1)).astype(np.int16).take(labels)
-    places = cutout.enlarged(small_places)
-    confidence = cutout.enlarged(np.append(0, chances.max(axis=1)).astype(np.float32).take(labels))
-    doubtful = cutout.enlarged(near_borders(small_places)) & valid
-    for top, bottom in row_bands(valid.shape, 400_000):
-        rows, columns = np.nonzero(doubtful[top:bottom])
-        if not len(rows):
-            continue
-        rows += top
-        evidence = _chances_around(labels, chances, *cutout.in_copy(rows, columns))
-        if pixel_weights:
-            evidence = evidence * pixel_weights(rows, columns)
-        places[rows, columns] = evidence.argmax(axis=1)
-        confidence[rows, columns] = evidence.max(axis=1) / evidence.sum(axis=1)
-    return places, confidence.clip(0, 1, out=confidence)
+class Evidence(NamedTuple):
+    """All that decides the pixels' classes. Outside `valid`, what it gives means nothing."""
+
+    labels: np.ndarray  # the regions, in the cutout's smaller copy
+    chances: np.ndarray  # (regions, classes)
+    valid: np.ndarray
+    pixel_weights: PixelWeights | None
+    cutout: Cutout
+
+    def _small_classes(self) -> np.ndarray:
+        return np.append(-1, self.chances.argmax(axis=1)).astype(np.int16).take(self.labels)
+
+    def _along_borders(self, small_classes: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
+        """The rows and columns of some of the pixels near a border, and the weight of each class there."""
+        chances = np.ascontiguousarray(self.chances)  # the kernel is compiled for one layout
+        doubtful = self.cutout.enlarged(near_borders(small_classes)) & self.valid
+        for top, bottom in row_bands(self.valid.shape, 400_000):
+            rows, columns = np.nonzero(doubtful[top:bottom])
+            if len(rows):
+                rows += top
+                weights = _chances_around(self.labels, chances, *self.cutout.in_copy(rows, columns))
+                yield rows, columns, weights * self.pixel_weights(rows, columns) if self.pixel_weights else weights
+
+    def best(self) -> tuple[np.ndarray, np.ndarray]:
+        """The index of each pixel's class, and its confidence."""
+        small_classes, highest = self._small_classes(), np.append(0, self.chances.max(axis=1)).astype(np.float32)
+        places, confidence = self.cutout.enlarged(small_classes), self.cutout.enlarged(highest.take(self.labels))
+        for rows, columns, weights in self._along_borders(small_classes):
+            places[rows, columns] = weights.argmax(axis=1)
+            confidence[rows, columns] = weights.max(axis=1) / weights.sum(axis=1)
+        return places, confidence.clip(0, 1, out=confidence)
+
+    def of_all_classes(self) -> np.ndarray:
+        """(H, W, classes) probabilities."""
+        by_label = np.pad(self.chances, ((1, 0), (0, 0))).astype(np.float32)
+        found = by_label.take(self.cutout.enlarged(self.labels), axis=0)
+        for rows, columns, weights in self._along_borders(self._small_classes()):
+            found[rows, columns] = weights / weights.sum(axis=1, keepdims=True)
+        return found.clip(0, 1, out=found)

@@ -7,7 +7,6 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from scipy import ndimage
 
 from segkit.methods.classes.cutout import Cutout
 from segkit.methods.classes.features import describe_regions
@@ -43,14 +42,6 @@ class Regions(NamedTuple):
         return walk(self.pairs, smoothing * self.crossing, self.areas[:, None] * chances).clip(0, 1).astype(np.float32)
 
 
-def without_hidden_colours(pixels: np.ndarray, valid: np.ndarray) -> np.ndarray:
-    """Masked-out pixels take the nearest other pixel's colour, so that what they held changes nothing."""
-    if valid.all():
-        return pixels
-    rows, columns = ndimage.distance_transform_edt(~valid, return_distances=False, return_indices=True)
-    return pixels[rows, columns]
-
-
 def _cut_along_grid(labels: np.ndarray, areas: np.ndarray) -> tuple[np.ndarray, int]:
     rows, columns = (np.arange(side) // CELL % 2 == 1 for side in labels.shape)
     chessboard = rows[:, None] ^ columns
@@ -58,7 +49,7 @@ def _cut_along_grid(labels: np.ndarray, areas: np.ndarray) -> tuple[np.ndarray, 
 
 
 def find_regions(pixels: np.ndarray, valid: np.ndarray, metric: Metric, cutout: Cutout) -> Regions:
-    """The regions of the cutout's smaller copy. The pixels come from `without_hidden_colours`."""
+    """The regions of the cutout's smaller copy. The pixels come from `filled_from_nearest`."""
     pixels, valid = cutout.shrunk(pixels, valid)
     filtering = FilterSettings(metric.scale, _RADIUS, "normal", "colour", exact=False, on_lattice=True)
     min_size = min(_MIN_SIZE, math.prod(cutout.small_shape) // 1000)

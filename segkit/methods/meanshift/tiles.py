@@ -1,23 +1,21 @@
 """Threshold mode in tiles."""
 
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any
 
 import numpy as np
 
 from segkit.io.windows import Window
 from segkit.methods.meanshift.filtering import FilterSettings, filtered_colours
 from segkit.methods.meanshift.grouping import GroupSettings, group
-from segkit.methods.method import DistanceMethod
 from segkit.regions.components import renumber
 from segkit.regions.joining import Joiner, touching_pairs
 from segkit.tiling.components import AREA, tile_record
-from segkit.tiling.grid import Grid, Tile, aligned
-from segkit.tiling.label_maps import TiledResult
-from segkit.tiling.source import Source
+from segkit.tiling.grid import Tile, aligned
+from segkit.tiling.label_maps import TiledSegmentation
+from segkit.tiling.source import Source, TileRun
 from segkit.tiling.stitched import Stitched, label_tiles
-from segkit.tiling.workspace import Record, Workspace
+from segkit.tiling.workspace import Record
 
 # The default filter's ten stencils together reach less far than this. With other options windows may wander, but
 # ever more faintly: in float32 nothing is left of a pixel's influence after about eight radii.
@@ -44,12 +42,9 @@ def _objects_in(found: Stitched, window: Window) -> tuple[np.ndarray, np.ndarray
 
 
 @dataclass(frozen=True)
-class Threshold(DistanceMethod):
+class ThresholdInTiles:
     filtering: FilterSettings
     grouping: GroupSettings
-
-    def settings(self) -> Any:
-        return [self.metric.fingerprint(), asdict(self.filtering), asdict(self.grouping)]
 
     @property
     def margin(self) -> int:
@@ -92,10 +87,10 @@ class Threshold(DistanceMethod):
             labels, window, tile.window, source.shape[1], connectivity=grouping.connectivity, min_size=grouping.min_size
         )
 
-    def run(self, source: Source, grid: Grid, workspace: Workspace) -> TiledResult:
-        min_size = self.grouping.min_size
-        found = label_tiles(workspace, "segments", "Tiles", grid, partial(self._label, source), min_size)
+    def run(self, run: TileRun) -> TiledSegmentation:
+        source, min_size = run.source, self.grouping.min_size
+        found = label_tiles(run, "segments", "Tiles", partial(self._label, source), min_size)
         if self._absorbs_afterwards:
             absorb = partial(self._absorb, source, found)
-            found = label_tiles(workspace, "absorbed", "Small segments", grid, absorb, min_size)
-        return TiledResult(source, found, found.n_objects)
+            found = label_tiles(run, "absorbed", "Small segments", absorb, min_size)
+        return TiledSegmentation(source, found)

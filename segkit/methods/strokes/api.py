@@ -1,24 +1,40 @@
 """The public call. It checks its arguments, and hands the work on."""
 
 from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from segkit import defaults
+from segkit._support import checks
 from segkit.errors import SegkitError
+from segkit.io.rasters.bands import Bands
 from segkit.io.rasters.opening import as_raster
+from segkit.io.rasters.ranges import ValueRange
 from segkit.methods.hierarchy.hierarchy import Hierarchy
 from segkit.methods.segment import build_hierarchy
 from segkit.methods.strokes.flooding import refit
 from segkit.methods.strokes.marks import UNMARKED, Marks, gather_marks
 from segkit.methods.strokes.pieces import along_cuts, find_pieces
 from segkit.methods.strokes.spreading import spread
+from segkit.metrics.loading import MetricLike
 from segkit.results.class_map import ClassMap, class_names, label_type
 
 
-def _grown(tree: Hierarchy, marks: Marks) -> tuple[np.ndarray, np.ndarray]:
-    """Every pixel's label, and its confidence."""
+def _of_all_classes(pieces: np.ndarray, chances: np.ndarray, places: np.ndarray, is_given: np.ndarray) -> np.ndarray:
+    """(H, W, labels). A pixel that was marked is certain, and one that flooding moved swaps its two labels' values."""
+    found = np.pad(chances.clip(0, 1), ((1, 0), (0, 0))).astype(np.float32).take(pieces, axis=0)
+    found[is_given] = 0
+    found[is_given, places[is_given]] = 1
+    likeliest = found.argmax(axis=2)
+    moved = (likeliest != places) & (places < chances.shape[1])
+    old, new = likeliest[moved], places[moved]
+    found[moved, old], found[moved, new] = found[moved, new], found[moved, old]
+    return found
+
+
+def _grown(tree: Hierarchy, marks: Marks, names: dict[int, str]) -> ClassMap:
     if tree.n_regions == 0:
         raise SegkitError("every pixel of the image is transparent or masked out")
     pieces = find_pieces(tree, marks)
@@ -36,7 +52,10 @@ def _grown(tree: Hierarchy, marks: Marks) -> tuple[np.ndarray, np.ndarray]:
 
     if (is_along := along_cuts(pieces, place_of_piece)).any():
         refit(places, is_along.take(pieces.labels) & ~is_given, tree.labels, tree.image)
-    return np.append(marks.labels, UNMARKED).astype(label_type(marks.labels)).take(places), confidence
+    labels: np.ndarray = np.append(marks.labels, UNMARKED).astype(label_type(marks.labels)).take(places)
+    valid = (tree.labels > 0) | (labels != UNMARKED)
+    of_all_classes = partial(_of_all_classes, pieces.labels, chances, places, is_given)
+    return ClassMap(labels, names, confidence, tree.image, valid, tree.origin, of_all_classes)
 
 
 def grow(
@@ -47,6 +66,11 @@ def grow(
     box: Sequence[float] | None = None,
     background: int | None = None,
     names: Mapping[int, str] | None = None,
+    metric: MetricLike | None = None,
+    detail: float | None = None,
+    mask: Any = None,
+    bands: Bands = None,
+    value_range: ValueRange = None,
     threads: int | None = None,
     max_pixels: int = defaults.MAX_PIXELS,
 ) -> ClassMap:
@@ -54,13 +78,13 @@ def grow(
 
     Parameters
     ----------
-    image : an image, or its `Hierarchy`. Build that once to try many strokes, or to choose a distance or a mask.
+    image : an image, or its `Hierarchy`. Build that once to try many strokes.
     seeds : (H, W) whole numbers: a label on each marked pixel, and 0 elsewhere.
     points : each label's (row, column) pairs, in place of `seeds` or as well.
     box : (top, left, bottom, right), the last two exclusive. All that is unmarked outside it is background.
     background : the label outside the box. The default is the label most marked there, or else 0.
     names : a name for each label, for legends, tables and annotations.
-    threads, max_pixels : as for `segment`. They matter only if the hierarchy has to be built.
+    metric, detail, mask, bands, value_range, threads, max_pixels : as for `segment`, if a hierarchy has to be built.
 
     Returns
     -------
@@ -77,11 +101,12 @@ def grow(
     >>> segkit.grow(tree, points={1: [(150, 290)]}, box=(90, 195, 200, 385), names={1: "coffee"}).names
     {0: '0', 1: 'coffee'}
     """
-    if not isinstance(image, Hierarchy):
-        image = as_raster(image, max_pixels)
-    shape = image.labels.shape if isinstance(image, Hierarchy) else image.shape
-    marks = gather_marks(shape, seeds, points, box, background)
-    names = class_names(marks.labels, names)
-    tree = image if isinstance(image, Hierarchy) else build_hierarchy(image, threads=threads, max_pixels=max_pixels)
-    labels, confidence = _grown(tree, marks)
-    return ClassMap(labels, names, confidence, tree.image, (tree.labels > 0) | (labels != UNMARKED), tree.origin)
+    if isinstance(image, Hierarchy):
+        settled = {"metric": metric, "detail": detail, "mask": mask, "bands": bands, "value_range": value_range}
+        checks.refuse("cannot be used with a hierarchy that is built already", **settled)
+        marks = gather_marks(image.labels.shape, seeds, points, box, background)
+        return _grown(image, marks, class_names(marks.labels, names))
+    image = as_raster(image, bands, value_range, max_pixels)
+    marks = gather_marks(image.shape, seeds, points, box, background)
+    names, metric = class_names(marks.labels, names), defaults.METRIC if metric is None else metric
+    return _grown(build_hierarchy(image, metric, detail=detail, mask=mask, threads=threads), marks, names)

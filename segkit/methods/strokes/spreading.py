@@ -20,6 +20,7 @@ from segkit.methods.strokes.marks import Marks
 from segkit.methods.strokes.pieces import Pieces
 from segkit.metrics.spaces import rgb_to_lab
 from segkit.regions.random_walk import walk
+from segkit.results.region_table import Block, region_sums
 
 _COLOUR_BIN = np.array([25.0, 3.0, 3.0])  # in L*a*b*: shading changes lightness far more than hue
 _UNSEEN_COLOUR = 1.2e-5  # the density granted to a colour that no mark has
@@ -44,23 +45,9 @@ class _Survey(NamedTuple):
     colours: np.ndarray  # L*a*b*
 
 
-@kernel
-def _add_up(labels: np.ndarray, count: int, pixels: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    areas, centres, colours = np.zeros(count + 1), np.zeros((count + 1, 2)), np.zeros((count + 1, 3))
-    for y in range(labels.shape[0]):
-        for x in range(labels.shape[1]):
-            piece = labels[y, x]
-            areas[piece] += 1
-            centres[piece, 0] += y
-            centres[piece, 1] += x
-            for channel in range(3):
-                colours[piece, channel] += pixels[y, x, channel]
-    return areas[1:], centres[1:], colours[1:]
-
-
 def _survey(pieces: Pieces, pixels: np.ndarray, zoom: float) -> _Survey:
-    areas, centres, colours = _add_up(pieces.labels, pieces.n_pieces, pixels)
-    colours *= 255 / np.iinfo(pixels.dtype).max
+    counts, sums, _ = region_sums([Block(pieces.labels, pixels)], pieces.n_pieces)
+    areas, centres, colours = counts.astype(float), sums[:, :2], sums[:, 2:] * (255 / np.iinfo(pixels.dtype).max)
     return _Survey(areas, centres * zoom / areas[:, None], rgb_to_lab(colours.T / areas).T)
 
 

@@ -11,6 +11,7 @@ from segkit._support.progress import report
 from segkit._support.threads import thread_limit
 from segkit.errors import SegkitWarning
 from segkit.io.rasters.bands import Bands
+from segkit.io.rasters.opening import as_raster
 from segkit.io.rasters.ranges import ValueRange
 from segkit.methods.superpixels.fitting import fit_borders
 from segkit.methods.superpixels.pieces import Pieces, first_pieces
@@ -146,7 +147,7 @@ def superpixels(
     """
     settings, metric = Settings(n_segments, compactness, max_size_ratio, start_label), load_metric(metric)
     with thread_limit(threads):
-        pixels, valid, metric, origin = prepare(image, metric, mask, bands, value_range, max_pixels)
+        pixels, valid, metric, origin = prepare(as_raster(image, bands, value_range, max_pixels), metric, mask)
         n_pixels = int(np.count_nonzero(valid))
         terms = terms_for(n_pixels, settings, metric)
         report("Superpixels", 0, 1)

@@ -7,29 +7,27 @@ each territory is divided on its own.
 """
 
 import math
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from functools import partial
-from typing import Any
 
 import numpy as np
 
 from segkit.errors import ImageError
 from segkit.io.windows import Window
-from segkit.methods.method import DistanceMethod
 from segkit.methods.superpixels.api import divide, merging_history, terms_for, warn_of_broken_promises
 from segkit.methods.superpixels.settings import Settings, Terms
 from segkit.regions.components import split_into_components
-from segkit.results.region_table import place_and_colour
+from segkit.results.region_table import Block, position_and_colour
 from segkit.tiling.components import tile_record
 from segkit.tiling.grid import Grid, Tile, aligned
-from segkit.tiling.label_maps import TiledResult
-from segkit.tiling.source import Source
+from segkit.tiling.label_maps import TiledSegmentation
+from segkit.tiling.source import Source, TileRun
 from segkit.tiling.stitched import label_tiles
 from segkit.tiling.workspace import Record, Workspace, packed, unpacked
 
 _TRIAL_SIZE = 3  # in mean areas; trials as small as the final pieces would crowd borders along the tile lines
 _MARGIN_SIDES = 4  # a margin is this many final superpixels wide
-_LARGEST_MEAN_AREA = 160**2
+LARGEST_MEAN_AREA = 160**2
 _TURNS = 4
 _COST_STEPS = 500
 _NOBODY = -1
@@ -105,7 +103,7 @@ class _Plan:
         )
         wanted = max(1, round(np.count_nonzero(ring) / terms.mean_area))
         trial, areas = divide(pixels, ring, self.source.view.metric, wanted, terms)
-        table = place_and_colour(trial, len(areas), pixels)
+        table = position_and_colour([Block(trial, pixels)], len(areas))
         rows, columns = (
             (table[name] + start) // self.grid.side for name, start in (("row", window.top), ("column", window.left))
         )
@@ -156,37 +154,28 @@ class _Plan:
         return tile_record(labels, window, tile.window, self.grid.shape[1])
 
 
-@dataclass(frozen=True)
-class Superpixels(DistanceMethod):
-    options: Settings
-
-    def settings(self) -> Any:
-        return [self.metric.fingerprint(), asdict(self.options)]
-
-    def suits(self, shape: tuple[int, int]) -> bool:
-        return math.prod(shape) <= _LARGEST_MEAN_AREA * self.options.n_segments
-
-    def run(self, source: Source, grid: Grid, workspace: Workspace) -> TiledResult:
-        workspace.run("valid", "Counting pixels", partial(_count_valid, source), grid.tiles())
-        n_pixels = sum(int(workspace.load("valid", tile, "pixels")[0]) for tile in grid.tiles())
-        terms = terms_for(n_pixels, self.options, source.view.metric)
-        if terms.mean_area > _LARGEST_MEAN_AREA:
-            raise ImageError(
-                f"superpixels of {terms.mean_area:,.0f} pixels are too large for tiles: ask for at least "
-                f"{math.ceil(n_pixels / _LARGEST_MEAN_AREA):,}, or use a smaller pyramid level"
-            )
-        margin = aligned(max(_MARGIN_SIDES * terms.mean_area**0.5, 1))
-        grid = grid._replace(side=max(grid.side, 2 * margin))
-        plan, tiles = _Plan(source, grid, workspace, terms, margin), grid.tiles()
-        for turn in range(_TURNS):
-            in_turn = [tile for tile in tiles if _turn(tile) == turn]
-            workspace.run("owners", f"Seams, turn {turn + 1} of {_TURNS}", plan.claim, in_turn)
-        areas, parts = np.transpose([workspace.load("owners", tile, "area", "parts") for tile in tiles])
-        total = min(self.options.n_segments, n_pixels)
-        weights = counts_at_equal_cost(total, [workspace.load("owners", tile, "history")[0] for tile in tiles])
-        shares = share_out(total, weights, parts, areas)
-        workspace.run("divided", "Tiles", partial(plan.fill, shares), tiles)
-        found = label_tiles(workspace, "segments", "Gathering", grid, plan.gather)
-        largest = max(int(workspace.load("divided", tile, "largest")[0]) for tile in tiles)
-        warn_of_broken_promises(found.n_objects, largest, self.options, terms)
-        return TiledResult(source, found, found.n_objects, start_label=self.options.start_label)
+def superpixels_in_tiles(run: TileRun, settings: Settings) -> TiledSegmentation:
+    source, grid, workspace = run
+    workspace.run("valid", "Counting pixels", partial(_count_valid, source), grid.tiles())
+    n_pixels = sum(int(workspace.load("valid", tile, "pixels")[0]) for tile in grid.tiles())
+    terms = terms_for(n_pixels, settings, source.view.metric)
+    if terms.mean_area > LARGEST_MEAN_AREA:
+        raise ImageError(
+            f"superpixels of {terms.mean_area:,.0f} pixels are too large for tiles: ask for at least "
+            f"{math.ceil(n_pixels / LARGEST_MEAN_AREA):,}, or use a smaller pyramid level"
+        )
+    margin = aligned(max(_MARGIN_SIDES * terms.mean_area**0.5, 1))
+    grid = grid._replace(side=max(grid.side, 2 * margin))
+    plan, tiles = _Plan(source, grid, workspace, terms, margin), grid.tiles()
+    for turn in range(_TURNS):
+        in_turn = [tile for tile in tiles if _turn(tile) == turn]
+        workspace.run("owners", f"Seams, turn {turn + 1} of {_TURNS}", plan.claim, in_turn)
+    areas, parts = np.transpose([workspace.load("owners", tile, "area", "parts") for tile in tiles])
+    total = min(settings.n_segments, n_pixels)
+    weights = counts_at_equal_cost(total, [workspace.load("owners", tile, "history")[0] for tile in tiles])
+    shares = share_out(total, weights, parts, areas)
+    workspace.run("divided", "Tiles", partial(plan.fill, shares), tiles)
+    found = label_tiles(run._replace(grid=grid), "segments", "Gathering", plan.gather)
+    largest = max(int(workspace.load("divided", tile, "largest")[0]) for tile in tiles)
+    warn_of_broken_promises(found.n_objects, largest, settings, terms)
+    return TiledSegmentation(source, found, start_label=settings.start_label)

@@ -1,16 +1,16 @@
 """Running a benchmark and writing all of its files."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 from segkit import defaults
 from segkit._support import checks
 from segkit._support.files import PathLike, write_text
-from segkit.datasets.loading import Sample, as_samples
+from segkit.datasets.loading import Dataset, as_samples
 from segkit.errors import SegkitError
 from segkit.evaluation.runs import Benchmark, run_benchmark
-from segkit.evaluation.sweeps import Method, SweepSettings
+from segkit.evaluation.sweeps import Sweep, SweepSettings
 from segkit.formats.ownership import check_replaceable
 from segkit.measures.truth import Ignore
 from segkit.methods.hierarchy.merging.loading import MergeModelLike, load_merge_model
@@ -26,7 +26,7 @@ _FILES = (
 
 
 def benchmark(
-    dataset: PathLike | Iterable[Sample],
+    dataset: Dataset,
     metrics: MetricLike | Sequence[MetricLike] = ("rgb", "luv"),
     *,
     split: str | None = None,
@@ -45,7 +45,7 @@ def benchmark(
 
     Parameters
     ----------
-    dataset : a data set's folder, or samples from `segkit.evaluation.load_dataset`.
+    dataset : a data set's folder, its samples, or a list of `(image, labels)`.
     metrics : the distances to compare: names, paths, distances or functions.
     split : the data set's split. The default is "train", if there is one.
     output : a folder for the tables, figures and report. A run into the same folder resumes.
@@ -77,8 +77,8 @@ def benchmark(
     command = command or python_call(dataset, metrics, merge_models, options)
     shared, models = SweepSettings(**settings), [load_merge_model(model) for model in merge_models]
     distances = [load_metric(metric) for metric in metrics]
-    methods = [Method(metric, model, shared) for model in models for metric in distances]
-    methods = methods or [Method(metric, None, shared) for metric in distances]
+    methods = [Sweep(metric, model, shared) for model in models for metric in distances]
+    methods = methods or [Sweep(metric, None, shared) for metric in distances]
     if not methods or (levels is not None and not len(levels)):
         raise SegkitError("a benchmark needs at least one metric and one level")
     steps = (defaults.LEVEL_STEPS if models else defaults.THRESHOLD_STEPS) if steps is None else steps

@@ -14,6 +14,7 @@ from segkit.report.benchmark.outlines import area_path, outline_path, without_sp
 from segkit.report.pages import jpeg_url
 from segkit.results.label_map import eight_bit
 from segkit.results.segmentation import Segmentation
+from segkit.views import shown
 
 _WORST = ("Worst", "Second worst", "Third worst")
 _LONGEST_SIDE = 1200
@@ -88,7 +89,7 @@ def _outlines(name: str, paths: list[str]) -> str:
 def _shared_drawings(benchmark: Benchmark, index: int) -> str:
     """An image and its ground truth, which the page holds once however many methods show them."""
     image, truth = benchmark.samples[index].load()
-    photo = _image_element(eight_bit(image[..., :3]), f'id="photo{index}"')
+    photo = _image_element(eight_bit(shown(image)), f'id="photo{index}"')
     return f'{photo}<g id="truth{index}">{_truth_drawing(f"people{index}", truth)}</g>'
 
 

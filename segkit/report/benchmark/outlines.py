@@ -2,6 +2,8 @@
 
 import numpy as np
 
+from segkit.regions.nearest import filled_from_nearest
+
 
 def _runs(mask: np.ndarray) -> list[list[int]]:
     """The row, first column and length of each stretch of true values along a row."""
@@ -38,5 +40,4 @@ def without_specks(labels: np.ndarray, smallest: int) -> np.ndarray:
 
     patches = ndimage.label(in_small(labels))[0]
     joined = np.where(patches > 0, patches + labels.max(), labels)
-    nearest = ndimage.distance_transform_edt(in_small(joined), return_distances=False, return_indices=True)
-    return joined[tuple(nearest)]
+    return filled_from_nearest(joined, ~in_small(joined))

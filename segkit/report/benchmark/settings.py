@@ -46,6 +46,8 @@ def _common_folder(files: Iterable[Any]) -> str:
 
 
 def image_folder(benchmark: Benchmark) -> str:
+    if benchmark.samples[0].image is not None:
+        return "memory"
     return _common_folder(sample.image_path for sample in benchmark.samples)
 
 
@@ -53,7 +55,8 @@ def _data_rows(benchmark: Benchmark) -> dict[str, str]:
     samples = benchmark.samples
     people = next(iter(benchmark.scores.values())).values("people")
     per_image = " to ".join(dict.fromkeys(f"{count:.0f}" for count in (people.min(), people.max())))
-    truth_folder = _common_folder(path for sample in samples for path in sample.truth_paths)
+    truths = [path for sample in samples for path in sample.truth_paths]
+    truth_folder = _common_folder(truths) if Path(truths[0]).is_file() else "memory"
     rows = {
         "Data set": f"{wording.counted(len(samples), 'image')} from {image_folder(benchmark)}",
         "Ground truth": f"{per_image} for each image, from {truth_folder}",
@@ -64,6 +67,10 @@ def _data_rows(benchmark: Benchmark) -> dict[str, str]:
         rows["Bits in a sample (bit_depth)"] = str(samples[0].bit_depth)
     if not samples[0].upright:
         rows["EXIF orientation (upright)"] = "not applied"
+    others = {
+        name: value for name, value in samples[0].reading.changes().items() if name not in ("bit_depth", "upright")
+    }
+    rows |= {f"Reading ({name})": str(value) for name, value in others.items()}
     return rows
 
 

@@ -3,7 +3,7 @@
 Here an *object* is what becomes one feature: a segment, or a piece of one class whose pixels touch at least at corners.
 """
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -24,14 +24,17 @@ class Totals(NamedTuple):
     counts: np.ndarray  # (objects, bands): how many of those were not missing
 
 
-def band_totals(objects: np.ndarray, count: int, raster: Raster, window: Window | None = None) -> Totals:
-    """Of the objects 1..count in a window of the raster."""
-    flat = objects.ravel().astype(np.intp)
-    pixels, sums, counts = np.bincount(flat, minlength=count + 1)[1:], [], []
-    for values, is_known in raster.measurements(window):
-        sums.append(np.bincount(flat, np.where(is_known, values, 0).ravel(), count + 1)[1:])
-        counts.append(pixels if is_known.all() else np.bincount(flat[is_known.ravel()], minlength=count + 1)[1:])
-    return Totals(pixels, np.column_stack(sums), np.column_stack(counts))
+def band_totals(parts: Iterable[tuple[Window, np.ndarray]], count: int, raster: Raster) -> Totals:
+    """Of the objects 1..count, from windows of the raster with their objects' numbers."""
+    shape = len(raster.measured_bands), count + 1
+    pixels, sums, missing = np.zeros(count + 1, np.int64), np.zeros(shape), np.zeros(shape, np.int64)
+    for window, objects in parts:
+        flat = objects.ravel().astype(np.intp)
+        np.add.at(pixels, flat, 1)
+        for band, (values, is_known) in enumerate(raster.measurements(window)):
+            np.add.at(sums[band], flat, np.where(is_known, values, 0).ravel().astype(float))
+            np.add.at(missing[band], flat[~is_known.ravel()], 1)
+    return Totals(pixels[1:], sums.T[1:], (pixels - missing).T[1:])
 
 
 def measured_columns(totals: Totals, raster: Raster) -> dict[str, np.ndarray]:

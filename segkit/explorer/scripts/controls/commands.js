@@ -140,12 +140,12 @@ class NextCommands {
         "-o",
         "classified",
       ],
-      space: commands.spaceFlags && [
+      space: [
         "train",
         ...dataSet,
         "--model",
         "space",
-        ...commands.spaceFlags,
+        ...commands.readingFlags,
         "-o",
         "learned.npz",
       ],
@@ -155,7 +155,7 @@ class NextCommands {
         commands.image,
         "--mask",
         inFolder(this.cutoutName),
-        ...commands.imageFlags,
+        ...commands.readingFlags,
         "-o",
         "segmented",
       ],

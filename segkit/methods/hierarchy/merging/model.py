@@ -8,7 +8,7 @@ import numpy as np
 
 from segkit import defaults
 from segkit._support import checks
-from segkit._support.archive import ArchiveFormat, digest
+from segkit._support.archive import ArchiveFormat, digest, foreign_class
 from segkit._support.files import PathLike
 from segkit.errors import DataError
 from segkit.methods.hierarchy.merging.network import Network
@@ -94,10 +94,11 @@ class MergeModel(ABC):
 
     def fingerprint(self) -> str:
         """A hash of all that decides the edge strengths."""
-        return digest(self._arrays().values())
+        return digest([*foreign_class(self), *self._arrays().values()])
 
     def save(self, path: PathLike) -> None:
         """Write a versioned `.npz` that `load_merge_model` reads."""
+        MERGE_FORMAT.check_own_class(self)
         arrays = {"level": self.level, "networks": len(self._networks()), **self._arrays()}
         (MERGE_FORMAT if "kind" in arrays else _FIRST_FORMAT).write(path, arrays, self.info)
 

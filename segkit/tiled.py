@@ -1,7 +1,8 @@
-"""The public calls. They check their arguments, and hand the work on."""
+"""Rasters larger than memory, labelled a tile at a time and written by window, without seams."""
 
 import os
 import tempfile
+from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -11,28 +12,19 @@ from segkit._support.extras import require
 from segkit._support.files import PathLike, protect_inputs
 from segkit._support.progress import track
 from segkit.errors import SegkitError
-from segkit.io.class_notes import with_class_names, with_left_out
 from segkit.io.label_tiffs import TIFF_SUFFIXES
 from segkit.io.rasters.opening import open_raster
 from segkit.io.rasters.raster import Raster
-from segkit.methods.classes.classifier import Classifier, load_classifier
-from segkit.methods.classes.tiles import Classes
-from segkit.methods.hierarchy.merging.loading import load_merge_model
-from segkit.methods.hierarchy.tiles import FromOverview
-from segkit.methods.meanshift.tiles import Threshold
+from segkit.methods.classes.classifier import Classifier
+from segkit.methods.classes.method import Classify
 from segkit.methods.method import Method
-from segkit.methods.segment import check_options, threshold_settings
-from segkit.methods.superpixels.settings import Settings
-from segkit.methods.superpixels.tiles import Superpixels
-from segkit.metrics.loading import MetricLike, load_metric
-from segkit.running.tiles import labelled_in_tiles
-from segkit.tiling.label_maps import TiledResult
-from segkit.tiling.options import Tiling
+from segkit.methods.segment_method import Segment
+from segkit.methods.superpixels.method import Superpixels
+from segkit.metrics.loading import MetricLike
+from segkit.results.label_map import LabelMap
+from segkit.running.tiles import Tiling, labelled_in_tiles
 
-_SEGMENT_OPTIONS = (
-    "threshold", "n_segments", "level", "bandwidth", "spatial_radius", "min_size", "merge_model", "detail",
-    "grouping", "connectivity", "kernel", "variant", "exact",
-)  # fmt: skip
+__all__ = ["TiledOutput", "classify", "segment", "superpixels"]
 
 
 class TiledOutput(NamedTuple):
@@ -48,18 +40,6 @@ class TiledOutput(NamedTuple):
     n_labels: int
     nodata: int
     variance_kept: float | None
-
-
-def segmenting_method(metric: MetricLike, **options: Any) -> Method:
-    """For the options of `segkit.segment`."""
-    if unknown := sorted(set(options) - set(_SEGMENT_OPTIONS)):
-        raise SegkitError(f"{unknown[0]} is no option in tiles; bands and ranges are given to segkit.open_raster")
-    options = {name: value for name, value in options.items() if value is not None}
-    check_options(**options)
-    if "threshold" in options:
-        return Threshold(load_metric(metric), *threshold_settings(**options))
-    model = load_merge_model(options.get("merge_model", defaults.MERGE_MODEL))
-    return FromOverview(load_metric(metric), {**options, "merge_model": model})
 
 
 def _check_outputs(raster: Raster, output: Any, polygons: PathLike | None, mask: Any) -> None:
@@ -78,13 +58,12 @@ def _check_outputs(raster: Raster, output: Any, polygons: PathLike | None, mask:
     protect_inputs(paths[:2], [raster.path, paths[2]])
 
 
-def _save_labels(result: TiledResult, output: Any, pyramid: bool) -> None:
+def _save_labels(result: LabelMap, output: Any, pyramid: bool) -> None:
     if isinstance(output, str | os.PathLike):
-        note = None if result.names is None else with_class_names(with_left_out({}, result.nodata), result.names)
-        result.save_labels(output, pyramid=pyramid, note=note)
+        result.save_labels(output, pyramid=pyramid, note=result.note())
         return
-    for tile in track("Writing", result.found.grid.tiles()):
-        output[tile.window.slices] = result.read(tile.window)
+    for window in track("Writing", result.windows()):
+        output[window.slices] = result.read(window)
 
 
 def _run(
@@ -103,21 +82,23 @@ def _run(
     max_pixels: int = defaults.MAX_TILED_PIXELS,
 ) -> TiledOutput:
     raster = source if isinstance(source, Raster) else open_raster(source)
+    limit = None if max_pixels == defaults.MAX_TILED_PIXELS else max_pixels  # a mask read whole keeps its own default
+    raster = replace(raster, reading=replace(raster.reading, max_pixels=limit))
     _check_outputs(raster, output, polygons, mask)
     checks.number("simplify", simplify, 0)
     is_file = isinstance(output, str | os.PathLike)
     if not is_file and scheduler and work_folder is None:
         raise SegkitError("with a scheduler and an output array, give a work_folder that the workers can see")
-    tiling = Tiling(tile, workers, scheduler, max_pixels)
+    tiling = Tiling(tile, workers, scheduler)
     with tempfile.TemporaryDirectory() as temporary:
         beside = Path(output) if is_file else Path(temporary, "labels")
         beside = beside if work_folder is None else Path(work_folder, beside.name)
-        with labelled_in_tiles(method, raster, mask, beside, tiling, polygon_files=int(polygons is not None)) as result:
+        with labelled_in_tiles(method, raster, mask, beside, tiling, int(polygons is not None)) as result:
             if polygons is not None:
                 is_package = Path(polygons).suffix.lower() == ".gpkg"
                 (result.save_geopackage if is_package else result.save_geojson)(polygons, simplify=simplify)
             _save_labels(result, output, pyramid)
-            return TiledOutput(result.count, result.nodata, result.variance_kept)
+            return TiledOutput(result.n_labels, result.nodata or 0, result.variance_kept)
 
 
 def segment(
@@ -163,8 +144,11 @@ def segment(
     >>> np.array_equal(segkit.read_labels("labels.tif"), segkit.segment(image, threshold=4, grouping="pixels"))
     True
     """
+    if unknown := sorted(options.keys() - {each.name for each in fields(Segment)}):
+        raise SegkitError(f"{unknown[0]} is no option in tiles; bands and ranges are given to segkit.open_raster")
+    method = Segment(metric=metric, **{name: value for name, value in options.items() if value is not None})
     return _run(
-        segmenting_method(metric, **options), source, output, mask=mask, polygons=polygons, simplify=simplify,
+        method, source, output, mask=mask, polygons=polygons, simplify=simplify,
         pyramid=pyramid, tile=tile, workers=workers, scheduler=scheduler, work_folder=work_folder,
         max_pixels=max_pixels,
     )  # fmt: skip
@@ -198,7 +182,13 @@ def superpixels(
     >>> segkit.tiled.superpixels(skimage.data.coffee(), "pieces.tif", n_segments=900, tile=256).n_labels
     900
     """
-    method = Superpixels(load_metric(metric), Settings(n_segments, compactness, max_size_ratio, start_label))
+    method = Superpixels(
+        metric=metric,
+        n_segments=n_segments,
+        compactness=compactness,
+        max_size_ratio=max_size_ratio,
+        start_label=start_label,
+    )
     return _run(method, source, output, **tiling)
 
 
@@ -221,4 +211,4 @@ def classify(source: Any, output: Any, model: Classifier | PathLike, **tiling: A
     >>> segkit.tiled.classify("my-data/images/cells1.png", "classes.tif", model, tile=64).n_labels
     5
     """
-    return _run(Classes(load_classifier(model)), source, output, **tiling)
+    return _run(Classify(model=model), source, output, **tiling)

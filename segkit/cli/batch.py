@@ -1,0 +1,102 @@
+"""Making a command of a method: the flags that every batch has, and what it prints."""
+
+from collections import Counter
+from collections.abc import Callable
+from functools import partial
+from inspect import signature
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Exit, Option
+
+from segkit.cli import options as o
+from segkit.cli.console import print_json, say, working
+from segkit.cli.reading import Mask, reading_flags
+from segkit.cli.sharing import Command, sharing, with_flags
+from segkit.formats.outputs import offered_outputs
+
+_UNITS = {"n_segments": ("segment", "segments"), "n_classes": ("class", "classes")}
+
+
+def _announce(print_line: Callable[[str], None], record: dict[str, Any]) -> None:
+    if record["status"] == "failed":
+        say(f"error: {record['error']}")
+        return
+    count, (unit, units) = next((record[key], words) for key, words in _UNITS.items() if key in record)
+    skipped = " (already done)" * (record["status"] == "skipped")
+    outputs = ", ".join(map(str, record["outputs"].values()))
+    line = f"{record['image']}: {count:,} {unit if count == 1 else units}{skipped} -> {outputs}"
+    if kept := record.get("variance_kept"):
+        line += f" (three principal components keep {kept:.1%} of the variance)"
+    print_line(line + (f" ({record['note']})" if "note" in record else ""))
+
+
+def _run(name: str, json: bool, **options: Any) -> None:
+    from segkit.running.batch import run_batch
+
+    with working():
+        batch = run_batch(name, on_image=partial(_announce, say if json else print), on_remark=say, **options)
+    counts = Counter(record["status"] for record in batch.images)
+    totals = {status: counts[status] for status in ("done", "skipped", "failed")}
+    if json:
+        passed_over = [{"file": path, "reason": why} for why, paths in batch.passed_over.items() for path in paths]
+        print_json({"format_version": 1, **totals, "images": batch.images, "passed_over": passed_over})
+    if len(batch.images) > 1:
+        say(", ".join(f"{count} {status}" for status, count in totals.items()))
+    if totals["failed"]:
+        raise Exit(1)
+
+
+def batch_command(name: str, own_flags: Command, gives: tuple[str, ...], *, has_tiles: bool = True) -> Command:
+    """The command for a method. `own_flags` declares and explains it, and returns the method's options."""
+    save_help = f"What to write, in place of the usual files: any of {', '.join(offered_outputs(gives))}."
+
+    def batch_flags(
+        images: Annotated[list[str], Argument(metavar="IMAGE...", help="Image files, folders or patterns.")],
+        output: Annotated[Path | None, Option("--output", "-o", metavar="DIR", help="The folder to write to.")] = None,
+        labels: Annotated[Path | None, Option(metavar="FILE", help="One image's labels: .png, .tif or .npy.")] = None,
+        save: Annotated[list[str] | None, Option(metavar="KINDS", help=save_help)] = None,
+        simplify: Annotated[
+            float, Option(metavar="PIXELS", help="Let polygons stray this far from the borders, to have fewer points.")
+        ] = 0,
+        pyramid: Annotated[bool, Option("--pyramid", help="Save the labels as a TIFF with smaller levels.")] = False,
+        tile: Annotated[
+            int | None,
+            Option(
+                metavar="PIXELS",
+                help="Work in tiles of this side, or 0 for never. Large files are by default.",
+                hidden=not has_tiles,
+            ),
+        ] = None,
+        skip_existing: Annotated[
+            bool, Option("--skip-existing", help="Skip images already done with these settings.")
+        ] = False,
+        overwrite: o.Overwrite = False,
+        json: o.Json = False,
+        workers: o.Workers = None,
+        scheduler: o.Scheduler = None,
+        mask: Mask = None,
+    ) -> dict[str, Any]:
+        return dict(locals())
+
+    @sharing(own=own_flags, batch=batch_flags, reading=reading_flags)
+    def command(own: dict[str, Any], batch: dict[str, Any], reading: dict[str, Any]) -> None:
+        _run(name, **own, **batch, **reading)
+
+    command.__name__, command.__doc__ = name, own_flags.__doc__
+    return command
+
+
+def command_of_method(name: str) -> Command:
+    """For a method without a file in `commands`. Its fields become its flags, and its docstring its help."""
+    from segkit.running.batch import method_class
+
+    def own_flags(**options: Any) -> dict[str, Any]:
+        return options
+
+    kind = method_class(name)
+    own_flags.__doc__ = kind.__doc__
+    flags = [
+        each.replace(annotation=str) if each.annotation is Any else each for each in signature(kind).parameters.values()
+    ]
+    return batch_command(name, with_flags(own_flags, flags), kind.gives, has_tiles=kind.default_tile is not None)

@@ -1,0 +1,36 @@
+"""Classifying, for batches and tiles."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from segkit import defaults
+from segkit.io.rasters.raster import Raster
+from segkit.methods.classes.api import classify, view_for
+from segkit.methods.classes.classifier import load_classifier
+from segkit.methods.classes.tiles import classify_in_tiles
+from segkit.methods.method import ClassMethod
+from segkit.results.class_map import ClassMap
+from segkit.tiling.source import TileRun
+from segkit.views import View
+
+
+@dataclass(kw_only=True)
+class Classify(ClassMethod):
+    task, default_tile = "ClassifyTask", defaults.CLASSIFY_TILE
+    usual_outputs = ("classes", "overlay", "table")
+    model: Any = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self.model = load_classifier(self.model)
+
+    def run(self, image: Raster, mask: np.ndarray | None = None) -> ClassMap:
+        return classify(image, self.model, mask=mask)
+
+    def view(self, raster: Raster) -> View:
+        return view_for(self.model, raster.as_trained(self.model))
+
+    def run_in_tiles(self, run: TileRun) -> ClassMap:
+        return classify_in_tiles(run, self.model)

@@ -1,0 +1,89 @@
+"""`segment`, for batches and tiles."""
+
+from dataclasses import dataclass, fields
+from typing import Any
+
+import numpy as np
+
+from segkit import defaults
+from segkit.errors import SegkitError
+from segkit.io.rasters.raster import Raster
+from segkit.methods.hierarchy.merging.loading import load_merge_model
+from segkit.methods.meanshift.tiles import ThresholdInTiles
+from segkit.methods.method import DistanceMethod
+from segkit.methods.segment import build_hierarchy, check_options, segment, threshold_settings
+from segkit.regions.nearest import filled_from_nearest
+from segkit.results.label_map import LabelMap
+from segkit.results.segmentation import Segmentation
+from segkit.tiling.enlarging import enlarged_in_tiles, small_mask
+from segkit.tiling.source import TileRun
+from segkit.views import View
+
+
+@dataclass(kw_only=True)
+class Segment(DistanceMethod):
+    task, default_tile, gives = "SegmentTask", defaults.TILE, ("segments", "hierarchy")
+    threshold: float | None = None
+    level: float | None = None
+    bandwidth: float | None = None
+    spatial_radius: float = defaults.SPATIAL_RADIUS
+    min_size: int | None = None
+    merge_model: Any = None
+    detail: float | None = None
+    grouping: str | None = None
+    connectivity: int | None = None
+    kernel: str = defaults.KERNEL
+    variant: str = defaults.VARIANT
+    exact: bool = defaults.EXACT
+
+    def __post_init__(self) -> None:
+        check_options(**self._options())
+        super().__post_init__()
+        if self.threshold is None:
+            self.merge_model = load_merge_model(defaults.MERGE_MODEL if self.merge_model is None else self.merge_model)
+
+    def _options(self, *left_out: str) -> dict[str, Any]:
+        """For `segment`, besides the distance."""
+        names = (each.name for each in fields(self) if each.name not in ("metric", *left_out))
+        return {name: getattr(self, name) for name in names if getattr(self, name) is not None}
+
+    def check_outputs(self, needs: dict[str, str | None]) -> None:
+        for kind, needed in needs.items():
+            if needed == "hierarchy" and self.threshold is not None:
+                raise SegkitError(f"{kind} needs the hierarchy, so it cannot be saved with --threshold")
+
+    def run(self, image: Raster, mask: np.ndarray | None = None) -> Segmentation:
+        if self.threshold is not None:
+            return segment(image, self.metric, mask=mask, **self._options())
+        options = self._options("level", "n_segments")
+        tree = build_hierarchy(image, self.metric, mask=mask, min_regions=self.n_segments, **options)
+        result = tree.cut(level=self.level, n_segments=self.n_segments)
+        result.hierarchy = tree
+        return result
+
+    def remark(self, result: LabelMap) -> str | None:
+        is_from_overview = result.is_tiled and self.threshold is None
+        return super().remark(result) or ("from the hierarchy of an overview" if is_from_overview else None)
+
+    def view(self, raster: Raster) -> View:
+        return super().view(raster.as_trained(self.metric).as_trained(self.merge_model or self.metric))
+
+    def run_in_tiles(self, run: TileRun) -> Segmentation:
+        if self.threshold is not None:
+            return self._threshold_in_tiles().run(run)
+        raster, options = run.source.view.raster, self._options()
+        overview = raster.overview().limited(defaults.OVERVIEW_PIXELS * 2)  # its sides are rounded
+        if self.min_size:
+            options["min_size"] = round(self.min_size * overview.window.size / raster.window.size)
+        cut = segment(overview, self.metric, mask=small_mask(run, overview.shape), **options)
+        # A valid pixel may lie under a hidden one of the overview, so those take their nearest label.
+        return enlarged_in_tiles(run, filled_from_nearest(cut.labels, cut.valid), cut.n_segments)
+
+    def _threshold_in_tiles(self) -> ThresholdInTiles:
+        return ThresholdInTiles(*threshold_settings(**self._options()))
+
+    def suits_tiles(self, shape: tuple[int, int]) -> bool:
+        return self.threshold is not None  # in memory, a hierarchy's borders are fitted to the full-size pixels
+
+    def work_bytes(self) -> float:
+        return super().work_bytes() if self.threshold is None else self._threshold_in_tiles().work_bytes()

@@ -1,0 +1,52 @@
+"""Growing from strokes, for batches."""
+
+import warnings
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+import numpy as np
+
+from segkit import defaults
+from segkit.errors import SegkitError, SegkitWarning
+from segkit.io.rasters.raster import Raster
+from segkit.methods.method import ClassMethod
+from segkit.methods.strokes.api import grow
+from segkit.metrics.loading import load_metric
+from segkit.results.class_map import ClassMap
+
+_MOST_OF_A_LAYER = 0.8
+
+
+def _check_background(seeds: np.ndarray) -> None:
+    """A file's background is marked if it is white, or if a palette gives it another index than 0."""
+    if seeds.all():
+        raise SegkitError("the stroke image marks every pixel: leave the unmarked ones 0, black or transparent")
+    labels, areas = np.unique(seeds, return_counts=True)
+    commonest, share = labels[areas.argmax()], areas.max() / seeds.size
+    if commonest != 0 and share > _MOST_OF_A_LAYER:
+        message = f"label {commonest} marks {share:.0%} of the stroke image: only 0 means unmarked"
+        warnings.warn(
+            f"{message}, which is black, transparency, or a palette's first entry", SegkitWarning, stacklevel=2
+        )
+
+
+@dataclass(kw_only=True)
+class Grow(ClassMethod):
+    task = "GrowTask"
+    label_images: ClassVar[dict[str, str]] = {"seeds": "stroke image", "mask": "mask"}
+    metric: Any = defaults.METRIC
+    detail: float | None = None
+    points: Any = None
+    box: Any = None
+    background: int | None = None
+    names: Any = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self.metric = load_metric(self.metric)
+
+    def run(self, image: Raster, mask: np.ndarray | None = None, seeds: np.ndarray | None = None) -> ClassMap:
+        if seeds is not None:
+            _check_background(seeds)
+        marks = {"points": self.points, "box": self.box, "background": self.background, "names": self.names}
+        return grow(image, seeds, metric=self.metric, detail=self.detail, mask=mask, **marks)

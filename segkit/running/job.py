@@ -1,0 +1,160 @@
+"""Turning one image file into its outputs. The same function runs on local threads and on cluster workers."""
+
+import warnings
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+from segkit import defaults
+from segkit._support.archive import digest
+from segkit._support.failures import error_line
+from segkit._support.files import file_digest
+from segkit.errors import SegkitError
+from segkit.formats.aligning import open_labels
+from segkit.formats.outputs import OUTPUTS, Saving
+from segkit.io.label_tiffs import TIFF_SUFFIXES
+from segkit.io.labels import PNG_LABEL_LIMIT
+from segkit.io.notes import Note
+from segkit.io.rasters.file_readers import open_by_window
+from segkit.io.rasters.gdal_files import related_files
+from segkit.io.rasters.opening import open_with
+from segkit.io.rasters.placement import find_placement
+from segkit.io.rasters.raster import Raster
+from segkit.io.reading import Reading
+from segkit.io.windows import Window
+from segkit.methods.method import Method
+from segkit.results.label_map import LabelMap
+from segkit.running.result_files import ResultFiles
+from segkit.running.tiles import Tiling, labelled_in_tiles
+
+Record = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Settings:
+    """What all of a batch's images share. Most are the arguments of `run_batch`."""
+
+    method: Method
+    label_images: Mapping[str, Path]  # by the name of their argument
+    reading: Reading
+    tiling: Tiling
+    simplify: float
+    pyramid: bool
+    skip_existing: bool
+
+
+@dataclass(frozen=True)
+class Job:
+    settings: Settings
+    files: ResultFiles
+    is_tiled: bool
+
+    def key(self) -> str:
+        """A hash of all that the outputs depend on."""
+        settings, files = self.settings, self.files
+        label_images = {name: file_digest(path) for name, path in settings.label_images.items()}
+        related = [
+            file_digest(each) for path in (files.image, *settings.label_images.values()) for each in related_files(path)
+        ]
+        inputs = [files.image_hash, label_images, related, asdict(settings.reading)]
+        links = [files.image_place(path) for kind, path in files.paths.items() if OUTPUTS[kind].names_image]
+        outputs = [settings.simplify, settings.pyramid, self.is_tiled and [settings.tiling.tile], links]
+        return digest([settings.method.fingerprint, inputs, outputs])
+
+
+def _why_not_in_tiles(kinds: Collection[str], labels: Path | None) -> str | None:
+    if kind := next((kind for kind in kinds if OUTPUTS[kind].needs == "hierarchy"), None):
+        return f"{kind} cannot be saved from tiles: leave it out, or give --window or --pyramid-level"
+    if labels and labels.suffix.lower() not in TIFF_SUFFIXES:
+        return f"labels made in tiles go to a TIFF, so {labels} must end in .tif"
+    return None
+
+
+def tiled_and_on_map(image: Path, settings: Settings, kinds: Collection[str], labels: Path | None) -> tuple[bool, bool]:
+    """From the image's header. Unasked, tiles are used for a large tiled file, and for any too large to hold."""
+    method, reading, tile = settings.method, settings.reading, settings.tiling.tile
+    with warnings.catch_warnings(action="ignore"):  # the image's own job gives them, and any error
+        try:
+            if open_by_window(image, reading) is None:
+                return bool(tile), reading.georeference and find_placement(image).is_on_map
+            raster = open_with(image, reading)
+        except (SegkitError, OSError):
+            return False, False
+    if tile is not None or method.default_tile is None or raster.window.size <= defaults.TILED_FROM_PIXELS:
+        return bool(tile), raster.placement.is_on_map
+    saves_memory = all(OUTPUTS[kind].memory == "tile" for kind in kinds) and not _why_not_in_tiles(kinds, labels)
+    is_preferred = saves_memory and raster.reader.is_tiled and method.suits_tiles(raster.shape)
+    return is_preferred or raster.window.size > reading.limit(), raster.placement.is_on_map
+
+
+def _check_tiled_outputs(files: ResultFiles, image: Raster) -> None:
+    if obstacle := _why_not_in_tiles(files.paths, files.named):
+        raise SegkitError(obstacle)
+    for kind in files.paths:
+        if OUTPUTS[kind].memory == "pixels":
+            image.reading.check_size(f"{kind} needs all the labels in memory, even from tiles, and it", *image.shape)
+
+
+@contextmanager
+def _labelled(job: Job, image: Raster) -> Iterator[LabelMap]:
+    method, label_images, paths = job.settings.method, job.settings.label_images, job.files.paths
+    image.check_size(in_tiles=job.is_tiled)
+    if job.is_tiled:
+        _check_tiled_outputs(job.files, image)
+        traced = sum(OUTPUTS[kind].has_polygons and OUTPUTS[kind].memory == "tile" for kind in paths)
+        beside = next(iter(paths.values()))
+        with labelled_in_tiles(method, image, label_images.get("mask"), beside, job.settings.tiling, traced) as result:
+            yield result
+        return
+    opened = {name: open_labels(path, image, role=method.label_images[name]) for name, path in label_images.items()}
+    yield method.run(image, **{name: each.read(Window.whole(image.shape)).labels for name, each in opened.items()})
+
+
+def _fits_png(result: LabelMap) -> bool:
+    return result.is_tiled or (result.labels.min() >= 0 and result.labels.max() <= PNG_LABEL_LIMIT)
+
+
+def _write(job: Job, key: str, image: Raster, result: LabelMap) -> dict[str, Path]:
+    settings = job.settings
+    is_as_viewed = settings.reading.is_as_viewed and image.reader.header.values.itemsize == 1
+
+    def write(kind: str, path: Path, note: Note) -> None:
+        saving = Saving(note, settings.method, job.files.image, is_as_viewed, settings.simplify, settings.pyramid)
+        OUTPUTS[kind].write(result, path, saving)
+
+    return job.files.write(key, result.n_labels, write, fits_png=_fits_png(result), at_once=not job.is_tiled)
+
+
+def _label_and_write(job: Job) -> Record:
+    job.files.check_names()
+    method = job.settings.method
+    key, counted = job.key(), f"n_{method.gives[0]}"
+    if job.settings.skip_existing and (earlier := job.files.finished(key)):
+        return {"status": "skipped", counted: earlier.n_segments, "outputs": earlier.paths}
+    job.files.check_owners()
+    image = open_with(job.files.image, job.settings.reading)
+    with _labelled(job, image) as result:
+        outputs, remark = _write(job, key, image, result), method.remark(result)
+    if outputs != job.files.paths:
+        limit = "no negative labels" if result.labels.min() < 0 else f"at most {PNG_LABEL_LIMIT:,} labels"
+        remark = f"a PNG holds {limit}, so they went to a {8 * result.labels.itemsize}-bit .tif"
+    record = {counted: result.n_labels, "outputs": outputs, "note": remark, "variance_kept": result.variance_kept}
+    return {"status": "done", **{name: value for name, value in record.items() if value is not None}}
+
+
+def run_job(job: Job) -> Record:
+    """What happened, as a record. A bad file is a result, not an exception, so that a batch goes on."""
+    try:
+        return _label_and_write(job)
+    except (SegkitError, OSError) as error:
+        line = error_line(error)
+        names_a_file = any(str(path) in line for path in (job.files.image, *job.files.possible_paths))
+        return {"status": "failed", "error": line if names_a_file else f"{job.files.image}: {line}"}
+    except MemoryError:
+        return lost_job(job)
+
+
+def lost_job(job: Job) -> Record:
+    return {"status": "failed", "error": f"{job.files.image}: ran out of memory, or its worker died"}
