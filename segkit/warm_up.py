@@ -62,9 +62,9 @@ def _classes(folder: Path) -> None:
 
 def _superpixels_and_outputs(folder: Path) -> None:
     for image in _images():
-        pieces = segkit.superpixels(image, n_segments=20)
-        pieces.regions()
-        pieces.polygons(simplify=1)
+        result = segkit.superpixels(image, n_segments=20)
+        result.regions()
+        result.polygons(simplify=1)
     segkit.tiled.superpixels(_PHOTO, folder / "superpixels.tif", n_segments=200, tile=64)
     for grouping in ("regions", "pixels"):
         segkit.tiled.segment(_PHOTO, folder / "segments.tif", threshold=8, grouping=grouping, min_size=9, tile=64)

@@ -58,9 +58,9 @@ def test_the_stored_forest_votes_as_scikit_learn_does():
     fitted = ExtraTreesClassifier(8, min_samples_leaf=2, random_state=0).fit(rows, places, random.random(400))
     on_thresholds = fitted.estimators_[0].tree_.threshold[:, None].repeat(6, axis=1)
     tried = np.vstack([random.normal(size=(5000, 6)), on_thresholds]).astype(np.float32)
-    chances = forest_arrays(fitted, 4).chances(tried)
-    np.testing.assert_allclose(chances[:, [0, 1, 3]], fitted.predict_proba(tried), atol=1e-6)
-    assert not chances[:, 2].any()
+    probabilities = forest_arrays(fitted, 4).probabilities(tried)
+    np.testing.assert_allclose(probabilities[:, [0, 1, 3]], fitted.predict_proba(tried), atol=1e-6)
+    assert not probabilities[:, 2].any()
 
 
 def test_a_new_image_gets_the_masks_own_values(model):

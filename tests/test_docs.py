@@ -9,6 +9,7 @@ import shlex
 import shutil
 from importlib.util import find_spec
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -18,6 +19,9 @@ from raster_helpers import write_examples
 
 import segkit
 from segkit.cli.main import app
+from segkit.formats.annotations import ANNOTATION_FORMATS
+from segkit.formats.outputs import OUTPUTS
+from segkit.methods import METHODS
 
 ROOT = Path(__file__).parent.parent
 PAGES = sorted([ROOT / "README.md", *ROOT.glob("docs/*.md"), *ROOT.glob("[dem]*/*.md")])
@@ -33,12 +37,15 @@ def page_name(page):
 @pytest.mark.parametrize(
     "page", sorted({page for page in PAGES if BLOCK.search(page.read_text("utf-8"))}), ids=page_name
 )
+@mock.patch.dict(METHODS)  # the architecture page adds to the registries
+@mock.patch.dict(OUTPUTS)
+@mock.patch.dict(ANNOTATION_FORMATS)
 def test_snippets(page, cli, photo, own_dataset):
     Image.fromarray(photo).save("photo.jpg")
     shutil.copytree(own_dataset, "my-data")
     if page.name in ("rasters.md", "tiles.md"):
         write_examples(photo)
-    names = {}
+    names = {"__name__": __name__}
     for language, code in BLOCK.findall(page.read_text("utf-8")):
         if language == "python":
             exec(compile(code, str(page), "exec"), names)
@@ -79,5 +86,5 @@ def test_the_api_page_lists_every_public_name():
     for module in (segkit, segkit.metrics, segkit.evaluation, segkit.learning, segkit.report, segkit.tiled):
         assert all(getattr(module, name) is not None for name in module.__all__)
         assert not [name for name in module.__all__ if not re.search(rf"`(segkit\.)?{name}\b", text)]
-    commands = [command.callback.__name__.replace("_", "-") for command in app.registered_commands]
+    commands = [command.name for command in app.registered_commands]
     assert not [name for name in commands if f"`{name}`" not in text]

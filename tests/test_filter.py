@@ -132,7 +132,7 @@ def test_near_forms_are_ciede2000_for_close_colours():
     lab, step = spaces.rgb_to_lab(rgb), random.normal(0, 1e-3, rgb.shape)
     batch = new_batch(4000)
     batch[:3, :4000] = lab
-    _measure_batch(FORMS["ciede2000"].form.near_ruler(), batch, 4000)
+    _measure_batch(FORMS["ciede2000"].form.near_callback(), batch, 4000)
     lightness, aa, bb, ab, ga, gb = batch[:6, :4000]
 
     def error(d):

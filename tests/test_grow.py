@@ -27,10 +27,10 @@ def test_the_walk_is_the_limit_of_its_steps():
     crossing, stopping = random.random(4), random.random((5, 3))
     weights = np.zeros((5, 5))
     weights[tuple(pairs.T)] = weights[tuple(pairs.T[::-1])] = crossing
-    chances = np.zeros((5, 3))
+    probabilities = np.zeros((5, 3))
     for _ in range(300):
-        chances = (weights @ chances + stopping) / (weights.sum(axis=1) + stopping.sum(axis=1))[:, None]
-    np.testing.assert_allclose(walk(pairs, crossing, stopping), chances)
+        probabilities = (weights @ probabilities + stopping) / (weights.sum(axis=1) + stopping.sum(axis=1))[:, None]
+    np.testing.assert_allclose(walk(pairs, crossing, stopping), probabilities)
 
 
 @settings(max_examples=40)

@@ -108,8 +108,8 @@ def test_a_merge_model_learns_nothing_from_the_void(voided):
     [sample] = evaluation.load_dataset("voided", limit=1, ignore=VOID)
     image = load_labelled(sample)
     example = make_example(image, segkit.load_metric("luv"))
-    is_open = np.isnan(example.piece_targets).any(axis=1)
-    across = example.scene.borders.pieces[:, X] + (image.valid.shape[1] - 1) / 2
+    is_open = np.isnan(example.fragment_targets).any(axis=1)
+    across = example.rag.borders.fragments[:, X] + (image.valid.shape[1] - 1) / 2
     assert is_open[across < 16].mean() > 0.8
     assert not is_open[across > 33].any()
     assert example.shares[0].sum() == 72 * 64

@@ -16,7 +16,7 @@ from segkit.methods.hierarchy.fitting import fitted_labels
 from segkit.methods.hierarchy.rescaling import shrink
 from segkit.methods.meanshift.first_regions import FirstRegions
 from segkit.metrics import RGB
-from segkit.regions.runs import HIDDEN, find_pieces, painted, runs_of
+from segkit.regions.runs import HIDDEN, find_components, painted, runs_of
 from segkit.results.segmentation import draw_boundaries
 
 
@@ -28,15 +28,15 @@ def large():
 
 
 @pytest.mark.parametrize("seed", range(30))
-def test_pieces_of_runs(seed):
+def test_components_of_runs(seed):
     random = np.random.default_rng(seed)
     labels = random.integers(HIDDEN, 3, random.integers(1, 14, 2)).repeat(1 + seed % 3, axis=1)
     expected = label(labels, background=HIDDEN, connectivity=1)
-    pieces = find_pieces(runs_of(labels), labels.shape[1])
-    np.testing.assert_array_equal(painted(pieces.runs, labels.shape), expected)
-    np.testing.assert_array_equal(pieces.areas, np.bincount(expected.ravel()))
-    np.testing.assert_array_equal(pieces.origins[expected], labels.clip(0))
-    assert dict(zip(map(tuple, pieces.pairs.tolist()), pieces.sides, strict=True)) == shared_sides(expected)
+    components = find_components(runs_of(labels), labels.shape[1])
+    np.testing.assert_array_equal(painted(components.runs, labels.shape), expected)
+    np.testing.assert_array_equal(components.areas, np.bincount(expected.ravel()))
+    np.testing.assert_array_equal(components.origins[expected], labels.clip(0))
+    assert dict(zip(map(tuple, components.pairs.tolist()), components.sides, strict=True)) == shared_sides(expected)
 
 
 @pytest.mark.parametrize("shape", [(7, 9), (40, 57), (23, 190)])

@@ -12,12 +12,12 @@ from skimage.measure import label
 
 import segkit
 from segkit.evaluation import covering
-from segkit.learning.merging.generated import generated_scene
+from segkit.learning.merging.generated import generated_image
 from segkit.methods.hierarchy.merging.learned_v2 import context
 from segkit.methods.hierarchy.merging.learned_v2.borders import find_borders
 from segkit.methods.hierarchy.merging.learned_v2.cracks import cracks_by_edge
 from segkit.methods.hierarchy.merging.learned_v2.pyramids import new_stacks
-from segkit.methods.hierarchy.merging.learned_v2.scene import describe_scene
+from segkit.methods.hierarchy.merging.learned_v2.rag import describe_rag
 from segkit.methods.meanshift.filtering import FilterSettings
 from segkit.methods.meanshift.first_regions import FirstRegions
 
@@ -64,7 +64,7 @@ def test_a_turned_photograph_gives_the_turned_result(turn):
 
 
 def test_no_feature_knows_which_way_is_up(photo):
-    upright, turned = (describe_scene(first_regions(image)).features for image in (photo, np.rot90(photo)))
+    upright, turned = (describe_rag(first_regions(image)).features for image in (photo, np.rot90(photo)))
     assert np.abs(upright.mean(axis=0) - turned.mean(axis=0)).max() < 0.02
 
 
@@ -81,7 +81,7 @@ def test_pyramids_are_centred_binomial_means(shape):
     np.testing.assert_allclose(stacks.stack(1), expected, atol=1e-6)
 
 
-def test_pieces_are_short_and_hold_each_crack_once(photo):
+def test_fragments_are_short_and_hold_each_crack_once(photo):
     regions = first_regions(photo)
     borders = find_borders(regions.cracks)
     assert 1 <= borders.lengths.min() < borders.lengths.max() <= 14
@@ -89,7 +89,7 @@ def test_pieces_are_short_and_hold_each_crack_once(photo):
     places, normals = borders.cracks[:, :2] + (np.array(photo.shape[:2]) - 1) / 2, borders.cracks[:, 2:]
     sides = [regions.labels[*(places + half * normals).astype(int).T] for half in (-0.5, 0.5)]
     np.testing.assert_array_equal(
-        np.transpose(sides), regions.adjacency.pairs[borders.edge_of_piece.repeat(borders.lengths)]
+        np.transpose(sides), regions.adjacency.pairs[borders.edge_of_fragment.repeat(borders.lengths)]
     )
 
 
@@ -166,9 +166,9 @@ def test_a_model_keeps_the_detail_that_it_was_trained_at(cli, own_dataset):
     assert not np.array_equal(default.labels, other.labels)
 
 
-def test_generated_scenes_are_seeded_and_their_labels_follow_their_colours():
-    scenes = [generated_scene(np.random.default_rng(seed)) for seed in range(8)]
-    np.testing.assert_array_equal(scenes[0].pixels, generated_scene(np.random.default_rng(0)).pixels)
+def test_generated_images_are_seeded_and_their_labels_follow_their_colours():
+    scenes = [generated_image(np.random.default_rng(seed)) for seed in range(8)]
+    np.testing.assert_array_equal(scenes[0].pixels, generated_image(np.random.default_rng(0)).pixels)
     steps = np.concatenate([np.abs(np.diff(scene.pixels.astype(int), axis=0)).sum(axis=2).ravel() for scene in scenes])
     crosses = np.concatenate([np.diff(scene.truth[0], axis=0).ravel() != 0 for scene in scenes])
     assert steps[crosses].mean() > 2 * steps[~crosses].mean()

@@ -21,8 +21,8 @@ NEAR = (A + RANDOM.normal(0, 4, A.shape)).clip(0, 255)
 
 
 def compiled(form, a, b):
-    with form.ruler() as ruler:
-        return measure_planes(ruler, a.T, b.T)
+    with form.callback() as callback:
+        return measure_planes(callback, a.T, b.T)
 
 
 @pytest.mark.parametrize("b", [NEAR, FAR])

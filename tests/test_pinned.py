@@ -14,10 +14,10 @@ from skimage import data
 
 import segkit
 from segkit.legacy.learned_v1.merging import merge_by_network, new_trace
-from segkit.legacy.learned_v1.scene import describe_scene
+from segkit.legacy.learned_v1.rag import describe_rag
 from segkit.methods.hierarchy.merging.learned_v2.context import context_features, judge_in_context
 from segkit.methods.hierarchy.merging.learned_v2.merging import first_rows, merge_all, new_record
-from segkit.methods.hierarchy.merging.learned_v2.scene import describe_scene as describe_v2_scene
+from segkit.methods.hierarchy.merging.learned_v2.rag import describe_rag as describe_v2_rag
 from segkit.methods.meanshift.first_regions import FirstRegions
 from segkit.regions.working import working_colours
 
@@ -53,20 +53,20 @@ def test_weights():
     assert (MODEL.kind, MODEL.fingerprint(), MODEL.level) == ("learned-v1", "1ceb4f755f57693f5b5d", 0.34)
 
 
-def piece_features(regions):
-    return describe_scene(regions).features
+def fragment_features(regions):
+    return describe_rag(regions).features
 
 
 def pair_features(regions):
     """Of first regions and of merged ones."""
-    scene, trace = describe_scene(regions), new_trace(100_000)
-    merge_by_network(scene, scene.judge_edges(MODEL.boundary), None, trace)
+    rag, trace = describe_rag(regions), new_trace(100_000)
+    merge_by_network(rag, rag.judge_edges(MODEL.boundary), None, trace)
     return trace.features[trace.kept]
 
 
-@pytest.mark.parametrize(("describe", "step"), [(piece_features, 12), (pair_features, 9)])
+@pytest.mark.parametrize(("describe", "step"), [(fragment_features, 12), (pair_features, 9)])
 def test_each_feature_is_in_its_place_and_in_no_other(regions, describe, step):
-    found, pinned = describe(regions), PINNED[describe.__name__]
+    found, pinned = describe(regions), PINNED[describe.__name__.replace("fragment", "piece")]  # as it was recorded
     errors = cdist(found[::step].T, pinned.T, "cityblock") / len(pinned)
     assert errors.diagonal().max() < TOLERANCE
     # A swap goes unnoticed only between columns that agree throughout: copies, and hidden units that never fire.
@@ -80,12 +80,12 @@ def test_levels(regions):
 
 def second_model_stages(regions):
     """Each stage's features, for the same regions."""
-    model, scene = segkit.load_merge_model("learned-v2"), describe_v2_scene(regions)
-    edges = scene.judge_edges(model.boundary)
-    context, record = context_features(scene.regions, scene.pairs, edges), new_record(100_000, np.zeros(1))
-    merge_all(scene, first_rows(scene, judge_in_context(edges, context, model.context)), None, record)
+    model, rag = segkit.load_merge_model("learned-v2"), describe_v2_rag(regions)
+    edges = rag.judge_edges(model.boundary)
+    context, record = context_features(rag.regions, rag.pairs, edges), new_record(100_000, np.zeros(1))
+    merge_all(rag, first_rows(rag, judge_in_context(edges, context, model.context)), None, record)
     return {
-        "piece_features": scene.features[::12],
+        "piece_features": rag.features[::12],
         "context_features": context[::9],
         "pair_features": record.features[: len(edges) : 9],
         "levels": model.edge_strengths(regions).levels[:, None],

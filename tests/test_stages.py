@@ -10,7 +10,7 @@ from skimage.measure import label
 from skimage.segmentation import slic
 
 import segkit
-from segkit.legacy.learned_v1.scene import describe_scene
+from segkit.legacy.learned_v1.rag import describe_rag
 from segkit.methods.hierarchy.building import tree_of_regions
 from segkit.methods.hierarchy.merging.mean_strength import merge_by_mean_strength
 from segkit.methods.hierarchy.merging.model import EdgeStrengths
@@ -82,11 +82,11 @@ def test_plain_strengths_are_wards_criterion(regions):
     np.testing.assert_allclose(found, ward / (ward + 500), atol=1e-5)
 
 
-def test_judging_leaves_the_scene_as_it_was(regions):
-    scene = describe_scene(regions)
-    before = pickle.dumps(scene)
-    scene.judge_edges(segkit.load_merge_model("learned-v1").boundary)
-    assert pickle.dumps(scene) == before
+def test_judging_leaves_the_rag_as_it_was(regions):
+    rag = describe_rag(regions)
+    before = pickle.dumps(rag)
+    rag.judge_edges(segkit.load_merge_model("learned-v1").boundary)
+    assert pickle.dumps(rag) == before
 
 
 def test_a_new_kind_of_model_needs_only_edge_strengths():
@@ -125,8 +125,8 @@ def test_masked_pixels_stay_out_of_own_regions(photo):
 
 
 def test_superpixels_from_label_0_all_stay_in(photo):
-    pieces = segkit.superpixels(photo, n_segments=30, start_label=0)
-    np.testing.assert_array_equal(segkit.build_hierarchy(photo, regions=pieces).labels, pieces.labels + 1)
+    fragments = segkit.superpixels(photo, n_segments=30, start_label=0)
+    np.testing.assert_array_equal(segkit.build_hierarchy(photo, regions=fragments).labels, fragments.labels + 1)
 
 
 def test_own_regions_of_a_large_image_are_kept_exactly():

@@ -20,14 +20,14 @@ def sharing(**groups: Command) -> Callable[[Command], Command]:
     """Replace a command's parameters of these names by the parameters of those functions, and pass it their results."""
 
     def decorate(command: Command) -> Command:
-        flags = {name: signature(group).parameters for name, group in groups.items()}
+        flags = {name: dict(signature(group).parameters) for name, group in groups.items()}
 
         @wraps(command)
         def run(**values: Any) -> Any:
             gathered = {name: groups[name](**{flag: values.pop(flag) for flag in flags[name]}) for name in groups}
             return command(**values, **gathered)
 
-        own = [each for name, each in signature(command).parameters.items() if name not in groups]
-        return with_flags(run, [*own, *(each for group in flags.values() for each in group.values())])
+        own = signature(command).parameters
+        return with_flags(run, [flag for name, each in own.items() for flag in flags.get(name, {name: each}).values()])
 
     return decorate

@@ -121,12 +121,12 @@ class _Vectors(LabelSource):
 
         placement = self._placement.from_corner(window.top, window.left)
         near = np.flatnonzero(shapely.intersects(shapely.envelope(self._geometries), _outline(placement, window.shape)))
-        places = np.zeros(window.shape, np.int32)
+        numbers = np.zeros(window.shape, np.int32)
         if len(near):
             shapes = zip(self._geometries[near], (near + 1).tolist(), strict=True)
             warnings.filterwarnings("ignore", "Dataset has no geotransform|The given matrix is equal to")
-            features.rasterize(shapes, out=places, transform=Affine(*placement.transform))
-        return Aligned(np.append(0, self._values)[places], places > 0)
+            features.rasterize(shapes, out=numbers, transform=Affine(*placement.transform))
+        return Aligned(np.append(0, self._values)[numbers], numbers > 0)
 
 
 def _looks_like_degrees(geometries: np.ndarray) -> bool:

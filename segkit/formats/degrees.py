@@ -50,11 +50,11 @@ def _areas(geometries: Any) -> np.ndarray:
 def _cut(geometry: Any) -> Any:
     import shapely
 
-    pieces = []
+    components = []
     for polygon in shapely.get_parts(geometry):
         outer, *holes = map(_inside, shapely.get_rings(polygon))
-        pieces.append(outer.difference(shapely.union_all(holes)))
-    return shapely.MultiPolygon(list(_areas(pieces)))
+        components.append(outer.difference(shapely.union_all(holes)))
+    return shapely.MultiPolygon(list(_areas(components)))
 
 
 def in_degrees(geometries: np.ndarray, placement: Placement) -> np.ndarray:
@@ -67,6 +67,6 @@ def in_degrees(geometries: np.ndarray, placement: Placement) -> np.ndarray:
     if is_polar.any():
         projected[is_polar] = _projected(geometries[is_polar], placement, _POLAR_SIDE)
     west, _, east, _ = shapely.bounds(projected).T
-    for place in np.flatnonzero((east - west > 180) | (west < -180) | (east > 180)):
-        projected[place] = _cut(projected[place])
+    for index in np.flatnonzero((east - west > 180) | (west < -180) | (east > 180)):
+        projected[index] = _cut(projected[index])
     return projected

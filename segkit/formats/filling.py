@@ -8,7 +8,7 @@ from segkit.formats.shapes import Ring
 
 
 def run_edges(rings: Sequence[Ring], height: int) -> np.ndarray:
-    """The places where runs of filled pixels start and end in turn, counting down each column from the left.
+    """The positions where runs of filled pixels start and end in turn, counting down each column from the left.
 
     A pixel is filled if its centre is inside an odd number of rings.
     """
@@ -20,8 +20,8 @@ def run_edges(rings: Sequence[Ring], height: int) -> np.ndarray:
     columns = np.minimum(x0, x1)[side] + np.arange(len(side)) - first_crossings[side]
     crossed_at = y0[side] + (columns + 0.5 - x0[side]) * (y1 - y0)[side] / (x1 - x0)[side]
     rows = np.ceil(crossed_at - 0.5).astype(np.int64)
-    places, counts = np.unique(columns * height + rows, return_counts=True)
-    return places[counts % 2 == 1]
+    positions, counts = np.unique(columns * height + rows, return_counts=True)
+    return positions[counts % 2 == 1]
 
 
 def filled_box(rings: Sequence[Ring]) -> tuple[int, int, np.ndarray]:

@@ -123,10 +123,6 @@ def write_labels(path: PathLike, labels: np.ndarray, *, note: dict[str, str] | N
     note : dict of str, optional
         Text to keep in a PNG's text chunks or a TIFF's description.
 
-    Returns
-    -------
-    None
-
     Examples
     --------
     >>> segkit.write_labels("labels.tif", np.array([[1, 1], [2, 70_000]]))

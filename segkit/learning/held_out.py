@@ -84,11 +84,11 @@ def load_for_judging(sample: Sample, detail: float = 1.0) -> LabelledImage:
 
 
 def judge_distance(samples: Sequence[Sample], train: Callable[[list[int]], Metric], seed: int) -> dict[str, Any]:
-    """The verdict on `train`, which learns a distance from the samples at the given places."""
+    """The verdict on `train`, which learns a distance from the samples at the given indices."""
     default = load_metric(defaults.METRIC)
 
     def judge(fold: Fold) -> dict[str, PairedScores]:
-        learned, images = train(fold.train), [load_for_judging(samples[place]) for place in fold.held_out]
+        learned, images = train(fold.train), [load_for_judging(samples[index]) for index in fold.held_out]
         return {name: PairedScores(score(learned, images), score(default, images)) for name, score in _MEASURES.items()}
 
     return reach_verdict("distance", default.name, held_out_folds(len(samples), seed), judge)

@@ -18,7 +18,7 @@ _NEGLIGIBLE = 1e-3  # all measures run from 0 to 1
 
 
 class Fold(NamedTuple):
-    """Places in the list of images."""
+    """Indices in the list of images."""
 
     train: list[int]
     held_out: list[int]

@@ -84,8 +84,8 @@ def pooled(images: Mapping[str, ClassScores]) -> ClassScores:
     names = _names_of(values, named)
     confusion = np.zeros((len(values), len(values)), np.int64)
     for part in parts:
-        places = np.searchsorted(values, list(part.names))
-        confusion[np.ix_(places, places)] += part.confusion
+        indices = np.searchsorted(values, list(part.names))
+        confusion[np.ix_(indices, indices)] += part.confusion
     return ClassScores(names, confusion, dict(images))
 
 

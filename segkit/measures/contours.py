@@ -66,13 +66,13 @@ def _thin_points(image: np.ndarray, width: int, due: np.ndarray, doomed: np.ndar
         n_due, rule = kept, 1 - rule
 
 
-def places(marked: np.ndarray) -> np.ndarray:
+def positions(marked: np.ndarray) -> np.ndarray:
     """`np.argwhere`, which is several times slower."""
     return np.column_stack(np.divmod(np.flatnonzero(marked), marked.shape[1]))
 
 
 def thin_places(boundary: np.ndarray) -> np.ndarray:
-    """The (n, 2) places that `skimage.morphology.thin` leaves. Only pixels beside a change are visited again."""
+    """The (n, 2) positions that `skimage.morphology.thin` leaves. Only pixels beside a change are visited again."""
     padded = np.zeros((boundary.shape[0] + 2, boundary.shape[1] + 2), bool)
     padded[1:-1, 1:-1] = boundary
     points, image = np.flatnonzero(padded), padded.ravel().view(np.uint8)

@@ -70,7 +70,7 @@ def _search_rows(rows: np.ndarray, ys: np.ndarray, xs: np.ndarray, distances: np
 
 
 def distances_at(marked: np.ndarray, ys: np.ndarray, xs: np.ndarray) -> np.ndarray:
-    """`distance_map(marked)` at these places, by searching outwards along each one's row."""
+    """`distance_map(marked)` at these positions, by searching outwards along each one's row."""
     distances = np.empty(len(ys))
     _search_rows(_column_distances(marked), ys, xs, distances)
     return distances

@@ -31,7 +31,7 @@ class Strips(NamedTuple):
 
 
 def in_strips(found: np.ndarray, shape: tuple[int, ...], radius: float) -> Strips:
-    """Of (n, 2) places in reading order."""
+    """Of (n, 2) positions in reading order."""
     strip_height = max(int(radius / _STRIPS_PER_RADIUS), _THINNEST_STRIP)
     n_strips, width = (shape[0] - 1) // strip_height + 1, shape[1] + 1
     keys = found[:, 0] // strip_height * width + found[:, 1]
@@ -47,7 +47,7 @@ def in_strips(found: np.ndarray, shape: tuple[int, ...], radius: float) -> Strip
 
 @inlined
 def _box(strips: Strips, y: int, x: int, radius: int) -> tuple[int, int, int, int]:
-    """The strips and columns within `radius` of a place: top, bottom, left and right, with exclusive ends."""
+    """The strips and columns within `radius` of a position: top, bottom, left and right, with exclusive ends."""
     n_strips, width = strips.starts.shape
     top, bottom = max(y - radius, 0) // strips.strip_height, (y + radius) // strips.strip_height + 1
     return top, min(bottom, n_strips), max(x - radius, 0), min(x + radius + 1, width - 1)
@@ -115,7 +115,7 @@ class LargestMatching(NamedTuple):
 
 
 def largest_matching(drawn: np.ndarray, strips: Strips) -> LargestMatching:
-    """Of (n, 2) drawn places, whatever the distances."""
+    """Of (n, 2) drawn positions, whatever the distances."""
     pairing, seen_by = _no_pairs(len(drawn), len(strips.xs)), np.full(len(strips.xs), _NONE, np.int32)
     surplus = np.zeros(len(drawn), bool)
     _split(drawn, strips, pairing, seen_by, np.empty(len(drawn), np.int32), surplus)
@@ -157,8 +157,8 @@ def _offer(
 def _take_nearest(search: _Search, n_open: int, bound: float, ranks: np.ndarray) -> tuple[int, int]:
     """Remove it from the frontier, and those beyond the bound too. A heap is slower, since lengths change so often."""
     kept, best, shortest = 0, 0, np.inf
-    for place in range(n_open):
-        found = search.frontier[place]
+    for slot in range(n_open):
+        found = search.frontier[slot]
         length = search.lengths[found]
         if length > bound:
             search.lengths[found] = np.inf
@@ -190,11 +190,11 @@ def _match_cheapest(drawn: np.ndarray, strips: Strips, pairing: _Pairing, search
             if source != _NONE:
                 base = length - _distance(strips, drawn[source, 0], drawn[source, 1], found) - search.prices[found]
                 radius = int(min(bound - base + _ROUNDING, strips.radius))  # further pixels cannot beat the bound
-        for place in range(n_settled):
-            search.prices[search.settled[place]] += bound - search.settled_lengths[place]
-            search.lengths[search.settled[place]] = np.inf
-        for place in range(n_open):
-            search.lengths[search.frontier[place]] = np.inf
+        for slot in range(n_settled):
+            search.prices[search.settled[slot]] += bound - search.settled_lengths[slot]
+            search.lengths[search.settled[slot]] = np.inf
+        for slot in range(n_open):
+            search.lengths[search.frontier[slot]] = np.inf
         _augment(pairing, found)
 
 

@@ -33,7 +33,7 @@ def _leakage(tables: list[Overlaps]) -> float:
 
 
 def _share_found(drawn: np.ndarray, boundary: np.ndarray, reach: int) -> float:
-    """Of the (n, 2) `drawn` places, the share that have a boundary pixel within `reach` along each axis."""
+    """Of the (n, 2) `drawn` positions, the share that have a boundary pixel within `reach` along each axis."""
     from scipy import ndimage
 
     is_near = ndimage.maximum_filter(boundary, 2 * reach + 1, mode="constant")

@@ -11,7 +11,7 @@ import numpy as np
 from segkit._support.threads import thread_map
 from segkit.errors import DataError, ImageError
 from segkit.measures.contingency import Parcels, as_label_map, find_parcels
-from segkit.measures.contours import counted_blocks, label_boundaries, places, thin_places
+from segkit.measures.contours import counted_blocks, label_boundaries, positions, thin_places
 from segkit.measures.displacement import DrawnBoundaries, pool_boundaries
 
 Ignore = int | Sequence[int] | None
@@ -112,7 +112,7 @@ class GroundTruth(Sequence[np.ndarray]):
 
     @cached_property
     def drawn_pixels(self) -> list[np.ndarray]:
-        """Each person's thin boundaries, as (n, 2) places. The edge of an ignored area is no boundary."""
+        """Each person's thin boundaries, as (n, 2) positions. The edge of an ignored area is no boundary."""
         return thread_map(self._drawn_by, range(len(self)))
 
     def _drawn_by(self, person: int) -> np.ndarray:
@@ -120,7 +120,7 @@ class GroundTruth(Sequence[np.ndarray]):
         boundary = np.asarray(self.boundaries[person], bool) if self.boundaries else label_boundaries(labels)
         if counted is not None:
             boundary = boundary & counted_blocks(counted)
-        return places(boundary) if self.boundaries else thin_places(boundary)
+        return positions(boundary) if self.boundaries else thin_places(boundary)
 
     @cached_property
     def judged_contours(self) -> np.ndarray | bool:

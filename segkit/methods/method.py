@@ -11,11 +11,11 @@ from segkit import defaults
 from segkit._support import checks
 from segkit._support.archive import digest
 from segkit._support.source import source_digest
+from segkit.composites import Composite, composite_under
 from segkit.io.rasters.raster import Raster
 from segkit.metrics.loading import load_metric
 from segkit.results.label_map import LabelMap
 from segkit.tiling.source import TileRun
-from segkit.views import View, view_under
 
 
 def _identity(value: Any) -> Any:
@@ -57,9 +57,9 @@ class Method(ABC):
 
     # The rest is for tiles.
 
-    def view(self, raster: Raster) -> View:
+    def composite(self, raster: Raster) -> Composite:
         """How the method sees the raster's bands."""
-        return view_under(raster, load_metric(defaults.METRIC))
+        return composite_under(raster, load_metric(defaults.METRIC))
 
     def run_in_tiles(self, run: TileRun) -> LabelMap:
         raise NotImplementedError
@@ -83,8 +83,8 @@ class DistanceMethod(Method):
     def __post_init__(self) -> None:
         self.metric = load_metric(self.metric)
 
-    def view(self, raster: Raster) -> View:
-        return view_under(raster.as_trained(self.metric), self.metric)
+    def composite(self, raster: Raster) -> Composite:
+        return composite_under(raster.as_trained(self.metric), self.metric)
 
     def remark(self, result: LabelMap) -> str | None:
         is_as_asked = self.n_segments in (None, result.n_labels)

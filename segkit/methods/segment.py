@@ -7,6 +7,7 @@ import numpy as np
 from segkit import defaults
 from segkit._support import checks
 from segkit._support.threads import thread_limit
+from segkit.composites import prepare
 from segkit.errors import ImageError
 from segkit.io.rasters.bands import Bands
 from segkit.io.rasters.opening import as_raster
@@ -22,7 +23,6 @@ from segkit.metrics.loading import MetricLike, load_metric
 from segkit.regions.working import float_image
 from segkit.results.label_map import LabelMap
 from segkit.results.segmentation import Segmentation
-from segkit.views import prepare
 
 _FILTER_BANDWIDTH = 2.0  # in units of the distance's scale: near the best PRI on BSDS
 
@@ -157,7 +157,7 @@ def build_hierarchy(
 
     Parameters
     ----------
-    regions : (H, W) whole numbers, or a `Segmentation`: your own regions to start from. Each connected piece of each
+    regions : (H, W) whole numbers, or a `Segmentation`: your own regions to start from. Each connected part of each
         value is a region, 0 included; use `mask` to leave pixels out. They are merged at full size.
     min_regions : if the tree would have fewer regions, start from finer ones, so that a cut can have this many.
         It holds up to 100,000, and not for `regions`, "plain" or "learned-v1".

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from segkit import defaults
+from segkit.composites import Composite
 from segkit.errors import SegkitError
 from segkit.io.rasters.raster import Raster
 from segkit.methods.hierarchy.merging.loading import load_merge_model
@@ -17,7 +18,6 @@ from segkit.results.label_map import LabelMap
 from segkit.results.segmentation import Segmentation
 from segkit.tiling.enlarging import enlarged_in_tiles, small_mask
 from segkit.tiling.source import TileRun
-from segkit.views import View
 
 
 @dataclass(kw_only=True)
@@ -65,13 +65,13 @@ class Segment(DistanceMethod):
         is_from_overview = result.is_tiled and self.threshold is None
         return super().remark(result) or ("from the hierarchy of an overview" if is_from_overview else None)
 
-    def view(self, raster: Raster) -> View:
-        return super().view(raster.as_trained(self.metric).as_trained(self.merge_model or self.metric))
+    def composite(self, raster: Raster) -> Composite:
+        return super().composite(raster.as_trained(self.metric).as_trained(self.merge_model or self.metric))
 
     def run_in_tiles(self, run: TileRun) -> Segmentation:
         if self.threshold is not None:
             return self._threshold_in_tiles().run(run)
-        raster, options = run.source.view.raster, self._options()
+        raster, options = run.source.composite.raster, self._options()
         overview = raster.overview().limited(defaults.OVERVIEW_PIXELS * 2)  # its sides are rounded
         if self.min_size:
             options["min_size"] = round(self.min_size * overview.window.size / raster.window.size)

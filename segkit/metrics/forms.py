@@ -9,7 +9,7 @@ import numpy as np
 from numba import carray
 
 from segkit._support.simd import LANES, sqrt, store
-from segkit.metrics.native import BATCH_ROWS, DISTANCES, Ruler, compile_batch_function, load_colours
+from segkit.metrics.native import BATCH_ROWS, DISTANCES, DistanceCallback, compile_batch_function, load_colours
 from segkit.metrics.spaces import Space
 
 
@@ -18,7 +18,7 @@ class Form:
     space: Space
 
     @contextmanager
-    def ruler(self) -> Iterator[Ruler]:
+    def callback(self) -> Iterator[DistanceCallback]:
         """The distance for kernels, valid inside the block. Errors inside it are raised on leaving."""
         raise NotImplementedError
 
@@ -31,8 +31,8 @@ class CompiledForm(Form):
     parameters: np.ndarray = field(default_factory=lambda: np.zeros(1, np.float32))
 
     @contextmanager
-    def ruler(self) -> Iterator[Ruler]:
-        yield Ruler(compile_batch_function(self.batch_function).address, self.parameters)
+    def callback(self) -> Iterator[DistanceCallback]:
+        yield DistanceCallback(compile_batch_function(self.batch_function).address, self.parameters)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -46,8 +46,8 @@ class SmoothForm(CompiledForm):
 
     near_function: Callable[..., None]
 
-    def near_ruler(self) -> Ruler:
-        return Ruler(compile_batch_function(self.near_function).address, self.parameters)
+    def near_callback(self) -> DistanceCallback:
+        return DistanceCallback(compile_batch_function(self.near_function).address, self.parameters)
 
 
 def _euclidean_batch(parameters: Any, data: Any, width: int, count: int) -> None:

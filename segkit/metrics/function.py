@@ -17,7 +17,7 @@ from segkit.errors import MetricError
 from segkit.metrics import spaces
 from segkit.metrics.base import Metric, probe_pairs
 from segkit.metrics.forms import Form
-from segkit.metrics.native import BATCH_ROWS, DISTANCES, SIGNATURE, Ruler
+from segkit.metrics.native import BATCH_ROWS, DISTANCES, SIGNATURE, DistanceCallback
 
 PairFunction = Callable[[np.ndarray, np.ndarray], Any]
 _Callback = ctypes.CFUNCTYPE(None, ctypes.c_void_p, ctypes.c_void_p, ctypes.c_ssize_t, ctypes.c_ssize_t)
@@ -30,7 +30,7 @@ class ArrayForm(Form):
     distances: PairFunction
 
     @contextmanager
-    def ruler(self) -> Iterator[Ruler]:
+    def callback(self) -> Iterator[DistanceCallback]:
         errors: list[BaseException] = []
 
         def measure(_: int, address: int, width: int, count: int) -> None:
@@ -47,7 +47,7 @@ class ArrayForm(Form):
             batch[DISTANCES] = 0
 
         callback = _Callback(measure)
-        yield Ruler(ctypes.cast(callback, ctypes.c_void_p).value or 0, np.zeros(1, np.float32))
+        yield DistanceCallback(ctypes.cast(callback, ctypes.c_void_p).value or 0, np.zeros(1, np.float32))
         if errors:
             raise errors[0]
 
@@ -60,9 +60,9 @@ class NumbaForm(Form):
     distances: PairFunction
 
     @contextmanager
-    def ruler(self) -> Iterator[Ruler]:
+    def callback(self) -> Iterator[DistanceCallback]:
         failure = np.zeros(7, np.float32)  # a flag, then the pair at fault
-        yield Ruler(self.entry_point.address, failure)
+        yield DistanceCallback(self.entry_point.address, failure)
         if failure[0]:
             self.distances(failure[None, 1:4].astype(float), failure[None, 4:].astype(float))
             raise MetricError("the numba distance raised an error while the image was being segmented")

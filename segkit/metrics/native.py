@@ -23,7 +23,7 @@ DISTANCES = 6
 SIGNATURE = types.void(types.CPointer(types.float32), types.CPointer(types.float32), types.intp, types.intp)
 
 
-class Ruler(NamedTuple):
+class DistanceCallback(NamedTuple):
     """A distance as kernels take it."""
 
     address: int
@@ -53,12 +53,12 @@ def _call(typing: Any, address: Any, parameters: Any, batch: Any, width: Any, co
 
 
 @inlined
-def measure(ruler: Ruler, batch: np.ndarray, count: int) -> None:
+def measure(callback: DistanceCallback, batch: np.ndarray, count: int) -> None:
     """Fill in the distances of the batch's first `count` pairs."""
     # Ctrl-C can land before a Python callback's first line, leaving the batch unmeasured.
     batch[DISTANCES, 0] = -1
     while count > 0 and batch[DISTANCES, 0] == -1:
-        _call(ruler.address, ruler.parameters, batch, batch.shape[1], count)
+        _call(callback.address, callback.parameters, batch, batch.shape[1], count)
 
 
 @inlined
@@ -75,15 +75,15 @@ def load_colours(planes: np.ndarray, at: int, plane_size: int) -> tuple[Vector, 
 
 
 @lean_kernel
-def _measure_batch(ruler: Ruler, batch: np.ndarray, count: int) -> None:
-    measure(ruler, batch, count)
+def _measure_batch(callback: DistanceCallback, batch: np.ndarray, count: int) -> None:
+    measure(callback, batch, count)
 
 
-def measure_planes(ruler: Ruler, first: np.ndarray, second: np.ndarray) -> np.ndarray:
+def measure_planes(callback: DistanceCallback, first: np.ndarray, second: np.ndarray) -> np.ndarray:
     """Distances between two (3, ...) arrays of working colours."""
     count = first[0].size
     batch = new_batch(count)
     for row, plane in enumerate((*first, *second)):
         batch[row, :count].reshape(plane.shape)[...] = plane
-    _measure_batch(ruler, batch, count)
+    _measure_batch(callback, batch, count)
     return batch[DISTANCES, :count].reshape(first.shape[1:])

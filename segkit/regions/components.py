@@ -85,7 +85,7 @@ def label_linked(links: np.ndarray, valid: np.ndarray) -> tuple[np.ndarray, int]
 
 
 def split_into_components(labels: np.ndarray, valid: np.ndarray, connectivity: int = 4) -> tuple[np.ndarray, int]:
-    """Give each connected piece of each label a number of its own."""
+    """Give each connected component of each label a number of its own."""
     links = np.zeros(labels.shape, np.uint8)
     for bit, step in enumerate(NEIGHBOURS[: connectivity // 2]):
         here, there = neighbour_slices(labels.shape, (0, len(labels)), step)

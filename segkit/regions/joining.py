@@ -6,7 +6,7 @@ from segkit._support.jit import inlined, kernel, lean_kernel
 from segkit._support.progress import checkpoint
 from segkit._support.simd import prefetch
 from segkit._support.threads import thread_map
-from segkit.metrics.native import DISTANCES, Ruler, measure, new_batch, set_pair
+from segkit.metrics.native import DISTANCES, DistanceCallback, measure, new_batch, set_pair
 from segkit.regions.adjacency import AREA
 from segkit.regions.components import NEIGHBOURS, find, number_sets, renumber_in_bands
 
@@ -68,7 +68,7 @@ def _rank_pairs(
     means: np.ndarray,
     threshold: float,
     min_size: float,
-    ruler: Ruler,
+    callback: DistanceCallback,
     batch: np.ndarray,
 ) -> np.ndarray:
     """Sort keys for the pairs that may join: the distance's bits above the pair's index."""
@@ -79,7 +79,7 @@ def _rank_pairs(
             set_pair(batch, count, means, pairs[i, 0], pairs[i, 1])
             keys[count] = i
             count += 1
-    measure(ruler, batch, count)
+    measure(callback, batch, count)
     kept = 0
     for i in range(count):
         if batch[DISTANCES, i] < threshold:
@@ -89,13 +89,13 @@ def _rank_pairs(
 
 
 @inlined
-def _look_ahead(keys: np.ndarray, place: int, pairs: np.ndarray, parents: np.ndarray, means: np.ndarray) -> None:
+def _look_ahead(keys: np.ndarray, rank: int, pairs: np.ndarray, parents: np.ndarray, means: np.ndarray) -> None:
     """Sorted pairs lie all over a large image, so each step of their lookup is asked for a little earlier."""
-    if place + 3 * _AHEAD < len(keys):
-        prefetch(pairs, 2 * (keys[place + 3 * _AHEAD] & _INDEX_BITS))
+    if rank + 3 * _AHEAD < len(keys):
+        prefetch(pairs, 2 * (keys[rank + 3 * _AHEAD] & _INDEX_BITS))
         for side in range(2):
-            prefetch(parents, pairs[keys[place + 2 * _AHEAD] & _INDEX_BITS, side])
-            parent = parents[pairs[keys[place + _AHEAD] & _INDEX_BITS, side]]
+            prefetch(parents, pairs[keys[rank + 2 * _AHEAD] & _INDEX_BITS, side])
+            parent = parents[pairs[keys[rank + _AHEAD] & _INDEX_BITS, side]]
             prefetch(parents, parent)
             prefetch(means, parent * means.shape[1])
 
@@ -108,19 +108,19 @@ def _join(
     means: np.ndarray,
     threshold: float,
     min_size: float,
-    ruler: Ruler,
+    callback: DistanceCallback,
     batch: np.ndarray,
 ) -> int:
     joined = 0
-    for place in range(len(keys)):
-        _look_ahead(keys, place, pairs, parents, means)
-        index = keys[place] & _INDEX_BITS
+    for rank in range(len(keys)):
+        _look_ahead(keys, rank, pairs, parents, means)
+        index = keys[rank] & _INDEX_BITS
         a, b = find(parents, pairs[index, 0]), find(parents, pairs[index, 1])
         if a == b or not _either_is_small(means, a, b, min_size):
             continue
         if threshold < np.inf:  # earlier joins may have moved the means apart
             set_pair(batch, 0, means, a, b)
-            measure(ruler, batch, 1)
+            measure(callback, batch, 1)
             if not batch[DISTANCES, 0] < threshold:
                 continue
         a, b = min(a, b), max(a, b)
@@ -136,8 +136,8 @@ def _join(
 class Joiner:
     """Joins the regions of a label map, given their means and `touching_pairs`. `finish` renumbers that map."""
 
-    def __init__(self, labels: np.ndarray, means: np.ndarray, pairs: np.ndarray, ruler: Ruler) -> None:
-        self._labels, self._means, self._pairs, self._ruler = labels, means, pairs, ruler
+    def __init__(self, labels: np.ndarray, means: np.ndarray, pairs: np.ndarray, callback: DistanceCallback) -> None:
+        self._labels, self._means, self._pairs, self._callback = labels, means, pairs, callback
         self._parents = np.arange(len(means), dtype=np.int32)
 
     def join_similar(self, threshold: float) -> None:
@@ -155,7 +155,7 @@ class Joiner:
         return self._labels, count - 1
 
     def _sweep(self, threshold: float, min_size: float) -> int:
-        pairs, rule = self._pairs, (self._means, threshold, min_size, self._ruler)
+        pairs, rule = self._pairs, (self._means, threshold, min_size, self._callback)
 
         def rank(start: int) -> np.ndarray:
             end = min(start + _CHUNK, len(pairs))

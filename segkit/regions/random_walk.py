@@ -1,7 +1,7 @@
 """A random walk over a graph of regions, solved exactly (Grady, CVPR 2005).
 
 At each step a walker crosses one of its region's borders, or stops there with some label, in proportion to their
-weights. A label's *chance* in a region is how often walkers from there end with it.
+weights. A label's *probability* in a region is how often walkers from there end with it.
 """
 
 import numpy as np
@@ -10,10 +10,10 @@ from scipy.sparse.linalg import splu
 
 
 def walk(pairs: np.ndarray, crossing: np.ndarray, stopping: np.ndarray) -> np.ndarray:
-    """(regions, labels) chances.
+    """(regions, labels) probabilities.
 
     `pairs` are the borders, between regions numbered from 0, and `crossing` their weights. `stopping` is
-    (regions, labels). A walker that cannot reach anywhere to stop has no chances.
+    (regions, labels). A walker that cannot reach anywhere to stop has no probabilities.
     """
     first, second = pairs.T
     each = np.arange(len(stopping))

@@ -45,13 +45,13 @@ def painted(runs: Runs, shape: tuple[int, ...]) -> np.ndarray:
     return labels
 
 
-class Pieces(NamedTuple):
-    """The 4-connected pieces of a label map, numbered from 1 in reading order. Hidden pixels are piece 0."""
+class Components(NamedTuple):
+    """The 4-connected components of a label map, numbered from 1 in reading order. Hidden pixels are component 0."""
 
-    runs: Runs  # labelled by piece
-    origins: np.ndarray  # each piece's label in the map
+    runs: Runs  # labelled by component
+    origins: np.ndarray  # each component's label in the map
     areas: np.ndarray
-    pairs: np.ndarray  # (n, 2): the pieces that touch, the lower first, in ascending order
+    pairs: np.ndarray  # (n, 2): the components that touch, the lower first, in ascending order
     sides: np.ndarray  # how many pixel sides each pair shares
     first_met: np.ndarray  # sorting by this puts the pairs in reading order
 
@@ -74,17 +74,17 @@ def _join_rows(runs: Runs, width: int, first_row_ends: int, parents: np.ndarray)
 
 @lean_kernel
 def _list_contacts(runs: Runs, first_row_ends: int, latest: np.ndarray, pairs: np.ndarray, sides: np.ndarray) -> int:
-    """List where runs of different pieces touch, and return how many entries that took.
+    """List where runs of different components touch, and return how many entries that took.
 
-    A contact is added to the higher piece's `latest` entry if that has the same pair, which saves most repeats.
+    A contact is added to the higher component's `latest` entry if that has the same pair, which saves most repeats.
     """
     above, used = 0, 0
     for run in range(len(runs.ends)):
-        piece, end = runs.labels[run], runs.ends[run]
+        component, end = runs.labels[run], runs.ends[run]
         reached = end - runs.lengths[run]
-        other, shared = (runs.labels[run - 1] if reached else piece), 1  # first the run to the left
+        other, shared = (runs.labels[run - 1] if reached else component), 1  # first the run to the left
         while True:
-            low, high = min(piece, other), max(piece, other)
+            low, high = min(component, other), max(component, other)
             if 0 < low < high:
                 if latest[high] < 0 or pairs[latest[high], 0] != low:
                     pairs[used, 0], pairs[used, 1], sides[used], latest[high] = low, high, 0, used
@@ -98,19 +98,19 @@ def _list_contacts(runs: Runs, first_row_ends: int, latest: np.ndarray, pairs: n
     return used
 
 
-def find_pieces(runs: Runs, width: int) -> Pieces:
+def find_components(runs: Runs, width: int) -> Components:
     n_runs, first_row_ends = len(runs.ends), int(np.argmax(runs.ends == width)) + 1
     numbers = np.arange(n_runs + 1, dtype=np.int32)
     _join_rows(runs, width, first_row_ends, numbers)
     count = number_sets(numbers)
-    pieces = runs._replace(labels=numbers[1:])
+    components = runs._replace(labels=numbers[1:])
     origins = np.zeros(count, np.int32)
-    origins[pieces.labels] = runs.labels.clip(0)
+    origins[components.labels] = runs.labels.clip(0)
 
     # A run has under three contacts on average: one to its left, and two above. Unused room is never touched.
     contacts, sides = np.empty((3 * n_runs, 2), np.int32), np.empty(3 * n_runs, np.int64)
-    used = _list_contacts(pieces, first_row_ends, np.full(count, -1), contacts, sides)
+    used = _list_contacts(components, first_row_ends, np.full(count, -1), contacts, sides)
     keys, first_met, pair_of = np.unique(pair_keys(contacts[:used]), return_index=True, return_inverse=True)
-    areas = np.bincount(pieces.labels, runs.lengths, count)
+    areas = np.bincount(components.labels, runs.lengths, count)
     sides = np.bincount(pair_of, sides[:used]).astype(np.int64)
-    return Pieces(pieces, origins, areas, keyed_pairs(keys), sides, first_met)
+    return Components(components, origins, areas, keyed_pairs(keys), sides, first_met)

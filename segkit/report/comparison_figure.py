@@ -9,6 +9,7 @@ from segkit import defaults
 from segkit._support import checks
 from segkit._support.files import PathLike
 from segkit._support.jobs import map_jobs
+from segkit.composites import shown
 from segkit.datasets.loading import Dataset, as_samples
 from segkit.datasets.samples import Sample
 from segkit.evaluation.counts import LARGE, count_large, match_count
@@ -18,7 +19,6 @@ from segkit.metrics.loading import MetricLike, load_metric
 from segkit.report.figures import figure_format, new_figure, plain, save_figure
 from segkit.results.label_map import eight_bit
 from segkit.results.segmentation import Segmentation, draw_boundaries
-from segkit.views import shown
 
 
 def drawn_segmentation(image: np.ndarray, labels: np.ndarray) -> Segmentation:
@@ -73,10 +73,6 @@ def draw_comparison(
         over 150 pixels.
     person : int
         Whose segmentation to match, from 1.
-
-    Returns
-    -------
-    None
 
     Examples
     --------

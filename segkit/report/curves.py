@@ -69,8 +69,8 @@ def curves_figure(curves: Mapping[str, Scores], measures: Sequence[str], size: s
     columns = 2 if len(measures) in (2, 4) else min(len(measures), 3)
     rows = -(-len(measures) // columns)
     figure = new_figure(5 * columns, 3.7 * rows + 0.5)
-    for place, measure in enumerate(measures, 1):
-        axes = figure.add_subplot(rows, columns, place)
+    for index, measure in enumerate(measures, 1):
+        axes = figure.add_subplot(rows, columns, index)
         _plot(axes, curves, measure, size, bands=True)
         axes.set_xlabel(f"Average segment size ({_SIZE_NAMES[size]})")
     figure.legend(

@@ -40,10 +40,10 @@ def new_figure(width: float, height: float) -> Figure:
 
 
 def line_style(index: int) -> dict[str, Any]:
-    lap, place = divmod(index, len(_COLOURS))
+    lap, turn = divmod(index, len(_COLOURS))
     return {
-        "color": _COLOURS[place],
-        "marker": _MARKERS[place],
+        "color": _COLOURS[turn],
+        "marker": _MARKERS[turn],
         "markersize": 3.5,
         "linestyle": ("-", "--", ":")[lap % 3],
     }

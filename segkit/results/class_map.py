@@ -12,6 +12,7 @@ import numpy as np
 
 from segkit._support import checks
 from segkit._support.files import PathLike, write_csv
+from segkit.composites import Origin
 from segkit.errors import SegkitError
 from segkit.io.label_tiffs import TIFF_SUFFIXES, Layer, smallest_type, write_label_tiff
 from segkit.io.notes import Note, class_note
@@ -19,7 +20,6 @@ from segkit.io.windows import Window
 from segkit.io.writing import png_bytes, write_png
 from segkit.results.class_pictures import class_colours, tinted, with_legend
 from segkit.results.label_map import LabelMap
-from segkit.views import Origin
 
 TABLE_FORMAT_VERSION = 1
 
@@ -115,8 +115,8 @@ class ClassMap(LabelMap):
     def _numbered(self, labels: np.ndarray, valid: np.ndarray | bool = True) -> np.ndarray:
         """The classes numbered from 1 in order of value, and 0 for none."""
         values = np.array(list(self.names))
-        places = np.searchsorted(values, labels).clip(max=len(values) - 1).astype(np.int32)
-        return np.where(valid & (values[places] == labels), places + 1, 0)
+        indices = np.searchsorted(values, labels).clip(max=len(values) - 1).astype(np.int32)
+        return np.where(valid & (values[indices] == labels), indices + 1, 0)
 
     def _class_sums(self, min_size: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Each class's count of pixels and of objects, and its summed confidence."""

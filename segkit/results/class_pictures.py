@@ -25,7 +25,7 @@ def class_colours(values: list[int]) -> np.ndarray:
     """(classes, 3) uint8. Classes that were painted in colours keep them."""
     if min(values) >= 0 and max(values) in _PACKED_COLOURS:
         return np.array([list(value.to_bytes(3, "big")) for value in values], np.uint8)
-    more = [colorsys.hsv_to_rgb(place * _GOLDEN_TURN % 1, 0.75, 240) for place in range(len(_PALETTE), len(values))]
+    more = [colorsys.hsv_to_rgb(index * _GOLDEN_TURN % 1, 0.75, 240) for index in range(len(_PALETTE), len(values))]
     return np.array([*_PALETTE, *more][: len(values)]).astype(np.uint8)
 
 

@@ -9,6 +9,7 @@ import numpy as np
 
 from segkit._support import checks
 from segkit._support.files import PathLike, protect_inputs
+from segkit.composites import Origin
 from segkit.errors import SegkitError, SegkitWarning
 from segkit.io.label_tiffs import TIFF_SUFFIXES, Layer, write_label_tiff
 from segkit.io.labels import label_suffix, write_labels
@@ -18,7 +19,6 @@ from segkit.io.rasters.placement import HasPlacement, Placement
 from segkit.io.rasters.raster import Raster
 from segkit.io.windows import Window
 from segkit.regions.components import split_into_components
-from segkit.views import Origin
 
 if TYPE_CHECKING:
     from segkit.formats.shapes import Shapes
@@ -115,10 +115,6 @@ class LabelMap(HasPlacement):
         pyramid : add smaller levels to a `.tif`: overviews in a GeoTIFF, and otherwise as OME-TIFF.
         note : as for `write_labels`.
 
-        Returns
-        -------
-        None
-
         Examples
         --------
         >>> segkit.segment(skimage.data.coffee()).save_labels("coffee.ome.tif", pyramid=True)
@@ -170,10 +166,6 @@ class LabelMap(HasPlacement):
         path : the file to write.
         simplify : as for `polygons`.
 
-        Returns
-        -------
-        None
-
         Examples
         --------
         >>> segkit.segment(skimage.data.coffee()[::4, ::4]).save_geojson("coffee.geojson", simplify=1)
@@ -190,17 +182,13 @@ class LabelMap(HasPlacement):
     def save_geopackage(self, path: PathLike, *, simplify: float = 0) -> None:
         """Write a GeoPackage in the raster's CRS. It needs the `geo` extra.
 
-        Each segment, or each connected piece of a class, is a feature with its `label`, its count of `pixels`, its
+        Each segment, or each connected component of a class, is a feature with its `label`, its count of `pixels`, its
         `area` in map units, and the mean of every band.
 
         Parameters
         ----------
         path : the file to write.
         simplify : as for `polygons`.
-
-        Returns
-        -------
-        None
         """
         from segkit.formats.vector_files import write_geopackage
 
@@ -215,10 +203,6 @@ class LabelMap(HasPlacement):
         path : the file to write.
         image : the image's `file_name` in it. The default is the name of `path`, ending in `.png`.
         simplify : as for `polygons`.
-
-        Returns
-        -------
-        None
 
         Examples
         --------
@@ -240,10 +224,6 @@ class LabelMap(HasPlacement):
         image : the image's file, which labelme will open. Without it, the picture is embedded.
         embed : keep a copy of the picture in the file, even though `image` is given.
         simplify : as for `polygons`.
-
-        Returns
-        -------
-        None
 
         Examples
         --------

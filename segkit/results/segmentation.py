@@ -9,11 +9,11 @@ import numpy as np
 from segkit._support.files import PathLike, write_csv
 from segkit._support.progress import track
 from segkit._support.threads import row_bands, thread_map
+from segkit.composites import Origin
 from segkit.io.windows import Window
 from segkit.io.writing import png_bytes
 from segkit.results import region_table
 from segkit.results.label_map import FIRST_PIXEL, LabelMap, eight_bit
-from segkit.views import Origin
 
 TABLE_FORMAT_VERSION = 1
 _BOUNDARY_COLOUR = (255, 235, 0)
@@ -39,8 +39,8 @@ def draw_boundaries(picture: np.ndarray, labels: np.ndarray, *, thickens: bool =
         top, bottom = band
         above = min(top, thickenings)  # lines spread into the band from the rows round it
         edges = _boundaries(labels[top - above : bottom + thickenings + 1], thickenings)[above:][: bottom - top]
-        places = np.divmod(np.flatnonzero(edges), labels.shape[1])
-        picture[top:bottom][places] = (*_BOUNDARY_COLOUR, 255)[: picture.shape[2]]
+        positions = np.divmod(np.flatnonzero(edges), labels.shape[1])
+        picture[top:bottom][positions] = (*_BOUNDARY_COLOUR, 255)[: picture.shape[2]]
 
     thread_map(draw, row_bands(labels.shape, 500_000))
     return picture
@@ -153,7 +153,7 @@ class Segmentation(LabelMap):
         """Write `regions()` as CSV."""
         columns = list(self.regions().items())
         versions = np.full(len(columns[0][1]), TABLE_FORMAT_VERSION)
-        # The version keeps the place that it had when `blue` was the last column.
+        # The version keeps the position that it had when `blue` was the last column.
         columns.insert([name for name, _ in columns].index("blue") + 1, ("format_version", versions))
         # Degrees and reflectances may be tiny, so they keep every digit.
         cells = (values if name.startswith(_UNROUNDED) else values.round(4) for name, values in columns)

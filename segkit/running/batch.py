@@ -23,7 +23,7 @@ from segkit.io.reading import Reading
 from segkit.methods import METHODS
 from segkit.methods.method import Method
 from segkit.running.inputs import find_inputs
-from segkit.running.job import Job, Record, Settings, lost_job, run_job, tiled_and_on_map
+from segkit.running.job import BatchSettings, Job, Record, lost_job, run_job, tiled_and_on_map
 from segkit.running.planning import plan_outputs
 from segkit.running.tiles import Tiling
 
@@ -78,7 +78,7 @@ def _chosen_kinds(method: Method, save: Any, labels: Path | None, has_folder: bo
     return [label_map, *(kinds or (others if has_folder else ()))]
 
 
-def _check_outputs(kinds: Sequence[str], labels: Path | None, settings: Settings) -> None:
+def _check_outputs(kinds: Sequence[str], labels: Path | None, settings: BatchSettings) -> None:
     polygon_kinds = [kind for kind, output in OUTPUTS.items() if output.has_polygons]
     if settings.simplify and set(kinds).isdisjoint(polygon_kinds):
         raise SegkitError(f"--simplify is for polygons, so --save needs one of {', '.join(polygon_kinds)}")
@@ -180,7 +180,7 @@ def run_batch(
 
     reachable_labels = {name: reachable(path) for name, path in label_images.items()}
     tiling = Tiling(tile, workers, scheduler)
-    settings = Settings(
+    settings = BatchSettings(
         method, reachable_labels, reading, tiling, checks.number("--simplify", simplify, 0), pyramid, skip_existing
     )
     _check_outputs(kinds, named, settings)

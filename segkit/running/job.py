@@ -33,7 +33,7 @@ Record = dict[str, Any]
 
 
 @dataclass(frozen=True)
-class Settings:
+class BatchSettings:
     """What all of a batch's images share. Most are the arguments of `run_batch`."""
 
     method: Method
@@ -47,7 +47,7 @@ class Settings:
 
 @dataclass(frozen=True)
 class Job:
-    settings: Settings
+    settings: BatchSettings
     files: ResultFiles
     is_tiled: bool
 
@@ -72,7 +72,9 @@ def _why_not_in_tiles(kinds: Collection[str], labels: Path | None) -> str | None
     return None
 
 
-def tiled_and_on_map(image: Path, settings: Settings, kinds: Collection[str], labels: Path | None) -> tuple[bool, bool]:
+def tiled_and_on_map(
+    image: Path, settings: BatchSettings, kinds: Collection[str], labels: Path | None
+) -> tuple[bool, bool]:
     """From the image's header. Unasked, tiles are used for a large tiled file, and for any too large to hold."""
     method, reading, tile = settings.method, settings.reading, settings.tiling.tile
     with warnings.catch_warnings(action="ignore"):  # the image's own job gives them, and any error

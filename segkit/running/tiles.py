@@ -65,7 +65,9 @@ def labelled_in_tiles(
     key = digest([method.fingerprint, raster.fingerprint(), mask_hash, grid.side])
     needed = raster.window.size * (method.work_bytes() + polygon_files * _POLYGON_BYTES)
     with work_folder(beside, key, needed) as folder:
-        view = method.view(raster)
-        view.read(grid.tiles()[0].window._replace(bottom=1, right=1))  # settles the range, which the workers then share
+        composite = method.composite(raster)
+        composite.read(
+            grid.tiles()[0].window._replace(bottom=1, right=1)
+        )  # settles the range, which the workers then share
         workspace = Workspace(folder, tiling.workers, tiling.scheduler)
-        yield method.run_in_tiles(TileRun(Source(view, mask_source), grid, workspace))
+        yield method.run_in_tiles(TileRun(Source(composite, mask_source), grid, workspace))

@@ -1,9 +1,9 @@
 """What is kept of one labelled tile.
 
-A *piece* is a connected part of one label within the tile, and the tile's *frame* is its outermost pixels. A tile is
-labelled with a margin around it, so it has an opinion on the pixels just outside. Where it gives one the same label
-as the frame pixel beside it, it *claims* that pixel for the piece. Classes need no opinion, since their values mean
-the same in every tile: a piece claims all the pixels beside it, but joins only those of its own value.
+A *component* is a connected part of one label within the tile, and the tile's *frame* is its outermost pixels. A tile
+is labelled with a margin around it, so it has an opinion on the pixels just outside. Where it gives one the same label
+as the frame pixel beside it, it *claims* that pixel for the component. Classes need no opinion, since their values mean
+the same in every tile: a component claims all the pixels beside it, but joins only those of its own value.
 """
 
 from collections.abc import Sequence
@@ -18,7 +18,7 @@ from segkit.regions.joining import touching_pairs
 from segkit.tiling.workspace import Record, packed
 
 STRIP = 256  # rows that are stored, and so read, together
-AREA = -1  # the last column of a piece's totals
+AREA = -1  # the last column of a component's totals
 
 
 def in_strips(name: str, values: np.ndarray) -> dict[str, np.ndarray]:
@@ -26,15 +26,17 @@ def in_strips(name: str, values: np.ndarray) -> dict[str, np.ndarray]:
 
 
 @lean_kernel
-def _survey(pieces: np.ndarray, labels: np.ndarray, areas: np.ndarray, values: np.ndarray, starts: np.ndarray) -> None:
-    """Each piece's area and label, and how many pieces start in each row."""
-    for y in range(pieces.shape[0]):
-        for x in range(pieces.shape[1]):
-            piece = pieces[y, x]
-            if areas[piece] == 0 and piece != 0:
-                values[piece] = labels[y, x]
+def _survey(
+    components: np.ndarray, labels: np.ndarray, areas: np.ndarray, values: np.ndarray, starts: np.ndarray
+) -> None:
+    """Each component's area and label, and how many components start in each row."""
+    for y in range(components.shape[0]):
+        for x in range(components.shape[1]):
+            component = components[y, x]
+            if areas[component] == 0 and component != 0:
+                values[component] = labels[y, x]
                 starts[y] += 1
-            areas[piece] += 1
+            areas[component] += 1
 
 
 def _frame(shape: tuple[int, int]) -> tuple[np.ndarray, np.ndarray]:
@@ -48,29 +50,29 @@ def _frame(shape: tuple[int, int]) -> tuple[np.ndarray, np.ndarray]:
 def _claims(
     labels: np.ndarray, window: Window | None, tile: Window, width: int, connectivity: int
 ) -> tuple[np.ndarray, np.ndarray]:
-    """For each claim: its pixel's place in the frame, and the claimed pixel's (row, column) in the raster."""
+    """For each claim: its pixel's index in the frame, and the claimed pixel's (row, column) in the raster."""
     frame = np.column_stack(_frame(tile.shape)) + tile[:2]
     steps = np.array(NEIGHBOURS[: connectivity // 2])
-    places = np.repeat(np.arange(len(frame)), connectivity)
+    indices = np.repeat(np.arange(len(frame)), connectivity)
     beside = (frame[:, None] + np.vstack([steps, -steps])).reshape(-1, 2)
 
     def lies_in(area: Window) -> np.ndarray:
         return ((beside >= area[:2]) & (beside < area[2:])).all(axis=1)
 
     is_outside = lies_in(window or Window(0, 0, tile.bottom + 1, width)) & ~lies_in(tile)
-    places, beside = places[is_outside], beside[is_outside]
+    indices, beside = indices[is_outside], beside[is_outside]
     if window is None:
-        return places, beside
-    own, other = (labels[tuple((points - window[:2]).T)] for points in (frame[places], beside))
+        return indices, beside
+    own, other = (labels[tuple((points - window[:2]).T)] for points in (frame[indices], beside))
     is_claimed = (own == other) & (own > 0)
-    return places[is_claimed], beside[is_claimed]
+    return indices[is_claimed], beside[is_claimed]
 
 
-def _neighbours_of_small(pieces: np.ndarray, is_small: np.ndarray, connectivity: int) -> np.ndarray:
-    """(n, 2): a small piece, and one that it touches."""
+def _neighbours_of_small(components: np.ndarray, is_small: np.ndarray, connectivity: int) -> np.ndarray:
+    """(n, 2): a small component, and one that it touches."""
     if not is_small.any():
         return np.empty((0, 2), np.int32)
-    pairs = touching_pairs(pieces, len(is_small) - 1, connectivity)
+    pairs = touching_pairs(components, len(is_small) - 1, connectivity)
     return np.vstack([pairs[is_small[pairs[:, 0]]], pairs[is_small[pairs[:, 1]], ::-1]])
 
 
@@ -87,27 +89,29 @@ def tile_record(
     """`labels` fill a `window` that holds the tile, in a raster of this `width`; 0 is left out. For
     classes the window is None, and they fill just the tile.
 
-    `summed` are arrays of the tile's shape, whose sums become each piece's first totals.
+    `summed` are arrays of the tile's shape, whose sums become each component's first totals.
     """
     own = np.ascontiguousarray(labels[tile.inside(window or tile)], np.int32)
-    pieces, count = split_into_components(own, own > 0, connectivity)
+    components, count = split_into_components(own, own > 0, connectivity)
     areas, values, starts = np.zeros(count + 1), np.zeros(count + 1, np.int32), np.zeros(len(own), np.int32)
-    _survey(pieces, own, areas, values, starts)
+    _survey(components, own, areas, values, starts)
     rows, columns = _frame(tile.shape)
-    frame_pieces = pieces[rows, columns]
+    frame_components = components[rows, columns]
     claiming, claimed = _claims(labels, window, tile, width, connectivity)
     is_small = np.zeros(count + 1, bool)
-    is_small[frame_pieces[claiming]] = areas[frame_pieces[claiming]] < min_size
+    is_small[frame_components[claiming]] = areas[frame_components[claiming]] < min_size
     record: dict[str, Any] = {
         "values": values,
         "joins_by_value": window is None,
-        "frame_values": values[frame_pieces],
+        "frame_values": values[frame_components],
         "starts": starts,
-        "totals": np.column_stack([*(np.bincount(pieces.ravel(), each.ravel(), count + 1) for each in summed), areas]),
+        "totals": np.column_stack(
+            [*(np.bincount(components.ravel(), each.ravel(), count + 1) for each in summed), areas]
+        ),
         "frame_pixels": (rows + tile.top) * np.int64(width) + columns + tile.left,
-        "frame_pieces": frame_pieces,
-        "claiming_pieces": frame_pieces[claiming],
+        "frame_components": frame_components,
+        "claiming_components": frame_components[claiming],
         "claimed_pixels": claimed[:, 0] * np.int64(width) + claimed[:, 1],
-        "small_pairs": _neighbours_of_small(pieces, is_small, connectivity),
+        "small_pairs": _neighbours_of_small(components, is_small, connectivity),
     }
-    return record | in_strips("pieces", pieces)
+    return record | in_strips("components", components)

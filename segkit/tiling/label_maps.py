@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
+from segkit.composites import Origin
 from segkit.formats.vector_files import Features
 from segkit.io.label_tiffs import Layer
 from segkit.io.rasters.raster import Raster
@@ -23,7 +24,6 @@ from segkit.tiling.polygons import whole_polygons
 from segkit.tiling.source import Source
 from segkit.tiling.stitched import Stitched
 from segkit.tiling.workspace import Record, packed, unpacked
-from segkit.views import Origin
 
 _PICTURE_SIDE = 4096  # larger pictures are reduced, so that any viewer opens them
 _LARGE_SEGMENT = 2000  # of such a picture's pixels
@@ -35,10 +35,10 @@ class _InTiles(LabelMap):
 
     is_tiled = True
 
-    def __init__(self, source: Source, found: Stitched, labels_of_pieces: Callable[[Tile], np.ndarray]) -> None:
-        self._source, self._found, self._labels_of_pieces = source, found, labels_of_pieces
-        view = source.view
-        self._origin = None if view.is_plain_picture else Origin(view.raster, view.variance_kept)
+    def __init__(self, source: Source, found: Stitched, labels_of_components: Callable[[Tile], np.ndarray]) -> None:
+        self._source, self._found, self._labels_of_components = source, found, labels_of_components
+        composite = source.composite
+        self._origin = None if composite.is_plain_picture else Origin(composite.raster, composite.variance_kept)
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -54,20 +54,20 @@ class _InTiles(LabelMap):
 
     def read(self, window: Window, step: int = 1) -> np.ndarray:
         def labels(tile: Tile, part: Window, chosen: tuple[slice, slice]) -> np.ndarray:
-            return self._labels_of_pieces(tile).take(self._found.part_of_tile(tile, part)[chosen])
+            return self._labels_of_components(tile).take(self._found.part_of_tile(tile, part)[chosen])
 
         return self._found.read(window, step, labels)
 
     def _pixels_in(self, window: Window) -> np.ndarray:
-        return self._source.view.read(window)[0]
+        return self._source.composite.read(window)[0]
 
     def _measured_raster(self) -> Raster:
-        return self._source.view.raster
+        return self._source.composite.raster
 
     def _features(self, simplify: float) -> Iterator[Features]:
         raster, names = self._measured_raster(), self._class_names([])
-        for tile, pieces, geometries, totals in whole_polygons(self._found, raster, simplify):
-            yield make_features(geometries, self._labels_of_pieces(tile)[pieces], totals, raster, names)
+        for tile, components, geometries, totals in whole_polygons(self._found, raster, simplify):
+            yield make_features(geometries, self._labels_of_components(tile)[components], totals, raster, names)
 
     @property
     def _picture_step(self) -> int:

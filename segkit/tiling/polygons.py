@@ -17,10 +17,10 @@ from segkit.tiling.workspace import Record
 
 
 class Batch(NamedTuple):
-    """Finished objects. For each: a multipolygon, its totals, and one of its pieces in the `tile`."""
+    """Finished objects. For each: a multipolygon, its totals, and one of its components in the `tile`."""
 
     tile: Tile
-    pieces: np.ndarray
+    components: np.ndarray
     geometries: np.ndarray
     totals: Totals
 
@@ -36,12 +36,12 @@ class _Part(NamedTuple):
 def _trace_tile(found: Stitched, raster: Raster, tolerance: float, tile: Tile) -> Record:
     import shapely
 
-    pieces = found.part_of_tile(tile, tile.window)
-    polygons, owners = trace_polygons(pieces, tolerance, tile.window[:2])
+    components = found.part_of_tile(tile, tile.window)
+    polygons, owners = trace_polygons(components, tolerance, tile.window[:2])
     nothing = None, np.empty((0, 2)), (np.zeros(1, int), np.zeros(1, int))
     _, points, (ring_starts, polygon_starts) = shapely.to_ragged_array(polygons) if len(polygons) else nothing
     outlines = {"points": points.astype(np.int32), "ring_starts": ring_starts, "polygon_starts": polygon_starts}
-    totals = band_totals([(tile.window, pieces)], int(pieces.max()), raster)
+    totals = band_totals([(tile.window, components)], int(components.max()), raster)
     return {**outlines, "owners": owners, **totals._asdict()}
 
 
@@ -54,9 +54,9 @@ def _united(parts: list[_Part]) -> Any:
     filled = shapely.polygons(shapely.get_exterior_ring(on_frames))
     united = shapely.get_parts(shapely.union_all(filled))
     holes = defaultdict(list)
-    for place in np.flatnonzero(shapely.get_num_interior_rings(on_frames)):
-        home = 0 if len(united) == 1 else shapely.contains(united, filled[place].representative_point()).argmax()
-        holes[home].append(shapely.get_rings(on_frames[place])[1:])
+    for index in np.flatnonzero(shapely.get_num_interior_rings(on_frames)):
+        home = 0 if len(united) == 1 else shapely.contains(united, filled[index].representative_point()).argmax()
+        holes[home].append(shapely.get_rings(on_frames[index])[1:])
     for home, rings in holes.items():
         own = shapely.get_rings(united[home])
         united[home] = shapely.polygons(own[0], np.concatenate([own[1:], *rings]))
@@ -92,9 +92,9 @@ def whole_polygons(found: Stitched, raster: Raster, tolerance: float) -> Iterato
 
         top, left, bottom, right = tile.window
         is_on_frame = (shapely.bounds(polygons) == (left, top, right, bottom)).any(axis=1)
-        for piece, start, end in zip(joined, *np.searchsorted(owners, [joined, joined + 1]), strict=True):
-            own = Totals(*(each[piece - 1].copy() for each in totals))
-            unfinished[numbers[piece]].append(_Part(polygons[start:end].copy(), is_on_frame[start:end].copy(), own))
+        for component, start, end in zip(joined, *np.searchsorted(owners, [joined, joined + 1]), strict=True):
+            own = Totals(*(each[component - 1].copy() for each in totals))
+            unfinished[numbers[component]].append(_Part(polygons[start:end].copy(), is_on_frame[start:end].copy(), own))
         ending = joined[last_tiles == tile.number]
         ending = ending[np.unique(numbers[ending], return_index=True)[1]]
         if len(ending):

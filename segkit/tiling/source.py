@@ -4,24 +4,24 @@ from typing import NamedTuple
 
 import numpy as np
 
+from segkit.composites import Composite
 from segkit.formats.aligning import LabelSource
 from segkit.io.windows import Window
 from segkit.tiling.grid import Grid
 from segkit.tiling.workspace import Workspace
-from segkit.views import View
 
 
 class Source(NamedTuple):
-    view: View
+    composite: Composite
     mask: LabelSource | None
 
     @property
     def shape(self) -> tuple[int, int]:
-        return self.view.raster.shape
+        return self.composite.raster.shape
 
     def read(self, window: Window) -> tuple[np.ndarray, np.ndarray]:
         """The (H, W, 3) pixels, and which of them are to be labelled."""
-        pixels, valid = self.view.read(window)
+        pixels, valid = self.composite.read(window)
         return pixels, valid if self.mask is None else valid & (self.mask.read(window).labels != 0)
 
 

@@ -28,7 +28,7 @@ class Stitched(NamedTuple):
         return self.workspace.load(f"{self.stage}-whole", tile, *names)
 
     def numbers(self, tile: Tile) -> np.ndarray:
-        """For each of the tile's pieces, from 0: its object's number."""
+        """For each of the tile's components, from 0: its object's number."""
         return self.whole(tile, "numbers")[0]
 
     def totals(self, tile: Tile) -> np.ndarray:
@@ -37,7 +37,7 @@ class Stitched(NamedTuple):
         totals[joined] = joined_totals
         return totals
 
-    def part_of_tile(self, tile: Tile, part: Window, name: str = "pieces", dtype: type = np.int32) -> np.ndarray:
+    def part_of_tile(self, tile: Tile, part: Window, name: str = "components", dtype: type = np.int32) -> np.ndarray:
         rows, columns = part.inside(tile.window)
         strips = range(rows.start // STRIP, -(-rows.stop // STRIP))
         codes = self.own(tile, *(f"{name}_{strip}" for strip in strips))

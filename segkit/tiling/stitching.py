@@ -1,7 +1,7 @@
-"""Joining the tiles' pieces into whole objects, and numbering those in the raster's reading order.
+"""Joining the tiles' components into whole objects, and numbering those in the raster's reading order.
 
-Two pieces join if either tile claims the other's pixel, so a disagreement never leaves a border on a tile line. Only
-the pieces that join, called *nodes*, are ever in memory together.
+Two components join if either tile claims the other's pixel, so a disagreement never leaves a border on a tile line.
+Only the components that join, called *nodes*, are ever in memory together.
 """
 
 from typing import NamedTuple
@@ -16,7 +16,7 @@ from segkit.tiling.components import AREA
 from segkit.tiling.grid import Grid, Tile
 from segkit.tiling.workspace import Workspace
 
-_PIECE_BITS = 32  # a piece's name is its tile's number, above its own
+_COMPONENT_BITS = 32  # a component's name is its tile's number, above its own
 _MOST_OBJECTS = 2**31 - 1
 
 
@@ -26,33 +26,35 @@ class _Nodes(NamedTuple):
     totals: np.ndarray
 
 
-def _named(tile: Tile, pieces: np.ndarray) -> np.ndarray:
-    return pieces.astype(np.int64) | tile.number << _PIECE_BITS
+def _named(tile: Tile, components: np.ndarray) -> np.ndarray:
+    return components.astype(np.int64) | tile.number << _COMPONENT_BITS
 
 
 def _of_tile(names: np.ndarray, tile: Tile) -> tuple[slice, np.ndarray]:
     """Where a tile's nodes are among all, and its own numbers for them."""
-    span = slice(*np.searchsorted(names, [tile.number << _PIECE_BITS, (tile.number + 1) << _PIECE_BITS]))
-    return span, names[span] & (1 << _PIECE_BITS) - 1
+    span = slice(*np.searchsorted(names, [tile.number << _COMPONENT_BITS, (tile.number + 1) << _COMPONENT_BITS]))
+    return span, names[span] & (1 << _COMPONENT_BITS) - 1
 
 
 def _joins(workspace: Workspace, stage: str, grid: Grid, tile: Tile) -> np.ndarray:
-    """(n, 2) names: each of the tile's pieces, and those whose pixels it claims."""
-    claiming, claimed = workspace.load(stage, tile, "claiming_pieces", "claimed_pixels")
+    """(n, 2) names: each of the tile's components, and those whose pixels it claims."""
+    claiming, claimed = workspace.load(stage, tile, "claiming_components", "claimed_pixels")
     values, joins_by_value = workspace.load(stage, tile, "values", "joins_by_value")
     joins = [np.empty((0, 2), np.int64)]
     for other in grid.around(tile):
-        pixels, pieces, other_values = workspace.load(stage, other, "frame_pixels", "frame_pieces", "frame_values")
-        places = np.searchsorted(pixels, claimed).clip(max=len(pixels) - 1)
-        is_there = (pixels[places] == claimed) & (pieces[places] > 0)
+        pixels, components, other_values = workspace.load(
+            stage, other, "frame_pixels", "frame_components", "frame_values"
+        )
+        indices = np.searchsorted(pixels, claimed).clip(max=len(pixels) - 1)
+        is_there = (pixels[indices] == claimed) & (components[indices] > 0)
         if joins_by_value:
-            is_there &= other_values[places] == values[claiming]
-        joins.append(np.column_stack([_named(tile, claiming[is_there]), _named(other, pieces[places[is_there]])]))
+            is_there &= other_values[indices] == values[claiming]
+        joins.append(np.column_stack([_named(tile, claiming[is_there]), _named(other, components[indices[is_there]])]))
     return np.unique(np.vstack(joins), axis=0)
 
 
 def _first_rows(starts: np.ndarray) -> np.ndarray:
-    """Within the tile, for pieces from 1."""
+    """Within the tile, for components from 1."""
     return np.repeat(np.arange(len(starts)), starts)
 
 
@@ -60,9 +62,9 @@ def _describe(workspace: Workspace, stage: str, tiles: list[Tile], names: np.nda
     rows, totals = [], []
     for tile in tiles:
         starts, own_totals = workspace.load(stage, tile, "starts", "totals")
-        pieces = _of_tile(names, tile)[1]
-        rows.append(_first_rows(starts)[pieces - 1] + tile.window.top)
-        totals.append(own_totals[pieces])
+        components = _of_tile(names, tile)[1]
+        rows.append(_first_rows(starts)[components - 1] + tile.window.top)
+        totals.append(own_totals[components])
     return _Nodes(names, np.concatenate(rows), np.concatenate(totals))
 
 
@@ -96,11 +98,11 @@ def stitch(workspace: Workspace, stage: str, grid: Grid, min_size: int = 0) -> i
     is_follower = first_nodes != np.arange(len(objects))
 
     def leaders(tile: Tile) -> tuple[np.ndarray, np.ndarray]:
-        """Which pieces, from 1, hold their object's first pixel, and those pixels' rows within the tile."""
+        """Which components, from 1, hold their object's first pixel, and those pixels' rows within the tile."""
         rows = _first_rows(*workspace.load(stage, tile, "starts"))
-        span, pieces = _of_tile(nodes.names, tile)
+        span, components = _of_tile(nodes.names, tile)
         is_leader = np.ones(len(rows), bool)
-        is_leader[pieces[is_follower[span]] - 1] = False
+        is_leader[components[is_follower[span]] - 1] = False
         return is_leader, rows[is_leader]
 
     starting = np.zeros((grid.shape[0], grid.n_columns), np.int64)  # objects, in each row of each column of tiles
@@ -116,19 +118,19 @@ def stitch(workspace: Workspace, stage: str, grid: Grid, min_size: int = 0) -> i
     def leaders_numbers(tile: Tile) -> tuple[np.ndarray, np.ndarray]:
         is_leader, rows = leaders(tile)
         numbers = np.zeros(len(is_leader) + 1, np.int32)
-        place_in_row = np.arange(len(rows)) - np.searchsorted(rows, rows)
-        numbers[1:][is_leader] = earlier[rows + tile.window.top, tile.column] + place_in_row + 1
+        index_in_row = np.arange(len(rows)) - np.searchsorted(rows, rows)
+        numbers[1:][is_leader] = earlier[rows + tile.window.top, tile.column] + index_in_row + 1
         return numbers, np.append(False, is_leader)
 
     node_numbers = np.concatenate([leaders_numbers(tile)[0][_of_tile(nodes.names, tile)[1]] for tile in tiles])
     whole_totals = np.column_stack([np.bincount(objects, column, 1) for column in nodes.totals.T])
     last_tiles = np.zeros(len(whole_totals), np.int64)
-    np.maximum.at(last_tiles, objects, nodes.names >> _PIECE_BITS)
+    np.maximum.at(last_tiles, objects, nodes.names >> _COMPONENT_BITS)
     for tile in tiles:
-        (span, pieces), (numbers, is_leader) = _of_tile(nodes.names, tile), leaders_numbers(tile)
-        numbers[pieces] = node_numbers[first_nodes[span]]
+        (span, components), (numbers, is_leader) = _of_tile(nodes.names, tile), leaders_numbers(tile)
+        numbers[components] = node_numbers[first_nodes[span]]
         joined = {
-            "joined": pieces,
+            "joined": components,
             "joined_totals": whole_totals[objects[span]],
             "last_tiles": last_tiles[objects[span]],
         }

@@ -45,6 +45,8 @@ def benchmark(
         ),
     ] = None,
     boundaries: Annotated[bool, typer.Option(help="Score boundary precision, recall and F.")] = False,
+    *,
+    selection: dict[str, Any],
     overwrite: o.Overwrite = False,
     json: o.Json = False,
     workers: o.Workers = None,
@@ -62,8 +64,6 @@ def benchmark(
     kernel: o.Kernel = defaults.KERNEL,
     variant: o.Variant = defaults.VARIANT,
     exact: o.Exact = defaults.EXACT,
-    *,
-    selection: dict[str, Any],
     reading: dict[str, Any],
 ) -> None:
     """Compare distances on a data set: who wins, with curves, tables and a report. Resumes if stopped."""

@@ -107,11 +107,11 @@ def _with_metadata(decoded: Decoded, image: Any) -> Decoded:
 
 
 def _content(file: BinaryIO, size: int = -1) -> bytes:
-    """The file from its start, leaving Pillow's place in it."""
-    place = file.tell()
+    """The file from its start, leaving Pillow's position in it."""
+    position = file.tell()
     file.seek(0)
     content = file.read(size)
-    file.seek(place)
+    file.seek(position)
     return content
 
 

@@ -38,10 +38,10 @@ def _check_whole(plane: Plane) -> None:
 def _is_lossy(page: Any) -> bool:
     if page.compression not in (*_JPEG2000, *_WEBP):
         return page.compression in JPEG
-    size, offset = max(zip(page.databytecounts, page.dataoffsets, strict=True))  # any piece that is not empty
+    size, offset = max(zip(page.databytecounts, page.dataoffsets, strict=True))  # any chunk that is not empty
     page.parent.filehandle.seek(offset)
-    piece = page.parent.filehandle.read(size)
-    return headers.webp_is_lossy(piece) if page.compression in _WEBP else headers.jpeg2000_header(piece).is_lossy
+    chunk = page.parent.filehandle.read(size)
+    return headers.webp_is_lossy(chunk) if page.compression in _WEBP else headers.jpeg2000_header(chunk).is_lossy
 
 
 def _palette(page: Any) -> np.ndarray:
@@ -84,7 +84,7 @@ def _roles(picture: Picture, n_channels: int) -> Roles:
     n_bands = len(picture.planes) * page.samplesperpixel
     if len(picture.planes) > 1:
         return Roles(tuple(range(n_bands)))
-    alpha = next((n_channels + place for place, kind in enumerate(page.extrasamples) if kind), None)
+    alpha = next((n_channels + index for index, kind in enumerate(page.extrasamples) if kind), None)
     alpha = alpha if alpha is not None and alpha < n_bands else None
     if n_bands <= n_channels + 1:
         return Roles(tuple(range(min(n_channels, n_bands))), alpha)

@@ -101,7 +101,7 @@ def _main_series(tiff: Any) -> list[Any]:
 
 
 def _page_numbers(series: Any) -> np.ndarray:
-    """(frames, channels) places among the series' pages."""
+    """(frames, channels) indices among the series' pages."""
     axes = series.axes[: series.ndim - series.keyframe.ndim]
     numbers = np.arange(math.prod(series.shape[: len(axes)])).reshape(series.shape[: len(axes)])
     if "C" not in axes:
@@ -125,13 +125,13 @@ def _described_levels(tiff: Any, frame: int | None) -> list[Picture] | None:
     mains = _main_series(tiff)
     if not any("C" in each.axes or each.is_pyramidal or each.kind in _SLIDE_KINDS for each in mains):
         return None
-    frames = [(series, place) for series in mains for place in range(len(_page_numbers(series)))]
+    frames = [(series, index) for series in mains for index in range(len(_page_numbers(series)))]
     is_spread_over_files = tiff.is_ome and len(tiff.pages) < sum(_page_numbers(series).size for series in mains)
     if is_spread_over_files or (frame is not None and len(frames) == 1):  # `frame` then counts pages
         return None
-    series, place = frames[chosen_frame(len(frames), frame)]
+    series, index = frames[chosen_frame(len(frames), frame)]
     return [
-        Picture([_plane_of(level, number) for number in _page_numbers(level)[place].tolist()])
+        Picture([_plane_of(level, number) for number in _page_numbers(level)[index].tolist()])
         for level in series.levels
     ]
 

@@ -34,7 +34,7 @@ class Survey(NamedTuple):
 class ClassImage(NamedTuple):
     pixels: np.ndarray
     valid: np.ndarray
-    places: np.ndarray  # each pixel's class as its place among all classes, or -1 where it has none
+    indices: np.ndarray  # each pixel's class as its index among all classes, or -1 where it has none
 
 
 class Example(NamedTuple):
@@ -47,8 +47,8 @@ class Example(NamedTuple):
 
     def region_rows(self) -> Rows:
         """A region that holds several classes teaches each, by its share."""
-        regions, places = np.nonzero(self.counts)
-        return Rows(self.regions.features[regions], places, self.counts[regions, places].astype(float))
+        regions, indices = np.nonzero(self.counts)
+        return Rows(self.regions.features[regions], indices, self.counts[regions, indices].astype(float))
 
 
 def _names_in_files(sample: Sample) -> dict[int, str]:
@@ -86,23 +86,23 @@ def load_class_image(sample: Sample, values: np.ndarray, band_map: BandMap | Non
     counted = valid & truth.counted[0] if truth.counted else valid
     if not counted.any():
         raise DataError(f"every labelled pixel of {sample.image_path} is transparent")
-    places = np.where(counted, np.searchsorted(values, truth.as_given[0]).astype(np.int16), -1)
-    return ClassImage(filled_from_nearest(np.ascontiguousarray(pixels), valid), valid, places)
+    indices = np.where(counted, np.searchsorted(values, truth.as_given[0]).astype(np.int16), -1)
+    return ClassImage(filled_from_nearest(np.ascontiguousarray(pixels), valid), valid, indices)
 
 
 def _pixel_rows(image: ClassImage, cutout: Cutout, metric: Metric, random: np.random.Generator) -> Rows:
     """Mostly from near borders, where they will be needed. The edges of strokes count as borders."""
-    small_places = Cutout.whole(cutout.small_shape, cutout.shape).enlarged(
-        image.places
+    small_indices = Cutout.whole(cutout.small_shape, cutout.shape).enlarged(
+        image.indices
     )  # the same sampling shrinks too
-    is_near = cutout.enlarged(near_borders(small_places))
+    is_near = cutout.enlarged(near_borders(small_indices))
     drawn = []
     for area, most in ((is_near, _BORDER_PIXELS), (~is_near, _OTHER_PIXELS)):
-        pixels = np.flatnonzero(area & (image.places >= 0))
+        pixels = np.flatnonzero(area & (image.indices >= 0))
         if len(pixels):
-            drawn.append(pixels[some_of_each(image.places.ravel()[pixels], most, random)[0]])
-    rows, columns = np.divmod(np.concatenate(drawn), image.places.shape[1])
-    return Rows(describe_pixels(image.pixels, rows, columns, metric), image.places[rows, columns], np.ones(len(rows)))
+            drawn.append(pixels[some_of_each(image.indices.ravel()[pixels], most, random)[0]])
+    rows, columns = np.divmod(np.concatenate(drawn), image.indices.shape[1])
+    return Rows(describe_pixels(image.pixels, rows, columns, metric), image.indices[rows, columns], np.ones(len(rows)))
 
 
 def make_examples(
@@ -112,8 +112,8 @@ def make_examples(
         image = load_class_image(samples[number], values, band_map)
         regions = find_regions(image.pixels, image.valid, metric, settings.whole_cutout(image.valid.shape))
         labels = regions.cutout.enlarged(regions.labels)
-        is_labelled = (image.places >= 0) & (labels > 0)
-        cells = (labels[is_labelled] - np.int64(1)) * len(values) + image.places[is_labelled]
+        is_labelled = (image.indices >= 0) & (labels > 0)
+        cells = (labels[is_labelled] - np.int64(1)) * len(values) + image.indices[is_labelled]
         counts = np.bincount(cells, minlength=len(regions.areas) * len(values)).reshape(-1, len(values))
         pixel_rows = _pixel_rows(image, regions.cutout, metric, np.random.default_rng([seed, number]))
         return Example(samples[number], regions, counts.astype(np.int32), pixel_rows)

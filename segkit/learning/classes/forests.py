@@ -16,7 +16,7 @@ class Rows(NamedTuple):
     """Examples for a forest."""
 
     features: np.ndarray
-    places: np.ndarray  # each row's class, as its place among all classes
+    indices: np.ndarray  # each row's class, as its index among all classes
     weights: np.ndarray
 
 
@@ -24,13 +24,13 @@ def joined(parts: list[Rows]) -> Rows:
     return Rows(*map(np.concatenate, zip(*parts, strict=True)))
 
 
-def some_of_each(places: np.ndarray, most: int, random: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+def some_of_each(indices: np.ndarray, most: int, random: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
     """About `most` indices at random, favouring rare classes, and how many rows each stands for."""
-    counts = np.bincount(places)
-    wanted = np.maximum(counts * most / len(places), most / 10 / np.count_nonzero(counts))
-    chances = np.minimum(wanted / counts.clip(1), 1)[places]
-    chosen = np.flatnonzero(random.random(len(places)) < chances)
-    return chosen, 1 / chances[chosen]
+    counts = np.bincount(indices)
+    wanted = np.maximum(counts * most / len(indices), most / 10 / np.count_nonzero(counts))
+    probabilities = np.minimum(wanted / counts.clip(1), 1)[indices]
+    chosen = np.flatnonzero(random.random(len(indices)) < probabilities)
+    return chosen, 1 / probabilities[chosen]
 
 
 def _rounded_down(thresholds: np.ndarray) -> np.ndarray:
@@ -40,7 +40,7 @@ def _rounded_down(thresholds: np.ndarray) -> np.ndarray:
 
 
 def forest_arrays(fitted: Any, n_classes: int) -> Forest:
-    """Of a scikit-learn forest whose classes are places. Those that it never saw get no votes."""
+    """Of a scikit-learn forest whose classes are indices. Those that it never saw get no votes."""
     trees, n_nodes, n_leaves = [], 0, 0
     for tree in (each.tree_ for each in fitted.estimators_):
         is_leaf = tree.children_left < 0
@@ -59,11 +59,11 @@ def fit_forest(rows: Rows, n_classes: int, n_trees: int, leaf_rows: int, seed: i
     """A leaf holds `leaf_rows` at least, unless a class has hardly more, or the forest would grow too large."""
     from sklearn.ensemble import ExtraTreesClassifier
 
-    if len(rows.places) > _MOST_ROWS:
-        chosen, stands_for = some_of_each(rows.places, _MOST_ROWS, np.random.default_rng(seed))
-        rows = Rows(rows.features[chosen], rows.places[chosen], rows.weights[chosen] * stands_for)
-    rarest = np.unique(rows.places, return_counts=True)[1].min()
+    if len(rows.indices) > _MOST_ROWS:
+        chosen, stands_for = some_of_each(rows.indices, _MOST_ROWS, np.random.default_rng(seed))
+        rows = Rows(rows.features[chosen], rows.indices[chosen], rows.weights[chosen] * stands_for)
+    rarest = np.unique(rows.indices, return_counts=True)[1].min()
     most_leaves = _MOST_NUMBERS // (n_trees * (n_classes + _NUMBERS_PER_LEAF))
-    leaf_rows = max(min(leaf_rows, rarest // 4), -(-len(rows.places) // most_leaves))
+    leaf_rows = max(min(leaf_rows, rarest // 4), -(-len(rows.indices) // most_leaves))
     forest = ExtraTreesClassifier(n_trees, min_samples_leaf=leaf_rows, random_state=seed % 2**32, n_jobs=thread_count())
     return forest_arrays(forest.fit(*rows), n_classes)

@@ -125,13 +125,13 @@ def train_classifier(
         values = np.array(list(survey.names))
         return distance, band_map, make_examples(samples, values, distance, band_map, settings, seed)
 
-    def learned_from(places: Iterable[int]) -> Metric:
+    def learned_from(indices: Iterable[int]) -> Metric:
         with warnings.catch_warnings(action="ignore", category=SegkitWarning):  # all were given for the whole set
-            return train_space([samples[place] for place in places], seed=seed, verdict=False)
+            return train_space([samples[index] for index in indices], seed=seed, verdict=False)
 
     def split(fold: Fold, given: Metric | None) -> Split:
         distance, band_map, examples = examples_under(given or learned_from(fold.train))
-        train, held_out = ([examples[place] for place in places] for places in fold)
+        train, held_out = ([examples[index] for index in indices] for indices in fold)
         return Split(distance, band_map, train, held_out)
 
     trials: dict[str, Trial] = {}
@@ -146,24 +146,24 @@ def train_classifier(
                 f"a learned space could not be tried on held-out images: {error}", SegkitWarning, stacklevel=2
             )
         else:
-            # Whether place helps is a fact about the images, so it is settled once.
-            place_options = tuple(trial.uses_place for trial in trials.values()) or (
+            # Whether position helps is a fact about the images, so it is settled once.
+            position_options = tuple(trial.uses_position for trial in trials.values()) or (
                 (False,) if is_scene else (False, True)
             )
-            trials[kind] = try_settings(splits, survey.names, settings, place_options, seed)
+            trials[kind] = try_settings(splits, survey.names, settings, position_options, seed)
     if not folds:
         warnings.warn("a single image leaves none to hold out, so there are no scores", SegkitWarning, stacklevel=2)
 
     kind = max(trials, key=lambda kind: merit(trials[kind].scores), default=next(iter(candidates)))
-    uses_place, settings = (trials[kind].uses_place, trials[kind].settings) if trials else (False, settings)
+    uses_position, settings = (trials[kind].uses_position, trials[kind].settings) if trials else (False, settings)
     distance, band_map, examples = examples_under(candidates[kind] or learned_from(range(len(samples))))
-    forests = fit_region_forest(examples, uses_place, _TREES, seed), fit_pixel_forest(examples, seed)
+    forests = fit_region_forest(examples, uses_position, _TREES, seed), fit_pixel_forest(examples, seed)
     info = {
         "segkit": __version__,
         "images": len(samples),
         "ignore": list(samples[0].ignore),
         "seed": seed,
-        "uses_place": uses_place,
+        "uses_place": uses_position,
         "held_out": _held_out_info(trials, kind) if trials else None,
         **reading_info(samples),
     }

@@ -11,7 +11,7 @@ from segkit.learning.classes.forests import fit_forest, joined
 from segkit.measures.classes import ClassScores, count_confusion, pooled
 from segkit.methods.classes.api import evidence_of
 from segkit.methods.classes.classifier import Parts, Settings
-from segkit.methods.classes.features import N_PLACE_FEATURES
+from segkit.methods.classes.features import N_POSITION_FEATURES
 from segkit.methods.classes.forest import Forest
 from segkit.metrics import Metric
 from segkit.metrics.band_map import BandMap
@@ -36,15 +36,15 @@ class Split(NamedTuple):
 
 
 class Trial(NamedTuple):
-    uses_place: bool  # whether the forest may know where in the image a region lies
+    uses_position: bool  # whether the forest may know where in the image a region lies
     settings: Settings
     scores: ClassScores
 
 
-def fit_region_forest(examples: list[Example], uses_place: bool, n_trees: int, seed: int) -> Forest:
+def fit_region_forest(examples: list[Example], uses_position: bool, n_trees: int, seed: int) -> Forest:
     rows = joined([example.region_rows() for example in examples])
-    if not uses_place:
-        rows = rows._replace(features=rows.features[:, :-N_PLACE_FEATURES])
+    if not uses_position:
+        rows = rows._replace(features=rows.features[:, :-N_POSITION_FEATURES])
     return fit_forest(rows, examples[0].counts.shape[1], n_trees, _REGION_LEAF, seed)
 
 
@@ -63,10 +63,10 @@ def _best(options: Mapping[Option, ClassScores]) -> Option:
     return max(options, key=lambda option: merit(options[option]) + _CLEARLY * (option == first))
 
 
-def _region_scores(examples: Iterable[Example], chances: Iterable[np.ndarray], smoothing: float) -> ClassScores:
+def _region_scores(examples: Iterable[Example], probabilities: Iterable[np.ndarray], smoothing: float) -> ClassScores:
     """Of whole regions, before any border is fitted."""
     confusions = []
-    for example, own in zip(examples, chances, strict=True):
+    for example, own in zip(examples, probabilities, strict=True):
         chosen = example.regions.smoothed(own, smoothing).argmax(axis=1)
         confusions.append([np.bincount(chosen, counts, own.shape[1]) for counts in example.counts.T])
     confusion = np.sum(confusions, axis=0)
@@ -84,30 +84,32 @@ def _pixel_scores(
         pixel_forest = fit_pixel_forest(split.train, seed)
         for example in split.held_out:
             image = load_class_image(example.sample, values, split.band_map)
-            counted = image.places >= 0
+            counted = image.indices >= 0
             for weight, own in scores.items():
                 parts = Parts(split.metric, forest, pixel_forest, settings._replace(pixel_weight=weight))
-                places, _ = evidence_of(parts, example.regions, image.pixels, image.valid).best()
-                own[str(len(own))] = count_confusion(values[places[counted]], values[image.places[counted]], names)
+                indices, _ = evidence_of(parts, example.regions, image.pixels, image.valid).best()
+                own[str(len(own))] = count_confusion(values[indices[counted]], values[image.indices[counted]], names)
     return {weight: pooled(own) for weight, own in scores.items()}
 
 
 def try_settings(
-    splits: list[Split], names: dict[int, str], settings: Settings, place_options: tuple[bool, ...], seed: int
+    splits: list[Split], names: dict[int, str], settings: Settings, position_options: tuple[bool, ...], seed: int
 ) -> Trial:
-    """The best of the `place_options` and smoothings, and then the best pixel weight."""
+    """The best of the `position_options` and smoothings, and then the best pixel weight."""
     held_out = [example for split in splits for example in split.held_out]
     forests, options = {}, {}
-    for uses_place in track("Trying forests", place_options):
-        forests[uses_place] = [fit_region_forest(split.train, uses_place, _TRIAL_TREES, seed) for split in splits]
-        chances = [
-            forest.chances(example.regions.features)
-            for forest, split in zip(forests[uses_place], splits, strict=True)
+    for uses_position in track("Trying forests", position_options):
+        forests[uses_position] = [fit_region_forest(split.train, uses_position, _TRIAL_TREES, seed) for split in splits]
+        probabilities = [
+            forest.probabilities(example.regions.features)
+            for forest, split in zip(forests[uses_position], splits, strict=True)
             for example in split.held_out
         ]
-        options[uses_place] = {smoothing: _region_scores(held_out, chances, smoothing) for smoothing in SMOOTHINGS}
-    uses_place = _best({uses_place: own[_best(own)] for uses_place, own in options.items()})
-    settings = settings._replace(smoothing=_best(options[uses_place]))
-    by_weight = _pixel_scores(splits, forests[uses_place], names, settings, seed)
+        options[uses_position] = {
+            smoothing: _region_scores(held_out, probabilities, smoothing) for smoothing in SMOOTHINGS
+        }
+    uses_position = _best({uses_position: own[_best(own)] for uses_position, own in options.items()})
+    settings = settings._replace(smoothing=_best(options[uses_position]))
+    by_weight = _pixel_scores(splits, forests[uses_position], names, settings, seed)
     weight = _best(by_weight)
-    return Trial(uses_place, settings._replace(pixel_weight=weight), by_weight[weight])
+    return Trial(uses_position, settings._replace(pixel_weight=weight), by_weight[weight])

@@ -38,9 +38,9 @@ def _palettes(samples: Sequence[Sample], used: Values) -> Iterator[str]:
         if palette is None:
             continue
         for index in own:
-            earlier, place = first_seen.setdefault(tuple(palette[index].tolist()), (index, path))
-            if earlier != index and place != path:
-                yield f"one colour is class {earlier} in {place} and {index} in {path}: use one palette, or save as RGB"
+            earlier, other = first_seen.setdefault(tuple(palette[index].tolist()), (index, path))
+            if earlier != index and other != path:
+                yield f"one colour is class {earlier} in {other} and {index} in {path}: use one palette, or save as RGB"
                 return
 
 

@@ -34,12 +34,12 @@ def column_names(cells: Sequence[str]) -> list[str | None]:
     """
     alone = [_name_alone(cell) for cell in cells]
     names = list(alone)
-    for place, name in enumerate(alone):
+    for index, name in enumerate(alone):
         if name in ("b1", "b2") and {f"l{name[1]}", f"a{name[1]}"} <= set(alone):
             has_rgb = {f"r{name[1]}", f"g{name[1]}"} <= set(alone)
-            follows_a = place > 0 and alone[place - 1] == f"a{name[1]}"
-            if not has_rgb or "*" in cells[place] or (follows_a and alone.count(name) > 1):
-                names[place] = f"lab_{name}"
+            follows_a = index > 0 and alone[index - 1] == f"a{name[1]}"
+            if not has_rgb or "*" in cells[index] or (follows_a and alone.count(name) > 1):
+                names[index] = f"lab_{name}"
     return names
 
 

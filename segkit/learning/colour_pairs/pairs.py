@@ -19,8 +19,8 @@ FORMAT_VERSION = 1
 
 def _names(ids: Any) -> np.ndarray:
     """One spelling per name, or folds would take patch 7.0 for another than patch 7."""
-    names, places = np.unique(np.array(ids, str), return_inverse=True)
-    return np.array([re.sub(r"^([0-9]+)[.,]0$", r"\1", " ".join(name.split())) for name in names], str)[places]
+    names, indices = np.unique(np.array(ids, str), return_inverse=True)
+    return np.array([re.sub(r"^([0-9]+)[.,]0$", r"\1", " ".join(name.split())) for name in names], str)[indices]
 
 
 @dataclass(frozen=True, eq=False)

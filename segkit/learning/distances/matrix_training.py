@@ -24,5 +24,5 @@ def train_matrices(
     samples = training_samples(samples)
     metric = train(samples)
     if verdict:
-        metric.info["verdict"] = judge_distance(samples, lambda places: train([samples[i] for i in places]), seed)
+        metric.info["verdict"] = judge_distance(samples, lambda indices: train([samples[i] for i in indices]), seed)
     return metric

@@ -1,4 +1,4 @@
-"""Training examples for the merge model: an image's scene, and what people made of its regions and borders."""
+"""Training examples for the merge model: an image's RAG, and what people made of its regions and borders."""
 
 from dataclasses import dataclass, replace
 
@@ -12,8 +12,8 @@ from segkit.measures.displacement import distance_map
 from segkit.measures.truth import GroundTruth
 from segkit.methods.hierarchy.merging.learned_v2 import cracks
 from segkit.methods.hierarchy.merging.learned_v2.merging import first_rows, merge_all, new_record
+from segkit.methods.hierarchy.merging.learned_v2.rag import Rag, describe_rag
 from segkit.methods.hierarchy.merging.learned_v2.regions import basin_regions
-from segkit.methods.hierarchy.merging.learned_v2.scene import Scene, describe_scene
 from segkit.methods.hierarchy.merging.network import Network
 from segkit.methods.meanshift.filtering import FilterSettings
 from segkit.methods.meanshift.first_regions import FIRST_BANDWIDTH
@@ -24,9 +24,9 @@ _NEAR = 2.5  # pixels from a drawn boundary
 
 @dataclass
 class Example:
-    scene: Scene
+    rag: Rag
     shares: list[np.ndarray]  # per person, (first regions, drawn regions) pixel counts
-    piece_targets: np.ndarray  # NaN where ignored labels leave it open
+    fragment_targets: np.ndarray  # NaN where ignored labels leave it open
 
 
 def _mean_of_known(values: list[np.ndarray], known: list[np.ndarray]) -> np.ndarray:
@@ -62,10 +62,10 @@ def separation(shares: list[np.ndarray], pairs: np.ndarray, merged: np.ndarray |
     return _mean_of_known(separated, [~np.isnan(values) for values in separated]).astype(np.float32)
 
 
-def _nearness(truth: GroundTruth, pieces: np.ndarray) -> np.ndarray:
-    """The share of people who drew a boundary close to each piece of border."""
+def _nearness(truth: GroundTruth, fragments: np.ndarray) -> np.ndarray:
+    """The share of people who drew a boundary close to each fragment of border."""
     height, width = truth.shape
-    rows, columns = pieces[:, cracks.Y] + (height - 1) / 2, pieces[:, cracks.X] + (width - 1) / 2
+    rows, columns = fragments[:, cracks.Y] + (height - 1) / 2, fragments[:, cracks.X] + (width - 1) / 2
     at = rows.astype(int) * width + columns.astype(int)
     near, known = [], []
     for labels, counted in truth.people:
@@ -78,20 +78,20 @@ def _nearness(truth: GroundTruth, pieces: np.ndarray) -> np.ndarray:
 def make_example(image: LabelledImage, metric: Metric) -> Example | None:
     pixels, valid, truth = image
     regions = basin_regions(pixels, valid, metric, FilterSettings(FIRST_BANDWIDTH * metric.scale))
-    scene = describe_scene(regions)
-    if scene is None:
+    rag = describe_rag(regions)
+    if rag is None:
         return None
     shares = []
     for table in overlaps(regions.labels, truth.parcels):
         drawn = np.unique(table.region, return_inverse=True)[1]
-        shares.append(np.zeros((len(scene.regions), drawn.max() + 1), np.float32))
+        shares.append(np.zeros((len(rag.regions), drawn.max() + 1), np.float32))
         shares[-1][table.segment, drawn] = table.shared
-    separated = separation(shares, scene.pairs)[scene.borders.edge_of_piece]
-    near = _nearness(truth, scene.borders.pieces)
+    separated = separation(shares, rag.pairs)[rag.borders.edge_of_fragment]
+    near = _nearness(truth, rag.borders.fragments)
     targets = np.column_stack([separated, np.where(np.isnan(near), separated, near)]).astype(np.float32)
     # Thousands of examples are held at once, so each keeps only what is still needed.
-    lean_borders = scene.borders._replace(cracks=np.empty((0, 4), np.float32))
-    return Example(replace(scene, borders=lean_borders, features=scene.features.astype(np.float16)), shares, targets)
+    lean_borders = rag.borders._replace(cracks=np.empty((0, 4), np.float32))
+    return Example(replace(rag, borders=lean_borders, features=rag.features.astype(np.float16)), shares, targets)
 
 
 def merge_pairs(
@@ -99,7 +99,7 @@ def merge_pairs(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Features and targets of the pairs met while `network` merges; without one, the weakest border merges first."""
     record = new_record(4 * len(edges) + 16, np.random.default_rng(seed).random(8191))
-    merges = merge_all(example.scene, first_rows(example.scene, edges), network, record)
+    merges = merge_all(example.rag, first_rows(example.rag, edges), network, record)
     [count] = record.n_kept
     targets = separation(example.shares, record.nodes[:count], merges.nodes)
     is_known = ~np.isnan(targets)

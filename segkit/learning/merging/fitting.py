@@ -28,16 +28,16 @@ class TrainingSet:
     def __init__(self, examples: list[Example], images: Sequence[int]) -> None:
         """`images` says which image each example shows."""
         self._examples, self._images = examples, np.array(images)
-        counts = [len(example.piece_targets) for example in examples]
-        self._example_of_piece = np.repeat(np.arange(len(examples)), counts)
-        self._targets = np.concatenate([example.piece_targets for example in examples])
-        self._features = np.empty((sum(counts), examples[0].scene.features.shape[1]), np.float16)
+        counts = [len(example.fragment_targets) for example in examples]
+        self._example_of_fragment = np.repeat(np.arange(len(examples)), counts)
+        self._targets = np.concatenate([example.fragment_targets for example in examples])
+        self._features = np.empty((sum(counts), examples[0].rag.features.shape[1]), np.float16)
         for example, rows in zip(examples, np.split(self._features, np.cumsum(counts)[:-1]), strict=True):
-            rows[:] = example.scene.features
-            example.scene = replace(example.scene, features=rows)  # a view, so that the largest array is held once
+            rows[:] = example.rag.features
+            example.rag = replace(example.rag, features=rows)  # a view, so that the largest array is held once
 
-    def _pieces_of(self, is_used: np.ndarray) -> np.ndarray:
-        return np.flatnonzero(is_used[self._example_of_piece] & ~np.isnan(self._targets[:, 0]))
+    def _fragments_of(self, is_used: np.ndarray) -> np.ndarray:
+        return np.flatnonzero(is_used[self._example_of_fragment] & ~np.isnan(self._targets[:, 0]))
 
     def _fit_boundaries(self, is_used: np.ndarray, seed: int) -> tuple[Network, list[Network]]:
         """The model's boundary network, and for each example used, one that has not seen its image.
@@ -48,12 +48,12 @@ class TrainingSet:
         distinct, numbers = np.unique(shown[is_used], return_inverse=True)
         halves = np.full(len(shown), -1)
         halves[is_used] = numbers % 2
-        pieces = [self._pieces_of(chosen) for chosen in (is_used, halves == 1, halves == 0)]
-        can_halve = len(distinct) >= _LEAST_IMAGES_TO_HALVE and all(map(len, pieces))
+        fragments = [self._fragments_of(chosen) for chosen in (is_used, halves == 1, halves == 0)]
+        can_halve = len(distinct) >= _LEAST_IMAGES_TO_HALVE and all(map(len, fragments))
 
         def fit(part: int) -> Network:
             random = np.random.default_rng([seed, part])
-            return fit_network("Boundary network", self._features, self._targets, _BOUNDARY, random, pieces[part])
+            return fit_network("Boundary network", self._features, self._targets, _BOUNDARY, random, fragments[part])
 
         whole, *others = map_jobs("Boundary networks", fit, range(3 if can_halve else 1))
         return whole, [others[half] if others else whole for half in halves[is_used]]
@@ -74,10 +74,10 @@ def _joined(parts: Sequence[tuple[np.ndarray, np.ndarray]]) -> tuple[np.ndarray,
 def _fit_context(examples: list[Example], judges: list[Network], seed: int) -> tuple[Network, list[np.ndarray]]:
     """The network, and each example's edges as it judges them."""
 
-    def describe(place: int) -> tuple[np.ndarray, np.ndarray]:
-        scene = examples[place].scene
-        edges = scene.judge_edges(judges[place])
-        return edges, context_features(scene.regions, scene.pairs, edges).astype(np.float16)
+    def describe(index: int) -> tuple[np.ndarray, np.ndarray]:
+        rag = examples[index].rag
+        edges = rag.judge_edges(judges[index])
+        return edges, context_features(rag.regions, rag.pairs, edges).astype(np.float16)
 
     described, random, chosen = (
         map_jobs("Judging borders", describe, range(len(examples))),
@@ -85,13 +85,13 @@ def _fit_context(examples: list[Example], judges: list[Network], seed: int) -> t
         [],
     )
     for example, (edges, features) in zip(examples, described, strict=True):
-        targets = separation(example.shares, example.scene.pairs)
+        targets = separation(example.shares, example.rag.pairs)
         is_kept = (random.random(len(edges)) * _SURELY_KEPT < edges[:, LENGTH]) & ~np.isnan(targets)
         chosen.append((features[is_kept], targets[is_kept, None]))
     network = fit_network("Context network", *_joined(chosen), _CONTEXT, random)
 
-    def judge(place: int) -> np.ndarray:
-        return judge_in_context(*described[place], network)
+    def judge(index: int) -> np.ndarray:
+        return judge_in_context(*described[index], network)
 
     return network, map_jobs("Judging borders in context", judge, range(len(examples)))
 
@@ -100,8 +100,8 @@ def _fit_mergers(examples: list[Example], edges: list[np.ndarray], members: int,
     """The members also learn from the merges of a trial network, so they meet the mistakes that they will make."""
 
     def pairs_met(network: Network | None, turn: int) -> list[tuple[np.ndarray, np.ndarray]]:
-        def merge(place: int) -> tuple[np.ndarray, np.ndarray]:
-            return merge_pairs(examples[place], edges[place], network, [seed, turn, place])
+        def merge(index: int) -> tuple[np.ndarray, np.ndarray]:
+            return merge_pairs(examples[index], edges[index], network, [seed, turn, index])
 
         return map_jobs("Merging", merge, range(len(examples)))
 

@@ -82,12 +82,12 @@ def _outline(random: Random) -> np.ndarray:
     return radii[:, None] * np.column_stack([np.cos(angles) * stretch, np.sin(angles)])
 
 
-def _placed(outline: np.ndarray, place: np.ndarray, size: float, angle: float) -> list[float]:
+def _placed(outline: np.ndarray, position: np.ndarray, size: float, angle: float) -> list[float]:
     turn = np.array([[np.cos(angle), np.sin(angle)], [-np.sin(angle), np.cos(angle)]])
-    return ((outline @ turn * size + place) * _FINE).ravel().tolist()
+    return ((outline @ turn * size + position) * _FINE).ravel().tolist()
 
 
-def _places(random: Random, shape: tuple[int, int], spacing: float) -> np.ndarray:
+def _positions(random: Random, shape: tuple[int, int], spacing: float) -> np.ndarray:
     """(n, 2) points, as x and y: a lattice that may be staggered, shaken, thinned and confined to a patch."""
     rows, columns = np.mgrid[: int(shape[0] / spacing) + 1, : int(shape[1] / spacing) + 1]
     points = np.column_stack([(columns + random.choice([0, 0.5]) * (rows % 2)).ravel(), rows.ravel()])
@@ -119,8 +119,8 @@ class _Canvas:
 
     def add_panel(self, least_contrast: float) -> None:
         random = self.random
-        size, place = min(self.shape) * _log_uniform(random, 0.15, 0.9), random.uniform(0, 1, 2) * self.shape[::-1]
-        corners = _placed(_outline(random), place, size, random.choice([0, random.uniform(0, 7)]))
+        size, position = min(self.shape) * _log_uniform(random, 0.15, 0.9), random.uniform(0, 1, 2) * self.shape[::-1]
+        corners = _placed(_outline(random), position, size, random.choice([0, random.uniform(0, 7)]))
         self._paint(corners, _colour_apart(random, self.is_grey, self._colours, least_contrast))
 
     def add_objects(self, least_contrast: float) -> None:
@@ -132,12 +132,14 @@ class _Canvas:
         ]
         reach = 2 * size * np.median([np.abs(outline).max() for outline in outlines])
         is_turned, is_hollow = random.random() < 0.7, size > 12 and random.random() < 0.15
-        for place in _places(random, self.shape, 2 + reach * random.choice([1, 1.2, _log_uniform(random, 1.2, 6)])):
+        for position in _positions(
+            random, self.shape, 2 + reach * random.choice([1, 1.2, _log_uniform(random, 1.2, 6)])
+        ):
             outline, own_size = outlines[random.integers(len(outlines))], max(4, size * random.lognormal(0, variety))
             angle = is_turned * random.uniform(0, 7)
-            self._paint(_placed(outline, place, own_size, angle), colours[random.integers(len(colours))])
+            self._paint(_placed(outline, position, own_size, angle), colours[random.integers(len(colours))])
             if is_hollow:
-                self._paint(_placed(outline, place, own_size / 2, angle), behind[0])
+                self._paint(_placed(outline, position, own_size / 2, angle), behind[0])
 
     def rendered(self) -> tuple[np.ndarray, np.ndarray]:
         """Float colours and labels. Objects of one colour that touch cannot be told apart, and share a label."""
@@ -153,7 +155,7 @@ class _Canvas:
         return pixels, np.unique(colours, axis=0, return_inverse=True)[1].ravel()[phases[0]]
 
 
-def generated_scene(random: Random) -> LabelledImage:
+def generated_image(random: Random) -> LabelledImage:
     from skimage.measure import label
 
     is_small = random.random() < 0.3

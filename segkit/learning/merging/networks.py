@@ -63,7 +63,7 @@ def fit_network(
     random: np.random.Generator,
     used: np.ndarray | None = None,
 ) -> Network:
-    """Fit (n, outputs) target probabilities to float16 `features`, on all rows or on those whose places are `used`.
+    """Fit (n, outputs) target probabilities to float16 `features`, on all rows or on those whose indices are `used`.
 
     The features' standardisation is folded into the first layer.
     """

@@ -10,6 +10,7 @@ from segkit import defaults
 from segkit._support import checks
 from segkit._support.jobs import map_jobs
 from segkit._version import __version__
+from segkit.composites import composite_under
 from segkit.datasets.loading import Dataset, as_samples
 from segkit.datasets.samples import Sample
 from segkit.errors import DataError
@@ -17,7 +18,7 @@ from segkit.learning.blas import one_blas_thread
 from segkit.learning.labelled_images import load_labelled, training_samples
 from segkit.learning.merging.examples import Example, make_example
 from segkit.learning.merging.fitting import EVERY_FIT, TrainingSet
-from segkit.learning.merging.generated import generated_scene
+from segkit.learning.merging.generated import generated_image
 from segkit.learning.merging.verdict import best_level, judge_merge_model
 from segkit.learning.merging.views import view_of
 from segkit.learning.readings import count_bands, reading_info
@@ -29,7 +30,6 @@ from segkit.methods.meanshift.first_regions import WORKING_PIXELS
 from segkit.metrics import Luv, Metric
 from segkit.metrics.band_map import needs_band_map
 from segkit.metrics.loading import MetricLike, load_metric
-from segkit.views import view_under
 
 _MOST_FOLDS = 3
 _USUAL_METRICS = ("luv", "lab", "rgb")
@@ -39,21 +39,23 @@ def _training_set(
     samples: list[Sample], bands: int, distances: list[Metric], views: int, generated: int, detail: float, seed: int
 ) -> TrainingSet:
     def make(job: tuple[int, int]) -> Example | None:
-        place, view = job
-        distance = distances[(place + view) % len(distances)]
-        if place == EVERY_FIT:  # these are RGB, whatever the images are
-            image = generated_scene(np.random.default_rng([seed, view, 0, 1]))
+        index, view = job
+        distance = distances[(index + view) % len(distances)]
+        if index == EVERY_FIT:  # these are RGB, whatever the images are
+            image = generated_image(np.random.default_rng([seed, view, 0, 1]))
             return make_example(image, distance if distance.bands == 3 else Luv())
-        _, distance, band_map = view_under(samples[place].raster(), distance) if bands != 3 else (None, distance, None)
+        _, distance, band_map = (
+            composite_under(samples[index].raster(), distance) if bands != 3 else (None, distance, None)
+        )
         image, random = (
-            load_labelled(samples[place]).in_three_channels(band_map),
-            np.random.default_rng([seed, place, view]),
+            load_labelled(samples[index]).in_three_channels(band_map),
+            np.random.default_rng([seed, index, view]),
         )
         return make_example(view_of(image, view, WORKING_PIXELS * detail**2, random), distance)
 
     jobs = [*product(range(len(samples)), range(views)), *product([EVERY_FIT], range(generated))]
     made = map_jobs("First regions", make, jobs)
-    images = [place for (place, _), example in zip(jobs, made, strict=True) if example]
+    images = [index for (index, _), example in zip(jobs, made, strict=True) if example]
     if set(images) <= {EVERY_FIT}:
         raise DataError("no image has two regions to merge")
     return TrainingSet([example for example in made if example], images)
@@ -119,9 +121,9 @@ def train_merge_model(
         needs_band_map(distance, bands)  # refuses one that cannot take them, before the work
     training_set = _training_set(samples, bands, distances, views, generated, detail, seed)
 
-    def train(places: Sequence[int]) -> MergeModel:
+    def train(indices: Sequence[int]) -> MergeModel:
         """Its level is yet to be chosen."""
-        return LearnedV2(0.5, {}, *training_set.fit(places, members, seed), detail)
+        return LearnedV2(0.5, {}, *training_set.fit(indices, members, seed), detail)
 
     model = train(range(len(samples)))
     level, covering = best_level(model, distances[0], chosen_on)

@@ -42,10 +42,10 @@ def judge_merge_model(
     default.detail = detail
 
     def held_out_scores(model: MergeModel, fold: Fold) -> list[list[float]]:
-        level, _ = best_level(model, metric, spread([samples[place] for place in fold.train], _LEVEL_IMAGES))
+        level, _ = best_level(model, metric, spread([samples[index] for index in fold.train], _LEVEL_IMAGES))
 
-        def score(place: int) -> tuple[float, float]:
-            image = load_for_judging(samples[place], detail)
+        def score(index: int) -> tuple[float, float]:
+            image = load_for_judging(samples[index], detail)
             tree = build_hierarchy(image.pixels, metric, mask=image.valid, merge_model=model)
             return covering(tree.cut(level=level), image.truth), iou_of_cut(tree, image)
 

@@ -40,6 +40,6 @@ def find_mistakes(image: LabelledImage, space: Metric, random: np.random.Generat
     threshold = _THRESHOLD * space.scale
     fine_grouping = GroupSettings(_SPECK_THRESHOLD * threshold)
     fine = filter_and_group(image.pixels, image.valid, space, FilterSettings(threshold), fine_grouping)
-    with space.form.ruler() as ruler:
-        segments, _ = group(fine.colours, image.valid, ruler, GroupSettings(threshold))
+    with space.form.callback() as callback:
+        segments, _ = group(fine.colours, image.valid, callback, GroupSettings(threshold))
     return Mistakes(_specks(fine), *draw_leaks(*image, segments, random))

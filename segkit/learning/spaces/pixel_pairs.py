@@ -50,8 +50,8 @@ class _Sampler:
     def anywhere(self, pixels: np.ndarray, count: int) -> np.ndarray:
         """Two of `pixels`. Each label is as likely as any other, since a stroke's length means nothing."""
         labels = np.where(self.counted[:, pixels], self.labels[:, pixels], -1).max(axis=0)
-        chances = 1 / np.bincount(labels)[labels]
-        return self.random.choice(pixels, (count, 2), p=chances / chances.sum())
+        weights = 1 / np.bincount(labels)[labels]
+        return self.random.choice(pixels, (count, 2), p=weights / weights.sum())
 
     def separated(self, pairs: np.ndarray) -> np.ndarray:
         """The share of people who give each pair two labels, among those who labelled both. NaN if no one did."""

@@ -38,24 +38,24 @@ def _from_images(samples: list[Sample], scale: float, search: int, seed: int, ve
         raise DataError("search needs images of three bands: pick three with bands (--bands), or leave it out")
     count = int(np.clip(_PAIRS_IN_ALL // len(samples), *_PAIRS_PER_IMAGE))
 
-    def draw(place: int) -> PixelPairs:
-        image = load_labelled(samples[place])
-        pairs = draw_pixel_pairs(*image, count, np.random.default_rng([seed, place]))
+    def draw(index: int) -> PixelPairs:
+        image = load_labelled(samples[index])
+        pairs = draw_pixel_pairs(*image, count, np.random.default_rng([seed, index]))
         if pairs is None:
-            raise DataError(f"every labelled pixel of {samples[place].image_path} is transparent")
+            raise DataError(f"every labelled pixel of {samples[index].image_path} is transparent")
         return pairs
 
     pairs = map_jobs("Sampling pairs", draw, range(len(samples)))
 
-    def mistakes_of(space: LearnedSpace, place: int) -> Mistakes:
-        image = load_labelled(samples[place]).at_most(WORKING_PIXELS)
-        return find_mistakes(image, space, np.random.default_rng([seed, place, 1]))
+    def mistakes_of(space: LearnedSpace, index: int) -> Mistakes:
+        image = load_labelled(samples[index]).at_most(WORKING_PIXELS)
+        return find_mistakes(image, space, np.random.default_rng([seed, index, 1]))
 
-    def train(places: Sequence[int]) -> LearnedSpace:
-        own_pairs, mistakes = [pairs[place] for place in places], list[Mistakes]()
+    def train(indices: Sequence[int]) -> LearnedSpace:
+        own_pairs, mistakes = [pairs[index] for index in indices], list[Mistakes]()
         space = fit_space_to_labels(own_pairs, scale, seed)
         for _ in range(search):
-            mistakes += map_jobs("Finding mistakes", partial(mistakes_of, space), places)
+            mistakes += map_jobs("Finding mistakes", partial(mistakes_of, space), indices)
             space = fit_space_to_labels(own_pairs, scale, seed, mistakes)
         return space
 

@@ -1,4 +1,4 @@
-"""The borders between first regions, cut into short pieces that can each be judged on their own."""
+"""The borders between first regions, cut into short fragments that can each be judged on their own."""
 
 from typing import NamedTuple
 
@@ -7,19 +7,19 @@ import numpy as np
 from segkit._support.jit import kernel
 from segkit.regions.adjacency import keyed_pairs
 
-_CELL = 10  # a piece is the part of a border inside one square of this side
-# Columns of a piece. The normal points from the lower region to the higher; then come each side's colours.
+_CELL = 10  # a fragment is the part of a border inside one square of this side
+# Columns of a fragment. The normal points from the lower region to the higher; then come each side's colours.
 LENGTH, Y, X, NORMAL_Y, NORMAL_X, SIDES = range(6)
 _COLUMNS = SIDES + 6
 
 
 class Borders(NamedTuple):
     pairs: np.ndarray  # (edges, 2) regions, the same as those of `FirstRegions.adjacency`
-    starts: np.ndarray  # each edge's first piece, and the end
-    pieces: np.ndarray
+    starts: np.ndarray  # each edge's first fragment, and the end
+    fragments: np.ndarray
 
     @property
-    def edge_of_piece(self) -> np.ndarray:
+    def edge_of_fragment(self) -> np.ndarray:
         return np.repeat(np.arange(len(self.pairs)), np.diff(self.starts))
 
     def sum_over_edges(self, values: np.ndarray) -> np.ndarray:
@@ -27,10 +27,10 @@ class Borders(NamedTuple):
 
 
 @kernel
-def _cut_pieces(labels: np.ndarray, colours: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _cut_fragments(labels: np.ndarray, colours: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     height, width = labels.shape
     # Upper bounds; only the part used is ever touched.
-    keys, pieces = np.empty(2 * labels.size, np.int64), np.empty((2 * labels.size, _COLUMNS), np.float32)
+    keys, fragments = np.empty(2 * labels.size, np.int64), np.empty((2 * labels.size, _COLUMNS), np.float32)
     count = 0
     for top in range(0, height, _CELL):
         for left in range(0, width, _CELL):
@@ -48,40 +48,40 @@ def _cut_pieces(labels: np.ndarray, colours: np.ndarray) -> tuple[np.ndarray, np
                         if i < first:
                             i, keys[count] = count, key
                             for column in range(_COLUMNS):
-                                pieces[i, column] = 0
+                                fragments[i, column] = 0
                             count += 1
-                        pieces[i, LENGTH] += 1
-                        pieces[i, Y] += 0.5 * (y + y2)
-                        pieces[i, X] += 0.5 * (x + x2)
-                        pieces[i, NORMAL_X - down] += 1 if a < b else -1
+                        fragments[i, LENGTH] += 1
+                        fragments[i, Y] += 0.5 * (y + y2)
+                        fragments[i, X] += 0.5 * (x + x2)
+                        fragments[i, NORMAL_X - down] += 1 if a < b else -1
                         for channel in range(3):
-                            pieces[i, SIDES + channel + 3 * (a > b)] += colours[channel, y, x]
-                            pieces[i, SIDES + channel + 3 * (a < b)] += colours[channel, y2, x2]
-    return keys[:count], pieces[:count]
+                            fragments[i, SIDES + channel + 3 * (a > b)] += colours[channel, y, x]
+                            fragments[i, SIDES + channel + 3 * (a < b)] += colours[channel, y2, x2]
+    return keys[:count], fragments[:count]
 
 
 @kernel
-def _steady_normals(pieces: np.ndarray, starts: np.ndarray) -> np.ndarray:
-    """Add the normals of nearby pieces of the same border, since a short piece's own is erratic."""
-    normals = np.zeros((len(pieces), 2), np.float32)
+def _steady_normals(fragments: np.ndarray, starts: np.ndarray) -> np.ndarray:
+    """Add the normals of nearby fragments of the same border, since a short fragment's own is erratic."""
+    normals = np.zeros((len(fragments), 2), np.float32)
     for edge in range(len(starts) - 1):
         for i in range(starts[edge], starts[edge + 1]):
             for j in range(max(starts[edge], i - 32), min(starts[edge + 1], i + 33)):
-                squared = (pieces[i, Y] - pieces[j, Y]) ** 2 + (pieces[i, X] - pieces[j, X]) ** 2
+                squared = (fragments[i, Y] - fragments[j, Y]) ** 2 + (fragments[i, X] - fragments[j, X]) ** 2
                 weight = max(1 - squared / 100, 0.0)
-                normals[i, 0] += weight * pieces[j, NORMAL_Y]
-                normals[i, 1] += weight * pieces[j, NORMAL_X]
+                normals[i, 0] += weight * fragments[j, NORMAL_Y]
+                normals[i, 1] += weight * fragments[j, NORMAL_X]
     return normals
 
 
 def find_borders(labels: np.ndarray, colours: np.ndarray) -> Borders:
-    keys, pieces = _cut_pieces(labels, colours)
+    keys, fragments = _cut_fragments(labels, colours)
     order = np.argsort(keys, kind="stable")
-    keys, pieces = keys[order], pieces[order]
+    keys, fragments = keys[order], fragments[order]
     starts = np.append(np.flatnonzero(np.diff(keys, prepend=-1)), len(keys))
-    pieces[:, Y:] /= pieces[:, :1]
-    pieces[:, NORMAL_Y:SIDES] *= pieces[:, :1]
-    normals = _steady_normals(pieces, starts)
+    fragments[:, Y:] /= fragments[:, :1]
+    fragments[:, NORMAL_Y:SIDES] *= fragments[:, :1]
+    normals = _steady_normals(fragments, starts)
     normals[~normals.any(axis=1), 0] = 1  # a closed loop has no direction
-    pieces[:, NORMAL_Y:SIDES] = normals / np.hypot(*normals.T)[:, None]
-    return Borders(keyed_pairs(keys[starts[:-1]]), starts, pieces)
+    fragments[:, NORMAL_Y:SIDES] = normals / np.hypot(*normals.T)[:, None]
+    return Borders(keyed_pairs(keys[starts[:-1]]), starts, fragments)

@@ -6,7 +6,7 @@ import numpy as np
 
 from segkit._support.jit import inlined, lean_kernel, subroutine
 from segkit.legacy.learned_v1.pair_features import PAIR_FEATURES, describe_pair, make_profile
-from segkit.legacy.learned_v1.scene import Scene
+from segkit.legacy.learned_v1.rag import Rag
 from segkit.legacy.learned_v1.statistics import add_rims, swallow_edge
 from segkit.methods.hierarchy.merging.agglomeration import (
     CHUNK,
@@ -21,7 +21,7 @@ from segkit.methods.hierarchy.merging.agglomeration import (
 )
 from segkit.methods.hierarchy.merging.graph import LENGTH, NONE, STRENGTH, ends, put_mean_colours
 from segkit.methods.hierarchy.merging.network import Network, activations, forward
-from segkit.metrics.native import DISTANCES, Ruler, measure, new_batch
+from segkit.metrics.native import DISTANCES, DistanceCallback, measure, new_batch
 from segkit.regions.adjacency import AREA
 
 _KEPT, _SEEN = range(2)  # the entries of `Trace.counts`
@@ -32,7 +32,7 @@ class Trace(NamedTuple):
 
     features: np.ndarray
     nodes: np.ndarray  # numbered as in `Merges`
-    chances: np.ndarray  # uniform random numbers that decide which pairs are kept
+    probabilities: np.ndarray  # uniform random numbers that decide which pairs are kept
     counts: np.ndarray
 
     @property
@@ -43,7 +43,7 @@ class Trace(NamedTuple):
 class _Describer(NamedTuple):
     """What it takes to turn edges into features."""
 
-    ruler: Ruler
+    callback: DistanceCallback
     scale: float
     zoom: np.float32
     profiles: np.ndarray
@@ -56,7 +56,7 @@ def new_trace(capacity: int, random: np.random.Generator | None = None) -> Trace
     return Trace(
         features=np.empty((capacity, PAIR_FEATURES), np.float32),
         nodes=np.empty((capacity, 2), np.intp),
-        chances=random.random(8191) if random else np.zeros(1),
+        probabilities=random.random(8191) if random else np.zeros(1),
         counts=np.zeros(2, np.intp),
     )
 
@@ -65,7 +65,7 @@ def new_trace(capacity: int, random: np.random.Generator | None = None) -> Trace
 def _describe(run: Agglomeration, edges: np.ndarray, describer: _Describer) -> None:
     graph, batch = run.graph, describer.batch
     put_mean_colours(graph, edges, batch)
-    measure(describer.ruler, batch, len(edges))
+    measure(describer.callback, batch, len(edges))
     for row, edge in enumerate(edges):
         a, b = ends(graph, edge)
         distance = np.float32(batch[DISTANCES, row] / describer.scale)
@@ -81,7 +81,7 @@ def _keep_for_training(run: Agglomeration, edges: np.ndarray, features: np.ndarr
         trace.counts[_SEEN] += 1
         # Mistakes between large regions cost the most, so small ones are sampled less often.
         smaller = min(run.graph.regions[a, AREA], run.graph.regions[b, AREA])
-        if kept < len(trace.nodes) and trace.chances[seen % len(trace.chances)] < (smaller / 3000) ** 0.6:
+        if kept < len(trace.nodes) and trace.probabilities[seen % len(trace.probabilities)] < (smaller / 3000) ** 0.6:
             for column in range(PAIR_FEATURES):
                 trace.features[kept, column] = features[row, column]
             trace.nodes[kept, 0], trace.nodes[kept, 1] = run.node[a], run.node[b]
@@ -118,15 +118,15 @@ def _merge_all(
         reprice_if_grown(run, merge.kept)
 
 
-def merge_by_network(scene: Scene, edges: np.ndarray, network: Network | None, trace: Trace | None = None) -> Merges:
-    """`edges` come from `scene.judge_edges`. Training starts with no network: the weakest border then merges first."""
-    run = start(scene.regions, scene.borders.pairs, edges)
-    add_rims(run.graph.regions, scene.borders.pairs, edges)
-    with scene.metric.form.ruler() as ruler:
+def merge_by_network(rag: Rag, edges: np.ndarray, network: Network | None, trace: Trace | None = None) -> Merges:
+    """`edges` come from `rag.judge_edges`. Training starts with no network: the weakest border then merges first."""
+    run = start(rag.regions, rag.borders.pairs, edges)
+    add_rims(run.graph.regions, rag.borders.pairs, edges)
+    with rag.metric.form.callback() as callback:
         describer = _Describer(
-            ruler=ruler,
-            scale=scene.metric.scale,
-            zoom=np.float32(scene.zoom),
+            callback=callback,
+            scale=rag.metric.scale,
+            zoom=np.float32(rag.zoom),
             profiles=np.empty_like(run.graph.regions),
             batch=new_batch(CHUNK),
             features=np.empty((CHUNK, PAIR_FEATURES), np.float32),

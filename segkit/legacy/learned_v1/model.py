@@ -1,4 +1,4 @@
-"""A boundary network that judges pieces of border, and merge networks that each build a hierarchy from that."""
+"""A boundary network that judges fragments of border, and merge networks that each build a hierarchy from that."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 
 from segkit._support.threads import thread_map
+from segkit.legacy.learned_v1.fragment_features import FRAGMENT_FEATURES
 from segkit.legacy.learned_v1.merging import merge_by_network
 from segkit.legacy.learned_v1.pair_features import PAIR_FEATURES
-from segkit.legacy.learned_v1.piece_features import PIECE_FEATURES
-from segkit.legacy.learned_v1.scene import describe_scene
+from segkit.legacy.learned_v1.rag import describe_rag
 from segkit.methods.hierarchy.merging.mean_strength import merge_by_mean_strength
 from segkit.methods.hierarchy.merging.model import EdgeStrengths, MergeModel
 from segkit.methods.hierarchy.merging.network import Network, checked_network
@@ -24,7 +24,7 @@ class LearnedV1(MergeModel):
     def __init__(self, level: float, info: dict[str, Any], boundary: Layers, mergers: Sequence[Layers]) -> None:
         super().__init__(level, info)
         self.name = "trained"
-        self.boundary = checked_network("boundary", boundary, PIECE_FEATURES, 2)
+        self.boundary = checked_network("boundary", boundary, FRAGMENT_FEATURES, 2)
         self.mergers = [checked_network("merge", layers, PAIR_FEATURES, 1) for layers in mergers]
 
     def _networks(self) -> list[Network]:
@@ -35,11 +35,11 @@ class LearnedV1(MergeModel):
 
         One wrong merge can join two objects in a single hierarchy, but seldom in most.
         """
-        scene = describe_scene(regions)
-        if scene is None:
+        rag = describe_rag(regions)
+        if rag is None:
             return EdgeStrengths(np.zeros(0), np.zeros(0), np.zeros(0, np.intp))
-        edges = scene.judge_edges(self.boundary)
-        levels = thread_map(lambda network: merge_by_network(scene, edges, network).edge_levels, self.mergers)
-        strengths = np.maximum(np.mean(levels, axis=0), scene.clean_steps())
+        edges = rag.judge_edges(self.boundary)
+        levels = thread_map(lambda network: merge_by_network(rag, edges, network).edge_levels, self.mergers)
+        strengths = np.maximum(np.mean(levels, axis=0), rag.clean_steps())
         merges = merge_by_mean_strength(regions.count, *regions.adjacency, strengths)
         return EdgeStrengths(strengths, merges.edge_levels, merges.step_of_edge)

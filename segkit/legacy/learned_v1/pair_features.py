@@ -80,7 +80,7 @@ def make_profile(row: np.ndarray, zoom: float, profile: np.ndarray) -> None:
 
 @inlined
 def _describe_edge(edge: np.ndarray, out: np.ndarray) -> float:
-    """Returns the variance of the edge's place."""
+    """Returns the variance of the edge's position."""
     for at in range(0, s.EDGE_COLUMNS, LANES):
         store(out, at, load(edge, at) * (f32(1) / edge[LENGTH]))
     variance = abs(out[s.EDGE_SQUARES] - out[s.EDGE_Y] ** 2 - out[s.EDGE_X] ** 2)

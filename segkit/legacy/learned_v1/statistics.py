@@ -7,7 +7,7 @@ from segkit._support.jit import inlined, kernel
 from segkit._support.simd import LANES, Vector, lane, load, splat, store
 from segkit.legacy.learned_v1 import borders
 from segkit.legacy.learned_v1.channels import COSINE, ENERGY, LUMA, RED_GREEN, SINE, YELLOW_BLUE, Channels
-from segkit.legacy.learned_v1.piece_features import MID_CONTRAST, SIDE_DISTANCE
+from segkit.legacy.learned_v1.fragment_features import MID_CONTRAST, SIDE_DISTANCE
 from segkit.methods.hierarchy.merging.graph import LENGTH, STRENGTH, colour_sums
 
 # A region's row. Columns 0 to 3 are its working colours and its area.
@@ -16,7 +16,7 @@ FRAME = 5  # the length of its contact with the image's frame
 RIM_STRENGTH = 6  # boundary probability, summed along its borders
 INNER_STRENGTH = 7  # the same along the borders that it has swallowed
 INNER_LENGTH = 8
-Y, X, YY, XX, XY = range(9, 14)  # moments of its pixels' places, as shares of the image's height and width
+Y, X, YY, XX, XY = range(9, 14)  # moments of its pixels' positions, as shares of the image's height and width
 MEANS = 16  # the eight channels
 SQUARES = 24  # their squares
 COARSE = 32  # the eight channels at half size
@@ -61,8 +61,8 @@ def _texture_bin(values: Vector) -> int:
 
 @inlined
 def _count_in_histograms(row: np.ndarray, values: Vector, smooth: Vector, low: np.ndarray, gain: np.ndarray) -> None:
-    place = simd.minimum(simd.maximum((values - load(low, 0)) * load(gain, 0), 0.0), 15.0)
-    luma, red, yellow = int(lane(place, LUMA)), int(lane(place, RED_GREEN)), int(lane(place, YELLOW_BLUE))
+    position = simd.minimum(simd.maximum((values - load(low, 0)) * load(gain, 0), 0.0), 15.0)
+    luma, red, yellow = int(lane(position, LUMA)), int(lane(position, RED_GREEN)), int(lane(position, YELLOW_BLUE))
     joint = (luma >> 2) * 16 + (red >> 2) * 4 + (yellow >> 2)
     row[np.uintp(LUMA_BINS + luma)] += 1
     row[np.uintp(RED_GREEN_BINS + red)] += 1
@@ -112,15 +112,15 @@ def region_rows(labels: np.ndarray, means: np.ndarray, channels: Channels) -> np
     return rows
 
 
-def piece_rows(
-    pieces: np.ndarray, features: np.ndarray, hidden: np.ndarray, logits: np.ndarray, shape: tuple[int, ...]
+def fragment_rows(
+    fragments: np.ndarray, features: np.ndarray, hidden: np.ndarray, logits: np.ndarray, shape: tuple[int, ...]
 ) -> np.ndarray:
-    """What each piece adds to its edge, given the boundary network's last two layers."""
+    """What each fragment adds to its edge, given the boundary network's last two layers."""
     logits = logits.clip(-10, 10)
     strength, nearness = 1 / (1 + np.exp(-logits.T))
-    y, x = pieces[:, borders.Y] / shape[0], pieces[:, borders.X] / shape[1]
-    ny, nx = pieces[:, borders.NORMAL_Y], pieces[:, borders.NORMAL_X]
-    rows = np.empty((len(pieces), EDGE_COLUMNS), np.float32)
+    y, x = fragments[:, borders.Y] / shape[0], fragments[:, borders.X] / shape[1]
+    ny, nx = fragments[:, borders.NORMAL_Y], fragments[:, borders.NORMAL_X]
+    rows = np.empty((len(fragments), EDGE_COLUMNS), np.float32)
     rows[:, LENGTH] = 1
     rows[:, STRENGTH] = strength
     rows[:, EDGE_Y] = y
@@ -135,7 +135,7 @@ def piece_rows(
     rows[:, STRENGTH_RAMPS] = ((strength[:, None] - np.array(_RAMP_STARTS, f32)) * 6).clip(0, 1)
     rows[:, CONTRASTS] = features[:, MID_CONTRAST : MID_CONTRAST + LANES]
     rows[:, EMBEDDING] = hidden[:, : EMBEDDING.stop - EMBEDDING.start]
-    return rows * pieces[:, borders.LENGTH, None]
+    return rows * fragments[:, borders.LENGTH, None]
 
 
 def add_rims(regions: np.ndarray, pairs: np.ndarray, edges: np.ndarray) -> None:

@@ -8,6 +8,7 @@ import numpy as np
 from segkit import defaults
 from segkit._support.files import PathLike
 from segkit._support.threads import thread_limit
+from segkit.composites import Composite
 from segkit.errors import ImageError
 from segkit.io.arrays import within_mask
 from segkit.io.rasters.bands import Bands
@@ -21,20 +22,19 @@ from segkit.methods.classes.features import describe_pixels
 from segkit.methods.classes.regions import Regions, find_regions
 from segkit.regions.nearest import filled_from_nearest
 from segkit.results.class_map import ClassMap, label_type, no_class
-from segkit.views import View
 
-_LEAST_PIXEL_CHANCE = 0.02  # a pixel's colour alone never rules a class out
+_LEAST_PIXEL_PROBABILITY = 0.02  # a pixel's colour alone never rules a class out
 
 
 def _pixel_weights(parts: Parts, pixels: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
-    chances = parts.pixel_forest.chances(describe_pixels(pixels, rows, columns, parts.metric))
-    return (chances + _LEAST_PIXEL_CHANCE) ** parts.settings.pixel_weight
+    probabilities = parts.pixel_forest.probabilities(describe_pixels(pixels, rows, columns, parts.metric))
+    return (probabilities + _LEAST_PIXEL_PROBABILITY) ** parts.settings.pixel_weight
 
 
 def evidence_of(parts: Parts, regions: Regions, pixels: np.ndarray, valid: np.ndarray) -> Evidence:
-    chances = regions.smoothed(parts.region_forest.chances(regions.features), parts.settings.smoothing)
+    probabilities = regions.smoothed(parts.region_forest.probabilities(regions.features), parts.settings.smoothing)
     weights = partial(_pixel_weights, parts, pixels) if parts.settings.pixel_weight else None
-    return Evidence(regions.labels, chances, valid, weights, regions.cutout)
+    return Evidence(regions.labels, probabilities, valid, weights, regions.cutout)
 
 
 def evidence_in(model: Classifier, pixels: np.ndarray, valid: np.ndarray, cutout: Cutout) -> Evidence:
@@ -45,12 +45,12 @@ def evidence_in(model: Classifier, pixels: np.ndarray, valid: np.ndarray, cutout
     return evidence_of(model.parts, find_regions(shown, valid, model.parts.metric, cutout), shown, valid)
 
 
-def view_for(model: Classifier, raster: Raster) -> View:
+def composite_for(model: Classifier, raster: Raster) -> Composite:
     if raster.n_bands != model.bands:
         raise ImageError(
             f"the classifier takes {model.bands} bands, but the image has {raster.n_bands}: check bands (--bands)"
         )
-    return View(raster, model.parts.metric, model.parts.band_map)
+    return Composite(raster, model.parts.metric, model.parts.band_map)
 
 
 def classify(
@@ -87,12 +87,12 @@ def classify(
     """
     model = load_classifier(model)
     with thread_limit(threads):
-        view = view_for(model, as_raster(image, bands, value_range, max_pixels).as_trained(model).loaded())
-        pixels, valid = view.read()
+        composite = composite_for(model, as_raster(image, bands, value_range, max_pixels).as_trained(model).loaded())
+        pixels, valid = composite.read()
         valid = within_mask(valid, mask)
         evidence = evidence_in(model, pixels, valid, model.parts.settings.whole_cutout(valid.shape))
-        places, confidence = evidence.best()
+        indices, confidence = evidence.best()
     values = np.array(list(model.names))
-    labels: np.ndarray = values.astype(label_type(values))[places]
+    labels: np.ndarray = values.astype(label_type(values))[indices]
     labels[~valid], confidence[~valid] = no_class(model.names), 0
-    return ClassMap(labels, model.names, confidence, pixels, valid, view.origin(), evidence.of_all_classes)
+    return ClassMap(labels, model.names, confidence, pixels, valid, composite.origin(), evidence.of_all_classes)

@@ -1,7 +1,7 @@
-"""From the regions' chances to each full-size pixel's class.
+"""From the regions' probabilities to each full-size pixel's class.
 
-Away from borders between classes, a pixel takes its region's class. Near one, the chances of the regions around it are
-weighed against what a forest says of its own colour.
+Away from borders between classes, a pixel takes its region's class. Near one, the probabilities of the regions
+around it are weighed against what a forest says of its own colour.
 """
 
 from collections.abc import Callable, Iterator
@@ -21,16 +21,18 @@ _REACH = 2  # in the regions' pixels
 _SPREAD = 1.0
 
 
-def near_borders(places: np.ndarray) -> np.ndarray:
+def near_borders(indices: np.ndarray) -> np.ndarray:
     size = 2 * _REACH + 1
-    return ndimage.maximum_filter(places, size) != ndimage.minimum_filter(places, size)
+    return ndimage.maximum_filter(indices, size) != ndimage.minimum_filter(indices, size)
 
 
 @kernel
-def _chances_around(labels: np.ndarray, chances: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
-    """A Gaussian-weighted sum of the regions' chances around each point. Pixel (0, 0) spans 0 to 1."""
+def _probabilities_around(
+    labels: np.ndarray, probabilities: np.ndarray, rows: np.ndarray, columns: np.ndarray
+) -> np.ndarray:
+    """A Gaussian-weighted sum of the regions' probabilities around each point. Pixel (0, 0) spans 0 to 1."""
     height, width = labels.shape
-    sums = np.zeros((len(rows), chances.shape[1]), np.float32)
+    sums = np.zeros((len(rows), probabilities.shape[1]), np.float32)
     across = np.empty(2 * _REACH + 1)
     for point in range(len(rows)):
         row, column = rows[point], columns[point]
@@ -41,8 +43,8 @@ def _chances_around(labels: np.ndarray, chances: np.ndarray, rows: np.ndarray, c
             down = np.exp(-((y + 0.5 - row) ** 2) / (2 * _SPREAD**2))
             for x in range(left, right):
                 if labels[y, x]:
-                    for place in range(chances.shape[1]):
-                        sums[point, place] += down * across[x - left] * chances[labels[y, x] - 1, place]
+                    for index in range(probabilities.shape[1]):
+                        sums[point, index] += down * across[x - left] * probabilities[labels[y, x] - 1, index]
     return sums
 
 
@@ -50,37 +52,37 @@ class Evidence(NamedTuple):
     """All that decides the pixels' classes. Outside `valid`, what it gives means nothing."""
 
     labels: np.ndarray  # the regions, in the cutout's smaller copy
-    chances: np.ndarray  # (regions, classes)
+    probabilities: np.ndarray  # (regions, classes)
     valid: np.ndarray
     pixel_weights: PixelWeights | None
     cutout: Cutout
 
     def _small_classes(self) -> np.ndarray:
-        return np.append(-1, self.chances.argmax(axis=1)).astype(np.int16).take(self.labels)
+        return np.append(-1, self.probabilities.argmax(axis=1)).astype(np.int16).take(self.labels)
 
     def _along_borders(self, small_classes: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
         """The rows and columns of some of the pixels near a border, and the weight of each class there."""
-        chances = np.ascontiguousarray(self.chances)  # the kernel is compiled for one layout
+        probabilities = np.ascontiguousarray(self.probabilities)  # the kernel is compiled for one layout
         doubtful = self.cutout.enlarged(near_borders(small_classes)) & self.valid
         for top, bottom in row_bands(self.valid.shape, 400_000):
             rows, columns = np.nonzero(doubtful[top:bottom])
             if len(rows):
                 rows += top
-                weights = _chances_around(self.labels, chances, *self.cutout.in_copy(rows, columns))
+                weights = _probabilities_around(self.labels, probabilities, *self.cutout.in_copy(rows, columns))
                 yield rows, columns, weights * self.pixel_weights(rows, columns) if self.pixel_weights else weights
 
     def best(self) -> tuple[np.ndarray, np.ndarray]:
         """The index of each pixel's class, and its confidence."""
-        small_classes, highest = self._small_classes(), np.append(0, self.chances.max(axis=1)).astype(np.float32)
-        places, confidence = self.cutout.enlarged(small_classes), self.cutout.enlarged(highest.take(self.labels))
+        small_classes, highest = self._small_classes(), np.append(0, self.probabilities.max(axis=1)).astype(np.float32)
+        indices, confidence = self.cutout.enlarged(small_classes), self.cutout.enlarged(highest.take(self.labels))
         for rows, columns, weights in self._along_borders(small_classes):
-            places[rows, columns] = weights.argmax(axis=1)
+            indices[rows, columns] = weights.argmax(axis=1)
             confidence[rows, columns] = weights.max(axis=1) / weights.sum(axis=1)
-        return places, confidence.clip(0, 1, out=confidence)
+        return indices, confidence.clip(0, 1, out=confidence)
 
     def of_all_classes(self) -> np.ndarray:
         """(H, W, classes) probabilities."""
-        by_label = np.pad(self.chances, ((1, 0), (0, 0))).astype(np.float32)
+        by_label = np.pad(self.probabilities, ((1, 0), (0, 0))).astype(np.float32)
         found = by_label.take(self.cutout.enlarged(self.labels), axis=0)
         for rows, columns, weights in self._along_borders(self._small_classes()):
             found[rows, columns] = weights / weights.sum(axis=1, keepdims=True)

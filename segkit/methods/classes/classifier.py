@@ -26,7 +26,7 @@ MOST_CLASSES = 256
 class Settings(NamedTuple):
     shrink: float  # the training images were analysed this many times smaller along each side
     working_pixels: float  # but no image is shrunk to fewer pixels than this
-    smoothing: float  # how far chances spread between regions of like colour
+    smoothing: float  # how far probabilities spread between regions of like colour
     pixel_weight: float  # how much a pixel's own colour counts near a border
     is_absolute: bool = False  # brightness counts as it is measured, and not against each image's mean
 

@@ -47,8 +47,8 @@ class Cutout(NamedTuple):
 
     def enlarged(self, values: np.ndarray) -> np.ndarray:
         """From the `small` window of the copy to the `window` of the image: each pixel's value in the copy."""
-        for axis, places in enumerate(self.window.nearest_in(self.shape, self.small_shape)):
-            values = values.take(places - self.small[axis], axis=axis, mode="clip")
+        for axis, indices in enumerate(self.window.nearest_in(self.shape, self.small_shape)):
+            values = values.take(indices - self.small[axis], axis=axis, mode="clip")
         return values
 
     def in_copy(self, rows: np.ndarray, columns: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -14,7 +14,7 @@ from segkit.metrics import Metric
 from segkit.regions.working import band_colours, working_colours
 
 N_REGION_FEATURES = 53
-N_PLACE_FEATURES = 6  # the last ones, which say where in the image a region lies
+N_POSITION_FEATURES = 6  # the last ones, which say where in the image a region lies
 N_PIXEL_FEATURES = 12
 
 _COLOUR, _BRIGHTNESS, _TEXTURE = slice(0, 3), 3, slice(6, 11)  # among the planes
@@ -75,13 +75,13 @@ def _summary(means: np.ndarray) -> list[np.ndarray]:
 
 
 def describe_regions(pixels: np.ndarray, labels: np.ndarray, count: int, metric: Metric, cutout: Cutout) -> np.ndarray:
-    """(count, N_REGION_FEATURES): each region itself, its surroundings at two sizes, its shape and its place."""
+    """(count, N_REGION_FEATURES): each region itself, its surroundings at two sizes, its shape and its position."""
     height, width = cutout.small_shape
     areas = np.bincount(labels.ravel(), minlength=count + 1)[1:]
     planes = _planes(pixels, labels > 0, metric, cutout.brightness)
     means, spreads = np.stack([_moments(labels, areas, plane) for plane in planes], axis=1)
-    places = np.indices(labels.shape, np.float32)
-    (row, column), (tallness, wideness) = np.stack([_moments(labels, areas, plane) for plane in places], axis=1)
+    positions = np.indices(labels.shape, np.float32)
+    (row, column), (tallness, wideness) = np.stack([_moments(labels, areas, plane) for plane in positions], axis=1)
 
     features = [*_summary(means), *spreads[_COLOUR]]
     blocks = np.stack([_block_means(plane) for plane in planes])

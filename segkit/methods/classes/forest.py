@@ -21,7 +21,7 @@ class Forest(NamedTuple):
     children: np.ndarray  # (nodes, 2). A leaf has its row of `votes` here, twice.
     votes: np.ndarray  # (leaves, classes), each row adding up to 1
 
-    def chances(self, rows: np.ndarray) -> np.ndarray:
+    def probabilities(self, rows: np.ndarray) -> np.ndarray:
         """(rows, classes): the trees' mean vote on each row of features."""
         rows = np.ascontiguousarray(rows, np.float32)
         sums = np.zeros((len(rows), self.votes.shape[1]), np.float32)
@@ -39,8 +39,8 @@ def _add_votes(forest: Forest, rows: np.ndarray, sums: np.ndarray) -> None:
                 goes_second = rows[row, forest.features[node]] > forest.thresholds[node]
                 node = forest.children[node, np.intp(goes_second)]
             leaf = forest.children[node, 0]
-            for place in range(sums.shape[1]):
-                sums[row, place] += forest.votes[leaf, place]
+            for index in range(sums.shape[1]):
+                sums[row, index] += forest.votes[leaf, index]
 
 
 def _within(values: np.ndarray, low: np.ndarray | int, end: int) -> bool:

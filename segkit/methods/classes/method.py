@@ -6,14 +6,14 @@ from typing import Any
 import numpy as np
 
 from segkit import defaults
+from segkit.composites import Composite
 from segkit.io.rasters.raster import Raster
-from segkit.methods.classes.api import classify, view_for
+from segkit.methods.classes.api import classify, composite_for
 from segkit.methods.classes.classifier import load_classifier
 from segkit.methods.classes.tiles import classify_in_tiles
 from segkit.methods.method import ClassMethod
 from segkit.results.class_map import ClassMap
 from segkit.tiling.source import TileRun
-from segkit.views import View
 
 
 @dataclass(kw_only=True)
@@ -29,8 +29,8 @@ class Classify(ClassMethod):
     def run(self, image: Raster, mask: np.ndarray | None = None) -> ClassMap:
         return classify(image, self.model, mask=mask)
 
-    def view(self, raster: Raster) -> View:
-        return view_for(self.model, raster.as_trained(self.model))
+    def composite(self, raster: Raster) -> Composite:
+        return composite_for(self.model, raster.as_trained(self.model))
 
     def run_in_tiles(self, run: TileRun) -> ClassMap:
         return classify_in_tiles(run, self.model)

@@ -35,11 +35,15 @@ class Regions(NamedTuple):
     crossing: np.ndarray  # how long and how faint each border is
     cutout: Cutout
 
-    def smoothed(self, chances: np.ndarray, smoothing: float) -> np.ndarray:
-        """Each region's chances, shared with its neighbours across faint borders."""
+    def smoothed(self, probabilities: np.ndarray, smoothing: float) -> np.ndarray:
+        """Each region's probabilities, shared with its neighbours across faint borders."""
         if smoothing == 0:
-            return chances
-        return walk(self.pairs, smoothing * self.crossing, self.areas[:, None] * chances).clip(0, 1).astype(np.float32)
+            return probabilities
+        return (
+            walk(self.pairs, smoothing * self.crossing, self.areas[:, None] * probabilities)
+            .clip(0, 1)
+            .astype(np.float32)
+        )
 
 
 def _cut_along_grid(labels: np.ndarray, areas: np.ndarray) -> tuple[np.ndarray, int]:

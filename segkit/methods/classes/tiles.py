@@ -43,10 +43,10 @@ def _label(model: Classifier, source: Source, whole: Cutout, tile: Tile) -> Reco
     # Large regions are cut along a grid, which must lie as in the whole image.
     cutout = whole._replace(small=small._replace(top=small.top // CELL * CELL, left=small.left // CELL * CELL))
     pixels, valid = source.read(cutout.window)
-    places, confidence = evidence_in(model, pixels, valid, cutout).best()
+    indices, confidence = evidence_in(model, pixels, valid, cutout).best()
     own = tile.window.inside(cutout.window)
     shares = confidence[own] * valid[own]
-    labels = np.where(valid[own], places[own] + 1, 0)
+    labels = np.where(valid[own], indices[own] + 1, 0)
     record = tile_record(labels, None, tile.window, source.shape[1], connectivity=8, summed=[shares])
     return {**record, **in_strips("confidence", np.rint(shares * 255).astype(np.uint8))}
 

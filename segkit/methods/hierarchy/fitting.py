@@ -12,7 +12,7 @@ from segkit._support.jit import lean_kernel
 from segkit._support.simd import LANES, load, splat, store, where
 from segkit._support.threads import row_bands, thread_map
 from segkit.methods.meanshift.first_regions import FirstRegions
-from segkit.metrics.native import DISTANCES, Ruler, measure, new_batch
+from segkit.metrics.native import DISTANCES, DistanceCallback, measure, new_batch
 from segkit.regions.runs import HIDDEN, Runs, runs_of, stacked
 from segkit.regions.working import band_colours
 
@@ -87,7 +87,8 @@ def _grid(large: tuple[int, ...], small: tuple[int, ...]) -> _Grid:
 
 @lean_kernel
 def _assign(
-    found: _Candidates, grid: _Grid, top: int, bottom: int, colours: np.ndarray, noise: float, ruler: Ruler,
+    found: _Candidates, grid: _Grid, top: int, bottom: int, colours: np.ndarray, noise: float,
+    callback: DistanceCallback,
     batch: np.ndarray, out: np.ndarray,
 ) -> None:  # fmt: skip
     """Give each pixel of a band to the candidate that best combines nearness in place and in colour.
@@ -110,7 +111,7 @@ def _assign(
                         store(batch, channel * stride + count + step, load(colours, source + step))
                         store(batch, (3 + channel) * stride + count + step, mean)
                 count += right - left
-        measure(ruler, batch, count)
+        measure(callback, batch, count)
         measured = DISTANCES * stride
         for corner in range(len(labels)):
             left, right = grid.first_columns[corner], grid.first_columns[corner + 1]
@@ -138,9 +139,9 @@ def fitted_labels(labels: np.ndarray, small: FirstRegions, pixels: np.ndarray, v
         shown = valid[slice(*band)]
         colours = np.append(band_colours(pixels[slice(*band)], form.space), np.zeros(LANES, np.float32))
         out = np.empty(shown.size + LANES, np.float32)  # which holds any label under 16 million exactly
-        _assign(found, grid, *band, colours, noise, ruler, new_batch(_CANDIDATES * width), out)
+        _assign(found, grid, *band, colours, noise, callback, new_batch(_CANDIDATES * width), out)
         assigned = out[: shown.size].reshape(shown.shape)
         return runs_of(assigned if shown.all() else np.where(shown, assigned, HIDDEN))
 
-    with form.ruler() as ruler:
+    with form.callback() as callback:
         return stacked(thread_map(assign, row_bands(valid.shape, _BAND_PIXELS)))

@@ -7,6 +7,7 @@ import numpy as np
 
 from segkit._support import checks
 from segkit._support.files import PathLike, atomic_file
+from segkit.composites import Origin
 from segkit.errors import SegkitError, SegkitWarning
 from segkit.io.notes import FORMAT_VERSION, Note
 from segkit.io.writing import write_png
@@ -14,7 +15,6 @@ from segkit.methods.hierarchy.files import StoredHierarchy, read_hierarchy, writ
 from segkit.methods.hierarchy.tree import Tree, parent_array, segment_numbers
 from segkit.regions.components import renumber_in_bands
 from segkit.results.segmentation import Segmentation
-from segkit.views import Origin
 
 
 class RegionGraph(NamedTuple):

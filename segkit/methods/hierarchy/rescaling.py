@@ -8,7 +8,7 @@ from segkit._support.threads import row_bands, thread_map
 from segkit.methods.hierarchy.fitting import fitted_labels
 from segkit.methods.hierarchy.tree import Edges, Tree, joining_steps, spanning_tree
 from segkit.methods.meanshift.first_regions import FirstRegions
-from segkit.regions.runs import find_pieces, painted
+from segkit.regions.runs import find_components, painted
 from segkit.results.label_map import eight_bit
 
 _SLACK = 1.5  # images up to this many times the working size are analysed whole
@@ -49,7 +49,7 @@ def shrink(pixels: np.ndarray, valid: np.ndarray, shape: tuple[int, int]) -> tup
 
 
 def _crumbs(areas: np.ndarray, origins: np.ndarray, tree: Tree, size: int) -> np.ndarray:
-    """Which pieces broke off their region, or are all that is left of one worn down to a sliver."""
+    """Which components broke off their region, or are all that is left of one worn down to a sliver."""
     by_size = np.argsort(areas[1:], kind="stable") + 1
     largest = np.zeros(tree.n_regions + 1, np.intp)
     largest[origins[by_size]] = by_size
@@ -63,16 +63,18 @@ def enlarge(tree: Tree, small: FirstRegions, pixels: np.ndarray, valid: np.ndarr
     report("Refining boundaries", 0, 2)
     fitted = fitted_labels(tree.labels, small, pixels, valid)
     report("Refining boundaries", 1, 2)
-    pieces = find_pieces(fitted, valid.shape[1])
-    areas = np.where(_crumbs(pieces.areas, pieces.origins, tree, valid.size), 0, pieces.areas)  # so they join others
-    regions = pieces.origins[pieces.pairs]
+    components = find_components(fitted, valid.shape[1])
+    areas = np.where(
+        _crumbs(components.areas, components.origins, tree, valid.size), 0, components.areas
+    )  # so they join others
+    regions = components.origins[components.pairs]
     steps = joining_steps(tree.n_regions, tree.joins, regions[:, 0].copy(), regions[:, 1].copy())
     levels = np.concatenate([[0], tree.heights, [1]])[steps + 1]
-    # Pieces whose regions did not touch in the small copy take the level at which those join as their strength.
-    edges = Edges(pieces.pairs, pieces.sides, tree.edges.strengths_between(regions, levels))
-    order = np.argsort(steps << 32 | pieces.first_met)
-    run_labels = pieces.runs.labels[None]  # as one row, which is renumbered in place
-    tree = spanning_tree(run_labels, areas, pieces.pairs[order], levels[order], edges, max(min_size, 1))
-    labels = painted(pieces.runs, valid.shape)
+    # Components whose regions did not touch in the small copy take the level at which those join as their strength.
+    edges = Edges(components.pairs, components.sides, tree.edges.strengths_between(regions, levels))
+    order = np.argsort(steps << 32 | components.first_met)
+    run_labels = components.runs.labels[None]  # as one row, which is renumbered in place
+    tree = spanning_tree(run_labels, areas, components.pairs[order], levels[order], edges, max(min_size, 1))
+    labels = painted(components.runs, valid.shape)
     report("Refining boundaries", 2, 2)
     return tree._replace(labels=labels)

@@ -14,7 +14,7 @@ from segkit.regions.components import split_into_components
 FIRST_BANDWIDTH = 1.0  # in units of the distance's scale
 WORKING_PIXELS = 481 * 321  # the size of the BSDS images, on which the merge models' defaults were chosen
 _FIRST_THRESHOLD = 0.4  # as a share of the bandwidth
-_FIRST_PASSES = 4  # merging mends the extra pieces that an unfinished filter leaves
+_FIRST_PASSES = 4  # merging mends the extra components that an unfinished filter leaves
 _FIRST_MIN_SIZE = 22
 
 
@@ -58,8 +58,8 @@ def filter_and_group(
 ) -> FirstRegions:
     """The published method. With a fine threshold, it is also the first step of a hierarchy."""
     colours = filtered_colours(pixels, valid, metric.form, filtering, passes)
-    with metric.form.ruler() as ruler:
-        labels, count = group(colours, valid, ruler, grouping)
+    with metric.form.callback() as callback:
+        labels, count = group(colours, valid, callback, grouping)
     return FirstRegions(pixels, valid, metric, colours, labels, count)
 
 

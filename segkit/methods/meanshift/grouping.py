@@ -11,7 +11,7 @@ from segkit._support import checks
 from segkit._support.jit import lean_kernel
 from segkit._support.progress import report
 from segkit._support.threads import row_bands, thread_map
-from segkit.metrics.native import DISTANCES, Ruler, measure, new_batch
+from segkit.metrics.native import DISTANCES, DistanceCallback, measure, new_batch
 from segkit.regions.adjacency import region_means
 from segkit.regions.components import NEIGHBOURS, label_linked
 from segkit.regions.joining import Joiner, touching_pairs
@@ -39,7 +39,7 @@ def _link_rows(
     colours: np.ndarray,
     width: int,
     band: tuple[int, int],
-    ruler: Ruler,
+    callback: DistanceCallback,
     threshold: float,
     connectivity: int,
     batch: np.ndarray,
@@ -56,18 +56,18 @@ def _link_rows(
                 here, there = colours[channel, first:], colours[channel, first - back :]
                 for i in range(count):
                     batch[channel, i], batch[3 + channel, i] = here[i], there[i]
-            measure(ruler, batch, count)
+            measure(callback, batch, count)
             own = links[first:]
             for i in range(count):
                 own[i] |= (distances[i] < threshold) << bit
 
 
-def _link_pixels(colours: np.ndarray, ruler: Ruler, threshold: float, connectivity: int) -> np.ndarray:
+def _link_pixels(colours: np.ndarray, callback: DistanceCallback, threshold: float, connectivity: int) -> np.ndarray:
     links = np.zeros(colours.shape[1:], np.uint8)
     flat_colours, flat_links = colours.reshape(3, -1), links.reshape(-1)
 
     def link(band: tuple[int, int]) -> None:
-        _link_rows(flat_colours, colours.shape[2], band, ruler, threshold, connectivity, new_batch(_RUN), flat_links)
+        _link_rows(flat_colours, colours.shape[2], band, callback, threshold, connectivity, new_batch(_RUN), flat_links)
 
     thread_map(link, row_bands(colours.shape[1:], 40_000))
     for bit, (_, right) in enumerate(NEIGHBOURS):
@@ -76,17 +76,19 @@ def _link_pixels(colours: np.ndarray, ruler: Ruler, threshold: float, connectivi
     return links
 
 
-def group(colours: np.ndarray, valid: np.ndarray, ruler: Ruler, settings: GroupSettings) -> tuple[np.ndarray, int]:
+def group(
+    colours: np.ndarray, valid: np.ndarray, callback: DistanceCallback, settings: GroupSettings
+) -> tuple[np.ndarray, int]:
     """Labels 1..n in reading order, and n."""
     by_regions, threshold = settings.grouping == "regions", float(settings.threshold)
     connectivity = int(settings.connectivity)
     report("Grouping", 0, 1)
-    links = _link_pixels(colours, ruler, threshold * (SEED_SHARE if by_regions else 1), connectivity)
+    links = _link_pixels(colours, callback, threshold * (SEED_SHARE if by_regions else 1), connectivity)
     labels, count = label_linked(links, valid)
     if by_regions or settings.min_size > 1:
         jobs = partial(touching_pairs, labels, count, connectivity), partial(region_means, labels, count, colours)
         pairs, means = thread_map(call, jobs)
-        joiner = Joiner(labels, means, pairs, ruler)
+        joiner = Joiner(labels, means, pairs, callback)
         if by_regions:
             joiner.join_similar(threshold)
         if settings.min_size > 1:

@@ -28,16 +28,16 @@ def _objects_in(found: Stitched, window: Window) -> tuple[np.ndarray, np.ndarray
     """The window's objects, numbered from 1 in their own order, and the totals of each as a whole."""
     tiles = found.grid.overlapping(window)
     parts = [tile.window.overlap(window) for tile in tiles]
-    pieces = [found.part_of_tile(tile, part) for tile, part in zip(tiles, parts, strict=True)]
-    used = [np.union1d(0, np.flatnonzero(np.bincount(each.ravel()))) for each in pieces]
+    components = [found.part_of_tile(tile, part) for tile, part in zip(tiles, parts, strict=True)]
+    used = [np.union1d(0, np.flatnonzero(np.bincount(each.ravel()))) for each in components]
     numbers = [found.numbers(tile) for tile in tiles]
     present, firsts = np.unique(
         np.concatenate([own[some] for own, some in zip(numbers, used, strict=True)]), return_index=True
     )
     totals = np.vstack([found.totals(tile)[some] for tile, some in zip(tiles, used, strict=True)])[firsts]
     labels = np.empty(window.shape, np.int32)
-    for part, own_pieces, own_numbers in zip(parts, pieces, numbers, strict=True):
-        renumber(own_pieces, np.searchsorted(present, own_numbers).astype(np.int32), labels[part.inside(window)])
+    for part, own_components, own_numbers in zip(parts, components, numbers, strict=True):
+        renumber(own_components, np.searchsorted(present, own_numbers).astype(np.int32), labels[part.inside(window)])
     return labels, totals
 
 
@@ -60,15 +60,19 @@ class ThresholdInTiles:
         return 12.0 if self._absorbs_afterwards else 2.0 if self.grouping.min_size >= 10 else 6.0
 
     def _label(self, source: Source, tile: Tile) -> Record:
-        window, form, grouping = tile.window.grown(self.margin, source.shape), source.view.metric.form, self.grouping
+        window, form, grouping = (
+            tile.window.grown(self.margin, source.shape),
+            source.composite.metric.form,
+            self.grouping,
+        )
         pixels, valid = source.read(window)
         colours = filtered_colours(pixels, valid, form, self.filtering)
         if grouping.grouping == "pixels":  # links in the margin, whose colours are not exact, must not count
             rim = tile.window.grown(1, source.shape)
             colours, valid = colours[:, *rim.inside(window)].copy(), valid[rim.inside(window)].copy()
             window, grouping = rim, replace(grouping, min_size=0)
-        with form.ruler() as ruler:
-            labels, _ = group(colours, valid, ruler, grouping)
+        with form.callback() as callback:
+            labels, _ = group(colours, valid, callback, grouping)
         summed = list(colours[:, *tile.window.inside(window)]) if self._absorbs_afterwards else []
         return tile_record(
             labels, window, tile.window, source.shape[1],
@@ -79,8 +83,8 @@ class ThresholdInTiles:
         window, grouping = tile.window.grown(self.margin, source.shape), self.grouping
         labels, means = _objects_in(grouped, window)
         means[:, :AREA] /= np.maximum(means[:, AREA:], 1)
-        with source.view.metric.form.ruler() as ruler:
-            joiner = Joiner(labels, means, touching_pairs(labels, len(means) - 1, grouping.connectivity), ruler)
+        with source.composite.metric.form.callback() as callback:
+            joiner = Joiner(labels, means, touching_pairs(labels, len(means) - 1, grouping.connectivity), callback)
             joiner.absorb_small(grouping.min_size)
         labels, _ = joiner.finish()
         return tile_record(

@@ -16,20 +16,22 @@ from segkit.methods.hierarchy.hierarchy import Hierarchy
 from segkit.methods.segment import build_hierarchy
 from segkit.methods.strokes.flooding import refit
 from segkit.methods.strokes.marks import UNMARKED, Marks, gather_marks
-from segkit.methods.strokes.pieces import along_cuts, find_pieces
+from segkit.methods.strokes.nodes import along_cuts, find_nodes
 from segkit.methods.strokes.spreading import spread
 from segkit.metrics.loading import MetricLike
 from segkit.results.class_map import ClassMap, class_names, label_type
 
 
-def _of_all_classes(pieces: np.ndarray, chances: np.ndarray, places: np.ndarray, is_given: np.ndarray) -> np.ndarray:
+def _of_all_classes(
+    nodes: np.ndarray, probabilities: np.ndarray, indices: np.ndarray, is_given: np.ndarray
+) -> np.ndarray:
     """(H, W, labels). A pixel that was marked is certain, and one that flooding moved swaps its two labels' values."""
-    found = np.pad(chances.clip(0, 1), ((1, 0), (0, 0))).astype(np.float32).take(pieces, axis=0)
+    found = np.pad(probabilities.clip(0, 1), ((1, 0), (0, 0))).astype(np.float32).take(nodes, axis=0)
     found[is_given] = 0
-    found[is_given, places[is_given]] = 1
+    found[is_given, indices[is_given]] = 1
     likeliest = found.argmax(axis=2)
-    moved = (likeliest != places) & (places < chances.shape[1])
-    old, new = likeliest[moved], places[moved]
+    moved = (likeliest != indices) & (indices < probabilities.shape[1])
+    old, new = likeliest[moved], indices[moved]
     found[moved, old], found[moved, new] = found[moved, new], found[moved, old]
     return found
 
@@ -37,24 +39,24 @@ def _of_all_classes(pieces: np.ndarray, chances: np.ndarray, places: np.ndarray,
 def _grown(tree: Hierarchy, marks: Marks, names: dict[int, str]) -> ClassMap:
     if tree.n_regions == 0:
         raise SegkitError("every pixel of the image is transparent or masked out")
-    pieces = find_pieces(tree, marks)
-    chances = spread(pieces, tree.image, marks)
-    masked_out = len(marks.labels)  # one more place, for the pixels of piece 0
-    place_of_piece = np.append(masked_out, chances.argmax(axis=1)).astype(np.int32)
-    places = place_of_piece.take(pieces.labels)
-    confidence = np.append(0, chances.max(axis=1).clip(0, 1)).astype(np.float32).take(pieces.labels)
+    nodes = find_nodes(tree, marks)
+    probabilities = spread(nodes, tree.image, marks)
+    masked_out = len(marks.labels)  # one more, for the pixels of node 0
+    index_of_node = np.append(masked_out, probabilities.argmax(axis=1)).astype(np.int32)
+    indices = index_of_node.take(nodes.labels)
+    confidence = np.append(0, probabilities.max(axis=1).clip(0, 1)).astype(np.float32).take(nodes.labels)
 
-    is_given = np.zeros(places.shape, bool) if marks.outside is None else marks.outside & (tree.labels > 0)
-    places[is_given] = marks.background
-    places.ravel()[marks.pixels] = marks.places
+    is_given = np.zeros(indices.shape, bool) if marks.outside is None else marks.outside & (tree.labels > 0)
+    indices[is_given] = marks.background
+    indices.ravel()[marks.pixels] = marks.indices
     is_given.ravel()[marks.pixels] = True
     confidence[is_given] = 1
 
-    if (is_along := along_cuts(pieces, place_of_piece)).any():
-        refit(places, is_along.take(pieces.labels) & ~is_given, tree.labels, tree.image)
-    labels: np.ndarray = np.append(marks.labels, UNMARKED).astype(label_type(marks.labels)).take(places)
+    if (is_along := along_cuts(nodes, index_of_node)).any():
+        refit(indices, is_along.take(nodes.labels) & ~is_given, tree.labels, tree.image)
+    labels: np.ndarray = np.append(marks.labels, UNMARKED).astype(label_type(marks.labels)).take(indices)
     valid = (tree.labels > 0) | (labels != UNMARKED)
-    of_all_classes = partial(_of_all_classes, pieces.labels, chances, places, is_given)
+    of_all_classes = partial(_of_all_classes, nodes.labels, probabilities, indices, is_given)
     return ClassMap(labels, names, confidence, tree.image, valid, tree.origin, of_all_classes)
 
 

@@ -11,12 +11,12 @@ _EDGE_COST = 0.25  # pixels of distance for each squared step in colour, on the 
 
 @kernel
 def _flood(
-    places: np.ndarray, doubtful: np.ndarray, starts: np.ndarray, regions: np.ndarray, pixels: np.ndarray, gain: float
+    indices: np.ndarray, doubtful: np.ndarray, starts: np.ndarray, regions: np.ndarray, pixels: np.ndarray, gain: float
 ) -> None:
     """Dijkstra's algorithm, from the settled pixels `starts` inwards. No path leaves its region."""
-    height, width = places.shape
+    height, width = indices.shape
     queue = [(0.0, start) for start in starts]  # ascending, and so already a heap
-    cheapest = np.full(places.shape, np.inf, np.float32)
+    cheapest = np.full(indices.shape, np.inf, np.float32)
     while queue:
         cost, pixel = heapq.heappop(queue)
         y, x = divmod(pixel, width)
@@ -30,15 +30,15 @@ def _flood(
                     for channel in range(3):
                         step += gain * (float(pixels[row, column, channel]) - float(pixels[y, x, channel])) ** 2
                     if cost + step < cheapest[row, column]:
-                        cheapest[row, column], places[row, column] = cost + step, places[y, x]
+                        cheapest[row, column], indices[row, column] = cost + step, indices[y, x]
                         heapq.heappush(queue, (cost + step, row * width + column))
 
 
-def refit(places: np.ndarray, doubtful: np.ndarray, regions: np.ndarray, pixels: np.ndarray) -> None:
+def refit(indices: np.ndarray, doubtful: np.ndarray, regions: np.ndarray, pixels: np.ndarray) -> None:
     """Give each doubtful pixel, in place, the class of the settled pixel that it reaches most cheaply."""
     touching = doubtful.copy()
     for near, far in ((np.s_[1:], np.s_[:-1]), (np.s_[:, 1:], np.s_[:, :-1])):
         touching[near] |= touching[far]
         touching[far] |= touching[near]
     starts = np.flatnonzero(touching & ~doubtful)
-    _flood(places, doubtful, starts, regions, pixels, _EDGE_COST * (255 / np.iinfo(pixels.dtype).max) ** 2)
+    _flood(indices, doubtful, starts, regions, pixels, _EDGE_COST * (255 / np.iinfo(pixels.dtype).max) ** 2)

@@ -13,11 +13,11 @@ _LARGEST_LABEL = 2**63 - 1
 
 
 class Marks(NamedTuple):
-    """The marked pixels. A label's *place* is its index in `labels`."""
+    """The marked pixels. Indices are into `labels`."""
 
     labels: np.ndarray  # ascending
     pixels: np.ndarray  # indices into the flattened image
-    places: np.ndarray  # the place of each of those pixels' labels
+    indices: np.ndarray  # the index of each of those pixels' labels
     outside: np.ndarray | None  # (H, W), true outside the box
     background: int  # the place of the label that lies outside the box, if there is one
 

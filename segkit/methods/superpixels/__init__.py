@@ -1,4 +1,4 @@
-"""Superpixels: tiny first `pieces` are merged in `rounds` to the exact count, and then `fitting` moves the borders."""
+"""Superpixels: tiny `clusters` are merged in `rounds` to the exact count, and then `fitting` moves the borders."""
 
 from segkit.methods.superpixels.api import superpixels
 

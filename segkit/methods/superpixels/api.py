@@ -9,35 +9,35 @@ from segkit import defaults
 from segkit._support.jit import kernel
 from segkit._support.progress import report
 from segkit._support.threads import thread_limit
+from segkit.composites import prepare
 from segkit.errors import SegkitWarning
 from segkit.io.rasters.bands import Bands
 from segkit.io.rasters.opening import as_raster
 from segkit.io.rasters.ranges import ValueRange
+from segkit.methods.superpixels.clusters import Clusters, first_clusters
 from segkit.methods.superpixels.fitting import fit_borders
-from segkit.methods.superpixels.pieces import Pieces, first_pieces
 from segkit.methods.superpixels.rounds import Merger
 from segkit.methods.superpixels.settings import Settings, Terms
 from segkit.metrics import Metric
 from segkit.metrics.loading import MetricLike, load_metric
-from segkit.metrics.native import Ruler
+from segkit.metrics.native import DistanceCallback
 from segkit.regions.components import renumber
 from segkit.regions.working import working_colours
 from segkit.results.segmentation import Segmentation
-from segkit.views import prepare
 
-_FIRST_PIECES_EACH = 4  # at least this many first pieces go into a superpixel of the mean size
+_FIRST_CLUSTERS_EACH = 4  # at least this many first clusters go into a superpixel of the mean size
 _FIRMER_COMPACTNESS = (10.0, 100.0, 1e4)
 _LOOSENING = 1.1
 
 
-def _merge(pieces: Pieces, wanted: int, terms: Terms, ruler: Ruler) -> Merger:
-    """Merging stalls if small pieces are left between full ones. More compact pieces are more even, so try those."""
+def _merge(clusters: Clusters, wanted: int, terms: Terms, callback: DistanceCallback) -> Merger:
+    """Merging stalls if small clusters are left between full ones. More compact ones are more even, so try those."""
     for compactness in (terms.compactness, *(each for each in _FIRMER_COMPACTNESS if each > terms.compactness)):
-        merger = Merger(pieces, ruler)
+        merger = Merger(clusters, callback)
         if merger.merge_down_to(wanted, terms._replace(compactness=compactness)) or not merger.has_borders:
             return merger
     # The count matters more than the size.
-    merger = Merger(pieces, ruler)
+    merger = Merger(clusters, callback)
     while not merger.merge_down_to(wanted, terms) and merger.has_borders:
         terms = terms._replace(max_area=terms.max_area * _LOOSENING)
     return merger
@@ -85,23 +85,24 @@ def terms_for(n_pixels: int, settings: Settings, metric: Metric) -> Terms:
 def divide(
     pixels: np.ndarray, valid: np.ndarray, metric: Metric, wanted: int, terms: Terms
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Labels from 1 in reading order, and the pieces' areas in any order."""
-    with metric.form.ruler() as ruler:
+    """Labels from 1 in reading order, and the clusters' areas in any order."""
+    with metric.form.callback() as callback:
         colours = working_colours(pixels, metric.form.space)
-        pieces = first_pieces(colours, valid, ruler, terms.mean_area / _FIRST_PIECES_EACH, terms.colour_unit)
-        merger = _merge(pieces, wanted, terms, ruler)
-        renumber(pieces.labels, merger.numbers(), pieces.labels)
-        labels = fit_borders(pieces.labels, colours, merger.means, terms, ruler)
+        clusters = first_clusters(colours, valid, callback, terms.mean_area / _FIRST_CLUSTERS_EACH, terms.colour_unit)
+        merger = _merge(clusters, wanted, terms, callback)
+        renumber(clusters.labels, merger.numbers(), clusters.labels)
+        labels = fit_borders(clusters.labels, colours, merger.means, terms, callback)
     return _in_reading_order(labels, merger.count)
 
 
 def merging_history(pixels: np.ndarray, valid: np.ndarray, metric: Metric, terms: Terms) -> np.ndarray:
-    """(rounds, 2): ever dearer merges, and the count of pieces that they leave, until none can merge."""
+    """(rounds, 2): ever dearer merges, and the count of clusters that they leave, until none can merge."""
     usual = max(1, round(np.count_nonzero(valid) / terms.mean_area))
-    with metric.form.ruler() as ruler:
+    with metric.form.callback() as callback:
         colours = working_colours(pixels, metric.form.space)
         merger = Merger(
-            first_pieces(colours, valid, ruler, terms.mean_area / _FIRST_PIECES_EACH, terms.colour_unit), ruler
+            first_clusters(colours, valid, callback, terms.mean_area / _FIRST_CLUSTERS_EACH, terms.colour_unit),
+            callback,
         )
         merger.merge_down_to(1, terms, usual)
     costs, counts = np.transpose(merger.history)
@@ -122,13 +123,13 @@ def superpixels(
     threads: int | None = None,
     max_pixels: int = defaults.MAX_PIXELS,
 ) -> Segmentation:
-    """Divide an image into an exact number of connected pieces of similar size, which follow its edges.
+    """Divide an image into an exact number of connected regions of similar size, which follow its edges.
 
     Parameters
     ----------
     n_segments : how many. There is a warning if the image has fewer pixels, or the mask more separate parts.
     compactness : how much shape counts against colour. 0 follows colour alone, and 100 gives rounded cells.
-    max_size_ratio : no piece is larger than this many times the mean area. It is at least 2. If a mask's parts
+    max_size_ratio : no superpixel is larger than this many times the mean area. It is at least 2. If a mask's parts
         leave no way to keep to it, there is a warning.
     start_label : 1, or 0 for tools such as LIME that count from it. Masked-out pixels get the number before.
     image, metric, mask, bands, value_range, threads, max_pixels : as for `segment`.
@@ -139,8 +140,8 @@ def superpixels(
 
     Examples
     --------
-    >>> pieces = segkit.superpixels(skimage.data.coffee(), n_segments=600)
-    >>> pieces
+    >>> result = segkit.superpixels(skimage.data.coffee(), n_segments=600)
+    >>> result
     <Segmentation of 600 x 400 pixels into 600 segments>
     >>> segkit.superpixels(np.uint8([[0, 0, 0, 255, 255]]), n_segments=2, start_label=0).labels.tolist()
     [[0, 0, 0, 1, 1]]

@@ -1,6 +1,6 @@
-"""Merging pieces down to an exact count.
+"""Merging clusters down to an exact count.
 
-In each round, every piece makes an *offer* to the neighbour that is cheapest to merge with, and the offers are taken
+In each round, every cluster makes an *offer* to the neighbour that is cheapest to merge with, and the offers are taken
 from the cheapest up. That is much faster than a queue of single merges, and nearly as good.
 """
 
@@ -10,9 +10,9 @@ import numpy as np
 
 from segkit._support.jit import inlined, kernel, lean_kernel
 from segkit._support.progress import checkpoint
-from segkit.methods.superpixels.pieces import AREA, COLUMN, NONE, ROW, Borders, Pieces, add_border
+from segkit.methods.superpixels.clusters import AREA, COLUMN, NONE, ROW, Borders, Clusters, add_border
 from segkit.methods.superpixels.settings import Terms
-from segkit.metrics.native import DISTANCES, Ruler, measure, new_batch, set_pair
+from segkit.metrics.native import DISTANCES, DistanceCallback, measure, new_batch, set_pair
 from segkit.regions.components import find, number_sets
 
 _CHUNK = 512
@@ -29,26 +29,26 @@ _CAREFUL_SHARE = 0.6
 
 @inlined
 def _cost(means: np.ndarray, borders: Borders, border: int, distance: float, terms: Terms) -> float:
-    """Ward's criterion on colour and place, raised where the border is sharp, or short for the pieces' size."""
+    """Ward's criterion on colour and position, raised where the border is sharp, or short for the clusters' size."""
     a, b, length = borders.pairs[border, 0], borders.pairs[border, 1], borders.lengths[border]
     contrast = borders.contrasts[border] / (length * terms.colour_unit)
     colour = distance / terms.colour_unit * (contrast + _CONTRAST_FLOOR)
-    place = ((means[a, ROW] - means[b, ROW]) ** 2 + (means[a, COLUMN] - means[b, COLUMN]) ** 2) / terms.mean_area
+    index = ((means[a, ROW] - means[b, ROW]) ** 2 + (means[a, COLUMN] - means[b, COLUMN]) ** 2) / terms.mean_area
     size = means[a, AREA] * means[b, AREA] / (means[a, AREA] + means[b, AREA])
-    cost = (colour + terms.compactness * place) * size * math.sqrt(math.sqrt(size) / length)
+    cost = (colour + terms.compactness * index) * size * math.sqrt(math.sqrt(size) / length)
     return abs(cost) if cost < _HIGHEST_COST else _HIGHEST_COST  # an overflowing distance gives NaN
 
 
 @lean_kernel
 def _make_offers(
-    means: np.ndarray, borders: Borders, terms: Terms, ruler: Ruler, batch: np.ndarray, offers: np.ndarray
+    means: np.ndarray, borders: Borders, terms: Terms, callback: DistanceCallback, batch: np.ndarray, offers: np.ndarray
 ) -> None:
     pairs = borders.pairs
     for first in range(0, len(pairs), _CHUNK):
         count = min(_CHUNK, len(pairs) - first)
         for column in range(count):
             set_pair(batch, column, means, pairs[first + column, 0], pairs[first + column, 1])
-        measure(ruler, batch, count)
+        measure(callback, batch, count)
         for column in range(count):
             border = first + column
             a, b = pairs[border, 0], pairs[border, 1]
@@ -68,7 +68,7 @@ def _pool(means: np.ndarray, kept: int, gone: int) -> None:
 
 @kernel
 def _take_offers(offers: np.ndarray, means: np.ndarray, pairs: np.ndarray, most: int, max_area: float) -> np.ndarray:
-    """Make at `most` this many merges, and return each piece's parent. A root's row of `means` is its whole set's."""
+    """Make at `most` this many merges, and return each cluster's parent. A root's row of `means` is its whole set's."""
     parents = np.arange(len(means), dtype=np.int32)
     has_merged = np.zeros(len(means), np.bool_)
     for offer in offers:
@@ -77,7 +77,7 @@ def _take_offers(offers: np.ndarray, means: np.ndarray, pairs: np.ndarray, most:
         host, guest = pairs[offer & _INDEX_BITS, 0], pairs[offer & _INDEX_BITS, 1]
         if has_merged[guest]:
             host, guest = guest, host
-        # A merge puts a piece's costs out of date. They still hold for a smaller guest, whose own size rules them.
+        # A merge puts a cluster's costs out of date. They still hold for a smaller guest, whose own size rules them.
         root = find(parents, host)
         if has_merged[guest] or (has_merged[host] and means[guest, AREA] > means[root, AREA]):
             continue
@@ -92,15 +92,15 @@ def _take_offers(offers: np.ndarray, means: np.ndarray, pairs: np.ndarray, most:
 @lean_kernel
 def _keep_roots(means: np.ndarray, parents: np.ndarray) -> None:
     kept = 0
-    for piece in range(len(parents)):
+    for cluster in range(len(parents)):
         for column in range(means.shape[1]):
-            means[kept, column] = means[piece, column]
-        kept += parents[piece] == piece
+            means[kept, column] = means[cluster, column]
+        kept += parents[cluster] == cluster
 
 
 @kernel
 def _renumber_borders(borders: Borders, numbers: np.ndarray, count: int) -> Borders:
-    """In place. Borders inside a piece go, and those between the same two pieces become one."""
+    """In place. Borders inside a cluster go, and those between the same two clusters become one."""
     latest, earlier = np.full(count, NONE, np.int32), np.empty(len(borders.pairs), np.int32)
     used = 0
     for border in range(len(borders.pairs)):
@@ -111,12 +111,12 @@ def _renumber_borders(borders: Borders, numbers: np.ndarray, count: int) -> Bord
 
 
 class Merger:
-    """One attempt at merging the first pieces, which it leaves as they are."""
+    """One attempt at merging the first clusters, which it leaves as they are."""
 
-    def __init__(self, pieces: Pieces, ruler: Ruler) -> None:
-        self.means = pieces.means.copy()
-        self._borders = Borders(*(column.copy() for column in pieces.borders))
-        self._ruler, self._batch = ruler, new_batch(_CHUNK)
+    def __init__(self, clusters: Clusters, callback: DistanceCallback) -> None:
+        self.means = clusters.means.copy()
+        self._borders = Borders(*(column.copy() for column in clusters.borders))
+        self._callback, self._batch = callback, new_batch(_CHUNK)
         self._renumberings: list[np.ndarray] = []
         self.history = [(0.0, self.count)]  # after each round: the dearest offer that it considered, and the count
 
@@ -136,7 +136,7 @@ class Merger:
         while self.count > wanted:
             checkpoint()
             offers = np.full(len(self.means), _NO_OFFER)
-            _make_offers(self.means, self._borders, terms, self._ruler, self._batch, offers)
+            _make_offers(self.means, self._borders, terms, self._callback, self._batch, offers)
             offers.sort()
             if offers[0] == _NO_OFFER:
                 return False
@@ -148,7 +148,7 @@ class Merger:
         return True
 
     def numbers(self) -> np.ndarray:
-        """The present piece of each first piece."""
+        """The present cluster of each first cluster."""
         numbers = np.arange(len(self.means), dtype=np.int32)
         for renumbering in reversed(self._renumberings):
             numbers = numbers[renumbering]

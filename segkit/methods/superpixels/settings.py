@@ -24,6 +24,6 @@ class Terms(NamedTuple):
     """What the costs of merging and fitting are measured against."""
 
     colour_unit: float  # the distance's scale
-    mean_area: float  # of the finished pieces
+    mean_area: float  # of the finished clusters
     max_area: float
     compactness: float

@@ -25,7 +25,7 @@ from segkit.tiling.source import Source, TileRun
 from segkit.tiling.stitched import label_tiles
 from segkit.tiling.workspace import Record, Workspace, packed, unpacked
 
-_TRIAL_SIZE = 3  # in mean areas; trials as small as the final pieces would crowd borders along the tile lines
+_TRIAL_SIZE = 3  # in mean areas; trials as small as the final ones would crowd borders along the tile lines
 _MARGIN_SIDES = 4  # a margin is this many final superpixels wide
 LARGEST_MEAN_AREA = 160**2
 _TURNS = 4
@@ -42,7 +42,7 @@ def _count_valid(source: Source, tile: Tile) -> Record:
 
 
 def counts_at_equal_cost(total: int, histories: list[np.ndarray]) -> np.ndarray:
-    """How many pieces each territory has when merges have become equally dear in all, and `total` are left.
+    """How many superpixels each territory has when merges have become equally dear in all, and `total` are left.
 
     That gives busy areas more than flat ones, as in a whole image. The counts need not be whole numbers.
     """
@@ -102,7 +102,7 @@ class _Plan:
             mean_area=_TRIAL_SIZE * self.terms.mean_area, max_area=_TRIAL_SIZE * self.terms.max_area
         )
         wanted = max(1, round(np.count_nonzero(ring) / terms.mean_area))
-        trial, areas = divide(pixels, ring, self.source.view.metric, wanted, terms)
+        trial, areas = divide(pixels, ring, self.source.composite.metric, wanted, terms)
         table = position_and_colour([Block(trial, pixels)], len(areas))
         rows, columns = (
             (table[name] + start) // self.grid.side for name, start in (("row", window.top), ("column", window.left))
@@ -133,14 +133,14 @@ class _Plan:
             owners[ring] = self._trial_owners(tile, pixels, ring, owed)[ring]
         territory = owners == tile.number
         parts = split_into_components(territory, territory)[1]
-        history = merging_history(pixels, territory, self.source.view.metric, self.terms)
+        history = merging_history(pixels, territory, self.source.composite.metric, self.terms)
         return {"owners": packed(owners), "area": np.count_nonzero(territory), "parts": parts, "history": history}
 
     def fill(self, shares: np.ndarray, tile: Tile) -> Record:
         window = self._reach(tile)
         territory = self._stored("owners", np.int32, tile, window)[0] == tile.number
         labels, areas = divide(
-            self.source.read(window)[0], territory, self.source.view.metric, int(shares[tile.number]), self.terms
+            self.source.read(window)[0], territory, self.source.composite.metric, int(shares[tile.number]), self.terms
         )
         return {"divided": packed(labels), "count": len(areas), "largest": areas.max(initial=0)}
 
@@ -158,7 +158,7 @@ def superpixels_in_tiles(run: TileRun, settings: Settings) -> TiledSegmentation:
     source, grid, workspace = run
     workspace.run("valid", "Counting pixels", partial(_count_valid, source), grid.tiles())
     n_pixels = sum(int(workspace.load("valid", tile, "pixels")[0]) for tile in grid.tiles())
-    terms = terms_for(n_pixels, settings, source.view.metric)
+    terms = terms_for(n_pixels, settings, source.composite.metric)
     if terms.mean_area > LARGEST_MEAN_AREA:
         raise ImageError(
             f"superpixels of {terms.mean_area:,.0f} pixels are too large for tiles: ask for at least "

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from segkit._support.jobs import map_jobs
+from segkit.composites import shown
 from segkit.evaluation.runs import Benchmark
 from segkit.measures.truth import GroundTruth
 from segkit.report.benchmark import wording
@@ -14,7 +15,6 @@ from segkit.report.benchmark.outlines import area_path, outline_path, without_sp
 from segkit.report.pages import jpeg_url
 from segkit.results.label_map import eight_bit
 from segkit.results.segmentation import Segmentation
-from segkit.views import shown
 
 _WORST = ("Worst", "Second worst", "Third worst")
 _LONGEST_SIDE = 1200
@@ -118,8 +118,8 @@ def _row(benchmark: Benchmark, example: _Example) -> str:
     image, truth = sample.load()
     result = next(benchmark.methods[example.method].cuts(image, [scores.levels[example.step]]))
     shape, photo = _reduced(result.labels).shape, f'<use href="#photo{example.image}"/>'
-    place = list(benchmark.scores).index(example.method)
-    outlines, outlines_caption = _outlined_segments(f"segments{place}-{example.image}", result)
+    index = list(benchmark.scores).index(example.method)
+    outlines, outlines_caption = _outlined_segments(f"segments{index}-{example.image}", result)
     truth_caption = "Ground truth" + f": {len(truth)} people, brightest where they agree" * (len(truth) > 1)
     truth_caption += "; ignored pixels are darkened" * bool(truth.counted)
     figures = [
@@ -145,7 +145,7 @@ def _introduction(benchmark: Benchmark, example: _Example) -> str:
 
 
 def image_links(benchmark: Benchmark) -> list[str]:
-    return [f'<a href="#images{place}">{escape(name)}</a>' for place, name in enumerate(benchmark.scores)]
+    return [f'<a href="#images{index}">{escape(name)}</a>' for index, name in enumerate(benchmark.scores)]
 
 
 def images_section(benchmark: Benchmark) -> str:
@@ -158,7 +158,7 @@ def images_section(benchmark: Benchmark) -> str:
         '<p class="hint">Each method\'s worst come first, and its best last. Click or tap a picture to enlarge it.</p>',
         f'<svg class="shared" aria-hidden="true"><defs>{shared}</defs></svg>',
     ]
-    for place, (name, own) in enumerate(by_method.items()):
-        parts.append(f'<section id="images{place}"><h3>{escape(name)}</h3><p>{_introduction(benchmark, own[0])}</p>')
+    for index, (name, own) in enumerate(by_method.items()):
+        parts.append(f'<section id="images{index}"><h3>{escape(name)}</h3><p>{_introduction(benchmark, own[0])}</p>')
         parts += [*(rows[example] for example in own), "</section>"]
     return "\n".join([*parts, "</section>"])

@@ -1,6 +1,6 @@
 """Polygons with their measurements, as a GIS takes them.
 
-Here an *object* is what becomes one feature: a segment, or a piece of one class whose pixels touch at least at corners.
+Here an *object* is what becomes one feature: a segment, or an 8-connected component of one class.
 """
 
 from collections.abc import Iterable, Mapping

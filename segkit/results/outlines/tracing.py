@@ -1,6 +1,6 @@
 """The exact outlines of a label map, along the sides of its pixels.
 
-A *part* is a 4-connected piece of one label. A *ring* is a closed outline: each part has an outer one, and one for
+A *part* is a 4-connected component of one label. A *ring* is a closed outline: each part has an outer one, and one for
 each hole. Points are (x, y) pixel corners, so the first pixel spans (0, 0) to (1, 1).
 """
 
@@ -15,7 +15,7 @@ from segkit.regions.components import split_into_components
 class Rings(NamedTuple):
     """Rings in reading order of their first points, so a part's outer ring comes before its holes."""
 
-    points: np.ndarray  # (n, 2): every turn, and every place where the neighbour changes
+    points: np.ndarray  # (n, 2): every turn, and every point where the neighbour changes
     starts: np.ndarray  # ring i is `points[starts[i] : starts[i + 1]]`, without a repeat of its first point
 
     @property

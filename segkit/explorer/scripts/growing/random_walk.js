@@ -44,7 +44,7 @@ function passOn(node, other, share, places) {
   for (let i = 0; i < neighbours.length; i++) places[neighbours[i]] = -1;
 }
 
-// `crossing` has a weight for each of the `borders`. `stopping` and the chances have an array of nodes for each label.
+// `crossing` has a weight for each of the `borders`. `stopping` and the probabilities have an array of nodes for each label.
 function walk(borders, crossing, stopping) {
   const nodes = Array.from(stopping[0], (_, index) => ({
     index,
@@ -59,24 +59,24 @@ function walk(borders, crossing, stopping) {
     nodes[first].weights.push(crossing[border]);
     nodes[second].weights.push(crossing[border]);
   });
-  const chances = stopping.map((own) => Float64Array.from(own));
+  const probabilities = stopping.map((own) => Float64Array.from(own));
   const places = new Int32Array(nodes.length).fill(-1);
   const order = [];
   for (const node of fewestNeighboursFirst(nodes)) {
     node.isOut = true;
-    node.leaving = sum(node.weights) + sum(chances.map((own) => own[node.index])) + 1e-30;
+    node.leaving = sum(node.weights) + sum(probabilities.map((own) => own[node.index])) + 1e-30;
     order.push(node);
     node.neighbours.forEach((neighbour, i) => {
       const share = node.weights[i] / node.leaving;
       passOn(node, nodes[neighbour], share, places);
-      for (const own of chances) own[neighbour] += share * own[node.index];
+      for (const own of probabilities) own[neighbour] += share * own[node.index];
     });
   }
   for (const { index, neighbours, weights, leaving } of order.reverse()) {
-    for (const own of chances) {
+    for (const own of probabilities) {
       for (let i = 0; i < neighbours.length; i++) own[index] += weights[i] * own[neighbours[i]];
       own[index] /= leaving;
     }
   }
-  return chances;
+  return probabilities;
 }

@@ -1,5 +1,5 @@
-// Spreading labels over the pieces. This follows segmentation/growing/spreading.py, which explains the method and its
-// constants; a test holds the two to the same results. Here a table is an array of pieces for each label.
+// Spreading labels over the nodes. This follows segmentation/growing/spreading.py, which explains the method and its
+// constants; a test holds the two to the same results. Here a table is an array of nodes for each label.
 "use strict";
 
 const WORKING_PIXELS = 481 * 321;
@@ -12,7 +12,7 @@ const [STRENGTH_COST, LEVEL_COST, COLOUR_COST, PRIOR_COST] = [5, 3.5, 0.014, 1.2
 const STOPPING = 0.0006;
 const LEAST_CERTAINTY = 0.01;
 const MARK_PULL = 1000;
-const FEW_PIECES = 2;
+const FEW_NODES = 2;
 const GIVING_UP = 2.5e-5;
 const BLUR_RADIUS = 3;
 const RGB_TO_XYZ = [
@@ -32,23 +32,23 @@ function rgbToLab(rgb) {
   return [116 * y - 16, 500 * (x - y), 200 * (y - z)];
 }
 
-// Each piece's area and centre at the working size, and its colour in L*a*b*.
-function surveyPieces(image, { runs, origins, isContested }, zoom) {
+// Each node's area and centre at the working size, and its colour in L*a*b*.
+function surveyNodes(image, { runs, origins, isContested }, zoom) {
   const [areas, rows, columns] = [0, 1, 2].map(() => new Float64Array(origins.length));
   const colourSums = new Float64Array(3 * origins.length);
-  forEachRun(runs, (start, end, piece) => {
-    if (piece < 0) return;
+  forEachRun(runs, (start, end, node) => {
+    if (node < 0) return;
     const [length, y] = [end - start, Math.floor(start / image.width)];
-    areas[piece] += length;
-    rows[piece] += length * y;
-    columns[piece] += length * ((start + end - 1) / 2 - y * image.width);
-    if (isContested[origins[piece]]) image.addColours(start, end, colourSums, 3 * piece);
+    areas[node] += length;
+    rows[node] += length * y;
+    columns[node] += length * ((start + end - 1) / 2 - y * image.width);
+    if (isContested[origins[node]]) image.addColours(start, end, colourSums, 3 * node);
   });
-  const colours = origins.map((region, piece) => {
-    const sums = isContested[region] ? colourSums.subarray(3 * piece) : image.colourSums.subarray(3 * region);
-    return rgbToLab([sums[0] / areas[piece], sums[1] / areas[piece], sums[2] / areas[piece]]);
+  const colours = origins.map((region, node) => {
+    const sums = isContested[region] ? colourSums.subarray(3 * node) : image.colourSums.subarray(3 * region);
+    return rgbToLab([sums[0] / areas[node], sums[1] / areas[node], sums[2] / areas[node]]);
   });
-  const toCentre = (total, piece) => (total * zoom) / areas[piece];
+  const toCentre = (total, node) => (total * zoom) / areas[node];
   return {
     areas: areas.map((area) => area * zoom ** 2),
     rows: rows.map(toCentre),
@@ -57,22 +57,22 @@ function surveyPieces(image, { runs, origins, isContested }, zoom) {
   };
 }
 
-// The table of how each label's marked pixels are shared among the pieces.
-function markedShares(pieces, marks) {
-  const marked = marks.slots.map(() => new Float64Array(pieces.origins.length));
-  forEachOverlap(pieces.runs, marks.runs, (start, end, run, mark) => {
-    const piece = pieces.runs.values[run];
-    if (piece >= 0) marked[marks.slots.indexOf(marks.runs.values[mark])][piece] += end - start;
+// The table of how each label's marked pixels are shared among the nodes.
+function markedShares(nodes, marks) {
+  const marked = marks.slots.map(() => new Float64Array(nodes.origins.length));
+  forEachOverlap(nodes.runs, marks.runs, (start, end, run, mark) => {
+    const node = nodes.runs.values[run];
+    if (node >= 0) marked[marks.slots.indexOf(marks.runs.values[mark])][node] += end - start;
   });
   return marked.map((own) => scaled(own, 1 / Math.max(sum(own), 1)));
 }
 
 const scaled = (values, factor) => values.map((value) => value * factor);
 
-// Makes each piece's entries add up to 1.
+// Makes each node's entries add up to 1.
 function normalised(table) {
-  const totals = table[0].map((_, piece) => sum(table.map((own) => own[piece])));
-  return table.map((own) => own.map((value, piece) => value / totals[piece]));
+  const totals = table[0].map((_, node) => sum(table.map((own) => own[node])));
+  return table.map((own) => own.map((value, node) => value / totals[node]));
 }
 
 // A Gaussian blur along one axis of a flattened histogram, whose neighbouring bins are `stride` apart.
@@ -92,7 +92,7 @@ function blurred(histogram, size, stride) {
 
 function colourVotes(colours, shares) {
   const unshaded = colours.map(([lightness, a, b]) => [lightness, ...scaled([a, b], (50 + 16) / (lightness + 16))]);
-  const binOfPiece = new Uint32Array(colours.length);
+  const binOfNode = new Uint32Array(colours.length);
   const axes = [];
   let binCount = 1;
   COLOUR_BIN.forEach((binWidth, axis) => {
@@ -100,15 +100,15 @@ function colourVotes(colours, shares) {
     const mean = sum(values) / values.length;
     const bins = values.map((value) => roundHalfEven((value - mean) / binWidth));
     const lowest = smallest(bins);
-    bins.forEach((bin, piece) => (binOfPiece[piece] += (bin - lowest) * binCount));
+    bins.forEach((bin, node) => (binOfNode[node] += (bin - lowest) * binCount));
     axes.push({ size: largest(bins) - lowest + 1, stride: binCount });
     binCount *= axes[axis].size;
   });
   const votes = shares.map((own) => {
     let density = new Float64Array(binCount);
-    own.forEach((share, piece) => (density[binOfPiece[piece]] += share));
+    own.forEach((share, node) => (density[binOfNode[node]] += share));
     for (const { size, stride } of axes) density = blurred(density, size, stride);
-    return own.map((_, piece) => density[binOfPiece[piece]] + UNSEEN_COLOUR);
+    return own.map((_, node) => density[binOfNode[node]] + UNSEEN_COLOUR);
   });
   return normalised(votes);
 }
@@ -122,10 +122,10 @@ function reachOf({ rows, columns }, shares) {
     const squared = new Float64Array(own.length).fill(Infinity);
     for (let marked = 0; marked < own.length; marked++) {
       if (!own[marked]) continue;
-      for (let piece = 0; piece < own.length; piece++) {
-        const down = rows[piece] - rows[marked];
-        const across = columns[piece] - columns[marked];
-        squared[piece] = Math.min(squared[piece], down * down + across * across);
+      for (let node = 0; node < own.length; node++) {
+        const down = rows[node] - rows[marked];
+        const across = columns[node] - columns[marked];
+        squared[node] = Math.min(squared[node], down * down + across * across);
       }
     }
     const claim = (Math.max(scatters[label], LEAST_SCATTER * largest(scatters)) + NEAR) ** SCATTER_POWER;
@@ -135,25 +135,25 @@ function reachOf({ rows, columns }, shares) {
 
 const pullOf = (share) => (share > 0 ? MARK_PULL : 0);
 
-// Which pieces show each label's colours. A label with few marks borrows the pieces that borders alone give it.
+// Which nodes show each label's colours. A label with few marks borrows the nodes that borders alone give it.
 function colourShares(shares, areas, borders, crossing) {
-  const borrowed = shares.map((own) => Math.exp(-own.filter(Boolean).length / FEW_PIECES));
+  const borrowed = shares.map((own) => Math.exp(-own.filter(Boolean).length / FEW_NODES));
   if (largest(borrowed) < 0.02) return shares;
-  const chances = walk(borders, crossing, [...shares.map((own) => own.map(pullOf)), scaled(areas, GIVING_UP)]);
+  const probabilities = walk(borders, crossing, [...shares.map((own) => own.map(pullOf)), scaled(areas, GIVING_UP)]);
   return shares.map((own, label) => {
-    const likely = areas.map((area, piece) => area * chances[label][piece] ** 2);
+    const likely = areas.map((area, node) => area * probabilities[label][node] ** 2);
     const total = Math.max(sum(likely), 1e-30);
-    return own.map((share, piece) => (1 - borrowed[label]) * share + (borrowed[label] * likely[piece]) / total);
+    return own.map((share, node) => (1 - borrowed[label]) * share + (borrowed[label] * likely[node]) / total);
   });
 }
 
-// The table of each label's chance on each piece, or null if no mark lies on a piece.
-function spread(image, pieces, marks) {
-  const shares = markedShares(pieces, marks);
+// The table of each label's probability on each node, or null if no mark lies on a node.
+function spread(image, nodes, marks) {
+  const shares = markedShares(nodes, marks);
   if (!shares.some((own) => own.some(Boolean))) return null;
   const zoom = Math.sqrt(WORKING_PIXELS / (image.width * image.height));
-  const survey = surveyPieces(image, pieces, zoom);
-  const { borders } = pieces;
+  const survey = surveyNodes(image, nodes, zoom);
+  const { borders } = nodes;
 
   const crossing = borders.map(({ first, second, length, strength, level }) => {
     const colourStep = Math.hypot(...survey.colours[first].map((value, axis) => value - survey.colours[second][axis]));
@@ -161,18 +161,18 @@ function spread(image, pieces, marks) {
   });
   const votes = colourVotes(survey.colours, colourShares(shares, survey.areas, borders, crossing));
   const reach = reachOf(survey, shares);
-  const prior = normalised(votes.map((own, label) => own.map((vote, piece) => vote * reach[label][piece])));
+  const prior = normalised(votes.map((own, label) => own.map((vote, node) => vote * reach[label][node])));
   borders.forEach(({ first, second }, border) => {
     crossing[border] *= Math.exp((-PRIOR_COST * sum(prior.map((own) => Math.abs(own[first] - own[second])))) / 2);
   });
 
-  const stopping = survey.areas.map((area, piece) => {
-    const lead = (votes.length * largest(votes.map((own) => own[piece])) - 1) / (votes.length - 1);
+  const stopping = survey.areas.map((area, node) => {
+    const lead = (votes.length * largest(votes.map((own) => own[node])) - 1) / (votes.length - 1);
     return STOPPING * (lead ** 2 + LEAST_CERTAINTY) * area;
   });
   return walk(
     borders,
     crossing,
-    prior.map((own, label) => own.map((each, piece) => stopping[piece] * each + pullOf(shares[label][piece]))),
+    prior.map((own, label) => own.map((each, node) => stopping[node] * each + pullOf(shares[label][node]))),
   );
 }

@@ -65,19 +65,19 @@ class GrowingImage {
 // Each pixel's class, as `segkit.grow` gives it. `slots` are the classes that have strokes, in order of value.
 function grow(image, runs, slots) {
   const marks = { runs, slots, pixels: fillRuns(new Uint8Array(image.width * image.height), runs) };
-  const pieces = findPieces(image, marks);
-  const chances = spread(image, pieces, marks);
-  if (!chances) return marks.pixels;
-  const slotOfPiece = pieces.origins.map((_, piece) => {
-    const own = chances.map((each) => each[piece]);
+  const nodes = findNodes(image, marks);
+  const probabilities = spread(image, nodes, marks);
+  if (!probabilities) return marks.pixels;
+  const slotOfNode = nodes.origins.map((_, node) => {
+    const own = probabilities.map((each) => each[node]);
     return slots[own.indexOf(largest(own))];
   });
-  const isAlong = alongCuts(pieces, slotOfPiece);
+  const isAlong = alongCuts(nodes, slotOfNode);
   const [grown, doubtful] = [new Uint8Array(marks.pixels.length), new Runs()];
-  forEachRun(pieces.runs, (start, end, piece) => {
-    if (piece < 0) return;
-    grown.fill(slotOfPiece[piece], start, end);
-    if (isAlong[piece] && !marks.pixels[start]) doubtful.add(start, end, DOUBTFUL);
+  forEachRun(nodes.runs, (start, end, node) => {
+    if (node < 0) return;
+    grown.fill(slotOfNode[node], start, end);
+    if (isAlong[node] && !marks.pixels[start]) doubtful.add(start, end, DOUBTFUL);
   });
   fillRuns(grown, runs);
   if (doubtful.starts.length) refit(image, grown, doubtful);

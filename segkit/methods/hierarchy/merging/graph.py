@@ -109,7 +109,7 @@ def add_row(rows: np.ndarray, target: int, source: int) -> None:
 
 @inlined
 def put_mean_colours(graph: Graph, edges: np.ndarray, batch: np.ndarray) -> None:
-    """Fill a ruler's batch with the mean colours at both ends of these edges."""
+    """Fill a callback's batch with the mean colours at both ends of these edges."""
     for column in range(len(edges)):
         for side in range(2):
             region = graph.regions[np.uintp(graph.owner[np.uintp(2 * edges[column] + side)])]

@@ -18,7 +18,7 @@ def _deal(keys: np.ndarray, order: np.ndarray, starts: np.ndarray, out: np.ndarr
 
 
 def stable_order(keys: np.ndarray, count: int, order: np.ndarray | None = None) -> tuple[np.ndarray, np.ndarray]:
-    """The places of uint32 keys under `count`, sorted by key; and where each key starts in those, then the end.
+    """The indices of uint32 keys under `count`, sorted by key; and where each key starts in those, then the end.
 
     Equal keys keep their order, or that of an earlier result.
     """

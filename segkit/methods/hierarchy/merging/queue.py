@@ -21,8 +21,8 @@ class Queue(NamedTuple):
 
 
 def new_queue(n_edges: int) -> Queue:
-    places = 1 << max(n_edges - 1, 1).bit_length()
-    return Queue(np.empty(places), np.full(2 * places, _ABSENT))
+    indices = 1 << max(n_edges - 1, 1).bit_length()
+    return Queue(np.empty(indices), np.full(2 * indices, _ABSENT))
 
 
 @inlined

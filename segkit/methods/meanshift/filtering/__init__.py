@@ -28,5 +28,5 @@ def filtered_colours(
 ) -> np.ndarray:
     """An image's (3, H, W) float32 working colours after mean shift. Pixels outside `valid` neither move nor count."""
     run = filter_by_stencils if _suits_stencils(settings, passes) else filter_by_windows
-    with form.ruler() as ruler:
-        return run(pixels, valid, form, ruler, settings, passes)
+    with form.callback() as callback:
+        return run(pixels, valid, form, callback, settings, passes)

@@ -1,4 +1,4 @@
-"""One pass of mean shift by a stencil. `stencil_terms` explains planes, places and steps.
+"""One pass of mean shift by a stencil. `stencil_terms` explains planes, positions and steps.
 
 A pixel's window is centred at the pixel plus its *offset*. The window weighs the stencil's samples, and those outside
 it get no weight. `measuring` is None for a Euclidean distance, and numba then leaves out the code for the others.
@@ -18,7 +18,7 @@ from segkit.methods.meanshift.filtering.stencil_terms import (
     Measuring,
     find_terms,
     is_present,
-    mark_places,
+    mark_positions,
 )
 from segkit.methods.meanshift.filtering.stencils import Stencil
 from segkit.metrics.native import DISTANCES, load_colours
@@ -71,7 +71,7 @@ def _shift(
     measuring: Measuring | None,
     number: int,
 ) -> Vector:
-    """Move the pixels at a place to their windows' means, and return the spatial term of their move."""
+    """Move the pixels at a position to their windows' means, and return the spatial term of their move."""
     plane, steps, sharpness = offsets.shape[1] * offsets.shape[2], this.steps, this.sharpness
     own = load_colours(planes, at, plane)
     x, y = load(offsets, at - this.source), load(offsets, at - this.source + plane)
@@ -110,16 +110,16 @@ def _shift(
 
 @inlined
 def _stop_converged(
-    planes: np.ndarray, offsets: np.ndarray, places: np.ndarray, this: Pass, measuring: Measuring, moves: np.ndarray
+    planes: np.ndarray, offsets: np.ndarray, positions: np.ndarray, this: Pass, measuring: Measuring, moves: np.ndarray
 ) -> None:
     """For a distance that is not Euclidean, whose steps in colour are measured together."""
     plane, terms = offsets.shape[1] * offsets.shape[2], DISTANCES * measuring.batch.shape[1]
     if planes.shape[1] > REGIONS:
-        mark_places(planes, plane, places, this.to_target[0], measuring.centres)
-    find_terms(planes, plane, places, this.to_target, this.sharpness, measuring)
-    for i in range(len(places)):
+        mark_positions(planes, plane, positions, this.to_target[0], measuring.centres)
+    find_terms(planes, plane, positions, this.to_target, this.sharpness, measuring)
+    for i in range(len(positions)):
         is_done = load(moves, i * LANES) + load(measuring.batch, terms + i * LANES) < CONVERGED * UNIT
-        store(offsets, places[i] - this.source, where(is_done, _STOPPED, load(offsets, places[i] - this.source)))
+        store(offsets, positions[i] - this.source, where(is_done, _STOPPED, load(offsets, positions[i] - this.source)))
 
 
 @lean_kernel
@@ -133,7 +133,7 @@ def shift_rows(
     room: np.ndarray,
     moves: np.ndarray,
 ) -> None:
-    """Move a band's pixels one step, and stop those that barely moved. `room` and `moves` hold a run of places."""
+    """Move a band's pixels one step, and stop those that barely moved. `room` and `moves` hold a run of positions."""
     pitch, plane, to_target = offsets.shape[2], offsets.shape[1] * offsets.shape[2], this.to_target[0]
     # Going down narrow columns keeps the rows that they share in the cache.
     for left in range(this.border, pitch - this.border, len(room) * LANES):
@@ -147,13 +147,13 @@ def shift_rows(
                     continue
                 for channel in range(planes.shape[1]):
                     store(planes, at + to_target + channel * plane, load(planes, at + channel * plane))
-            places = room[:count]
+            positions = room[:count]
 
             if measuring is not None:
-                find_terms(planes, plane, places, this.steps, this.sharpness, measuring)
+                find_terms(planes, plane, positions, this.steps, this.sharpness, measuring)
             for i in range(count):
-                move = _shift(planes, offsets, places[i], this, stencil, measuring, i * len(this.steps))
+                move = _shift(planes, offsets, positions[i], this, stencil, measuring, i * len(this.steps))
                 store(moves, i * LANES, move)
             if measuring is not None:  # noqa: SIM102 (numba drops a branch only for this test alone)
                 if not this.is_last:
-                    _stop_converged(planes, offsets, places, this, measuring, moves)
+                    _stop_converged(planes, offsets, positions, this, measuring, moves)

@@ -15,26 +15,26 @@ from segkit.methods.meanshift.filtering.stencil_terms import ABSENT, REGIONS, Me
 from segkit.methods.meanshift.filtering.stencils import Stencil, spiral, whole_window
 from segkit.methods.meanshift.filtering.strip import Strip
 from segkit.metrics.forms import EuclideanForm, Form, SmoothForm
-from segkit.metrics.native import Ruler, new_batch
+from segkit.metrics.native import DistanceCallback, new_batch
 from segkit.metrics.regional import RegionalForm
 from segkit.regions.working import working_colours
 
-_RUN = 64  # places
+_RUN = 64  # positions
 _TERMS = 8192  # at a time, which keeps them in the cache, and is enough to call a Python function with
 _SAMPLES_PER_BAND = 400_000
 _LEAST_BAND = 16  # rows
 
 
-def _measuring(form: Form, ruler: Ruler, settings: FilterSettings) -> Measuring | None:
+def _measuring(form: Form, callback: DistanceCallback, settings: FilterSettings) -> Measuring | None:
     if isinstance(form, EuclideanForm):
         return None
     unused = np.zeros((1, LANES), np.float32)
     if isinstance(form, RegionalForm):
         method = stencil_terms.OWN_OR_GLOBAL if shares_one_form(form) else stencil_terms.TABLE
-        return Measuring(method, ruler, form.centres, term_table(form, settings), unused)
+        return Measuring(method, callback, form.centres, term_table(form, settings), unused)
     if isinstance(form, SmoothForm) and settings.is_sparse:
-        return Measuring(stencil_terms.NEAR_FORMS, form.near_ruler(), unused, unused, unused)
-    return Measuring(stencil_terms.MEASURED, ruler, unused, unused, unused)
+        return Measuring(stencil_terms.NEAR_FORMS, form.near_callback(), unused, unused, unused)
+    return Measuring(stencil_terms.MEASURED, callback, unused, unused, unused)
 
 
 def _bands(rows: slice, pitch: int, samples: int) -> list[tuple[int, int]]:
@@ -93,9 +93,9 @@ def _unload(strip: Strip, valid: np.ndarray, colours: np.ndarray) -> None:
 
 
 def filter_by_stencils(
-    pixels: np.ndarray, valid: np.ndarray, form: Form, ruler: Ruler, settings: FilterSettings, passes: int
+    pixels: np.ndarray, valid: np.ndarray, form: Form, callback: DistanceCallback, settings: FilterSettings, passes: int
 ) -> np.ndarray:
-    radius, measuring = float(settings.spatial_radius), _measuring(form, ruler, settings)
+    radius, measuring = float(settings.spatial_radius), _measuring(form, callback, settings)
     stencils = [spiral(radius, number) if settings.is_sparse else whole_window(radius) for number in range(passes)]
     schedule = [stencil.within(len(valid)) for stencil in stencils]
     down, across = zip(*(stencil.reach for stencil in schedule), strict=True)

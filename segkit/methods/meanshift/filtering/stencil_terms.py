@@ -1,7 +1,7 @@
 """Colour terms between pixels and their neighbours, for distances that are not Euclidean.
 
 *Planes* hold the three working colours, inside a border of absent pixels. Where colour regions matter, a fourth holds
-each pixel's region. A *place* is the flat index of eight pixels side by side, and a *step* leads from it
+each pixel's region. A *position* is the flat index of eight pixels side by side, and a *step* leads from it
 to eight others.
 """
 
@@ -12,7 +12,7 @@ import numpy as np
 from segkit._support import simd
 from segkit._support.jit import inlined, lean_kernel, subroutine
 from segkit._support.simd import LANES, Vector, load, splat, store, where
-from segkit.metrics.native import DISTANCES, Ruler, load_colours, measure
+from segkit.metrics.native import DISTANCES, DistanceCallback, load_colours, measure
 from segkit.metrics.regional import form_at, nearest_centres, quadratic
 
 ABSENT = 1e30  # as a first coordinate, it marks a pixel that is not there; as a term, it leaves no weight
@@ -24,7 +24,7 @@ OWN_OR_GLOBAL, TABLE, NEAR_FORMS, MEASURED = range(4)
 
 class Measuring(NamedTuple):
     method: int
-    ruler: Ruler  # the distance, or for NEAR_FORMS the function that gives the forms
+    callback: DistanceCallback  # the distance, or for NEAR_FORMS the function that gives the forms
     centres: np.ndarray
     table: np.ndarray
     batch: np.ndarray  # its row of distances receives the terms
@@ -49,8 +49,8 @@ def mark_regions(planes: np.ndarray, centres: np.ndarray, band: tuple[int, int])
 
 
 @subroutine
-def mark_places(planes: np.ndarray, plane: int, places: np.ndarray, step: int, centres: np.ndarray) -> None:
-    for at in places:
+def mark_positions(planes: np.ndarray, plane: int, positions: np.ndarray, step: int, centres: np.ndarray) -> None:
+    for at in positions:
         _mark(planes, plane, at + step, centres)
 
 
@@ -62,10 +62,10 @@ def _term(form: tuple[Vector, ...], planes: np.ndarray, plane: int, at: int, own
 
 
 @subroutine
-def _look_up(planes: np.ndarray, plane: int, places: np.ndarray, steps: np.ndarray, measuring: Measuring) -> None:
+def _look_up(planes: np.ndarray, plane: int, positions: np.ndarray, steps: np.ndarray, measuring: Measuring) -> None:
     table, batch, count = measuring.table, measuring.batch, len(measuring.centres)
     cursor = DISTANCES * batch.shape[1]
-    for at in places:
+    for at in positions:
         own, region = load_colours(planes, at, plane), load(planes, at + REGIONS * plane)
         own_form = simd.gather_columns(table, 0, region * (count + 1))
         if measuring.method == OWN_OR_GLOBAL:
@@ -86,20 +86,20 @@ def _look_up(planes: np.ndarray, plane: int, places: np.ndarray, steps: np.ndarr
 
 @subroutine
 def _by_near_forms(
-    planes: np.ndarray, plane: int, places: np.ndarray, steps: np.ndarray, sharpness: float, measuring: Measuring
+    planes: np.ndarray, plane: int, positions: np.ndarray, steps: np.ndarray, sharpness: float, measuring: Measuring
 ) -> None:
     batch, width = measuring.batch, measuring.batch.shape[1]
-    for i in range(len(places)):
+    for i in range(len(positions)):
         for channel in range(3):
-            store(batch, channel * width + i * LANES, load(planes, places[i] + channel * plane))
-    measure(measuring.ruler, batch, len(places) * LANES)
+            store(batch, channel * width + i * LANES, load(planes, positions[i] + channel * plane))
+    measure(measuring.callback, batch, len(positions) * LANES)
     cursor = DISTANCES * width
-    for i in range(len(places)):
-        own = load_colours(planes, places[i], plane)
+    for i in range(len(positions)):
+        own = load_colours(planes, positions[i], plane)
         lightness, aa, bb = load_colours(batch, i * LANES, width)
         ab, ga, gb = load_colours(batch, 3 * width + i * LANES, width)
         for step in steps:
-            c0, c1, c2 = load_colours(planes, places[i] + step, plane)
+            c0, c1, c2 = load_colours(planes, positions[i] + step, plane)
             d0, d1, d2 = c0 - own[0], c1 - own[1], c2 - own[2]
             divisor = simd.maximum(1.0 + ga * d1 + gb * d2, 0.3)
             squared = lightness * d0 * d0 + (d1 * (aa * d1 + ab * d2) + bb * d2 * d2) / (divisor * divisor)
@@ -109,11 +109,11 @@ def _by_near_forms(
 
 @subroutine
 def _measure(
-    planes: np.ndarray, plane: int, places: np.ndarray, steps: np.ndarray, sharpness: float, measuring: Measuring
+    planes: np.ndarray, plane: int, positions: np.ndarray, steps: np.ndarray, sharpness: float, measuring: Measuring
 ) -> None:
     batch, width = measuring.batch, measuring.batch.shape[1]
     cursor = 0
-    for at in places:
+    for at in positions:
         # The distance is shown only colours that the image has, so one of those stands in for absent ones.
         is_here = is_present(load(planes, at))
         stand_in = int(simd.largest(where(is_here, simd.lane_numbers(), 0.0)))
@@ -126,9 +126,9 @@ def _measure(
                 other = where(is_there, load(planes, at + step + channel * plane), own)
                 store(batch, (3 + channel) * width + cursor, other)
             cursor += LANES
-    measure(measuring.ruler, batch, cursor)
+    measure(measuring.callback, batch, cursor)
     cursor = DISTANCES * width
-    for at in places:
+    for at in positions:
         for step in steps:
             distance = load(batch, cursor)
             store(batch, cursor, where(is_present(load(planes, at + step)), distance * distance * sharpness, ABSENT))
@@ -137,12 +137,12 @@ def _measure(
 
 @subroutine
 def find_terms(
-    planes: np.ndarray, plane: int, places: np.ndarray, steps: np.ndarray, sharpness: float, measuring: Measuring
+    planes: np.ndarray, plane: int, positions: np.ndarray, steps: np.ndarray, sharpness: float, measuring: Measuring
 ) -> None:
-    """Leave a vector of terms in the batch for each step from each place. A term is `sharpness` times distance²."""
+    """Leave a vector of terms in the batch for each step from each position. A term is `sharpness` times distance²."""
     if measuring.method in (OWN_OR_GLOBAL, TABLE):
-        _look_up(planes, plane, places, steps, measuring)
+        _look_up(planes, plane, positions, steps, measuring)
     elif measuring.method == NEAR_FORMS:
-        _by_near_forms(planes, plane, places, steps, sharpness, measuring)
+        _by_near_forms(planes, plane, positions, steps, sharpness, measuring)
     else:
-        _measure(planes, plane, places, steps, sharpness, measuring)
+        _measure(planes, plane, positions, steps, sharpness, measuring)

@@ -61,12 +61,12 @@ def spiral(radius: float, pass_number: int) -> Stencil:
     pairs = round(_PAIRS[pass_number] * max(radius / _PAIRS_RADIUS, 1) ** 2)
     reach, numbers = REACH * radius, np.arange(pairs)
     disc = math.pi * reach**2
-    # A point's place runs from 0 to 1, and the share of the disc inside it is place ** (2 * _CROWDING).
+    # A point's position runs from 0 to 1, and the share of the disc inside it is position ** (2 * _CROWDING).
     start = disc ** (-1 / (2 * _CROWDING))  # where the pixel itself ends
     spacing = (1 - start) / pairs
-    places = start + (numbers + (0.5 + pass_number * _OFFSET) % 1) * spacing
-    rings = disc * 2 * _CROWDING * places ** (2 * _CROWDING - 1) * spacing
-    lengths, angles = reach * places**_CROWDING, math.pi * (numbers * _GOLDEN + pass_number * _TURN)
+    positions = start + (numbers + (0.5 + pass_number * _OFFSET) % 1) * spacing
+    rings = disc * 2 * _CROWDING * positions ** (2 * _CROWDING - 1) * spacing
+    lengths, angles = reach * positions**_CROWDING, math.pi * (numbers * _GOLDEN + pass_number * _TURN)
     stencil = _stencil(np.rint(lengths * np.sin(angles)), np.rint(lengths * np.cos(angles)), rings / 2, radius)
     # In the first pass no window has moved, so what lies outside it is known.
     return stencil if pass_number else Stencil(*(each[stencil.spread < np.float32(UNIT)] for each in stencil))

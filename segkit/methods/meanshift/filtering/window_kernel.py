@@ -20,7 +20,7 @@ from segkit.methods.meanshift.filtering.window_sums import (
     Y,
     sum_windows,
 )
-from segkit.metrics.native import DISTANCES, Ruler, load_colours, measure
+from segkit.metrics.native import DISTANCES, DistanceCallback, load_colours, measure
 from segkit.metrics.regional import nearest_centres, quadratic
 
 f32 = np.float32
@@ -78,7 +78,7 @@ def _copy(source: np.ndarray, target: np.ndarray, count: int) -> None:
 @inlined
 def _window_start(pixel: Vector, offset: Vector, stride: int, radius: float) -> tuple[Vector, Vector, Vector]:
     """Along one axis: the window's first sample, where that lies from the window's centre, and the pixel's
-    place between samples."""
+    position between samples."""
     cell = simd.floor((pixel + 0.5) * (1 / stride))
     phase = pixel - cell * stride
     steps = simd.floor((phase + offset - radius) * (1 / stride)) + 1.0
@@ -86,7 +86,7 @@ def _window_start(pixel: Vector, offset: Vector, stride: int, radius: float) -> 
 
 
 @subroutine
-def _place_windows(run: np.ndarray, count: int, y: int, lattice: Lattice, weighting: Weighting) -> None:
+def _position_windows(run: np.ndarray, count: int, y: int, lattice: Lattice, weighting: Weighting) -> None:
     width = run.shape[1]
     for at in range(0, count, LANES):
         colour = load_colours(run, at, width)
@@ -113,7 +113,7 @@ def _place_windows(run: np.ndarray, count: int, y: int, lattice: Lattice, weight
 
 
 @subroutine
-def _step(run: np.ndarray, count: int, weighting: Weighting, ruler: Ruler, batch: np.ndarray) -> None:
+def _step(run: np.ndarray, count: int, weighting: Weighting, callback: DistanceCallback, batch: np.ndarray) -> None:
     """Move the run's pixels to their windows' means, and stop those that barely moved."""
     width, batch_width = run.shape[1], batch.shape[1]
     for at in range(0, count, LANES):
@@ -136,7 +136,7 @@ def _step(run: np.ndarray, count: int, weighting: Weighting, ruler: Ruler, batch
         weighting.method in (window_sums.OWN_OR_GLOBAL, window_sums.TABLE) and weighting.profile == ROUGH_NORMAL
     )
     if not by_own_form:
-        measure(ruler, batch, count)
+        measure(callback, batch, count)
     for at in range(0, count, LANES):
         step = load(run, window_sums.STEP * width + at)
         if by_own_form:
@@ -161,7 +161,7 @@ def shift_rows(
     samples: np.ndarray,
     lattice: Lattice,
     weighting: Weighting,
-    ruler: Ruler,
+    callback: DistanceCallback,
     band: tuple[int, int],
     batch: np.ndarray,
     run: np.ndarray,
@@ -184,11 +184,11 @@ def shift_rows(
                 _copy(colours[channel, y, x:], run[COLOUR + channel], count)
             for axis in range(2):
                 _copy(offsets[axis, y, x:], run[X + axis], count)
-            _place_windows(run, count, y, lattice, weighting)
+            _position_windows(run, count, y, lattice, weighting)
 
             origin, active = x // weighting.stride, indices[:n]
             if method == window_sums.MEASURED:
-                window_sums.measure_windows(weighting, samples, origin, run, active, ruler, batch)
+                window_sums.measure_windows(weighting, samples, origin, run, active, callback, batch)
             elif not euclidean:
                 window_sums.look_up_windows(weighting, samples, origin, run, active, batch)
             # Constant arguments give the common cases loops of their own, free of branches.
@@ -204,7 +204,7 @@ def shift_rows(
                 sum_windows(np.bool_(True), rough, lanes, weighting, samples, origin, run, active, batch)
             else:
                 sum_windows(np.bool_(False), rough, lanes, weighting, samples, origin, run, active, batch)
-            _step(run, count, weighting, ruler, batch)
+            _step(run, count, weighting, callback, batch)
 
             _copy(run[MOVING], flags, count)
             for channel in range(3):

@@ -13,7 +13,7 @@ from segkit.methods.meanshift.filtering.settings import UNIT, FilterSettings, sh
 from segkit.methods.meanshift.filtering.window_kernel import Lattice
 from segkit.methods.meanshift.filtering.window_sums import Weighting
 from segkit.metrics.forms import EuclideanForm, Form
-from segkit.metrics.native import Ruler, new_batch
+from segkit.metrics.native import DistanceCallback, new_batch
 from segkit.metrics.regional import RegionalForm
 from segkit.regions.working import working_colours
 
@@ -47,7 +47,7 @@ def _weighting(form: Form, settings: FilterSettings) -> Weighting:
 
 
 def filter_by_windows(
-    pixels: np.ndarray, valid: np.ndarray, form: Form, ruler: Ruler, settings: FilterSettings, passes: int
+    pixels: np.ndarray, valid: np.ndarray, form: Form, callback: DistanceCallback, settings: FilterSettings, passes: int
 ) -> np.ndarray:
     colours = working_colours(pixels, form.space)
     height, width = valid.shape
@@ -67,7 +67,7 @@ def filter_by_windows(
     def shift(lattice: Lattice, weighting: Weighting, band: tuple[int, int]) -> int:
         run = np.zeros((window_sums.RUN_ROWS, run_length + LANES), np.float32)
         scratch = new_batch(run_length * pairs_per_pixel), run, np.empty(run_length, np.uintp)
-        return window_kernel.shift_rows(colours, offsets, moving, samples, lattice, weighting, ruler, band, *scratch)
+        return window_kernel.shift_rows(colours, offsets, moving, samples, lattice, weighting, callback, band, *scratch)
 
     bands = row_bands(valid.shape, 560_000 // max(window, 56))
     schedule = _SPARSE_PASSES[:passes] if settings.is_sparse else ((1, 0, 0),) * passes

@@ -12,7 +12,7 @@ from segkit._support import simd
 from segkit._support.jit import inlined, subroutine
 from segkit._support.simd import LANES, Vector, load, splat, store, where
 from segkit.methods.meanshift.filtering.settings import UNIT
-from segkit.metrics.native import DISTANCES, Ruler, load_colours, measure
+from segkit.metrics.native import DISTANCES, DistanceCallback, load_colours, measure
 from segkit.metrics.regional import form_at, quadratic
 
 # How squared distances are found.
@@ -67,7 +67,7 @@ def measure_windows(
     origin: int,
     run: np.ndarray,
     moving: np.ndarray,
-    ruler: Ruler,
+    callback: DistanceCallback,
     batch: np.ndarray,
 ) -> None:
     """Leave each window's colour terms in the batch, from the distance's own function."""
@@ -84,7 +84,7 @@ def measure_windows(
                     store(batch, channel * width + cursor, own[channel])
                     store(batch, (3 + channel) * width + cursor, other)
                 cursor += LANES
-    measure(ruler, batch, cursor)
+    measure(callback, batch, cursor)
     for at in range(DISTANCES * width, DISTANCES * width + cursor, LANES):
         scaled = load(batch, at) * (weighting.inverse_bandwidth * UNIT**0.5)
         store(batch, at, scaled * scaled)

@@ -5,11 +5,11 @@ Saved networks read these features by position, so any change to them changes us
 
     basins, joining     the first regions, which `regions` puts together
     pyramids, channels  colour and texture, at several sizes
-    cracks, borders     find the borders between first regions, and cut them into short pieces
-    probes              where the channels are read around a piece
-    piece_features      what the boundary network sees of a piece
+    cracks, borders     find the borders between first regions, and cut them into short fragments
+    probes              where the channels are read around a fragment
+    fragment_features      what the boundary network sees of a fragment
     statistics          the sums that are kept for each region and each edge
-    scene               all of the above for one image
+    rag               all of the above for one image
     context             what the context network sees of an edge
     pair_features       what a merge network sees of two neighbouring regions
     merging             greedy merging, priced by a merge network

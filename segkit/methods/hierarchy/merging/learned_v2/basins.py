@@ -1,4 +1,4 @@
-"""Basins: each pixel runs downhill on the colours' slope, and those that arrive at one place belong together.
+"""Basins: each pixel runs downhill on the colours' slope, and those that arrive at one position belong together.
 
 A border between basins lies where the colour changes fastest. So it is smooth, and a blurred edge gives one border,
 where grouping by a threshold gives a band of slivers.
@@ -13,7 +13,7 @@ from segkit._support.jit import inlined, lean_kernel
 from segkit.methods.hierarchy.merging.tasks import side_by_side
 from segkit.methods.meanshift.filtering import FilterSettings, filtered_colours
 from segkit.metrics import Metric
-from segkit.metrics.native import DISTANCES, Ruler, measure, new_batch
+from segkit.metrics.native import DISTANCES, DistanceCallback, measure, new_batch
 from segkit.regions.components import number_sets, renumber, unite
 
 _RADIUS_SHARE = 1 / 3  # so small a window is read whole, and the result does not depend on where the image starts
@@ -59,27 +59,27 @@ def _blur(plane: np.ndarray, row: np.ndarray, out: np.ndarray) -> None:
 
 
 @inlined
-def _inside(place: int, size: int) -> int:
-    return 0 if place < 0 else place if place < size else size - 1
+def _inside(position: int, size: int) -> int:
+    return 0 if position < 0 else position if position < size else size - 1
 
 
 @lean_kernel
 def _measure_steps(
-    colours: np.ndarray, down: int, right: int, ruler: Ruler, batch: np.ndarray, out: np.ndarray
+    colours: np.ndarray, down: int, right: int, callback: DistanceCallback, batch: np.ndarray, out: np.ndarray
 ) -> None:
-    """From each pixel to the one so far down and to the right. The distance goes to the latter's place in `out`."""
+    """From each pixel to the one so far down and to the right. The distance goes to the latter's position in `out`."""
     width, shift = colours.shape[2] - right, np.uintp(right)
     for y in range(colours.shape[1] - down):
         for channel in range(3):
             for x in range(width):
                 batch[channel, x] = colours[channel, y, x]
                 batch[3 + channel, x] = colours[channel, y + down, np.uintp(x) + shift]
-        measure(ruler, batch, width)
+        measure(callback, batch, width)
         for x in range(width):
             out[y + down, np.uintp(x) + shift] = batch[DISTANCES, x]
 
 
-def _steps(colours: np.ndarray, reach: int, ruler: Ruler) -> tuple[np.ndarray, np.ndarray]:
+def _steps(colours: np.ndarray, reach: int, callback: DistanceCallback) -> tuple[np.ndarray, np.ndarray]:
     """Each pixel's distance from the one `reach` to its left, and from the one so far above.
 
     It is infinite where there is none, and in one more row and column.
@@ -87,18 +87,18 @@ def _steps(colours: np.ndarray, reach: int, ruler: Ruler) -> tuple[np.ndarray, n
     _, height, width = colours.shape
     across, down = steps = np.empty((2, height + 1, width + 1), f32)
     across[:, :reach] = down[:reach] = steps[:, -1] = steps[:, :, -1] = np.inf
-    _measure_steps(colours, 0, reach, ruler, new_batch(width), across)
-    _measure_steps(colours, reach, 0, ruler, new_batch(width), down)
+    _measure_steps(colours, 0, reach, callback, new_batch(width), across)
+    _measure_steps(colours, reach, 0, callback, new_batch(width), down)
     return across, down
 
 
-def _slopes(colours: np.ndarray, valid: np.ndarray, ruler: Ruler) -> np.ndarray:
+def _slopes(colours: np.ndarray, valid: np.ndarray, callback: DistanceCallback) -> np.ndarray:
     """With a wall of one pixel all round, which is infinitely steep, like the hidden pixels."""
     height, width = valid.shape
     blurred = np.empty((3, height + 2, width + 2), f32)
     for plane, out in zip(colours, blurred, strict=True):
         _blur(plane, np.empty(width + 6), out)
-    across, down = _steps(blurred, 2, ruler)
+    across, down = _steps(blurred, 2, callback)
     with np.errstate(over="ignore"):
         slopes = np.square(across, out=across)[:-1, 1:] + np.square(down, out=down)[1:, :-1]
     slopes[0] = slopes[-1] = slopes[:, 0] = slopes[:, -1] = np.inf
@@ -177,10 +177,12 @@ def _labelled(ways: np.ndarray, across: np.ndarray, down: np.ndarray, valid: np.
 def find_basins(colours: np.ndarray, valid: np.ndarray, metric: Metric, at_least: int) -> tuple[np.ndarray, int]:
     """Labels in reading order, and their count. If basins would be too few, each patch of one colour stands alone."""
     ways = np.full(np.add(valid.shape, 2), _NOWHERE, np.uint8)
-    with metric.form.ruler() as ruler:
+    with metric.form.callback() as callback:
         if valid.size <= _TOO_SMALL_FOR_SLOPES:
-            return _labelled(ways, *_steps(colours, 1, ruler), valid)
-        slopes, (across, down) = side_by_side(lambda: _slopes(colours, valid, ruler), lambda: _steps(colours, 1, ruler))
+            return _labelled(ways, *_steps(colours, 1, callback), valid)
+        slopes, (across, down) = side_by_side(
+            lambda: _slopes(colours, valid, callback), lambda: _steps(colours, 1, callback)
+        )
     _find_ways(slopes, across, down, ways)
     labels, count = _labelled(ways, across, down, valid)
     return (labels, count) if count >= at_least else _labelled(np.full_like(ways, _NOWHERE), across, down, valid)

@@ -117,8 +117,8 @@ def region_distances(regions: FirstRegions) -> tuple[np.ndarray, float]:
     That factor is exact for a distance that is Euclidean in its working space, and else is this image's average.
     """
     first, second = (regions.means.T[:WORKING].take(ends, axis=1) for ends in regions.adjacency.pairs.T)
-    with regions.metric.form.ruler() as ruler:
-        measured = measure_planes(ruler, first, second) / np.float64(regions.metric.scale)
+    with regions.metric.form.callback() as callback:
+        measured = measure_planes(callback, first, second) / np.float64(regions.metric.scale)
     distances = np.fmin(measured, _LONGEST).clip(0)
     return distances, float(distances.sum() / max(np.linalg.norm(first - second, axis=0).sum(), 1e-20))
 

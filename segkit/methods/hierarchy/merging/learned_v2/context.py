@@ -25,17 +25,17 @@ _ROUNDS = (5, 16, 50)  # of diffusion, between one look at the edges and the nex
 _SHARPNESS = 12  # a border conducts its length times exp(-this * strength)
 _LEAK = 1e-3
 _INERTIA = 0.03  # the weight of a region's own values, per pixel
-_PLACE_UNIT = 100  # pixels
+_POSITION_UNIT = 100  # pixels
 
 # What diffuses: eight values of the region itself, and then its means of the colour, the fine texture and the
 # medium texture. In the last, the coarse slope takes the place of the medium one.
-_Y, _X, _PLACE_SQUARES, _COLOUR_SQUARES, _RIM_MEAN, _EDGE_DENSITY, _SIZE, _FRAME_SHARE = range(8)
+_Y, _X, _POSITION_SQUARES, _COLOUR_SQUARES, _RIM_MEAN, _EDGE_DENSITY, _SIZE, _FRAME_SHARE = range(8)
 _COLOUR, _FINE, _MEDIUM, _VALUES = range(LANES, 5 * LANES, LANES)
 
 # The features start with the edge's own means. Each look then adds four groups of logarithms: the lesser and the
 # greater of the two sides' traits, and how much the sides differ in colour and in texture.
 LOOKS = s.JUDGED_COLUMNS
-PLACE_GAP, COLOUR_GAP = 2 * LANES, 2 * LANES + 1  # within a look
+POSITION_GAP, COLOUR_GAP = 2 * LANES, 2 * LANES + 1  # within a look
 LOOK_FEATURES = 4 * LANES
 CONTEXT_FEATURES = LOOKS + len(_ROUNDS) * LOOK_FEATURES
 f32: Any = np.float32
@@ -48,7 +48,7 @@ def _begin(regions: np.ndarray, pairs: np.ndarray, edges: np.ndarray, features: 
         length = edges[edge, LENGTH]
         for at in range(0, LOOKS, LANES):
             store(features[edge], at, load(edges[edge], at) / length)
-        for column in range(s.EDGE_Y, s.RAMPS):  # its place and direction
+        for column in range(s.EDGE_Y, s.RAMPS):  # its position and direction
             features[edge, column] = 0
         features[edge, LENGTH], strength = np.log(length), features[edge, STRENGTH]
         for side in range(2):
@@ -60,8 +60,8 @@ def _begin(regions: np.ndarray, pairs: np.ndarray, edges: np.ndarray, features: 
         row, out = regions[region], values[region]
         area = row[AREA] if row[AREA] else f32(1)
         squares = load(row, s.COLOUR_SQUARES) / area
-        out[_Y], out[_X] = row[s.Y] / area / f32(_PLACE_UNIT), row[s.X] / area / f32(_PLACE_UNIT)
-        out[_PLACE_SQUARES] = (row[s.YY] / area + row[s.XX] / area) / f32(_PLACE_UNIT * _PLACE_UNIT)
+        out[_Y], out[_X] = row[s.Y] / area / f32(_POSITION_UNIT), row[s.X] / area / f32(_POSITION_UNIT)
+        out[_POSITION_SQUARES] = (row[s.YY] / area + row[s.XX] / area) / f32(_POSITION_UNIT * _POSITION_UNIT)
         out[_COLOUR_SQUARES] = lane(squares, 0) + lane(squares, 1) + lane(squares, 2)
         out[_RIM_MEAN] /= out[_SIZE] + f32(1)
         out[_EDGE_DENSITY] /= area
@@ -105,7 +105,7 @@ def _diffuse(both: np.ndarray, starts: np.ndarray, sources: np.ndarray, shares: 
 def _traits(row: np.ndarray, out: np.ndarray) -> None:
     """What a region's surroundings are like, all above 0."""
     colour = c.working_length(load(row, _COLOUR))
-    out[0] = abs(row[_PLACE_SQUARES] - row[_Y] * row[_Y] - row[_X] * row[_X]) + f32(2e-4)  # how far they reach
+    out[0] = abs(row[_POSITION_SQUARES] - row[_Y] * row[_Y] - row[_X] * row[_X]) + f32(2e-4)  # how far they reach
     out[1] = abs(row[_COLOUR_SQUARES] - colour * colour) + f32(0.05)  # how much their colour varies
     out[2], out[3] = row[_RIM_MEAN] + f32(0.01), row[_EDGE_DENSITY] + f32(1e-4)
     out[4], out[5] = np.exp(row[_SIZE]), row[_FRAME_SHARE] + f32(0.005)
@@ -124,8 +124,8 @@ def _compare(a: np.ndarray, b: np.ndarray, out: np.ndarray) -> None:
     fine = simd.absolute(load(a, _FINE) - load(b, _FINE))
     medium = simd.absolute(load(a, _MEDIUM) - load(b, _MEDIUM))
     dy, dx = a[_Y] - b[_Y], a[_X] - b[_X]
-    place = np.sqrt(dy * dy + dx * dx)
-    colour = with_lane(with_lane(colour, 1, c.working_length(colour) * f32(0.05)), 0, f32(0.5) * place)
+    position = np.sqrt(dy * dy + dx * dx)
+    colour = with_lane(with_lane(colour, 1, c.working_length(colour) * f32(0.05)), 0, f32(0.5) * position)
     colour = with_lane(colour, 2, abs(a[_MEDIUM + c.SLOPE] - b[_MEDIUM + c.SLOPE]))
     texture = with_lane(with_lane(fine, c.COSINE, _turn(fine)), c.SINE, _turn(medium))
     texture = with_lane(texture, c.SPOT, lane(medium, c.ENERGY))
@@ -142,7 +142,7 @@ def _look(values: np.ndarray, pairs: np.ndarray, traits: np.ndarray, features: n
         first, second = load(traits[a], 0), load(traits[b], 0)
         store(out, at, simd.rough_log(simd.minimum(first, second)))
         store(out, at + LANES, simd.rough_log(simd.maximum(first, second)))
-        _compare(values[a], values[b], out[at + PLACE_GAP :])
+        _compare(values[a], values[b], out[at + POSITION_GAP :])
 
 
 def _flows(areas: np.ndarray, pairs: np.ndarray, conductances: np.ndarray) -> tuple[np.ndarray, ...]:
@@ -174,7 +174,7 @@ def _complete_rows(edges: np.ndarray, features: np.ndarray, layers: Network, out
     for edge in range(len(edges)):
         judged, row, length = edges[edge], out[edge], edges[edge, LENGTH]
         logit = s.bounded(layers.last[edge, 0])
-        strength = s.chance(logit)
+        strength = s.probability(logit)
         store(row, LENGTH, with_lane(load(judged, LENGTH), STRENGTH, strength * length))
         is_ramp = simd.lane_numbers() < s.STRENGTH_LOGIT - s.RAMPS
         store(row, s.RAMPS, simd.where(is_ramp, s.ramps(strength) * length, load(judged, s.RAMPS)))
@@ -182,7 +182,7 @@ def _complete_rows(edges: np.ndarray, features: np.ndarray, layers: Network, out
         row[s.LOCAL_STRENGTH], row[s.CONTEXT_LOGIT] = judged[STRENGTH], logit * length
         for look in range(len(_ROUNDS)):
             for gap in range(2):
-                at = LOOKS + look * LOOK_FEATURES + PLACE_GAP + gap
+                at = LOOKS + look * LOOK_FEATURES + POSITION_GAP + gap
                 row[s.DIFFUSED_GAPS + 2 * look + gap] = features[edge, at] * length
         for at in range(s.EMBEDDING, s.EDGE_COLUMNS, LANES):
             store(row, at, load(layers.second[edge], at - s.EMBEDDING) * length)

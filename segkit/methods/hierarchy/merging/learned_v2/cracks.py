@@ -8,7 +8,7 @@ from segkit._support.jit import lean_kernel
 from segkit.methods.hierarchy.merging.ordering import stable_order
 from segkit.regions.adjacency import Adjacency
 
-# Columns of a crack. Places count from the image's centre, and normals point to the higher region.
+# Columns of a crack. Positions count from the image's centre, and normals point to the higher region.
 Y, X, NORMAL_Y, NORMAL_X = range(4)
 BEFORE, AFTER = -1, 1  # a pixel's neighbours to the left and above, or to the right and below
 
@@ -60,7 +60,7 @@ def list_cracks(labels: np.ndarray, neighbours: int) -> CrackList:
 
 
 @lean_kernel
-def _place(
+def _position(
     labels: np.ndarray, listed: CrackList, order: np.ndarray, cracks: np.ndarray, starts: np.ndarray, pairs: np.ndarray
 ) -> int:
     """Fill in the fields of `EdgeCracks`, and count the edges. The last two have one row to spare."""
@@ -88,5 +88,5 @@ def cracks_by_edge(labels: np.ndarray, count: int) -> EdgeCracks:
     order, _ = stable_order(listed.lows, count + 1, by_high)
     cracks = np.empty((len(order), 4), np.float32)
     starts, pairs = np.empty(len(order) + 1, np.int64), np.empty((len(order) + 1, 2), np.int32)
-    edges = _place(labels, listed, order, cracks, starts, pairs)
+    edges = _position(labels, listed, order, cracks, starts, pairs)
     return EdgeCracks(cracks, starts[: edges + 1].copy(), pairs[:edges].copy())

@@ -12,7 +12,7 @@ from segkit._support.progress import checkpoint
 from segkit.methods.hierarchy.merging.learned_v2.cracks import BEFORE, list_cracks
 from segkit.methods.hierarchy.merging.tasks import side_by_side
 from segkit.methods.meanshift.first_regions import FirstRegions
-from segkit.metrics.native import DISTANCES, Ruler, measure, new_batch, set_pair
+from segkit.metrics.native import DISTANCES, DistanceCallback, measure, new_batch, set_pair
 from segkit.regions.adjacency import AREA
 from segkit.regions.components import find, number_sets, renumber, unite
 
@@ -43,7 +43,7 @@ def _price(
     firsts: np.ndarray,
     seconds: np.ndarray,
     means: np.ndarray,
-    ruler: Ruler,
+    callback: DistanceCallback,
     batch: np.ndarray,
     areas: np.ndarray,
     costs: np.ndarray,
@@ -55,7 +55,7 @@ def _price(
             a, b = firsts[np.uintp(start + i)], seconds[np.uintp(start + i)]
             set_pair(batch, i, means, a, b)
             areas[0, i], areas[1, i] = means[a, AREA], means[b, AREA]
-        measure(ruler, batch, len(part))
+        measure(callback, batch, len(part))
         for i in range(len(part)):
             part[i] = _ward_cost(batch[DISTANCES, i], areas[0, i], areas[1, i])
 
@@ -68,7 +68,7 @@ def _join(
     means: np.ndarray,
     sweep: _Sweep,
     count: int,
-    ruler: Ruler,
+    callback: DistanceCallback,
     batch: np.ndarray,
 ) -> int:
     """Join those pairs that the sweep still allows, and return how many of `count` regions are left."""
@@ -77,7 +77,7 @@ def _join(
         if a == b or count <= sweep.fewest:
             continue
         set_pair(batch, 0, means, a, b)
-        measure(ruler, batch, 1)
+        measure(callback, batch, 1)
         cost = _ward_cost(batch[DISTANCES, 0], means[a, AREA], means[b, AREA])
         if cost < sweep.limit or means[a, AREA] < sweep.smallest or means[b, AREA] < sweep.smallest:
             area, kept = means[a, AREA] + means[b, AREA], unite(parents, a, b)
@@ -105,9 +105,9 @@ def _keep_distinct(firsts: np.ndarray, seconds: np.ndarray, parents: np.ndarray,
 
 
 def _cheapest_first(costs: np.ndarray, is_wanted: np.ndarray) -> np.ndarray:
-    """Places in order of cost, with ties in their own order. One sort of integers is far faster than `argsort`."""
-    places = np.flatnonzero(is_wanted)
-    return np.sort(np.abs(costs.take(places)).view(np.int32).astype(np.int64) << 32 | places) & 0xFFFFFFFF
+    """Indices in order of cost, with ties in their own order. One sort of integers is far faster than `argsort`."""
+    indices = np.flatnonzero(is_wanted)
+    return np.sort(np.abs(costs.take(indices)).view(np.int32).astype(np.int64) << 32 | indices) & 0xFFFFFFFF
 
 
 def join_basins(basins: FirstRegions, limit: float, smallest: int, wanted: int, at_least: int) -> Joined:
@@ -119,19 +119,19 @@ def join_basins(basins: FirstRegions, limit: float, smallest: int, wanted: int, 
     parents, batch, count = np.arange(basins.count + 1, dtype=np.int32), new_batch(_CHUNK), basins.count
     sweeps = [_Sweep(limit * share, 0, at_least) for share in _CHEAP_SHARES]
     sweeps += [_Sweep(limit * share, 0, max(wanted, at_least)) for share in _DEAR_SHARES]
-    with basins.metric.form.ruler() as ruler:
+    with basins.metric.form.callback() as callback:
         for sweep in (*sweeps, _Sweep(0.0, smallest, at_least)):
             checkpoint()
             if count > sweep.fewest:
                 left = _keep_distinct(firsts, seconds, parents, np.zeros(len(parents) * _REMEMBERED, np.int32))
                 firsts, seconds, costs = firsts[:left], seconds[:left], np.empty(left, np.float32)
-                _price(firsts, seconds, means, ruler, batch, np.empty((2, _CHUNK)), costs)
+                _price(firsts, seconds, means, callback, batch, np.empty((2, _CHUNK)), costs)
                 if sweep.smallest:
                     is_small = means[:, AREA] < sweep.smallest
                     ranked = _cheapest_first(costs, is_small.take(firsts) | is_small.take(seconds))
                 else:
                     ranked = _cheapest_first(costs, costs < sweep.limit)
-                count = _join(firsts.take(ranked), seconds.take(ranked), parents, means, sweep, count, ruler, batch)
+                count = _join(firsts.take(ranked), seconds.take(ranked), parents, means, sweep, count, callback, batch)
     labels, roots = np.empty_like(basins.labels), np.flatnonzero(parents == np.arange(len(parents)))
     number_sets(parents)
     renumber(basins.labels, parents, labels)

@@ -18,11 +18,11 @@ from segkit.methods.hierarchy.merging.learned_v2.pair_features import (
     make_profile,
     make_profiles,
 )
-from segkit.methods.hierarchy.merging.learned_v2.scene import Scene
+from segkit.methods.hierarchy.merging.learned_v2.rag import Rag
 from segkit.methods.hierarchy.merging.learned_v2.statistics import move_edge_inside, set_rims
 from segkit.methods.hierarchy.merging.network import Network, activations, forward
 from segkit.methods.hierarchy.merging.queue import cheapest
-from segkit.metrics.native import DISTANCES, Ruler, measure, new_batch
+from segkit.metrics.native import DISTANCES, DistanceCallback, measure, new_batch
 from segkit.regions.adjacency import AREA
 
 _SURELY_KEPT = 3000  # pixels in the smaller region of a pair
@@ -42,7 +42,7 @@ class Record(NamedTuple):
 
     features: np.ndarray
     nodes: np.ndarray  # numbered as in `Merges`
-    chances: np.ndarray  # uniform random numbers that decide which pairs are kept
+    probabilities: np.ndarray  # uniform random numbers that decide which pairs are kept
     n_seen: np.ndarray  # one number each, which kernels can change
     n_kept: np.ndarray
 
@@ -50,7 +50,7 @@ class Record(NamedTuple):
 class _Pricer(NamedTuple):
     """What it takes to turn edges into costs."""
 
-    ruler: Ruler
+    callback: DistanceCallback
     per_scale: float
     scale: Scale
     profiles: np.ndarray
@@ -58,32 +58,32 @@ class _Pricer(NamedTuple):
     features: np.ndarray
 
 
-def first_rows(scene: Scene, edges: np.ndarray, in_place: bool = False) -> Rows:
-    """The graph of a scene's first regions, given the `edges` that the context network judged.
+def first_rows(rag: Rag, edges: np.ndarray, in_place: bool = False) -> Rows:
+    """The graph of a RAG's first regions, given the `edges` that the context network judged.
 
-    With `in_place` it takes the scene's own rows, and the scene is used up with it.
+    With `in_place` it takes the rag's own rows, and the rag is used up with it.
     """
-    regions = scene.regions if in_place else scene.regions.copy()
-    set_rims(regions, scene.pairs, edges)
-    return Rows(regions, scene.pairs, edges)
+    regions = rag.regions if in_place else rag.regions.copy()
+    set_rims(regions, rag.pairs, edges)
+    return Rows(regions, rag.pairs, edges)
 
 
-def new_record(room: int, chances: np.ndarray) -> Record:
+def new_record(room: int, probabilities: np.ndarray) -> Record:
     features, nodes = np.empty((room, PAIR_FEATURES), np.float32), np.empty((room, 2), np.intp)
-    return Record(features, nodes, chances, np.zeros(1, np.intp), np.zeros(1, np.intp))
+    return Record(features, nodes, probabilities, np.zeros(1, np.intp), np.zeros(1, np.intp))
 
 
 @inlined
 def _note(run: Agglomeration, edge: int, features: np.ndarray, record: Record) -> None:
     """Mistakes between large regions cost the most, so small ones are kept less often."""
-    (a, b), place = ends(run.graph, edge), record.n_kept[0]
-    chance = record.chances[record.n_seen[0] % len(record.chances)]
+    (a, b), index = ends(run.graph, edge), record.n_kept[0]
+    probability = record.probabilities[record.n_seen[0] % len(record.probabilities)]
     record.n_seen[0] += 1
     smaller = min(run.graph.regions[a, AREA], run.graph.regions[b, AREA])
-    if place < len(record.nodes) and chance < (smaller / _SURELY_KEPT) ** 0.6:
-        record.nodes[place, 0], record.nodes[place, 1] = run.node[a], run.node[b]
+    if index < len(record.nodes) and probability < (smaller / _SURELY_KEPT) ** 0.6:
+        record.nodes[index, 0], record.nodes[index, 1] = run.node[a], run.node[b]
         for column, value in enumerate(features):
-            record.features[place, column] = value
+            record.features[index, column] = value
         record.n_kept[0] += 1
 
 
@@ -91,7 +91,7 @@ def _note(run: Agglomeration, edge: int, features: np.ndarray, record: Record) -
 def _describe(run: Agglomeration, edges: np.ndarray, pricer: _Pricer) -> None:
     graph = run.graph
     put_mean_colours(graph, edges, pricer.batch)
-    measure(pricer.ruler, pricer.batch, len(edges))
+    measure(pricer.callback, pricer.batch, len(edges))
     for row in range(len(edges)):
         edge = edges[row]
         distance, out = np.float32(pricer.batch[DISTANCES, row] * pricer.per_scale), pricer.features[row]
@@ -128,25 +128,25 @@ def _merge_up_to(
         greedy.reprice_if_grown(run, kept)
 
 
-def _profiles(scene: Scene, rows: Rows) -> np.ndarray:
+def _profiles(rag: Rag, rows: Rows) -> np.ndarray:
     profiles = aligned_empty(len(rows.regions), PROFILE_COLUMNS)
-    make_profiles(rows.regions, scene.scale, profiles)
+    make_profiles(rows.regions, rag.scale, profiles)
     return profiles
 
 
 def _run(
-    scene: Scene, run: Agglomeration, profiles: np.ndarray, network: Network | None, limit: float, record: Record | None
+    rag: Rag, run: Agglomeration, profiles: np.ndarray, network: Network | None, limit: float, record: Record | None
 ) -> None:
-    with scene.metric.form.ruler() as ruler:
+    with rag.metric.form.callback() as callback:
         features = aligned_empty(CHUNK, PAIR_FEATURES)
-        pricer = _Pricer(ruler, 1 / scene.metric.scale, scene.scale, profiles, new_batch(CHUNK), features)
+        pricer = _Pricer(callback, 1 / rag.metric.scale, rag.scale, profiles, new_batch(CHUNK), features)
         _merge_up_to(limit, run, pricer, network, network and activations(network, CHUNK), record)
 
 
-def merge_all(scene: Scene, rows: Rows, network: Network | None, record: Record | None = None) -> Merges:
+def merge_all(rag: Rag, rows: Rows, network: Network | None, record: Record | None = None) -> Merges:
     """Training starts with no network: the weakest border then merges first."""
     run = greedy.start(*rows)
-    _run(scene, run, _profiles(scene, rows), network, 1.0, record)
+    _run(rag, run, _profiles(rag, rows), network, 1.0, record)
     return greedy.finish(run)
 
 
@@ -154,18 +154,18 @@ class Opening(NamedTuple):
     """The outcome of the cheap merges, with which all of a model's hierarchies start."""
 
     rows: Rows  # the graph that is left
-    is_left: np.ndarray  # for each of the scene's edges, whether it is part of an edge of that graph
-    places: np.ndarray  # for those that are, which edge
+    is_left: np.ndarray  # for each of the RAG's edges, whether it is part of an edge of that graph
+    indices: np.ndarray  # for those that are, which edge
     levels: np.ndarray  # for the others, where they merged
 
 
-def merge_cheap_edges(scene: Scene, rows: Rows, network: Network, limit: float) -> Opening:
+def merge_cheap_edges(rag: Rag, rows: Rows, network: Network, limit: float) -> Opening:
     """The rows are used up."""
-    run, profiles = greedy.start(*rows, in_place=True), _profiles(scene, rows)
+    run, profiles = greedy.start(*rows, in_place=True), _profiles(rag, rows)
     halves = greedy.split_pricing(run)
-    thread_map(lambda half: _run(scene, half, profiles, network, _NO_MERGES, None), halves)
+    thread_map(lambda half: _run(rag, half, profiles, network, _NO_MERGES, None), halves)
     greedy.join_pricing(run, halves)
-    _run(scene, run, profiles, network, limit, None)
+    _run(rag, run, profiles, network, limit, None)
     graph, survivors = run.graph, greedy.surviving_edges(run)
     owners = graph.owner.reshape(-1, 2)
     is_live = owners[:, 0] != NONE

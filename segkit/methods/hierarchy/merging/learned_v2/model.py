@@ -1,4 +1,4 @@
-"""The networks together: one judges pieces of border, one edges in context, and several each build a hierarchy."""
+"""The networks together: one judges fragments of border, one edges in context, and several each build a hierarchy."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -11,11 +11,11 @@ from segkit._support.threads import thread_map
 from segkit.methods.hierarchy.merging.graph import LENGTH, STRENGTH
 from segkit.methods.hierarchy.merging.learned_v2.basins import lightly_filtered
 from segkit.methods.hierarchy.merging.learned_v2.context import CONTEXT_FEATURES, context_features, judge_in_context
+from segkit.methods.hierarchy.merging.learned_v2.fragment_features import FRAGMENT_FEATURES
 from segkit.methods.hierarchy.merging.learned_v2.merging import first_rows, merge_all, merge_cheap_edges
 from segkit.methods.hierarchy.merging.learned_v2.pair_features import PAIR_FEATURES
-from segkit.methods.hierarchy.merging.learned_v2.piece_features import PIECE_FEATURES
+from segkit.methods.hierarchy.merging.learned_v2.rag import Rag, draft_rag
 from segkit.methods.hierarchy.merging.learned_v2.regions import Regions, basin_regions
-from segkit.methods.hierarchy.merging.learned_v2.scene import Scene, draft_scene
 from segkit.methods.hierarchy.merging.mean_strength import merge_by_mean_strength
 from segkit.methods.hierarchy.merging.model import EdgeStrengths, MergeModel
 from segkit.methods.hierarchy.merging.network import Network, checked_network
@@ -33,7 +33,7 @@ Layers = Sequence[np.ndarray]
 class _Judged(NamedTuple):
     """All that merging needs. The channels and the features, which are far larger, are gone by then."""
 
-    scene: Scene
+    rag: Rag
     edges: np.ndarray  # rows of `statistics`
     least_strengths: np.ndarray
 
@@ -54,7 +54,7 @@ class LearnedV2(MergeModel):
         super().__init__(level, info)
         self.name = "trained"
         self.detail = checks.number("detail", detail, 0.1, 100)
-        self.boundary = checked_network("boundary", boundary, PIECE_FEATURES, 2)
+        self.boundary = checked_network("boundary", boundary, FRAGMENT_FEATURES, 2)
         self.context = checked_network("context", context, CONTEXT_FEATURES, 1)
         self.mergers = [checked_network("merge", layers, PAIR_FEATURES, 1) for layers in mergers]
 
@@ -81,36 +81,36 @@ class LearnedV2(MergeModel):
     ) -> FirstRegions:
         return basin_regions(pixels, valid, metric, filtering, min_size, at_least)
 
-    def _mean_levels(self, scene: Scene, edges: np.ndarray) -> np.ndarray:
-        """Each edge's mean level in the networks' hierarchies. The scene and the edges' rows are used up.
+    def _mean_levels(self, rag: Rag, edges: np.ndarray) -> np.ndarray:
+        """Each edge's mean level in the networks' hierarchies. The RAG and the edges' rows are used up.
 
         One wrong merge can join two objects in a single hierarchy, but seldom in most.
         """
-        opening = merge_cheap_edges(scene, first_rows(scene, edges, in_place=True), self.mergers[0], _OPENING_LIMIT)
-        levels = np.empty(len(scene.pairs))
+        opening = merge_cheap_edges(rag, first_rows(rag, edges, in_place=True), self.mergers[0], _OPENING_LIMIT)
+        levels = np.empty(len(rag.pairs))
         levels[~opening.is_left] = opening.levels
         if opening.is_left.any():
-            each = thread_map(lambda network: merge_all(scene, opening.rows, network).edge_levels, self.mergers)
-            levels[opening.is_left] = np.maximum(np.mean(each, axis=0), _OPENING_LIMIT)[opening.places]
+            each = thread_map(lambda network: merge_all(rag, opening.rows, network).edge_levels, self.mergers)
+            levels[opening.is_left] = np.maximum(np.mean(each, axis=0), _OPENING_LIMIT)[opening.indices]
         return levels
 
     def _judge(self, regions: FirstRegions) -> _Judged | None:
-        draft = draft_scene(regions)
+        draft = draft_rag(regions)
         if draft is None:
             return None
-        scene, edges = draft.scene, draft.scene.judge_edges(self.boundary)
+        rag, edges = draft.rag, draft.rag.judge_edges(self.boundary)
         context, (least, _) = side_by_side(
-            lambda: context_features(scene.regions, scene.pairs, edges),
-            lambda: (scene.clean_steps(), draft.add_histograms()),
+            lambda: context_features(rag.regions, rag.pairs, edges),
+            lambda: (rag.clean_steps(), draft.add_histograms()),
         )
-        return _Judged(replace(scene, features=None), judge_in_context(edges, context, self.context), least)
+        return _Judged(replace(rag, features=None), judge_in_context(edges, context, self.context), least)
 
     def edge_strengths(self, regions: FirstRegions) -> EdgeStrengths:
         judged = self._judge(regions)
         if judged is None:
             return EdgeStrengths(np.zeros(0), np.zeros(0), np.zeros(0, np.intp))
         own = judged.edges[:, STRENGTH] / judged.edges[:, LENGTH]
-        levels = self._mean_levels(judged.scene, judged.edges)
+        levels = self._mean_levels(judged.rag, judged.edges)
         strengths = np.maximum(levels + _OWN_SHARE * (own - levels), judged.least_strengths)
         merges = merge_by_mean_strength(regions.count, *regions.adjacency, strengths)
         return EdgeStrengths(strengths, merges.edge_levels, merges.step_of_edge)

@@ -1,6 +1,6 @@
 """What a merge network sees of two neighbouring regions, the smaller and the larger.
 
-Places and directions enter only as shapes and differences, so nothing depends on where "up" is.
+Positions and directions enter only as shapes and differences, so nothing depends on where "up" is.
 """
 
 from typing import Any, NamedTuple
@@ -14,7 +14,7 @@ from segkit.methods.hierarchy.merging.graph import LENGTH, STRENGTH
 from segkit.methods.hierarchy.merging.lanes import with_lane, with_lanes
 from segkit.methods.hierarchy.merging.learned_v2 import channels as c
 from segkit.methods.hierarchy.merging.learned_v2 import statistics as s
-from segkit.methods.hierarchy.merging.learned_v2.piece_features import contrast
+from segkit.methods.hierarchy.merging.learned_v2.fragment_features import contrast
 from segkit.regions.adjacency import AREA
 
 # A profile is a region's row turned from sums into what gets compared: means, standard deviations in place of the

@@ -1,7 +1,7 @@
-"""Where the channels are read around a piece of border, in the piece's own frame: across it and along it.
+"""Where the channels are read around a fragment of border, in the fragment's own frame: across it and along it.
 
-A *probe* reads both sides of the piece, first the one that the normal points to. A *reading* is the mean of one
-or three *taps*, each of which interpolates one stack at one place.
+A *probe* reads both sides of the fragment, first the one that the normal points to. A *reading* is the mean of one
+or three *taps*, each of which interpolates one stack at one position.
 """
 
 from typing import NamedTuple
@@ -46,19 +46,19 @@ _PLAN = np.array(
     np.float32,
 )
 
-# Eight pieces are read at once, so a reading is eight vectors. This is where each kind starts:
+# Eight fragments are read at once, so a reading is eight vectors. This is where each kind starts:
 READING = LANES * LANES
-MIDDLE = 0  # the medium and the coarse texture at the piece itself
+MIDDLE = 0  # the medium and the coarse texture at the fragment itself
 CLOSE_BY = 2 * READING
 COLOUR_SIDES = CLOSE_BY + 2 * READING
 TEXTURE_SIDES = COLOUR_SIDES + 2 * READING * COLOUR_PROBES
 BEYOND = TEXTURE_SIDES + 2 * READING * TEXTURE_PROBES  # for each probe, both sides ahead and both sides behind
 READINGS = len(_PLAN) * READING
-_TAPS = 3 * len(_PLAN) * LANES  # of eight pieces, at most
+_TAPS = 3 * len(_PLAN) * LANES  # of eight fragments, at most
 
 
 class Taps(NamedTuple):
-    """Room for the located taps of two blocks of eight pieces: the one that is being read, and the next."""
+    """Room for the located taps of two blocks of eight fragments: the one that is being read, and the next."""
 
     corners: np.ndarray
     shares: np.ndarray
@@ -69,13 +69,13 @@ def new_taps() -> Taps:
 
 
 @subroutine
-def locate_taps(channels: Stacks, pieces: np.ndarray, chosen: np.ndarray, block: int, taps: Taps) -> None:
-    """For a block of the `chosen` pieces. The last piece stands in for any that are missing."""
+def locate_taps(channels: Stacks, fragments: np.ndarray, chosen: np.ndarray, block: int, taps: Taps) -> None:
+    """For a block of the `chosen` fragments. The last fragment stands in for any that are missing."""
     y = x = ny = nx = splat(0.0)
     for i in range(LANES):
-        piece = pieces[chosen[min(block * LANES + i, len(chosen) - 1)]]
-        y, x = with_lane(y, i, piece[Y]), with_lane(x, i, piece[X])
-        ny, nx = with_lane(ny, i, piece[NORMAL_Y]), with_lane(nx, i, piece[NORMAL_X])
+        fragment = fragments[chosen[min(block * LANES + i, len(chosen) - 1)]]
+        y, x = with_lane(y, i, fragment[Y]), with_lane(x, i, fragment[X])
+        ny, nx = with_lane(ny, i, fragment[NORMAL_Y]), with_lane(nx, i, fragment[NORMAL_X])
     at = (block & 1) * _TAPS
     for number in range(len(_PLAN)):
         layout, spacing = channels.layout[int(_PLAN[number, _STACK])], _PLAN[number, _SPACING]

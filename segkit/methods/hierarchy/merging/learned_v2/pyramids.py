@@ -1,6 +1,6 @@
 """Stacks of eight channels at halving sizes. A pixel of a stack is one vector.
 
-Every level shares the image's centre, and places are measured from that centre. So the pyramid of a turned or
+Every level shares the image's centre, and positions are measured from that centre. So the pyramid of a turned or
 mirrored image is the turned or mirrored pyramid.
 """
 
@@ -77,17 +77,17 @@ def _halve(stack: np.ndarray, down: tuple[float, ...], across: tuple[float, ...]
 
 
 @inlined
-def _between(places: Vector, side: int, level: int) -> tuple[Vector, Vector]:
-    """Along one axis: the pixel before each place, and how far it is from there to the next."""
-    places = places * (f32(1) / f32(1 << level)) + f32(side - 1) * f32(0.5)
-    places = simd.minimum(simd.maximum(places, 0.0), side - 1)
-    before = simd.floor(simd.minimum(places, side - 1 - (side > 1)))
-    return before, places - before
+def _between(positions: Vector, side: int, level: int) -> tuple[Vector, Vector]:
+    """Along one axis: the pixel before each position, and how far it is from there to the next."""
+    positions = positions * (f32(1) / f32(1 << level)) + f32(side - 1) * f32(0.5)
+    positions = simd.minimum(simd.maximum(positions, 0.0), side - 1)
+    before = simd.floor(simd.minimum(positions, side - 1 - (side > 1)))
+    return before, positions - before
 
 
 @inlined
 def locate(layout: np.ndarray, y: Vector, x: Vector, corners: np.ndarray, shares: np.ndarray, at: int) -> None:
-    """Note eight places in the stack with this row of the layout, for `interpolate`. They go from `at` on.
+    """Note eight positions in the stack with this row of the layout, for `interpolate`. They go from `at` on.
 
     They are given in full-size pixels from the centre. Each gets the pixel above and to the left of it in `corners`,
     and how far down and right of that it lies in the two rows of `shares`.
@@ -103,7 +103,7 @@ def locate(layout: np.ndarray, y: Vector, x: Vector, corners: np.ndarray, shares
 def interpolate(
     values: np.ndarray, below: int, beside: int, corners: np.ndarray, shares: np.ndarray, at: int
 ) -> Vector:
-    """The channels at a located place. `below` and `beside` are the steps to a pixel's neighbours in `values`."""
+    """The channels at a located position. `below` and `beside` are the steps to a pixel's neighbours in `values`."""
     corner, down, right = corners[np.uintp(at)] * LANES, shares[0, np.uintp(at)], shares[1, np.uintp(at)]
     near, far = load(values, corner), load(values, corner + beside)
     near += (load(values, corner + below) - near) * down
@@ -115,8 +115,8 @@ def interpolate(
 def _before_pixel(pixel: int, full_side: int, side: int, level: int) -> tuple[int, float]:
     """Like `_between`, for a full-size pixel. It is not kept inside, so the pixel before it can be -1."""
     steps = 2 << level
-    place = 2 * pixel - (full_side - 1) + ((side - 1) << level)
-    return place >> (level + 1), f32(place & (steps - 1)) / f32(steps)
+    position = 2 * pixel - (full_side - 1) + ((side - 1) << level)
+    return position >> (level + 1), f32(position & (steps - 1)) / f32(steps)
 
 
 @subroutine

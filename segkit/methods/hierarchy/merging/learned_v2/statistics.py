@@ -11,7 +11,7 @@ from segkit.methods.hierarchy.merging.graph import LENGTH, STRENGTH, colour_sums
 from segkit.methods.hierarchy.merging.lanes import aligned_empty, load_columns
 from segkit.methods.hierarchy.merging.learned_v2 import channels as c
 from segkit.methods.hierarchy.merging.learned_v2 import cracks
-from segkit.methods.hierarchy.merging.learned_v2.piece_features import STEP, WIDE_CONTRAST
+from segkit.methods.hierarchy.merging.learned_v2.fragment_features import STEP, WIDE_CONTRAST
 from segkit.methods.hierarchy.merging.learned_v2.pyramids import START, Stacks, enlarge_row
 from segkit.methods.meanshift.first_regions import FirstRegions
 from segkit.regions.adjacency import AREA
@@ -21,7 +21,7 @@ RIM = 4  # the length of its borders with other regions
 RIM_STRENGTH = 5  # summed along them
 INNER, INNER_STRENGTH = 6, 7  # the same for the borders that it has swallowed
 FRAME = 8  # the length of its outline that is the image's
-Y, X, YY, XX, XY = range(9, 14)  # moments of its pixels' places, which give its shape
+Y, X, YY, XX, XY = range(9, 14)  # moments of its pixels' positions, which give its shape
 COLOUR, FINE, MEDIUM, COARSE = 16, 24, 32, 40  # the channels
 COLOUR_SQUARES, FINE_SQUARES = 48, 56
 # Where each histogram starts: of luma, red-green, yellow-blue, working colour, fine texture and medium texture.
@@ -31,7 +31,7 @@ REGION_COLUMNS = 240
 # An edge's row, summed along the edge. Columns 0 and 1 are its LENGTH and its STRENGTH: the probability that people
 # separate its two sides. The boundary network fills in the first columns.
 NEARNESS = 2  # the probability that people drew a boundary close by
-EDGE_Y, EDGE_X, EDGE_SQUARES = 3, 4, 5  # its place, and y² + x²
+EDGE_Y, EDGE_X, EDGE_SQUARES = 3, 4, 5  # its position, and y² + x²
 DIRECTION_COSINE, DIRECTION_SINE = 6, 7  # of twice the normal's angle, so that opposite normals add up
 RAMPS = 8  # how far the strength is above each of `_RAMP_STARTS`
 STRENGTH_LOGIT, NEARNESS_LOGIT, STEP_DISTANCE = 13, 14, 15
@@ -103,7 +103,7 @@ def _count_pixels(
 
 @inlined
 def _add_run_shape(row: np.ndarray, y: float, x: float, count: int) -> None:
-    """For `count` pixels in a row, whose middle is at this place."""
+    """For `count` pixels in a row, whose middle is at this position."""
     row[Y] += count * y
     row[X] += count * x
     row[YY] += count * (y * y + 1 / 12)
@@ -165,7 +165,7 @@ def add_histograms(rows: np.ndarray, labels: np.ndarray, channels: Stacks) -> No
 
 
 @inlined
-def chance(logit: float) -> float:
+def probability(logit: float) -> float:
     return f32(1) / (f32(1) + np.exp(-logit))
 
 
@@ -181,15 +181,15 @@ def bounded(logit: float) -> float:
 
 
 @lean_kernel
-def describe_judged_pieces(
-    pieces: np.ndarray, chosen: np.ndarray, features: np.ndarray, logits: np.ndarray, out: np.ndarray
+def describe_judged_fragments(
+    fragments: np.ndarray, chosen: np.ndarray, features: np.ndarray, logits: np.ndarray, out: np.ndarray
 ) -> None:
-    """What each crack of each `chosen` piece adds to its edge, given the boundary network's outputs."""
+    """What each crack of each `chosen` fragment adds to its edge, given the boundary network's outputs."""
     for i in range(len(chosen)):
-        row, piece = out[chosen[i]], pieces[chosen[i]]
-        y, x, ny, nx = piece[cracks.Y], piece[cracks.X], piece[cracks.NORMAL_Y], piece[cracks.NORMAL_X]
+        row, fragment = out[chosen[i]], fragments[chosen[i]]
+        y, x, ny, nx = fragment[cracks.Y], fragment[cracks.X], fragment[cracks.NORMAL_Y], fragment[cracks.NORMAL_X]
         strength_logit, nearness_logit = bounded(logits[i, 0]), bounded(logits[i, 1])
-        row[LENGTH], row[STRENGTH], row[NEARNESS] = 1, chance(strength_logit), chance(nearness_logit)
+        row[LENGTH], row[STRENGTH], row[NEARNESS] = 1, probability(strength_logit), probability(nearness_logit)
         row[EDGE_Y], row[EDGE_X], row[EDGE_SQUARES] = y, x, y * y + x * x
         row[DIRECTION_COSINE], row[DIRECTION_SINE] = nx * nx - ny * ny, 2 * nx * ny
         store(row, RAMPS, ramps(row[STRENGTH]))
@@ -198,11 +198,11 @@ def describe_judged_pieces(
 
 
 @lean_kernel
-def add_pieces(rows: np.ndarray, starts: np.ndarray, edge_of_piece: np.ndarray, edges: np.ndarray) -> None:
-    """Add each piece's row to its edge's, once for each of its cracks."""
+def add_fragments(rows: np.ndarray, starts: np.ndarray, edge_of_fragment: np.ndarray, edges: np.ndarray) -> None:
+    """Add each fragment's row to its edge's, once for each of its cracks."""
     for i in range(len(rows)):
         for at in range(0, JUDGED_COLUMNS, LANES):
-            _add(edges[edge_of_piece[i]], at, load(rows[i], at) * (starts[i + 1] - starts[i]))
+            _add(edges[edge_of_fragment[i]], at, load(rows[i], at) * (starts[i + 1] - starts[i]))
 
 
 def set_rims(regions: np.ndarray, pairs: np.ndarray, edges: np.ndarray) -> None:

@@ -1,5 +1,5 @@
-// Pieces: the finest regions, with those that two classes' strokes touch cut up so that each piece has one at most.
-// This follows segmentation/growing/pieces.py, but on runs. Pieces are numbered from 0, and -1 is masked out.
+// Nodes: the finest regions, with those that two classes' strokes touch cut up so that each node has one at most.
+// This follows segmentation/growing/nodes.py, but on runs. Nodes are numbered from 0, and -1 is masked out.
 "use strict";
 
 const CELLS_ACROSS = 50;
@@ -16,7 +16,7 @@ function findContested(image, marks) {
 }
 
 // The image's runs, with those of contested regions split wherever a cell or a mark ends.
-// Runs that touch are in one piece if they have the same value.
+// Runs that touch are in one node if they have the same value.
 function splitRuns(image, marks, isContested) {
   const { width, height } = image;
   const cell = Math.max(1, roundHalfEven(Math.sqrt(width * height) / CELLS_ACROSS));
@@ -58,25 +58,25 @@ function findBorders(image, runs, origins) {
   });
 }
 
-// `runs` hold each pixel's piece, and `origins` each piece's region.
-function findPieces(image, marks) {
+// `runs` hold each pixel's node, and `origins` each node's region.
+function findNodes(image, marks) {
   const isContested = findContested(image, marks);
   const { runs, regions } = splitRuns(image, marks, isContested);
   const { partOfRun, count } = findParts(runs, image.width);
-  const pieceOfPart = new Int32Array(count).fill(-1);
+  const nodeOfPart = new Int32Array(count).fill(-1);
   const origins = [];
   regions.forEach((region, run) => {
-    if (region && pieceOfPart[partOfRun[run]] < 0) pieceOfPart[partOfRun[run]] = origins.push(region) - 1;
+    if (region && nodeOfPart[partOfRun[run]] < 0) nodeOfPart[partOfRun[run]] = origins.push(region) - 1;
   });
-  runs.values = new Int32Array(partOfRun).map((part) => pieceOfPart[part]);
+  runs.values = new Int32Array(partOfRun).map((part) => nodeOfPart[part]);
   return { runs, origins, isContested, borders: findBorders(image, runs, origins) };
 }
 
-// For each piece, whether it touches a piece of the same region that went to another class.
-function alongCuts({ origins, borders }, slotOfPiece) {
+// For each node, whether it touches a node of the same region that went to another class.
+function alongCuts({ origins, borders }, slotOfNode) {
   const isAlong = new Uint8Array(origins.length);
   for (const { first, second } of borders) {
-    if (origins[first] === origins[second] && slotOfPiece[first] !== slotOfPiece[second])
+    if (origins[first] === origins[second] && slotOfNode[first] !== slotOfNode[second])
       isAlong[first] = isAlong[second] = 1;
   }
   return isAlong;

@@ -20,7 +20,7 @@ class Origin(NamedTuple):
     variance_kept: float | None
 
 
-class View(NamedTuple):
+class Composite(NamedTuple):
     """A raster as a distance sees it. Every window goes through the same range and the same map."""
 
     raster: Raster
@@ -45,16 +45,16 @@ class View(NamedTuple):
         return None if self.is_plain_picture else Origin(self.raster.detached(), self.variance_kept)
 
 
-def view_under(raster: Raster, metric: Metric) -> View:
+def composite_under(raster: Raster, metric: Metric) -> Composite:
     if not needs_band_map(metric, raster.n_bands):
-        return View(raster, metric, None)
+        return Composite(raster, metric, None)
     band_map = fit_band_map(metric, on_colour_scale(raster.sample()))
-    return View(raster, band_map.metric, band_map)
+    return Composite(raster, band_map.metric, band_map)
 
 
 def shown(image: Any) -> np.ndarray:
     """(H, W, 3) pixels to draw. Other bands come in the false colours of their principal components."""
-    return view_under(as_raster(image).loaded(), Luv()).read()[0]
+    return composite_under(as_raster(image).loaded(), Luv()).read()[0]
 
 
 class Prepared(NamedTuple):
@@ -65,6 +65,6 @@ class Prepared(NamedTuple):
 
 
 def prepare(raster: Raster, metric: Metric, mask: Any) -> Prepared:
-    view = view_under(raster.as_trained(metric).loaded(), metric)
-    pixels, valid = view.read()
-    return Prepared(pixels, within_mask(valid, mask), view.metric, view.origin())
+    composite = composite_under(raster.as_trained(metric).loaded(), metric)
+    pixels, valid = composite.read()
+    return Prepared(pixels, within_mask(valid, mask), composite.metric, composite.origin())

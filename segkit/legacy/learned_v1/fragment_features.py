@@ -1,4 +1,4 @@
-"""What the boundary network sees of a piece of border: the channels on both sides, in the piece's own frame."""
+"""What the boundary network sees of a fragment of border: the channels on both sides, in the fragment's own frame."""
 
 import numpy as np
 
@@ -8,7 +8,7 @@ from segkit._support.simd import LANES, Vector, lane, splat, store, where
 from segkit.legacy.learned_v1.borders import NORMAL_X, NORMAL_Y, X, Y
 from segkit.legacy.learned_v1.channels import COSINE, LUMA, SINE, Channels, interpolate
 
-# Probes on both sides of a piece: (coarse pyramid?, level, distance across, spacing of three taps along).
+# Probes on both sides of a fragment: (coarse pyramid?, level, distance across, spacing of three taps along).
 _ACROSS = (
     (0, 0, 1.0, 1.5), (0, 0, 2.5, 2.5), (0, 1, 4.0, 3.5), (0, 2, 8.0, 6.0), (0, 3, 16.0, 0.0), (0, 4, 36.0, 0.0),
     (1, 2, 6.0, 5.0), (1, 3, 16.0, 0.0),
@@ -16,11 +16,11 @@ _ACROSS = (
 # Probes of whether the contrast goes on beyond both ends: (level, distance across, distance along).
 _BEYOND = ((1, 3.0, 9.0), (2, 7.0, 22.0))
 
-# The first features are filled in by `scene.py`. Five logarithms:
-SIDE_DISTANCE = 0  # the colour distance across the piece, over the distance's scale
+# The first features are filled in by `rag.py`. Five logarithms:
+SIDE_DISTANCE = 0  # the colour distance across the fragment, over the distance's scale
 REGION_DISTANCE = 1  # the same between the two regions' means
 SMALLER_AREA, LARGER_AREA, BORDER_LENGTH = 2, 3, 4
-# The piece's place:
+# The fragment's position:
 DOWN, OFF_CENTRE, FROM_FRAME = 5, 6, 7
 # Means and spreads over the whole image:
 IMAGE_SIDE_DISTANCE, IMAGE_ENERGY, IMAGE_CURVATURE, IMAGE_CHROMA_EDGE = 8, 9, 10, 11
@@ -28,16 +28,16 @@ IMAGE_LUMA_SPREAD, IMAGE_CHROMA_SPREAD = 12, 13
 # The rest are filled in here. The normal, pointing to the lighter side:
 FACING_DOWN, FACING_SIDEWAYS = 14, 15
 # Then eight channels at a time: the difference, contrast and sum for each probe across; the weaker and the stronger
-# contrast for each probe beyond; and the fine and coarse channels on the piece itself.
+# contrast for each probe beyond; and the fine and coarse channels on the fragment itself.
 PROBES = 16
 MID_CONTRAST = PROBES + LANES * (3 * 3 + 1)  # the contrast of the fourth probe, at 8 pixels
-PIECE_FEATURES = PROBES + LANES * (3 * len(_ACROSS) + 2 * len(_BEYOND) + 2)
+FRAGMENT_FEATURES = PROBES + LANES * (3 * len(_ACROSS) + 2 * len(_BEYOND) + 2)
 f32 = np.float32
 
 
 @inlined
 def _steer(values: Vector, ny: float, nx: float) -> Vector:
-    """Measure the texture's direction from the piece's normal."""
+    """Measure the texture's direction from the fragment's normal."""
     cosine, sine, lanes = nx * nx - ny * ny, f32(2) * nx * ny, simd.lane_numbers()
     c, s = lane(values, COSINE), lane(values, SINE)
     return where(lanes == COSINE, c * cosine + s * sine, where(lanes == SINE, abs(s * cosine - c * sine), values))
@@ -84,9 +84,15 @@ def _both_sides(
 
 
 @lean_kernel
-def describe_pieces(channels: Channels, pieces: np.ndarray, features: np.ndarray) -> None:
-    for i in range(len(pieces)):
-        y, x, ny, nx, row = pieces[i, Y], pieces[i, X], pieces[i, NORMAL_Y], pieces[i, NORMAL_X], features[i]
+def describe_fragments(channels: Channels, fragments: np.ndarray, features: np.ndarray) -> None:
+    for i in range(len(fragments)):
+        y, x, ny, nx, row = (
+            fragments[i, Y],
+            fragments[i, X],
+            fragments[i, NORMAL_Y],
+            fragments[i, NORMAL_X],
+            features[i],
+        )
         # The lighter side comes first, so that the regions' numbering does not matter.
         a, b = _both_sides(channels.fine[1], np.intp(1), y, x, ny, nx, 3.0, 0.0, row)
         if lane(a, LUMA) < lane(b, LUMA):

@@ -1,4 +1,4 @@
-"""Pieces: a hierarchy's finest regions, with those that two labels touch cut up so that each piece has one at most."""
+"""Nodes: a hierarchy's finest regions, with those that two labels touch cut up so that each node has one at most."""
 
 from typing import NamedTuple
 
@@ -12,13 +12,13 @@ from segkit.regions.components import split_into_components
 _CELLS_ACROSS = 50  # a contested region is cut along a grid, of this many cells across a square image
 
 
-class Pieces(NamedTuple):
+class Nodes(NamedTuple):
     labels: np.ndarray  # (H, W), from 1; 0 is masked out
     origins: np.ndarray  # for each of those labels, the region that it came from
     graph: RegionGraph
 
     @property
-    def n_pieces(self) -> int:
+    def n_nodes(self) -> int:
         return len(self.origins) - 1
 
 
@@ -26,12 +26,12 @@ def _contested(tree: Hierarchy, marks: Marks) -> np.ndarray:
     """For each region's label, whether its marks disagree."""
     regions = tree.labels.ravel()[marks.pixels]
     any_one = np.zeros(tree.n_regions + 1, np.intp)
-    any_one[regions] = marks.places
+    any_one[regions] = marks.indices
     contested = np.zeros(tree.n_regions + 1, bool)
-    contested[regions[any_one[regions] != marks.places]] = True
+    contested[regions[any_one[regions] != marks.indices]] = True
     if marks.outside is not None:
         reaches_out = np.bincount(tree.labels[marks.outside], minlength=len(contested)) > 0
-        contested[regions[reaches_out[regions] & (marks.places != marks.background)]] = True
+        contested[regions[reaches_out[regions] & (marks.indices != marks.background)]] = True
     contested[0] = False
     return contested
 
@@ -44,7 +44,7 @@ def _cut_up(tree: Hierarchy, marks: Marks, contested: np.ndarray) -> tuple[np.nd
     kinds = (np.arange(height) // cell % 2).astype(np.int32)[:, None] ^ (np.arange(width, dtype=np.int32) // cell % 2)
     if marks.outside is not None:
         kinds[marks.outside] += 2
-    kinds.ravel()[marks.pixels] += 4 * (marks.places + 1)
+    kinds.ravel()[marks.pixels] += 4 * (marks.indices + 1)
     kinds *= contested[tree.labels]
     return split_into_components(kinds * np.int64(len(contested)) + tree.labels, tree.labels > 0)
 
@@ -60,20 +60,20 @@ def _carried_graph(graph: RegionGraph, labels: np.ndarray, origins: np.ndarray) 
     return RegionGraph(pairs, lengths, strengths, levels)
 
 
-def find_pieces(tree: Hierarchy, marks: Marks) -> Pieces:
+def find_nodes(tree: Hierarchy, marks: Marks) -> Nodes:
     contested = _contested(tree, marks)
     if not contested.any():
-        return Pieces(tree.labels.copy(), np.arange(tree.n_regions + 1), tree.graph)
+        return Nodes(tree.labels.copy(), np.arange(tree.n_regions + 1), tree.graph)
     labels, count = _cut_up(tree, marks, contested)
     origins = np.zeros(count + 1, np.int32)
     origins[labels] = tree.labels
-    return Pieces(labels, origins, _carried_graph(tree.graph, labels, origins))
+    return Nodes(labels, origins, _carried_graph(tree.graph, labels, origins))
 
 
-def along_cuts(pieces: Pieces, places: np.ndarray) -> np.ndarray:
-    """For each piece's label: whether it touches a piece of the same region that went to another class."""
-    first, second = pieces.graph.pairs.T
-    is_parted = (pieces.origins[first] == pieces.origins[second]) & (places[first] != places[second])
-    is_along = np.zeros(len(places), bool)
-    is_along[pieces.graph.pairs[is_parted]] = True
+def along_cuts(nodes: Nodes, indices: np.ndarray) -> np.ndarray:
+    """For each node's label: whether it touches a node of the same region that went to another class."""
+    first, second = nodes.graph.pairs.T
+    is_parted = (nodes.origins[first] == nodes.origins[second]) & (indices[first] != indices[second])
+    is_along = np.zeros(len(indices), bool)
+    is_along[nodes.graph.pairs[is_parted]] = True
     return is_along

@@ -1,4 +1,4 @@
-"""A scene: an image's first regions, with all that the networks need to know of them."""
+"""A *RAG*, or region adjacency graph: an image's first regions, with all that the networks need to know of them."""
 
 import math
 from collections.abc import Callable
@@ -11,7 +11,7 @@ import numpy as np
 from segkit._support.simd import LANES
 from segkit._support.threads import thread_map
 from segkit.methods.hierarchy.merging.learned_v2 import channels as c
-from segkit.methods.hierarchy.merging.learned_v2 import piece_features as f
+from segkit.methods.hierarchy.merging.learned_v2 import fragment_features as f
 from segkit.methods.hierarchy.merging.learned_v2 import statistics as s
 from segkit.methods.hierarchy.merging.learned_v2.borders import Borders, find_borders
 from segkit.methods.hierarchy.merging.learned_v2.cracks import X
@@ -25,7 +25,7 @@ from segkit.methods.meanshift.first_regions import FirstRegions
 from segkit.metrics import Metric
 from segkit.regions.adjacency import AREA
 
-_PIECES_PER_TASK = 480
+_FRAGMENTS_PER_TASK = 480
 _STRIP_WIDTH = 32  # pixels
 _CLEAN_SPREADS = 3.0  # a clean step is this many times the regions' spreads
 _LEAST_SPREAD = 0.2  # in scales
@@ -33,11 +33,11 @@ _LARGE_SHARE = 0.003  # of the image
 _TINY = 1e-30  # for the logarithms of region 0, which is empty
 
 
-def _neighbourhoods(pieces: np.ndarray) -> list[np.ndarray]:
-    """The pieces' numbers, in groups that lie close together, and so read the same parts of the channels."""
-    strips = ((pieces[:, X] - pieces[:, X].min()) / _STRIP_WIDTH).astype(np.uint32)
-    order, _ = stable_order(strips, int(strips.max()) + 1)  # each strip's pieces already run from top to bottom
-    return [order[first : first + _PIECES_PER_TASK] for first in range(0, len(order), _PIECES_PER_TASK)]
+def _neighbourhoods(fragments: np.ndarray) -> list[np.ndarray]:
+    """The fragments' numbers, in groups that lie close together, and so read the same parts of the channels."""
+    strips = ((fragments[:, X] - fragments[:, X].min()) / _STRIP_WIDTH).astype(np.uint32)
+    order, _ = stable_order(strips, int(strips.max()) + 1)  # each strip's fragments already run from top to bottom
+    return [order[first : first + _FRAGMENTS_PER_TASK] for first in range(0, len(order), _FRAGMENTS_PER_TASK)]
 
 
 def _colours_and_spreads(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -49,27 +49,27 @@ def _colours_and_spreads(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 @dataclass(frozen=True, eq=False)
-class Scene:
+class Rag:
     scale: Scale
     metric: Metric
     regions: np.ndarray  # one row of `statistics` per region
     pairs: np.ndarray  # the regions of each edge
     borders: Borders
-    features: Any  # one row of `piece_features` per piece of border: an array, or `PieceFeatures`
+    features: Any  # one row of `fragment_features` per fragment of border: an array, or `FragmentFeatures`
 
     def judge_edges(self, network: Network) -> np.ndarray:
-        """Run the boundary network on every piece, and return the first columns of each edge's row of `statistics`."""
-        rows = np.empty((len(self.borders.pieces), s.JUDGED_COLUMNS), np.float32)
+        """Run the boundary network on every fragment, and return the start of each edge's row of `statistics`."""
+        rows = np.empty((len(self.borders.fragments), s.JUDGED_COLUMNS), np.float32)
 
         def judge(part: np.ndarray) -> None:
             inputs = self.features[part].astype(np.float32, copy=False)
             layers = activations(network, len(inputs))
             forward(network, inputs, len(inputs), layers)
-            s.describe_judged_pieces(self.borders.pieces, part, inputs, layers.last, rows)
+            s.describe_judged_fragments(self.borders.fragments, part, inputs, layers.last, rows)
 
-        thread_map(judge, _neighbourhoods(self.borders.pieces))
+        thread_map(judge, _neighbourhoods(self.borders.fragments))
         edges = np.zeros((len(self.pairs), s.JUDGED_COLUMNS), np.float32)
-        s.add_pieces(rows, self.borders.starts, self.borders.edge_of_piece, edges)
+        s.add_fragments(rows, self.borders.starts, self.borders.edge_of_fragment, edges)
         return edges
 
     def clean_steps(self) -> np.ndarray:
@@ -108,13 +108,13 @@ def _region_sums(regions: Regions, channels: Stacks) -> _RegionSums:
 
 
 class Draft(NamedTuple):
-    """A scene that will be judged once. Its pieces' features are not stored, and its histograms can wait."""
+    """A RAG that will be judged once. Its fragments' features are not stored, and its histograms can wait."""
 
-    scene: Scene
+    rag: Rag
     add_histograms: Callable[[], None]  # only merging reads them
 
 
-def draft_scene(first_regions: FirstRegions) -> Draft | None:
+def draft_rag(first_regions: FirstRegions) -> Draft | None:
     """None if no two regions touch."""
     regions = Regions.of(first_regions)
     early = regions.early_channels.pop() if regions.early_channels else None
@@ -130,16 +130,14 @@ def draft_scene(first_regions: FirstRegions) -> Draft | None:
     edge_logs = np.log([distances + 0.1, lengths], dtype=np.float32)
     around = f.Surroundings(pairs, edge_logs, sums.logs, sums.colours, sums.image)
     scale = Scale(np.float32(regions.zoom), np.float32(regions.labels.size))
-    scene = Scene(scale, regions.metric, sums.rows, pairs, borders, f.PieceFeatures(sums.channels, borders, around))
-    return Draft(scene, partial(s.add_histograms, sums.rows, regions.labels, sums.channels))
+    rag = Rag(scale, regions.metric, sums.rows, pairs, borders, f.FragmentFeatures(sums.channels, borders, around))
+    return Draft(rag, partial(s.add_histograms, sums.rows, regions.labels, sums.channels))
 
 
-def describe_scene(regions: FirstRegions) -> Scene | None:
-    """A whole scene to keep, as training does."""
-    draft = draft_scene(regions)
+def describe_rag(regions: FirstRegions) -> Rag | None:
+    """A whole RAG to keep, as training does."""
+    draft = draft_rag(regions)
     if draft is None:
         return None
     draft.add_histograms()
-    return replace(
-        draft.scene, features=draft.scene.features[np.arange(len(draft.scene.borders.pieces), dtype=np.uint32)]
-    )
+    return replace(draft.rag, features=draft.rag.features[np.arange(len(draft.rag.borders.fragments), dtype=np.uint32)])

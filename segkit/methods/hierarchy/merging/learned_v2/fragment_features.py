@@ -1,6 +1,6 @@
-"""What the boundary network sees of a piece of border: the channels around it, in the piece's own frame.
+"""What the boundary network sees of a fragment of border: the channels around it, in the fragment's own frame.
 
-The frame's first side is the lighter one. Nothing says where the piece lies, or which way it faces.
+The frame's first side is the lighter one. Nothing says where the fragment lies, or which way it faces.
 """
 
 from typing import Any, NamedTuple
@@ -37,17 +37,17 @@ REGIONS = 0  # sizes and spreads of the two regions
 IMAGE = 8  # means and spreads over the whole image
 REGION_CONTRAST = 16  # the `contrast` of the regions' mean colours
 STEP = 24  # the `contrast` between the pixels on both sides
-ON_BORDER = 32  # the fine texture of those pixels, then the medium and the coarse texture at the piece
+ON_BORDER = 32  # the fine texture of those pixels, then the medium and the coarse texture at the fragment
 COLOURS = 56  # for each colour probe, its `contrast` and its signed difference
 TEXTURES = COLOURS + 2 * LANES * COLOUR_PROBES  # for each texture probe, its contrast and both sides
 ENDS = TEXTURES + 3 * LANES * TEXTURE_PROBES  # for each probe beyond, the weaker and the stronger `contrast`
-PIECE_FEATURES = ENDS + 2 * LANES * BEYOND_PROBES
+FRAGMENT_FEATURES = ENDS + 2 * LANES * BEYOND_PROBES
 WIDE_CONTRAST = COLOURS + 2 * LANES * 3  # the probe at 8 pixels
 f32: Any = np.float32
 
 
 class Surroundings(NamedTuple):
-    """What all pieces of an edge share: the features of its two regions, and of the image."""
+    """What all fragments of an edge share: the features of its two regions, and of the image."""
 
     pairs: np.ndarray  # the regions of each edge
     edge_logs: np.ndarray  # (2, edges): the first two of the REGIONS features
@@ -124,7 +124,7 @@ def _describe_cracks(channels: Stacks, cracks: np.ndarray, ny: float, nx: float,
 
 @subroutine
 def _describe_readings(readings: np.ndarray, at: int, ny: float, nx: float, row: np.ndarray) -> None:
-    """The piece's readings start at `at`. A probe's two sides are two readings in a row."""
+    """The fragment's readings start at `at`. A probe's two sides are two readings in a row."""
     is_flipped = readings[at + CLOSE_BY + c.LUMA] < readings[at + CLOSE_BY + READING + c.LUMA]
     light, dark = at + READING * is_flipped, at + READING * (not is_flipped)
     for size in range(2):
@@ -150,7 +150,7 @@ def _describe_readings(readings: np.ndarray, at: int, ny: float, nx: float, row:
 
 
 @lean_kernel
-def _describe_pieces(
+def _describe_fragments(
     channels: Stacks,
     borders: Borders,
     around: Surroundings,
@@ -160,27 +160,29 @@ def _describe_pieces(
     out: np.ndarray,
 ) -> None:
     for block in range(-1, (len(chosen) + LANES - 1) // LANES):
-        locate_taps(channels, borders.pieces, chosen, block + 1, taps)
+        locate_taps(channels, borders.fragments, chosen, block + 1, taps)
         if block < 0:
             continue
         take_readings(channels, block, taps, readings)
         for i in range(block * LANES, min((block + 1) * LANES, len(chosen))):
-            piece, row = np.intp(chosen[i]), out[i]
-            ny, nx = borders.pieces[piece, NORMAL_Y], borders.pieces[piece, NORMAL_X]
-            _describe_surroundings(around, borders.edge_of_piece[piece], row)
-            _describe_cracks(channels, borders.cracks[borders.starts[piece] : borders.starts[piece + 1]], ny, nx, row)
+            fragment, row = np.intp(chosen[i]), out[i]
+            ny, nx = borders.fragments[fragment, NORMAL_Y], borders.fragments[fragment, NORMAL_X]
+            _describe_surroundings(around, borders.edge_of_fragment[fragment], row)
+            _describe_cracks(
+                channels, borders.cracks[borders.starts[fragment] : borders.starts[fragment + 1]], ny, nx, row
+            )
             _describe_readings(readings, (i - block * LANES) * LANES, ny, nx, row)
 
 
-class PieceFeatures:
-    """A row for each piece, worked out when it is asked for. So a network can read them while they are cached."""
+class FragmentFeatures:
+    """A row for each fragment, worked out when it is asked for. So a network can read them while they are cached."""
 
     def __init__(self, channels: Stacks, borders: Borders, around: Surroundings) -> None:
         self._sources = channels, borders, around
 
     def __getitem__(self, chosen: np.ndarray) -> np.ndarray:
         """The rows with these uint32 numbers."""
-        room = aligned_empty(READINGS + len(chosen) * PIECE_FEATURES)
-        readings, rows = room[:READINGS], room[READINGS:].reshape(-1, PIECE_FEATURES)
-        _describe_pieces(*self._sources, chosen, new_taps(), readings, rows)
+        room = aligned_empty(READINGS + len(chosen) * FRAGMENT_FEATURES)
+        readings, rows = room[:READINGS], room[READINGS:].reshape(-1, FRAGMENT_FEATURES)
+        _describe_fragments(*self._sources, chosen, new_taps(), readings, rows)
         return rows

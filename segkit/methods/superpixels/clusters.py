@@ -1,4 +1,4 @@
-"""The first pieces, of a few pixels each, and the graph of them that merging works on."""
+"""The first clusters, of a few pixels each, and the graph of them that merging works on."""
 
 import math
 from typing import NamedTuple
@@ -7,10 +7,10 @@ import numpy as np
 
 from segkit._support.jit import inlined, kernel
 from segkit._support.threads import row_bands, thread_map
-from segkit.metrics.native import Ruler, measure_planes
+from segkit.metrics.native import DistanceCallback, measure_planes
 from segkit.regions.components import NEIGHBOURS, label_linked, neighbour_slices
 
-AREA, ROW, COLUMN = 3, 4, 5  # the columns of a piece's row, after its mean colour
+AREA, ROW, COLUMN = 3, 4, 5  # the columns of a cluster's row, after its mean colour
 NONE = -1
 _LEFT, _UP = range(2)  # as in NEIGHBOURS
 _LARGEST_TILE = 16
@@ -18,27 +18,27 @@ _SLACK = 0.1  # in units of the distance's scale
 
 
 class Borders(NamedTuple):
-    """One entry for each pair of pieces that touch."""
+    """One entry for each pair of clusters that touch."""
 
     pairs: np.ndarray  # (n, 2)
     lengths: np.ndarray  # in pixel sides
     contrasts: np.ndarray  # the distances between the pixels on either side, summed
 
 
-class Pieces(NamedTuple):
+class Clusters(NamedTuple):
     labels: np.ndarray  # (H, W), from 1; 0 is left out
     means: np.ndarray  # a row for each label: its mean colour, its AREA, and its centre's ROW and COLUMN
     borders: Borders
 
 
-def _pixel_steps(colours: np.ndarray, valid: np.ndarray, ruler: Ruler) -> np.ndarray:
+def _pixel_steps(colours: np.ndarray, valid: np.ndarray, callback: DistanceCallback) -> np.ndarray:
     """(2, H + 1, W + 1): each pixel's distance from the ones to its left and above, or infinity if there is none."""
     steps = np.full((2, valid.shape[0] + 1, valid.shape[1] + 1), np.inf, np.float32)
 
     def measure_band(band: tuple[int, int]) -> None:
         for side in (_LEFT, _UP):
             here, there = neighbour_slices(valid.shape, band, NEIGHBOURS[side])
-            distances = measure_planes(ruler, colours[:, *here], colours[:, *there])
+            distances = measure_planes(callback, colours[:, *here], colours[:, *there])
             np.copyto(steps[side][here], distances, where=valid[here] & valid[there])
 
     thread_map(measure_band, row_bands(valid.shape))
@@ -60,7 +60,7 @@ def _links(steps: np.ndarray, tile: int, slack: float) -> np.ndarray:
 
 
 @kernel
-def piece_means(labels: np.ndarray, count: int, colours: np.ndarray) -> np.ndarray:
+def cluster_means(labels: np.ndarray, count: int, colours: np.ndarray) -> np.ndarray:
     means = np.zeros((count + 1, COLUMN + 1))
     for y in range(labels.shape[0]):
         for x in range(labels.shape[1]):
@@ -81,9 +81,9 @@ def piece_means(labels: np.ndarray, count: int, colours: np.ndarray) -> np.ndarr
 def add_border(
     borders: Borders, used: int, latest: np.ndarray, earlier: np.ndarray, a: int, b: int, length: float, contrast: float
 ) -> int:
-    """Add to the border between two pieces, making it if it is new, and return how many are `used`.
+    """Add to the border between two clusters, making it if it is new, and return how many are `used`.
 
-    A piece's borders with lower pieces form a chain, from its `latest` one through the `earlier` ones.
+    A cluster's borders with lower clusters form a chain, from its `latest` one through the `earlier` ones.
     """
     low, high = min(a, b), max(a, b)
     border = latest[high]
@@ -101,7 +101,7 @@ def add_border(
 
 @kernel
 def _find_borders(labels: np.ndarray, count: int, steps: np.ndarray) -> Borders:
-    room = 3 * count  # connected pieces in a plane have under three borders each
+    room = 3 * count  # connected clusters in a plane have under three borders each
     borders = Borders(np.empty((room, 2), np.int32), np.empty(room, np.float32), np.empty(room, np.float32))
     latest, earlier = np.full(count + 1, NONE, np.int32), np.empty(room, np.int32)
     used = 0
@@ -115,9 +115,11 @@ def _find_borders(labels: np.ndarray, count: int, steps: np.ndarray) -> Borders:
     return Borders(borders.pairs[:used], borders.lengths[:used], borders.contrasts[:used])
 
 
-def first_pieces(colours: np.ndarray, valid: np.ndarray, ruler: Ruler, largest: float, colour_unit: float) -> Pieces:
-    """Pieces of at most `largest` pixels, or of one. Square tiles keep them that small in flat areas."""
+def first_clusters(
+    colours: np.ndarray, valid: np.ndarray, callback: DistanceCallback, largest: float, colour_unit: float
+) -> Clusters:
+    """Clusters of at most `largest` pixels, or of one. Square tiles keep them that small in flat areas."""
     tile = min(max(math.isqrt(int(largest)), 1), _LARGEST_TILE)
-    steps = _pixel_steps(colours, valid, ruler)
+    steps = _pixel_steps(colours, valid, callback)
     labels, count = label_linked(_links(steps, tile, _SLACK * colour_unit), valid)
-    return Pieces(labels, piece_means(labels, count, colours), _find_borders(labels, count, steps))
+    return Clusters(labels, cluster_means(labels, count, colours), _find_borders(labels, count, steps))

@@ -1,0 +1,32 @@
+from . import evaluation, learning, metrics, report, tiled
+from ._support.progress import monitor
+from ._version import __version__
+from .errors import Cancelled, DataError, ImageError, MetricError, SegkitError, SegkitWarning, SolverError
+from .explorer import explore
+from .io.arrays import to_colours
+from .io.images import read_image
+from .io.labels import read_labels, write_labels
+from .io.rasters.opening import open_raster
+from .io.rasters.raster import Raster
+from .methods.classes import Classifier, classify, load_classifier
+from .methods.hierarchy.hierarchy import Hierarchy, RegionGraph, load_hierarchy
+from .methods.hierarchy.merging.loading import load_merge_model
+from .methods.hierarchy.merging.model import MergeModel
+from .methods.segment import build_hierarchy, mean_shift_filter, segment
+from .methods.strokes import grow
+from .methods.superpixels import superpixels
+from .metrics import load_metric
+from .report.benchmark.api import benchmark
+from .report.progress_bars import show_progress
+from .results.class_map import ClassMap
+from .results.segmentation import Segmentation
+from .running.batch import BatchResult, run_batch
+
+__all__ = [
+    "BatchResult", "Cancelled", "ClassMap", "Classifier", "DataError", "Hierarchy", "ImageError", "MergeModel",
+    "MetricError", "Raster", "RegionGraph", "SegkitError", "SegkitWarning", "Segmentation", "SolverError",
+    "__version__", "benchmark", "build_hierarchy", "classify", "evaluation", "explore", "grow", "learning",
+    "load_classifier", "load_hierarchy", "load_merge_model", "load_metric", "mean_shift_filter", "metrics", "monitor",
+    "open_raster", "read_image", "read_labels", "report", "run_batch", "segment", "show_progress", "superpixels",
+    "tiled", "to_colours", "write_labels",
+]  # fmt: skip
