@@ -78,6 +78,14 @@ def test_thick_lines_cross_the_bands():
     np.testing.assert_array_equal(drawn[..., 0] > 0, ndimage.maximum_filter(thin, 3))  # at 6.5 megapixels
 
 
+def test_pillow_reads_our_png_files_and_their_notes(tmp_path):
+    labels = np.random.default_rng(0).integers(0, 65536, (70, 81))[::-1]
+    segkit.write_labels(tmp_path / "a.png", labels, note={"plain": "größe", "other": "写真"})
+    with Image.open(tmp_path / "a.png") as image:
+        assert image.text == {"segkit_format_version": "1", "plain": "größe", "other": "写真"}
+        np.testing.assert_array_equal(image, labels)
+
+
 @pytest.mark.parametrize("options", [{}, {"progressive": True, "subsampling": 1}, {"keep_rgb": True}], ids=str)
 @pytest.mark.parametrize("trailer", [b"", b"a camera's own data"])
 def test_a_large_jpeg_is_read_as_by_pillow(tmp_path, large, options, trailer):

@@ -10,15 +10,22 @@ from segkit._support.files import PathLike, atomic_file
 from segkit.errors import ImageError
 from segkit.io.notes import make_note
 
+_PNG_HEADER_BYTES = 33  # the signature, and the chunk that has to come first
+
 
 def png_bytes(pixels: np.ndarray, note: dict[str, str] | None = None) -> bytes:
     """Encode 8-bit grey, RGB or RGBA, or 16-bit grey."""
-    from PIL import Image, PngImagePlugin
+    import imagecodecs  # three times as fast as Pillow, but it writes no text
+    from PIL.PngImagePlugin import PngInfo, putchunk
 
-    file, texts = io.BytesIO(), PngImagePlugin.PngInfo()
+    quickest = {"level": 1, "filter": imagecodecs.PNG.FILTER.UP, "strategy": imagecodecs.PNG.STRATEGY.RLE}
+    encoded, texts, file = imagecodecs.png_encode(np.ascontiguousarray(pixels), **quickest), PngInfo(), io.BytesIO()
     for key, value in make_note(note).items():
         texts.add_text(key, value)
-    Image.fromarray(pixels).save(file, "PNG", pnginfo=texts, compress_level=1)
+    file.write(encoded[:_PNG_HEADER_BYTES])
+    for name, body, _ in texts.chunks:
+        putchunk(file, name, body)
+    file.write(encoded[_PNG_HEADER_BYTES:])
     return file.getvalue()
 
 

@@ -153,7 +153,7 @@ class Segmentation(LabelMap):
         """Write `regions()` as CSV."""
         columns = list(self.regions().items())
         versions = np.full(len(columns[0][1]), TABLE_FORMAT_VERSION)
-        # The version keeps the position that it had when `blue` was the last column.
+        # The version keeps the place that it had when `blue` was the last column.
         columns.insert([name for name, _ in columns].index("blue") + 1, ("format_version", versions))
         # Degrees and reflectances may be tiny, so they keep every digit.
         cells = (values if name.startswith(_UNROUNDED) else values.round(4) for name, values in columns)

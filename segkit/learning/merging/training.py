@@ -36,7 +36,7 @@ _USUAL_METRICS = ("luv", "lab", "rgb")
 
 
 def _training_set(
-    samples: list[Sample], bands: int, distances: list[Metric], views: int, generated: int, detail: float, seed: int
+    samples: list[Sample], distances: list[Metric], views: int, generated: int, detail: float, seed: int
 ) -> TrainingSet:
     def make(job: tuple[int, int]) -> Example | None:
         index, view = job
@@ -44,13 +44,10 @@ def _training_set(
         if index == EVERY_FIT:  # these are RGB, whatever the images are
             image = generated_image(np.random.default_rng([seed, view, 0, 1]))
             return make_example(image, distance if distance.bands == 3 else Luv())
-        _, distance, band_map = (
-            composite_under(samples[index].raster(), distance) if bands != 3 else (None, distance, None)
-        )
-        image, random = (
-            load_labelled(samples[index]).in_three_channels(band_map),
-            np.random.default_rng([seed, index, view]),
-        )
+        image, random = load_labelled(samples[index]), np.random.default_rng([seed, index, view])
+        if image.pixels.shape[2] != 3:
+            composite = composite_under(samples[index].raster(), distance)
+            image, distance = image.in_three_channels(composite.band_map), composite.metric
         return make_example(view_of(image, view, WORKING_PIXELS * detail**2, random), distance)
 
     jobs = [*product(range(len(samples)), range(views)), *product([EVERY_FIT], range(generated))]
@@ -119,7 +116,7 @@ def train_merge_model(
     distances = distances[:1] if bands != 3 and metrics is _USUAL_METRICS else distances
     for distance in distances:
         needs_band_map(distance, bands)  # refuses one that cannot take them, before the work
-    training_set = _training_set(samples, bands, distances, views, generated, detail, seed)
+    training_set = _training_set(samples, distances, views, generated, detail, seed)
 
     def train(indices: Sequence[int]) -> MergeModel:
         """Its level is yet to be chosen."""

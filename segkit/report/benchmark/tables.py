@@ -79,7 +79,7 @@ def _best_level_table(benchmark: Benchmark, measures: Sequence[str], kind: str, 
             rows[_heading(name)].append(_value_cell(measure, name, column, note))
             has_end |= is_end
     footnote = '<p class="hint">† is at an end of the sweep, so a better score may lie beyond it.</p>' * has_end
-    return _table(caption, "Sweep", _measure_columns(measures), rows) + footnote
+    return _table(caption, "Method", _measure_columns(measures), rows) + footnote
 
 
 def ods_table(benchmark: Benchmark, measures: Sequence[str]) -> str:
@@ -100,7 +100,7 @@ def mean_table(ranking: Ranking) -> str:
         for name in ranking.methods
     }
     caption = f"{'Mean over' if len(ranking.sizes) > 1 else 'At'} segment {wording.listed_sizes(ranking.sizes)}"
-    return _table(caption, "Sweep", _measure_columns(ranking.measures), rows)
+    return _table(caption, "Method", _measure_columns(ranking.measures), rows)
 
 
 def overall_differences_table(ranking: Ranking) -> str:
