@@ -148,7 +148,10 @@ def test_progress_and_ctrl_c(save, photo):
 
 @pytest.mark.parametrize(
     ("arguments", "more"),
-    [(["--help"], {"numba", "imagecodecs", "PIL"}), (["segment", "a.png", "--metric", "c2lm"], {"sklearn"})],
+    [
+        (["--help"], {"numba", "imagecodecs", "PIL"}),
+        (["segment", "a.png", "--metric", "c2lm"], {"sklearn", "scipy.sparse"}),
+    ],
 )
 def test_heavy_libraries_stay_unloaded(save, arguments, more):
     save("a.png")

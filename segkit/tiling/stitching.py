@@ -7,8 +7,6 @@ Only the components that join, called *nodes*, are ever in memory together.
 from typing import NamedTuple
 
 import numpy as np
-from scipy import sparse
-from scipy.sparse.csgraph import connected_components
 
 from segkit._support.progress import track
 from segkit.errors import SegkitError
@@ -70,6 +68,9 @@ def _describe(workspace: Workspace, stage: str, tiles: list[Tile], names: np.nda
 
 def _objects(nodes: _Nodes, joins: np.ndarray, spare: np.ndarray, min_size: int) -> np.ndarray:
     """Each node's object. If the tiles' disagreement leaves one under `min_size`, it makes one of the `spare` joins."""
+    from scipy import sparse
+    from scipy.sparse.csgraph import connected_components
+
     joins, spare = np.searchsorted(nodes.names, joins), np.searchsorted(nodes.names, spare)
     while True:
         graph = sparse.coo_array((np.ones(len(joins), bool), tuple(joins.T)), shape=(len(nodes.names),) * 2)

@@ -77,10 +77,10 @@ def signed(difference: Difference, value: float) -> str:
 
     What rounds to zero has no sign, unless the difference is significant: then it gets the digits that show why.
     """
-    indices = decimals(difference.measure)
-    while difference.is_significant and value and round(value, indices) == 0:
-        indices += 1
-    return f"{value:+.{indices}f}" if round(value, indices) else score(difference.measure, 0)
+    places = decimals(difference.measure)
+    while difference.is_significant and value and round(value, places) == 0:
+        places += 1
+    return f"{value:+.{places}f}" if round(value, places) else score(difference.measure, 0)
 
 
 def best_of(measure: str, values: Mapping[str, float]) -> list[str]:
