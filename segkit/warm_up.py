@@ -2,9 +2,12 @@
 
 import logging
 import multiprocessing
+import signal
 import tempfile
 import warnings
 from collections.abc import Callable, Iterator
+from concurrent.futures import ProcessPoolExecutor, as_completed
+from concurrent.futures.process import BrokenProcessPool
 from pathlib import Path
 
 import numpy as np
@@ -90,6 +93,12 @@ def run_quietly(work: Callable[[Path], None]) -> None:
 def run_all() -> None:
     """In separate processes, since numba compiles on one core in each."""
     report("Compiling", 0, len(WORKS))
-    with multiprocessing.get_context("spawn").Pool(min(thread_count(), _MOST_PROCESSES)) as pool:
-        for done, _ in enumerate(pool.imap_unordered(run_quietly, WORKS), 1):
-            report("Compiling", done, len(WORKS))
+    workers, context = min(thread_count(), _MOST_PROCESSES), multiprocessing.get_context("spawn")
+    # Ctrl-C then ends the workers at once, and without a traceback.
+    with ProcessPoolExecutor(workers, context, signal.signal, (signal.SIGINT, signal.SIG_DFL)) as pool:
+        try:
+            for done, finished in enumerate(as_completed(pool.submit(run_quietly, work) for work in WORKS), 1):
+                finished.result()
+                report("Compiling", done, len(WORKS))
+        except BrokenProcessPool:
+            raise segkit.SegkitError("a compiling process died: if memory is short, set NUMBA_NUM_THREADS=1") from None
