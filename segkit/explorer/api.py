@@ -63,15 +63,20 @@ def explore(
     options |= {"upright": upright, "frame": frame, "bit_depth": bit_depth, "max_pixels": max_pixels}
     reading = Reading.taken_from(options)
     if isinstance(image, Raster):
+        checks.refuse(
+            "cannot be used with a raster that is open already",
+            window=reading.window,
+            nodata=reading.nodata,
+            pyramid_level=reading.pyramid_level or None,
+        )
         raster = as_raster(image, reading.bands, reading.value_range, max_pixels)
     else:
         raster = open_with(image, reading)
     typed = commands.as_typed({**reading.changes(), **options})
     earlier = None if classes is None else earlier_mask(classes, raster)
     if isinstance(options.get("mask"), str | os.PathLike):
-        options["mask"] = (
-            open_labels(Path(options["mask"]), raster, role="mask").read(Window.whole(raster.shape)).labels
-        )
+        mask = open_labels(Path(options["mask"]), raster, role="mask")
+        options["mask"] = mask.read(Window.whole(raster.shape)).labels
     raster = raster.loaded()
     height, width = raster.shape
 

@@ -44,6 +44,8 @@ def _explaining(path: Path) -> Iterator[None]:
     except KeyError as error:
         raise DataError(f"{path} is not a whole {formats} file: it lacks {error.args[0]!r}") from None
     except (ValueError, TypeError, IndexError, AttributeError, OverflowError, RecursionError, OSError) as error:
+        if getattr(error, "errno", None):  # the system's, such as a missing permission
+            raise
         raise DataError(f"{path} is a damaged {formats} file ({error})") from error
 
 

@@ -8,7 +8,7 @@
 const MOST_CLASSES = 254;
 const LARGEST_VALUE = 2 ** 48 - 1;
 const STARTING_NAMES = { 1: "object", 2: "background" };
-// Those of segmentation/class_pictures.py, so that the page looks like the overlays of `classify`.
+// Those of results/class_pictures.py, so that the page looks like the overlays of `classify`.
 const PALETTE = [
   "#466ee6",
   "#3cdc46",

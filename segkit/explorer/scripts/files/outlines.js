@@ -1,4 +1,4 @@
-// The exact outlines of a mask, along the sides of its pixels, as segmentation/outlines/tracing.py finds them.
+// The exact outlines of a mask, along the sides of its pixels, as results/outlines/tracing.py finds them.
 // A *polygon* is a part's outer ring, then its holes. A ring's points are [x, y] corners, and the last repeats the first.
 "use strict";
 

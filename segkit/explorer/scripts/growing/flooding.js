@@ -1,4 +1,4 @@
-// Fitting a border inside a region, pixel by pixel, as in segmentation/growing/flooding.py.
+// Fitting a border inside a region, pixel by pixel, as in methods/strokes/flooding.py.
 "use strict";
 
 const EDGE_COST = 0.25;

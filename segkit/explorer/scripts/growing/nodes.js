@@ -1,5 +1,5 @@
 // Nodes: the finest regions, with those that two classes' strokes touch cut up so that each node has one at most.
-// This follows segmentation/growing/nodes.py, but on runs. Nodes are numbered from 0, and -1 is masked out.
+// This follows methods/strokes/nodes.py, but on runs. Nodes are numbered from 0, and -1 is masked out.
 "use strict";
 
 const CELLS_ACROSS = 50;

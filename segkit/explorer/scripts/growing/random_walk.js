@@ -1,4 +1,4 @@
-// A random walk over a graph, solved exactly, as in segmentation/random_walk.py.
+// A random walk over a graph, solved exactly, as in regions/random_walk.py.
 //
 // Nodes are taken out one by one, each passing its borders and its ways of stopping on to its neighbours. This is
 // Gaussian elimination. Taking the node with the fewest neighbours first keeps the graph sparse.

@@ -1,4 +1,4 @@
-// Spreading labels over the nodes. This follows segmentation/growing/spreading.py, which explains the method and its
+// Spreading labels over the nodes. This follows methods/strokes/spreading.py, which explains the method and its
 // constants; a test holds the two to the same results. Here a table is an array of nodes for each label.
 "use strict";
 
