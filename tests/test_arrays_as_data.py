@@ -50,7 +50,7 @@ def test_the_others(train, samples, pairs):
 
 def test_a_benchmark_of_arrays_resumes_only_on_the_same_ones(tmp_path, pairs):
     changed = [pairs[0], (pairs[1][0], pairs[1][1] // 2)]
-    runs = [segkit.benchmark(data, "luv", levels=[4, 8], output=tmp_path) for data in (pairs, changed)]
+    runs = [segkit.benchmark(data, "luv", levels=[20, 40], output=tmp_path) for data in (pairs, changed)]
     assert [run.reused for run in runs] == [0, 1]
     assert "2 images from memory" in (tmp_path / "report.html").read_text("utf-8")
 
