@@ -150,7 +150,7 @@ def test_progress_and_ctrl_c(save, photo):
     ("arguments", "more"),
     [
         (["--help"], {"numba", "imagecodecs", "PIL"}),
-        (["segment", "a.png", "--metric", "c2lm"], {"sklearn", "scipy.sparse.csgraph"}),
+        (["segment", "a.png", "--metric", "c2lm"], {"sklearn"}),
     ],
 )
 def test_heavy_libraries_stay_unloaded(save, arguments, more):
