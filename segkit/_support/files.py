@@ -57,6 +57,15 @@ def file_digest(path: PathLike) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
+def relative_path(target: PathLike, referrer: PathLike) -> Path:
+    """The way to `target` from the folder of the file `referrer`. It is absolute if they are on different drives."""
+    absolute = Path(os.path.realpath(Path(target).parent), Path(target).name)
+    try:
+        return Path(os.path.relpath(absolute, os.path.realpath(Path(referrer).parent)))
+    except ValueError:
+        return absolute
+
+
 def protect_inputs(outputs: Iterable[PathLike | None], inputs: Iterable[PathLike | None]) -> None:
     """Refuse outputs that are inputs, by whatever link or spelling."""
     taken = {file_identity(path) for path in inputs if path is not None} - {None}

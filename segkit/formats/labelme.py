@@ -6,7 +6,6 @@ Shapes that are read get the pixels that labelme's own export gives them.
 import base64
 import io
 import math
-import os
 from collections.abc import Mapping
 from functools import partial
 from pathlib import Path
@@ -34,15 +33,6 @@ _INSET = 0.01
 BACKGROUND_NAME, IGNORE_NAME = "_background_", "__ignore__"  # labelme's conventions
 _LINE_WIDTH, _POINT_RADIUS = 10, 5
 _FARTHEST = 1e7
-
-
-def link_to(image: PathLike, annotation: PathLike) -> str:
-    """The image's path as labelme follows it: from the annotation's folder."""
-    target = Path(os.path.realpath(Path(image).parent), Path(image).name)
-    try:
-        return Path(os.path.relpath(target, os.path.realpath(Path(annotation).parent))).as_posix()
-    except ValueError:  # they are on different drives
-        return target.as_posix()
 
 
 def _embedded(pixels: np.ndarray) -> str:

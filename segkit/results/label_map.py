@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from segkit._support import checks
-from segkit._support.files import PathLike, protect_inputs
+from segkit._support.files import PathLike, protect_inputs, relative_path
 from segkit.composites import Origin
 from segkit.errors import SegkitError, SegkitWarning
 from segkit.io.label_tiffs import TIFF_SUFFIXES, Layer, write_label_tiff
@@ -229,11 +229,11 @@ class LabelMap(HasPlacement):
         --------
         >>> segkit.segment(skimage.data.coffee()[::4, ::4]).save_labelme("coffee.json", simplify=1)
         """
-        from segkit.formats.labelme import link_to, write_labelme
+        from segkit.formats.labelme import write_labelme
 
         _check_image_name(image, path)
         picture = eight_bit(self._pixels_in(Window.whole(self.shape))) if embed or image is None else None
-        link = _default_image_name(path) if image is None else link_to(image, path)
+        link = _default_image_name(path) if image is None else relative_path(image, path).as_posix()
         write_labelme(path, self._shapes(simplify), link, picture)
 
     def _protect_source(self, path: PathLike) -> None:

@@ -5,7 +5,6 @@ holds their hashes. When no picture in the folder can carry the note, a hidden f
 """
 
 import operator
-import os
 from collections.abc import Callable
 from contextvars import copy_context
 from dataclasses import dataclass
@@ -14,7 +13,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from segkit._support.archive import digest
-from segkit._support.files import file_digest, to_json, write_text
+from segkit._support.files import file_digest, relative_path, to_json, write_text
 from segkit._support.threads import thread_map
 from segkit.errors import SegkitError
 from segkit.formats.outputs import MAP_KINDS, OUTPUTS, output_name
@@ -132,11 +131,8 @@ class ResultFiles:
 
     def image_place(self, output: Path) -> str:
         """Relative, so that a project can be moved, and hashed, so that a shared result names no folder."""
-        image = Path(os.path.realpath(self.image.parent), self.image.name)
-        try:
-            return digest([Path(os.path.relpath(image, os.path.realpath(output.parent))).as_posix()])
-        except ValueError:  # they are on different drives
-            return digest([image])
+        place = relative_path(self.image, output)
+        return digest([place if place.is_absolute() else place.as_posix()])
 
     def _notes_nearby(self) -> list[Note]:
         usual = [self.folder / output_name(self.stem, kind) for kind in OUTPUTS]
