@@ -91,12 +91,12 @@ def _runs_in(text: str) -> list[int]:
     runs: list[int] = []
     number = n_bits = 0
     for letter in text:
-        continues, bits = divmod(ord(letter) - ord("0"), 32)
+        continues, bits = divmod(ord(letter) - ord("0"), _MORE_FOLLOWS)
         number, n_bits = number | bits << n_bits, n_bits + 5
         if continues not in (0, 1) or n_bits > _LONGEST_NUMBER:
             raise DataError("an RLE mask's text is garbled")
         if not continues:
-            number -= (bits >= 16) << n_bits
+            number -= (bits >= _SIGN) << n_bits
             runs.append(number + runs[-2] if len(runs) > 2 else number)  # later runs are stored as differences
             number = n_bits = 0
     return runs

@@ -188,8 +188,9 @@ def run_batch(
     inputs = find_inputs([os.fspath(each) for each in checks.as_list(images)], by_role)
     if named and len(inputs.images) > 1:
         raise SegkitError(f"--labels takes one image, but there are {len(inputs.images)}: use -o for a folder")
-    for remark in inputs.remarks() if on_remark else ():
-        on_remark(remark)  # type: ignore[misc]
+    if on_remark:
+        for remark in inputs.remarks():
+            on_remark(remark)
 
     paths = [reachable(image) for image in inputs.images]
     approaches = [tiled_and_on_map(path, settings, kinds, named) for path in paths]

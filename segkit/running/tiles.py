@@ -16,6 +16,7 @@ from segkit.formats.aligning import LabelSource, labels_of_array, open_labels
 from segkit.io.rasters.gdal_files import related_files
 from segkit.io.rasters.raster import Raster
 from segkit.io.rasters.readers import ArrayReader
+from segkit.io.windows import Window
 from segkit.methods.method import Method
 from segkit.results.label_map import LabelMap
 from segkit.tiling.grid import Grid, aligned
@@ -66,8 +67,6 @@ def labelled_in_tiles(
     needed = raster.window.size * (method.work_bytes() + polygon_files * _POLYGON_BYTES)
     with work_folder(beside, key, needed) as folder:
         composite = method.composite(raster)
-        composite.read(
-            grid.tiles()[0].window._replace(bottom=1, right=1)
-        )  # settles the range, which the workers then share
+        composite.read(Window.whole((1, 1)))  # settles the range, which the workers then share
         workspace = Workspace(folder, tiling.workers, tiling.scheduler)
         yield method.run_in_tiles(TileRun(Source(composite, mask_source), grid, workspace))
