@@ -3,7 +3,7 @@ VENV ?= .venv
 EXTRAS ?= dev
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint install
+.PHONY: demo test test-networks lint install
 
 demo: install
 	$(BIN)/segkit demo -o demo
@@ -11,7 +11,12 @@ demo: install
 # Two processes, each with one BLAS thread: idle BLAS threads spin, and would starve the other.
 test: install $(VENV)/.labelme
 	$(BIN)/segkit warm-up
-	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile
+	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile -m "not networks"
+
+# These install torch, and download two pretrained networks.
+test-networks: install
+	$(BIN)/pip install --quiet --editable ".[networks]" $(TORCH)
+	$(BIN)/pytest -m networks
 
 lint: install
 	$(BIN)/ruff check .

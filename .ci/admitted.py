@@ -11,9 +11,9 @@ extras = project["optional-dependencies"]
 oldest, too_new = map(int, re.findall(r"3\.(\d+)", project["requires-python"]))
 bounded = sorted({each for each in chain(project["dependencies"], *extras.values()) if ">=" in each})
 answers = {
-    "extras": ",".join(extras),
+    "extras": ",".join(extra for extra in extras if extra != "networks"),  # `make test-networks` adds that one
     "oldest": f"3.{oldest}",
     "newest": f"3.{too_new - 1}",
-    "lowest": "\n".join(re.sub(r"(\[.*\])?>=", "==", each) for each in bounded),
+    "lowest": "\n".join(re.sub(r"(\[.*\])?>=", "==", each) for each in bounded if not each.startswith("torch")),
 }
 print(answers[sys.argv[1]])

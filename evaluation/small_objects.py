@@ -7,7 +7,7 @@ from reference import arguments, save
 import segkit
 from segkit._support.jobs import map_jobs
 
-MODELS = ("learned-v2", "learned-v1", "plain")
+MODELS = ("learned-v2", "learned-v1", "plain", "dinov2-v1")
 SEEDS = range(1000, 1240)  # those under 1000 were looked at while the model was designed
 
 

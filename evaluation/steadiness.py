@@ -10,7 +10,7 @@ import segkit
 from segkit._support.jobs import map_jobs
 from segkit.evaluation import covering, load_dataset
 
-MODELS = ("learned-v2", "learned-v1")
+MODELS = ("learned-v2", "learned-v1", "dinov2-v1")
 
 
 def compressed(image):

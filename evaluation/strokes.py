@@ -1,4 +1,4 @@
-"""`grow` beside GrabCut, the random walker and watershed: on people's scribbles, and on strokes simulated from BSDS."""
+"""`grow` beside GrabCut, the random walker and watersheds, on people's scribbles and on simulated strokes."""
 
 import json
 import time
@@ -7,7 +7,7 @@ from functools import partial
 import cv2
 import numpy as np
 from reference import RESULTS, arguments, save
-from simulated_strokes import BACKGROUND, OBJECT, UNCOUNTED, Task, every_segment, one_object
+from simulated_strokes import BACKGROUND, OBJECT, UNCOUNTED, Task, every_segment, one_object, whole_thing
 from skimage import color, filters, segmentation
 
 import segkit
@@ -35,6 +35,15 @@ def watershed(image, seeds, sigma):
     )
 
 
+def watershed_on_contours(image, seeds):
+    return segmentation.watershed(segkit.build_hierarchy(image).contour_map(), seeds)
+
+
+OURS = {
+    "segkit": segkit.grow,
+    "segkit with dinov2": partial(segkit.grow, features="dinov2"),
+    "watershed on segkit's contours": watershed_on_contours,
+}
 PEERS = {
     "GrabCut": (grabcut, (1, 2, 5)),
     "random walker": (random_walker, (10, 40, 130, 1000)),
@@ -64,7 +73,7 @@ def iou(method, task):
 
 
 def tuned_peers(data):
-    """Each peer's best setting, on images from the two sources that `grow`'s constants were chosen on."""
+    """Each peer's best setting. They may see some of the scribbles, which `grow`'s constants did not."""
     tasks = [*[*scribbles(data, "sparse")][::3], *[*scribbles(data, "detailed")][1::3]]
     tasks += simulated(data, "train", one_object, TUNING_IMAGES)
     settings = {}
@@ -82,11 +91,12 @@ def measure_quality(data, limit, keep_peers):
     earlier = json.loads((RESULTS / "strokes.json").read_text()) if keep_peers else {}
     settings = earlier["peer_settings"] if keep_peers else tuned_peers(data)
     print("settings", settings, flush=True)
-    methods = {"segkit": segkit.grow} | {name: partial(call_with, PEERS[name][0], settings[name]) for name in PEERS}
+    methods = OURS | {name: partial(call_with, PEERS[name][0], settings[name]) for name in PEERS}
     sets = {
         "sparse scribbles": scribbles(data, "sparse"),
         "detailed scribbles": scribbles(data, "detailed"),
         "simulated, one object": simulated(data, "val", one_object, limit),
+        "simulated, whole thing": simulated(data, "val", whole_thing, limit),
         "simulated, every segment": simulated(data, "val", every_segment, limit),
     }
     results = {}
@@ -94,8 +104,8 @@ def measure_quality(data, limit, keep_peers):
         able = [name for name in methods if name != "GrabCut" or "every" not in title]  # it has two labels only
         images = {}
         for task in tasks:
-            kept = earlier["results"][title]["images"][task.name] if keep_peers else {}
-            images[task.name] = kept | {name: iou(methods[name], task) for name in (["segkit"] if kept else able)}
+            kept = earlier["results"][title]["images"][task.name] if title in earlier.get("results", ()) else {}
+            images[task.name] = kept | {name: iou(methods[name], task) for name in (OURS if kept else able)}
         means = {name: float(np.mean([scores[name] for scores in images.values()])) for name in able}
         results[title] = {"mean_iou": means, "images": images}
         print(title, len(images), {name: round(mean, 3) for name, mean in means.items()}, flush=True)

@@ -1,8 +1,10 @@
 from . import evaluation, learning, metrics, report, tiled
 from ._support.progress import monitor
 from ._version import __version__
-from .errors import Cancelled, DataError, ImageError, MetricError, SegkitError, SegkitWarning, SolverError
+from .errors import Cancelled, DataError, FeatureError, ImageError, MetricError, SegkitError, SegkitWarning, SolverError
 from .explorer import explore
+from .features.loading import load_features
+from .features.source import FeatureSource
 from .io.arrays import to_colours
 from .io.images import read_image
 from .io.labels import read_labels, write_labels
@@ -23,10 +25,10 @@ from .results.segmentation import Segmentation
 from .running.batch import BatchResult, run_batch
 
 __all__ = [
-    "BatchResult", "Cancelled", "ClassMap", "Classifier", "DataError", "Hierarchy", "ImageError", "MergeModel",
-    "MetricError", "Raster", "RegionGraph", "SegkitError", "SegkitWarning", "Segmentation", "SolverError",
-    "__version__", "benchmark", "build_hierarchy", "classify", "evaluation", "explore", "grow", "learning",
-    "load_classifier", "load_hierarchy", "load_merge_model", "load_metric", "mean_shift_filter", "metrics", "monitor",
-    "open_raster", "read_image", "read_labels", "report", "run_batch", "segment", "show_progress", "superpixels",
-    "tiled", "to_colours", "write_labels",
+    "BatchResult", "Cancelled", "ClassMap", "Classifier", "DataError", "FeatureError", "FeatureSource", "Hierarchy",
+    "ImageError", "MergeModel", "MetricError", "Raster", "RegionGraph", "SegkitError", "SegkitWarning", "Segmentation",
+    "SolverError", "__version__", "benchmark", "build_hierarchy", "classify", "evaluation", "explore", "grow",
+    "learning", "load_classifier", "load_features", "load_hierarchy", "load_merge_model", "load_metric",
+    "mean_shift_filter", "metrics", "monitor", "open_raster", "read_image", "read_labels", "report", "run_batch",
+    "segment", "show_progress", "superpixels", "tiled", "to_colours", "write_labels",
 ]  # fmt: skip

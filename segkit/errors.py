@@ -17,6 +17,10 @@ class DataError(SegkitError):
     """Training pairs, ground truth, results or a merge model that cannot be used."""
 
 
+class FeatureError(SegkitError):
+    """A feature source, or what it returns, that cannot be used."""
+
+
 class SolverError(SegkitError):
     """A convex problem that no solver could finish."""
 

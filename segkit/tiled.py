@@ -12,6 +12,7 @@ from segkit._support.extras import require
 from segkit._support.files import PathLike, protect_inputs
 from segkit._support.progress import track
 from segkit.errors import SegkitError
+from segkit.features.loading import FeaturesLike
 from segkit.io.label_tiffs import TIFF_SUFFIXES
 from segkit.io.rasters.opening import open_raster
 from segkit.io.rasters.raster import Raster
@@ -192,13 +193,15 @@ def superpixels(
     return _run(method, source, output, **tiling)
 
 
-def classify(source: Any, output: Any, model: Classifier | PathLike, **tiling: Any) -> TiledOutput:
+def classify(
+    source: Any, output: Any, model: Classifier | PathLike, *, features: FeaturesLike | None = None, **tiling: Any
+) -> TiledOutput:
     """Classify a raster of any size.
 
     Parameters
     ----------
     source, output : as for `tiled.segment`.
-    model : a `Classifier`, or the path of one.
+    model, features : as for `segkit.classify`.
     tiling : the arguments of `tiled.segment` from `mask` to `max_pixels`.
 
     Returns
@@ -211,4 +214,4 @@ def classify(source: Any, output: Any, model: Classifier | PathLike, **tiling: A
     >>> segkit.tiled.classify("my-data/images/cells1.png", "classes.tif", model, tile=64).n_labels
     5
     """
-    return _run(Classify(model=model), source, output, **tiling)
+    return _run(Classify(model=model, features=features), source, output, **tiling)

@@ -38,6 +38,7 @@ def _hierarchies(folder: Path) -> None:
         _ = tree.contour_map(), tree.parents
         segkit.grow(tree, points={1: [(50, 70)], 2: [(50, 72)]}).overlay()
     segkit.segment(_PHOTO, "c2lm", regions=_MASK)
+    segkit.grow(_PHOTO, points={1: [(50, 70)], 2: [(9, 9)]}, features=lambda image: image[::8, ::8])
     segkit.learning.train_merge_model(_DATA, views=1, members=1, verdict=False)
 
 

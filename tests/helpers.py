@@ -1,12 +1,32 @@
 """Checks and examples that several test files use."""
 
+import re
+import shlex
+import shutil
 from collections import Counter
 
 import numba
 import numpy as np
+from PIL import Image
 from skimage.measure import label
 
 from segkit.metrics import C2LM, LearnedSpace, LocalMetric, Mahalanobis, load_metric
+
+MANUAL_BLOCK = re.compile(r"^```(python|sh)\n(.*?)^```", re.DOTALL | re.MULTILINE)
+
+
+def run_manual_page(page, cli, photo, own_dataset):
+    Image.fromarray(photo).save("photo.jpg")
+    shutil.copytree(own_dataset, "my-data")
+    names = {"__name__": __name__}
+    for language, code in MANUAL_BLOCK.findall(page.read_text("utf-8")):
+        if language == "python":
+            exec(compile(code, str(page), "exec"), names)
+            continue
+        for words in (shlex.split(line, comments=True) for line in code.replace("\\\n", " ").splitlines()):
+            assert words[0] == "segkit"
+            run = cli(*words[1:])
+            assert run.status == 0, (words, run.err)
 
 
 def assert_well_formed(result, connectivity=4):

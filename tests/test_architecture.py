@@ -11,8 +11,8 @@ EVERYONES = {"_support", "_version", "defaults", "errors"}
 EXTENDS_NUMBA = "segkit._support.kernel_cache"
 # Each may import those before it.
 LAYERS = [
-    "_support", "io", "metrics", "composites", "regions", "formats", "results", "tiling", "methods", "running", "tiled",
-    "measures", "datasets", "evaluation", "learning", "report", "explorer", "cli",
+    "_support", "io", "metrics", "composites", "regions", "formats", "results", "features", "tiling", "methods",
+    "running", "tiled", "measures", "datasets", "evaluation", "learning", "report", "explorer", "cli",
 ]  # fmt: skip
 FROZEN = "legacy"
 

@@ -5,7 +5,6 @@ import importlib
 import pkgutil
 import re
 import runpy
-import shlex
 import shutil
 from importlib.util import find_spec
 from pathlib import Path
@@ -14,7 +13,7 @@ from unittest import mock
 import numpy as np
 import pytest
 import skimage.data
-from PIL import Image
+from helpers import MANUAL_BLOCK, run_manual_page
 from raster_helpers import write_examples
 
 import segkit
@@ -25,7 +24,7 @@ from segkit.methods import METHODS
 
 ROOT = Path(__file__).parent.parent
 PAGES = sorted([ROOT / "README.md", *ROOT.glob("docs/*.md"), *ROOT.glob("[dem]*/*.md")])
-BLOCK = re.compile(r"^```(python|sh)\n(.*?)^```", re.DOTALL | re.MULTILINE)
+NEEDS_A_NETWORK = ROOT / "docs/features.md"  # test_networks.py runs it
 
 pytestmark = pytest.mark.filterwarnings("ignore::segkit.SegkitWarning")
 
@@ -35,25 +34,17 @@ def page_name(page):
 
 
 @pytest.mark.parametrize(
-    "page", sorted({page for page in PAGES if BLOCK.search(page.read_text("utf-8"))}), ids=page_name
+    "page",
+    sorted({page for page in PAGES if MANUAL_BLOCK.search(page.read_text("utf-8"))} - {NEEDS_A_NETWORK}),
+    ids=page_name,
 )
 @mock.patch.dict(METHODS)  # the architecture page adds to the registries
 @mock.patch.dict(OUTPUTS)
 @mock.patch.dict(ANNOTATION_FORMATS)
 def test_snippets(page, cli, photo, own_dataset):
-    Image.fromarray(photo).save("photo.jpg")
-    shutil.copytree(own_dataset, "my-data")
     if page.name in ("rasters.md", "tiles.md"):
         write_examples(photo)
-    names = {"__name__": __name__}
-    for language, code in BLOCK.findall(page.read_text("utf-8")):
-        if language == "python":
-            exec(compile(code, str(page), "exec"), names)
-            continue
-        for words in (shlex.split(line, comments=True) for line in code.replace("\\\n", " ").splitlines()):
-            assert words[0] == "segkit"
-            run = cli(*words[1:])
-            assert run.status == 0, (words, run.err)
+    run_manual_page(page, cli, photo, own_dataset)
 
 
 @pytest.mark.parametrize("example", sorted(ROOT.glob("examples/*.py")), ids=page_name)

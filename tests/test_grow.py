@@ -10,6 +10,7 @@ from PIL import Image
 from scipy import ndimage
 
 import segkit
+from segkit.methods.strokes.cues import flood_levels
 from segkit.regions.random_walk import walk
 
 
@@ -43,6 +44,19 @@ def test_every_mark_keeps_its_label_and_every_pixel_gets_one(data, shape):
     assert (result.labels == seeds)[seeds != 0].all()
     assert set(np.unique(result)) == set(np.unique(seeds)) - {0} == set(result.names)
     assert ((result.confidence > 0) & (result.confidence <= 1)).all()
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_flood_levels_are_the_highest_on_the_lowest_path(seed):
+    random = np.random.default_rng(seed)
+    pairs, levels = random.integers(12, size=(14, 2), dtype=np.int32), np.sort(random.random(14).round(1))
+    is_marked, between = random.random((12, 3)) < 0.15, 1 - np.eye(12)
+    for ends in (pairs.T, pairs.T[::-1]):
+        np.minimum.at(between, tuple(ends), levels)
+    for node in range(12):  # Floyd and Warshall's algorithm
+        between = np.minimum(between, np.maximum(between[:, [node]], between[node]))
+    expected = np.transpose([between[own].min(axis=0, initial=1) for own in is_marked.T])
+    np.testing.assert_allclose(flood_levels(pairs, levels, is_marked), expected, atol=1e-6)
 
 
 @pytest.mark.parametrize("size", [60, 700])

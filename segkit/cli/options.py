@@ -9,7 +9,7 @@ from segkit import defaults
 from segkit.errors import SegkitError
 
 _METRIC = "rgb, luv, lab, ciede2000, local, c2lm, bsds, perceptual or a .npz file"
-_MERGE_MODEL = "learned, plain (distance and size alone) or a .npz file"
+_MERGE_MODEL = "learned, plain (distance and size alone), dinov2 or a .npz file"
 
 
 def _tuning(*flags: str, help: str) -> Any:
@@ -26,6 +26,11 @@ MergeModels = Annotated[
     list[str] | None,
     Option("--merge-model", help=f"Sweep hierarchy levels under this cost: {_MERGE_MODEL}. Repeat for more."),
 ]
+Features = Annotated[
+    str | None,
+    Option(metavar="NAME|DIR", help="Use a pretrained network's features: dinov2, a Hugging Face id or a folder."),
+]
+Device = Annotated[str | None, _tuning(help="Where torch runs the network, such as cuda. The default is cpu.")]
 Bandwidth = Annotated[float | None, _tuning(help="The filter's colour bandwidth, in the metric's units.")]
 SpatialRadius = Annotated[float, _tuning(help="The filter's radius in pixels.")]
 MinSize = Annotated[int | None, _tuning(help="The fewest pixels in a segment.")]

@@ -19,7 +19,9 @@ from segkit.io.rasters.opening import as_raster, open_with
 from segkit.io.rasters.raster import Raster
 from segkit.io.reading import Reading
 from segkit.io.windows import Window
+from segkit.methods.hierarchy.merging.loading import merge_model_for
 from segkit.methods.segment import build_hierarchy
+from segkit.methods.strokes.spreading import WITH_FEATURES, WITHOUT_FEATURES
 from segkit.metrics.loading import MetricLike, load_metric
 
 
@@ -47,7 +49,8 @@ def explore(
         images' pages saved for this folder.
     classes : an earlier mask to go on with: a label image, a vector file, or a labelme or one-image COCO file.
     upright, frame, bit_depth, max_pixels : as for `read_image`.
-    **options : for `open_raster`, such as `bands` or `window`, or for `build_hierarchy`. `mask` may also be a path.
+    **options : for `open_raster`, such as `bands` or `window`, or for `build_hierarchy`, such as `features`.
+        `mask` may also be a path.
 
     Examples
     --------
@@ -77,6 +80,8 @@ def explore(
     if isinstance(options.get("mask"), str | os.PathLike):
         mask = open_labels(Path(options["mask"]), raster, role="mask")
         options["mask"] = mask.read(Window.whole(raster.shape)).labels
+    model = merge_model_for(*(options.pop(name, None) for name in ("merge_model", "features", "device")))
+    options["merge_model"] = model.remembering()  # the network runs once for all the distances
     raster = raster.loaded()
     height, width = raster.shape
 
@@ -105,6 +110,7 @@ def explore(
         "start": start,
         "panels": panels,
         "borders": borders,
+        "constants": (WITH_FEATURES if model.source else WITHOUT_FEATURES)._asdict(),
         "names": given_names or (saved_names(mask_folder(path)) if path else {}),
         "earlier": earlier,
         "commands": commands.next_commands(path, {"metric": metrics[0], **typed}) if path else None,

@@ -23,7 +23,9 @@ _PAGE_SCRIPTS = (
     "main",
 )
 # These run in a worker, so that drawing never waits for them.
-_WORKER_SCRIPTS = tuple(f"growing/{name}" for name in ("nodes", "random_walk", "spreading", "flooding", "worker"))
+_WORKER_SCRIPTS = tuple(
+    f"growing/{name}" for name in ("nodes", "random_walk", "cues", "spreading", "flooding", "worker")
+)
 
 
 def _asset(name: str) -> str:

@@ -13,6 +13,7 @@ from segkit.io.reading import Reading
 
 _READING = tuple(each.name.removeprefix("value_") for each in fields(Reading))
 _ON_BY_DEFAULT = ("upright", "georeference")
+_FEATURES = ("features", "device")  # the page grows strokes over their hierarchy, but does not hold them
 _GROW_OPTIONS = ("metric", "detail", "mask", *_READING)
 
 
@@ -66,7 +67,8 @@ def next_commands(image: Path, options: dict[str, Any]) -> dict[str, Any]:
         "nextImage": following and _argument(following),
         "imageFolder": _argument(image.parent),
         "maskFolder": _argument(mask_folder(image)),
-        "growFlags": _flags(given, _GROW_OPTIONS),
+        "growFlags": _flags(given, _GROW_OPTIONS + _FEATURES),
+        "featureFlags": _flags(given, _FEATURES),
         "growsAlike": all(name in _GROW_OPTIONS and _can_be_typed(value) for name, value in given.items()),
         "readingFlags": _flags(given, _READING),
     }

@@ -21,7 +21,7 @@ from segkit.tiling.source import TileRun
 def _identity(value: Any) -> Any:
     if not hasattr(value, "fingerprint"):
         return float(value) if type(value) is int else value  # a flag gives 7.0 where a call gives 7
-    return [value.fingerprint(), value.info.get("reading"), getattr(value, "level", None)]
+    return [value.fingerprint(), getattr(value, "info", {}).get("reading"), getattr(value, "level", None)]
 
 
 @dataclass(kw_only=True)

@@ -9,12 +9,14 @@ from segkit._support import checks
 from segkit._support.threads import thread_limit
 from segkit.composites import prepare
 from segkit.errors import ImageError
+from segkit.features.loading import FeaturesLike
+from segkit.features.source import check_bands
 from segkit.io.rasters.bands import Bands
 from segkit.io.rasters.opening import as_raster
 from segkit.io.rasters.ranges import ValueRange
 from segkit.methods.hierarchy.building import tree_of_image, tree_of_regions
 from segkit.methods.hierarchy.hierarchy import Hierarchy, check_cut
-from segkit.methods.hierarchy.merging.loading import MergeModelLike, load_merge_model
+from segkit.methods.hierarchy.merging.loading import MergeModelLike, merge_model_for
 from segkit.methods.meanshift.filtering import FilterSettings, filtered_colours
 from segkit.methods.meanshift.first_regions import FIRST_BANDWIDTH, filter_and_group
 from segkit.methods.meanshift.grouping import GroupSettings
@@ -51,6 +53,7 @@ def check_options(
     min_size: int | None = None,
     merge_model: MergeModelLike | None = None,
     detail: float | None = None,
+    features: Any = None,
     grouping: str | None = None,
     connectivity: int | None = None,
     regions: Any = None,
@@ -63,7 +66,7 @@ def check_options(
     if threshold is None:
         checks.refuse("can only be used with a threshold", grouping=grouping, connectivity=connectivity)
     else:
-        only_hierarchy = {"merge_model": merge_model, "detail": detail, "regions": regions}
+        only_hierarchy = {"merge_model": merge_model, "detail": detail, "regions": regions, "features": features}
         checks.refuse("cannot be used with a threshold, only with the hierarchy", **only_hierarchy)
     if regions is not None:
         checks.refuse("cannot be used with regions, which are always merged at full size", detail=detail)
@@ -143,6 +146,7 @@ def build_hierarchy(
     mask: Any = None,
     merge_model: MergeModelLike | None = None,
     detail: float | None = None,
+    features: FeaturesLike | None = None,
     regions: Any = None,
     min_regions: int | None = None,
     kernel: str = defaults.KERNEL,
@@ -177,20 +181,23 @@ def build_hierarchy(
     <Hierarchy of 600 x 400 pixels over 24 regions>
     """
     metric = load_metric(metric)
-    model = load_merge_model(defaults.MERGE_MODEL if merge_model is None else merge_model)
+    model = merge_model_for(merge_model, features).remembering()  # for a second try from finer regions, and for strokes
     bandwidth = FIRST_BANDWIDTH * metric.scale if bandwidth is None else bandwidth
     settings = FilterSettings(bandwidth, spatial_radius, kernel, variant, exact)
     check_options(min_size=min_size, detail=detail, regions=regions)
     min_regions = checks.whole_number("min_regions", 0 if min_regions is None else min_regions, 0)
     with thread_limit(threads):
         raster = as_raster(image, bands, value_range, max_pixels).as_trained(metric).as_trained(model)
+        if model.source:
+            check_bands(raster.n_bands)
         pixels, valid, metric, origin = prepare(raster, metric, mask)
+        detail = detail or model.detail
         if regions is None:
-            tree = tree_of_image(pixels, valid, metric, model, settings, min_size, detail or model.detail, min_regions)
+            tree = tree_of_image(pixels, valid, metric, model, settings, min_size, detail, min_regions)
         else:
             labels, valid = _region_labels(regions, valid)
             tree = tree_of_regions(model.given_regions(pixels, valid, metric, settings, labels), model, min_size or 0)
-    return Hierarchy(tree, pixels, model.level, origin)
+    return Hierarchy(tree, pixels, model.level, origin, model.source, detail)
 
 
 def segment(
@@ -206,6 +213,7 @@ def segment(
     mask: Any = None,
     merge_model: MergeModelLike | None = None,
     detail: float | None = None,
+    features: FeaturesLike | None = None,
     regions: Any = None,
     grouping: str | None = None,
     connectivity: int | None = None,
@@ -237,6 +245,8 @@ def segment(
     merge_model : hierarchy only. "learned", "plain" (distance and size alone), a path or a `MergeModel`.
     detail : hierarchy only. Large images are analysed at about `detail` times 481 x 321 along each side.
         The default is the merge model's, which is 1 unless it was trained at another.
+    features : hierarchy only. Also merge by a pretrained network's features, such as "dinov2": anything that
+        `load_features` takes or returns. A merge model that was trained with features names its own.
     regions : hierarchy only. Your own regions to start from, as `build_hierarchy` describes.
     grouping : threshold only. Compare the means of "regions" (the default), or neighbouring "pixels".
     connectivity : threshold only. 4 (the default) or 8.
@@ -261,7 +271,7 @@ def segment(
     [[1, 1, 2, 2]]
     """
     grouped: dict[str, Any] = {"grouping": grouping, "min_size": min_size, "connectivity": connectivity}
-    merged: dict[str, Any] = {"merge_model": merge_model, "detail": detail, "regions": regions}
+    merged: dict[str, Any] = {"merge_model": merge_model, "detail": detail, "features": features, "regions": regions}
     check_options(threshold=threshold, n_segments=n_segments, level=level, **merged, **grouped)
     if threshold is None:
         tree = build_hierarchy(

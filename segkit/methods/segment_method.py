@@ -6,10 +6,11 @@ from typing import Any
 import numpy as np
 
 from segkit import defaults
+from segkit._support import checks
 from segkit.composites import Composite
 from segkit.errors import SegkitError
 from segkit.io.rasters.raster import Raster
-from segkit.methods.hierarchy.merging.loading import load_merge_model
+from segkit.methods.hierarchy.merging.loading import merge_model_for
 from segkit.methods.meanshift.tiles import ThresholdInTiles
 from segkit.methods.method import DistanceMethod
 from segkit.methods.segment import build_hierarchy, check_options, segment, threshold_settings
@@ -30,6 +31,8 @@ class Segment(DistanceMethod):
     min_size: int | None = None
     merge_model: Any = None
     detail: float | None = None
+    features: Any = None
+    device: str | None = None
     grouping: str | None = None
     connectivity: int | None = None
     kernel: str = defaults.KERNEL
@@ -37,10 +40,12 @@ class Segment(DistanceMethod):
     exact: bool = defaults.EXACT
 
     def __post_init__(self) -> None:
-        check_options(**self._options())
+        check_options(**self._options("device"))
         super().__post_init__()
         if self.threshold is None:
-            self.merge_model = load_merge_model(defaults.MERGE_MODEL if self.merge_model is None else self.merge_model)
+            self.merge_model = merge_model_for(self.merge_model, self.features, self.device)
+            self.features = self.device = None  # the model holds them now
+        checks.refuse("cannot be used with a threshold, only with the hierarchy", device=self.device)
 
     def _options(self, *left_out: str) -> dict[str, Any]:
         """For `segment`, besides the distance."""

@@ -47,6 +47,8 @@ def benchmark(
     boundaries: Annotated[bool, typer.Option(help="Score boundary precision, recall and F.")] = False,
     *,
     selection: dict[str, Any],
+    features: o.Features = None,
+    device: o.Device = None,
     overwrite: o.Overwrite = False,
     json: o.Json = False,
     workers: o.Workers = None,
@@ -77,6 +79,7 @@ def benchmark(
     settings = o.given(metrics=metric, merge_models=merge_model, steps=steps, boundaries=boundaries, ratio=ratio)
     settings |= o.given(fixed_bandwidth=fixed_bandwidth, spatial_radius=spatial_radius, min_size=min_size, exact=exact)
     settings |= o.given(grouping=grouping, connectivity=connectivity, kernel=kernel, variant=variant)
+    settings |= o.given(features=features, device=device)
     settings["command"] = _command_line(context)
     with working():
         result = benchmarking.benchmark(

@@ -6,6 +6,7 @@ from typing import Annotated, Any
 import typer
 
 from segkit.cli import class_options as c
+from segkit.cli import options as o
 from segkit.cli.batch import batch_command
 
 
@@ -16,6 +17,11 @@ def _flags(
         typer.Option(metavar="FILE", help="Gather the images' tables in this CSV file, unless an image fails."),
     ] = None,
     min_size: c.MinSize = 1,
+    features: Annotated[
+        str | None,
+        typer.Option(metavar="NAME|DIR", help="The model's network, if it is no longer where the file says."),
+    ] = None,
+    device: o.Device = None,
 ) -> dict[str, Any]:
     """Label images with a trained classifier, and measure each class."""
     return dict(locals())

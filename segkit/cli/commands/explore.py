@@ -24,6 +24,8 @@ def explore(
     min_size: o.MinSize = None,
     merge_model: o.MergeModel = None,
     detail: o.Detail = None,
+    features: o.Features = None,
+    device: o.Device = None,
     mask: Mask = None,
     name: c.Names = None,
     classes: Annotated[
@@ -37,6 +39,7 @@ def explore(
 
     output = o.output_file(output, Path(f"{image.stem}.html"), overwrite)
     options = o.given(bandwidth=bandwidth, min_size=min_size, merge_model=merge_model, detail=detail, mask=mask)
+    options |= o.given(features=features, device=device)
     if spatial_radius != defaults.SPATIAL_RADIUS:
         options["spatial_radius"] = spatial_radius
     with working():

@@ -36,13 +36,16 @@ def _flags(
     min_size: c.MinSize = 1,
     metric: o.Metric = defaults.METRIC,
     detail: o.Detail = None,
+    features: o.Features = None,
+    device: o.Device = None,
 ) -> dict[str, Any]:
     """Grow a few strokes or points into masks."""
     if not seeds and not point:
         raise SegkitError("there are no strokes or points: give --seeds or --point")
     sides = None if box is None else o.numbers("--box", "TOP,LEFT,BOTTOM,RIGHT", box)
     marks = {"points": _points(point), "box": sides, "background": background, "names": c.given_names(name)}
-    return {"seeds": seeds, "min_size": min_size, "metric": metric, "detail": detail, **marks}
+    hierarchy = {"metric": metric, "detail": detail, "features": features, "device": device}
+    return {"seeds": seeds, "min_size": min_size, **hierarchy, **marks}
 
 
 grow = batch_command("grow", _flags, ("classes",), has_tiles=False)

@@ -18,6 +18,8 @@ def _flags(
         int | None, typer.Option("--segments", help="Cut the hierarchy into this many segments.")
     ] = None,
     level: Annotated[float | None, typer.Option(help="Cut the hierarchy at this level, from 0 to 1.")] = None,
+    features: o.Features = None,
+    device: o.Device = None,
     bandwidth: o.Bandwidth = None,
     spatial_radius: o.SpatialRadius = defaults.SPATIAL_RADIUS,
     min_size: o.MinSize = None,

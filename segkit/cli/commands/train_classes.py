@@ -30,6 +30,25 @@ def _print_held_out(held_out: dict[str, Any]) -> None:
         print_table(records_table("The distances tried on them", tried))
 
 
+def _print_features(features: dict[str, Any]) -> None:
+    from segkit.report.tables import records_table
+
+    tried = [
+        {
+            "scale": f"{each['scale']:g}" if each["scale"] else "no features",
+            "accuracy": each["accuracy"],
+            "mean IoU": each["mean_iou"],
+        }
+        for each in features["tried"]
+    ]
+    if tried:
+        print_table(records_table("The network's scales, by regions", tried))
+    if features["scale"]:
+        print(f"The model uses {features['name']}, on images at {features['scale']:g} times their size.")
+    else:
+        print(f"{features['name']} did not help, so the model does without it.")
+
+
 @sharing(selection=dataset_flags, reading=reading_flags)
 def train_classes(
     dataset: Annotated[
@@ -44,6 +63,11 @@ def train_classes(
         ),
     ] = None,
     detail: Annotated[float, typer.Option(help="Analyse large images at this many times 700 x 700 a side.")] = 1.0,
+    features: o.Features = None,
+    feature_scale: Annotated[
+        float | None, typer.Option(help="How many times enlarged the network sees the images. By default the best.")
+    ] = None,
+    device: o.Device = None,
     seed: o.Seed = defaults.SEED,
     overwrite: o.Overwrite = False,
     json: o.Json = False,
@@ -54,6 +78,7 @@ def train_classes(
     """Learn to label new images from a few labelled ones."""
     from segkit._support.files import protect_inputs
     from segkit.datasets.loading import files_of, load_dataset
+    from segkit.features.loading import given_features
     from segkit.learning import train_classifier
 
     output, names = o.output_file(output, _DEFAULT_OUTPUT, overwrite), c.given_names(name)
@@ -61,7 +86,10 @@ def train_classes(
     samples = load_dataset(dataset, **selection, **reading)
     protect_inputs([output], [*files_of(samples), metric])
     with working():
-        model = train_classifier(samples, ignore=ignore, names=names, metric=metric, detail=detail, seed=seed)
+        network = o.given(features=given_features(features, device), feature_scale=feature_scale)
+        model = train_classifier(
+            samples, ignore=ignore, names=names, metric=metric, detail=detail, seed=seed, **network
+        )
     model.info |= o.given(data=dataset.resolve().name, split=selection.get("split"))
     model.save(output)
     if json:
@@ -71,3 +99,5 @@ def train_classes(
     print(f"Wrote {output}: {len(model.names)} classes, under {distance}.")
     if model.info["held_out"]:
         _print_held_out(model.info["held_out"])
+    if "features" in model.info:
+        _print_features(model.info["features"])

@@ -36,6 +36,14 @@ def train_merge(
     generated: Annotated[
         int | None, typer.Option(help="Add this many simulated pictures, which teach it to keep small, plain objects.")
     ] = None,
+    features: o.Features = None,
+    device: o.Device = None,
+    base: Annotated[
+        str | None, typer.Option(help="With features: keep this merge model under them, in place of training one.")
+    ] = None,
+    any_features: Annotated[
+        bool, typer.Option("--any-features", help="With features: learn no distance, so that any source serves.")
+    ] = False,
     verdict: o.Verdict = True,
     seed: o.Seed = defaults.SEED,
     note: Annotated[str | None, typer.Option(help="Provenance or terms, kept in the file.")] = None,
@@ -47,19 +55,23 @@ def train_merge(
     """Learn the hierarchy's merge cost from segmented images."""
     from segkit._support.files import protect_inputs
     from segkit.datasets.loading import files_of, load_dataset
+    from segkit.features.loading import given_features
     from segkit.learning import train_merge_model
 
     output = o.output_file(output, _DEFAULT_OUTPUT, overwrite)
     samples = load_dataset(dataset, **selection, **reading)
     for_validation: dict[str, Any] = selection | {"split": validation_split, "limit": None}
     validation = load_dataset(dataset, **for_validation, **reading) if validation_split else None
-    protect_inputs([output], [*files_of(samples + (validation or [])), *(metric or ())])
+    protect_inputs([output], [*files_of(samples + (validation or [])), *(metric or ()), base])
     with working():
         model = train_merge_model(
             samples,
             validation=validation,
             seed=seed,
             verdict=verdict,
+            features=given_features(features, device),
+            base=base,
+            any_features=any_features,
             **o.given(metrics=metric, views=views, members=members, detail=detail, generated=generated),
         )
     model.info |= o.given(data=dataset.resolve().name, split=selection.get("split"), note=note)

@@ -8,7 +8,7 @@ const STROKES_ACROSS = 120; // the brush starts at this share of the image's lon
 async function buildParts() {
   const data = (app.data = JSON.parse(byId("data").textContent));
   byId("data").remove();
-  const { width, height, borders } = data;
+  const { width, height, borders, constants } = data;
   CommandLine.isWindows = data.isWindows;
   const [photo, ...trees] = await Promise.all([Photo.unpack(data.photo), ...data.panels.map(Hierarchy.unpack)]);
   data.photo = null;
@@ -32,7 +32,7 @@ async function buildParts() {
   };
   app.grower = new Grower(
     app.work,
-    { width, height, regionCount, runs, colourSums, borders: graph, tiles: await photo.fullSizeTiles() },
+    { width, height, regionCount, runs, colourSums, borders: graph, constants, tiles: await photo.fullSizeTiles() },
     complain,
   );
   app.stage = new Stage(

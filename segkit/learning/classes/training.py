@@ -15,10 +15,14 @@ from segkit._version import __version__
 from segkit.datasets.loading import Dataset, as_samples
 from segkit.datasets.samples import Sample
 from segkit.errors import DataError, MetricError, SegkitWarning
+from segkit.features.loading import FeaturesLike, given_features
+from segkit.features.source import FeatureSource, check_bands
 from segkit.learning.classes.examples import Example, make_examples, survey_classes
+from segkit.learning.classes.probes import USUAL_SHARE, Probing, scales_for
 from segkit.learning.classes.trials import (
     PIXEL_WEIGHTS,
     SMOOTHINGS,
+    Mixture,
     Split,
     Trial,
     fit_pixel_forest,
@@ -30,8 +34,10 @@ from segkit.learning.labelled_images import training_samples
 from segkit.learning.readings import count_bands, reading_info, typical_pixels
 from segkit.learning.spaces.training import train_space
 from segkit.learning.verdict import Fold, held_out_folds
+from segkit.measures.classes import ClassScores
 from segkit.measures.truth import Ignore
 from segkit.methods.classes.classifier import Classifier, Parts, Settings
+from segkit.methods.classes.probe import SCALE_LIMITS
 from segkit.metrics import LearnedSpace, Luv, Metric, load_metric
 from segkit.metrics.band_map import COMPONENTS, BandMap, fit_band_map, needs_band_map
 
@@ -70,6 +76,17 @@ def _held_out_info(trials: dict[str, Trial], chosen: str) -> dict[str, Any]:
     return {"images": len(scores.images), **scores.summary(), "distances": tried}
 
 
+def _features_info(
+    source: FeatureSource, chosen: Mixture | None, by_scale: Mapping[Mixture | None, ClassScores]
+) -> dict[str, Any]:
+    """A scale of None stands for no features."""
+    tried = [
+        {"scale": mixture and mixture.scale, "accuracy": scores.accuracy, "mean_iou": scores.mean_iou}
+        for mixture, scores in by_scale.items()
+    ]
+    return {"name": source.name, "weights": source.weights, "scale": chosen and chosen.scale, "tried": tried}
+
+
 def train_classifier(
     data: Dataset,
     *,
@@ -77,6 +94,8 @@ def train_classifier(
     names: Mapping[int, str] | None = None,
     metric: Metric | PathLike | None = None,
     detail: float = 1.0,
+    features: FeaturesLike | None = None,
+    feature_scale: float | None = None,
     seed: int = defaults.SEED,
 ) -> Classifier:
     """Learn to label new images from a few that have class masks, strokes, or labelme or COCO annotations.
@@ -91,6 +110,8 @@ def train_classifier(
     metric : "luv", "space" to learn one, or a learned space. The default is the better of the first two. For
         other bands than three, "luv" stands for their principal components.
     detail : large images are analysed at about `detail` times 700 x 700 along each side. Raise it for tiny objects.
+    features : also try a pretrained network's features, as `load_features` takes them. They are kept if they help.
+    feature_scale : how many times enlarged the network sees the images. The default is the best of 0.5 to 4.
     seed : the same seed and data give the same classifier.
 
     Returns
@@ -107,7 +128,10 @@ def train_classifier(
     """
     checks.whole_number("seed", seed, 0)
     working_pixels = _WORKING_PIXELS * checks.number("detail", detail, 0.1, 100) ** 2
-    candidates = _candidates(metric)
+    candidates, source = _candidates(metric), given_features(features)
+    if source is None:
+        checks.refuse("can only be used with features", feature_scale=feature_scale)
+    scales = [] if feature_scale is None else [checks.number("feature_scale", feature_scale, *SCALE_LIMITS)]
     samples = training_samples(_read_as_trained(as_samples(data), candidates), ignore)
     survey = survey_classes(samples, names)
     shrink = max(1.0, (survey.usual_pixels / working_pixels) ** 0.5)
@@ -118,24 +142,33 @@ def train_classifier(
     if bands != 3:
         candidates = {COMPONENTS if kind == _LUV else kind: given for kind, given in candidates.items()}
 
+    values, folds = np.array(list(survey.names)), held_out_folds(len(samples), seed)
+
     @cache
     def examples_under(distance: Metric) -> tuple[Metric, BandMap | None, list[Example]]:
         band_map = fit_band_map(distance, typical_pixels(samples)) if needs_band_map(distance, bands) else None
         distance = band_map.metric if band_map else distance
-        values = np.array(list(survey.names))
         return distance, band_map, make_examples(samples, values, distance, band_map, settings, seed)
 
     def learned_from(indices: Iterable[int]) -> Metric:
         with warnings.catch_warnings(action="ignore", category=SegkitWarning):  # all were given for the whole set
             return train_space([samples[index] for index in indices], seed=seed, verdict=False)
 
+    probings: dict[float, Probing] = {}
+    if source:
+        check_bands(bands)
+        _, _, examples = examples_under(next(iter(candidates.values())) or Luv())  # a probe serves under any distance
+        held_out = {index for fold in folds for index in fold.held_out}
+        for scale in scales or (scales_for(survey.usual_pixels / shrink**2) if folds else [1.0]):
+            probings[scale] = Probing(source, scale, examples, values, held_out, seed)
+    logits = [{scale: probing.held_out_logits(*fold) for scale, probing in probings.items()} for fold in folds]
+
     def split(fold: Fold, given: Metric | None) -> Split:
         distance, band_map, examples = examples_under(given or learned_from(fold.train))
         train, held_out = ([examples[index] for index in indices] for indices in fold)
-        return Split(distance, band_map, train, held_out)
+        return Split(distance, band_map, train, held_out, logits[folds.index(fold)])
 
     trials: dict[str, Trial] = {}
-    folds = held_out_folds(len(samples), seed)
     for kind, given in candidates.items() if folds else ():
         try:
             splits = [split(fold, given) for fold in folds]
@@ -167,4 +200,10 @@ def train_classifier(
         "held_out": _held_out_info(trials, kind) if trials else None,
         **reading_info(samples),
     }
-    return Classifier(survey.names, Parts(distance, *forests, settings, band_map), info)
+    probe = None
+    if source:
+        mixture = trials[kind].mixture if trials else Mixture(next(iter(probings)), USUAL_SHARE)
+        if mixture:
+            probe = probings[mixture.scale].fit(range(len(samples)))._replace(share=mixture.share)
+        info["features"] = _features_info(source, mixture, trials[kind].by_scale if trials else {})
+    return Classifier(survey.names, Parts(distance, *forests, settings, band_map, probe), info)

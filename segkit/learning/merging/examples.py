@@ -16,7 +16,7 @@ from segkit.methods.hierarchy.merging.learned_v2.rag import Rag, describe_rag
 from segkit.methods.hierarchy.merging.learned_v2.regions import basin_regions
 from segkit.methods.hierarchy.merging.network import Network
 from segkit.methods.meanshift.filtering import FilterSettings
-from segkit.methods.meanshift.first_regions import FIRST_BANDWIDTH
+from segkit.methods.meanshift.first_regions import FIRST_BANDWIDTH, FirstRegions
 from segkit.metrics import Metric
 
 _NEAR = 2.5  # pixels from a drawn boundary
@@ -25,7 +25,7 @@ _NEAR = 2.5  # pixels from a drawn boundary
 @dataclass
 class Example:
     rag: Rag
-    shares: list[np.ndarray]  # per person, (first regions, drawn regions) pixel counts
+    shares: list[np.ndarray]  # from `shares_of`
     fragment_targets: np.ndarray  # NaN where ignored labels leave it open
 
 
@@ -62,17 +62,30 @@ def separation(shares: list[np.ndarray], pairs: np.ndarray, merged: np.ndarray |
     return _mean_of_known(separated, [~np.isnan(values) for values in separated]).astype(np.float32)
 
 
-def _nearness(truth: GroundTruth, fragments: np.ndarray) -> np.ndarray:
-    """The share of people who drew a boundary close to each fragment of border."""
-    height, width = truth.shape
-    rows, columns = fragments[:, cracks.Y] + (height - 1) / 2, fragments[:, cracks.X] + (width - 1) / 2
-    at = rows.astype(int) * width + columns.astype(int)
+def nearness_map(truth: GroundTruth) -> np.ndarray:
+    """The share of people who drew a boundary close to each pixel, or NaN where ignored labels leave it open."""
     near, known = [], []
     for labels, counted in truth.people:
         judged = np.ones(truth.shape, bool) if counted is None else counted_blocks(counted)
-        near.append(distance_map(label_boundaries(labels) & judged)[at] < _NEAR)
-        known.append(judged.ravel()[at])
-    return _mean_of_known(near, known)
+        near.append(distance_map(label_boundaries(labels) & judged).reshape(truth.shape) < _NEAR)
+        known.append(judged)
+    return _mean_of_known(near, known).astype(np.float32)
+
+
+def _nearness(truth: GroundTruth, fragments: np.ndarray) -> np.ndarray:
+    height, width = truth.shape
+    rows, columns = fragments[:, cracks.Y] + (height - 1) / 2, fragments[:, cracks.X] + (width - 1) / 2
+    return nearness_map(truth)[rows.astype(int), columns.astype(int)]
+
+
+def shares_of(regions: FirstRegions, truth: GroundTruth) -> list[np.ndarray]:
+    """For each person, (labels, drawn regions) pixel counts."""
+    shares = []
+    for table in overlaps(regions.labels, truth.parcels):
+        drawn = np.unique(table.region, return_inverse=True)[1]
+        shares.append(np.zeros((regions.count + 1, drawn.max() + 1), np.float32))
+        shares[-1][table.segment, drawn] = table.shared
+    return shares
 
 
 def make_example(image: LabelledImage, metric: Metric) -> Example | None:
@@ -81,11 +94,7 @@ def make_example(image: LabelledImage, metric: Metric) -> Example | None:
     rag = describe_rag(regions)
     if rag is None:
         return None
-    shares = []
-    for table in overlaps(regions.labels, truth.parcels):
-        drawn = np.unique(table.region, return_inverse=True)[1]
-        shares.append(np.zeros((len(rag.regions), drawn.max() + 1), np.float32))
-        shares[-1][table.segment, drawn] = table.shared
+    shares = shares_of(regions, truth)
     separated = separation(shares, rag.pairs)[rag.borders.edge_of_fragment]
     near = _nearness(truth, rag.borders.fragments)
     targets = np.column_stack([separated, np.where(np.isnan(near), separated, near)]).astype(np.float32)

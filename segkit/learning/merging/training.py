@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cache
 from itertools import product
 
 import numpy as np
@@ -14,17 +15,22 @@ from segkit.composites import composite_under
 from segkit.datasets.loading import Dataset, as_samples
 from segkit.datasets.samples import Sample
 from segkit.errors import DataError
+from segkit.features.loading import FeaturesLike, TrainedWith, given_features
+from segkit.features.source import FeatureSource, RememberingSource, check_bands
 from segkit.learning.blas import one_blas_thread
-from segkit.learning.labelled_images import load_labelled, training_samples
-from segkit.learning.merging.examples import Example, make_example
+from segkit.learning.labelled_images import LabelledImage, load_labelled, training_samples
+from segkit.learning.merging.examples import make_example
 from segkit.learning.merging.fitting import EVERY_FIT, TrainingSet
 from segkit.learning.merging.generated import generated_image
 from segkit.learning.merging.verdict import best_level, judge_merge_model
 from segkit.learning.merging.views import view_of
+from segkit.learning.merging.with_features import FeatureExample, fit_heads, fit_rounds, make_feature_example
 from segkit.learning.readings import count_bands, reading_info
 from segkit.learning.verdict import Fold, held_out_folds
 from segkit.measures.truth import Ignore
+from segkit.methods.hierarchy.merging.features_v1.model import FeatureModel
 from segkit.methods.hierarchy.merging.learned_v2.model import LearnedV2
+from segkit.methods.hierarchy.merging.loading import MergeModelLike, load_merge_model, merge_model_for
 from segkit.methods.hierarchy.merging.model import MergeModel
 from segkit.methods.meanshift.first_regions import WORKING_PIXELS
 from segkit.metrics import Luv, Metric
@@ -35,27 +41,51 @@ _MOST_FOLDS = 3
 _USUAL_METRICS = ("luv", "lab", "rgb")
 
 
-def _training_set(
-    samples: list[Sample], distances: list[Metric], views: int, generated: int, detail: float, seed: int
-) -> TrainingSet:
-    def make(job: tuple[int, int]) -> Example | None:
-        index, view = job
-        distance = distances[(index + view) % len(distances)]
-        if index == EVERY_FIT:  # these are RGB, whatever the images are
-            image = generated_image(np.random.default_rng([seed, view, 0, 1]))
-            return make_example(image, distance if distance.bands == 3 else Luv())
-        image, random = load_labelled(samples[index]), np.random.default_rng([seed, index, view])
-        if image.pixels.shape[2] != 3:
-            composite = composite_under(samples[index].raster(), distance)
-            image, distance = image.in_three_channels(composite.band_map), composite.metric
-        return make_example(view_of(image, view, WORKING_PIXELS * detail**2, random), distance)
+class _Views:
+    """The images to learn from. Each is made when it is needed, and comes out the same every time."""
 
-    jobs = [*product(range(len(samples)), range(views)), *product([EVERY_FIT], range(generated))]
-    made = map_jobs("First regions", make, jobs)
-    images = [index for (index, _), example in zip(jobs, made, strict=True) if example]
+    def __init__(
+        self, samples: list[Sample], distances: list[Metric], views: int, generated: int, detail: float, seed: int
+    ) -> None:
+        self._samples, self._distances, self._detail, self._seed = samples, distances, detail, seed
+        self.all = [*product(range(len(samples)), range(views)), *product([EVERY_FIT], range(generated))]
+
+    def make(self, index: int, view: int) -> tuple[LabelledImage, Metric]:
+        distance = self._distances[(index + view) % len(self._distances)]
+        if index == EVERY_FIT:  # these are RGB, whatever the images are
+            image = generated_image(np.random.default_rng([self._seed, view, 0, 1]))
+            return image, distance if distance.bands == 3 else Luv()
+        image, random = load_labelled(self._samples[index]), np.random.default_rng([self._seed, index, view])
+        if image.pixels.shape[2] != 3:
+            composite = composite_under(self._samples[index].raster(), distance)
+            image, distance = image.in_three_channels(composite.band_map), composite.metric
+        return view_of(image, view, WORKING_PIXELS * self._detail**2, random), distance
+
+
+def _training_set(views: _Views) -> TrainingSet:
+    made = map_jobs("First regions", lambda job: make_example(*views.make(*job)), views.all)
+    images = [index for (index, _), example in zip(views.all, made, strict=True) if example]
     if set(images) <= {EVERY_FIT}:
         raise DataError("no image has two regions to merge")
     return TrainingSet([example for example in made if example], images)
+
+
+def _feature_examples(
+    views: _Views, images: Sequence[int], bases: list[MergeModel], source: FeatureSource, seed: int
+) -> list[FeatureExample]:
+    """The images take turns at the `bases`."""
+
+    def make(job: tuple[int, int]) -> FeatureExample | None:
+        index, view = job
+        image, distance = views.make(index, view)
+        if view % 2:  # unlike colour and texture, a network's features change with a mirror
+            image = image.cropped(slice(None), slice(None, None, -1))
+        half = (view if index == EVERY_FIT else images.index(index)) % len(bases)
+        random = np.random.default_rng([seed, index + 1, view, 2])
+        return make_feature_example(image, distance, half, bases[half], source, random)
+
+    made = map_jobs("Features", make, [job for job in views.all if job[0] in (*images, EVERY_FIT)])
+    return [example for example in made if example]
 
 
 @one_blas_thread()
@@ -71,6 +101,9 @@ def train_merge_model(
     verdict: bool = True,
     detail: float = defaults.DETAIL,
     generated: int = 0,
+    features: FeaturesLike | None = None,
+    base: MergeModelLike | None = None,
+    any_features: bool = False,
 ) -> MergeModel:
     """Fit the hierarchy's merge cost to segmented images. It holds about 10 MB per view of an image.
 
@@ -90,6 +123,10 @@ def train_merge_model(
         default. Memory grows with its square.
     generated : how many simulated pictures of flat objects and textures to add. They teach that small, plain things
         are segments, however many there are.
+    features : also learn a distance on these features, as `load_features` takes them. The model remembers them. It
+        holds about 6 MB more per view, and the verdict is then against the shipped model for the same features.
+    base : with features, keep this model of colour and texture under them, in place of one from `dataset`.
+    any_features : with features, learn no distance, but only how far to trust theirs. Any source then serves.
 
     Returns
     -------
@@ -116,11 +153,34 @@ def train_merge_model(
     distances = distances[:1] if bands != 3 and metrics is _USUAL_METRICS else distances
     for distance in distances:
         needs_band_map(distance, bands)  # refuses one that cannot take them, before the work
-    training_set = _training_set(samples, distances, views, generated, detail, seed)
+    source = given_features(features)
+    if source is None:
+        checks.refuse("can only be used with features", base=base, any_features=any_features or None)
+    else:
+        check_bands(bands)
+    remembering = source and RememberingSource(source)
+    kept_base = None if base is None else load_merge_model(base)
+    if isinstance(kept_base, FeatureModel):
+        raise DataError(f"the base must be a model of colour and texture, but {kept_base.name} uses features")
+    all_views = _Views(samples, distances, views, generated, detail, seed)
+    training_set = cache(lambda: _training_set(all_views))
+
+    def fit_base(indices: Sequence[int]) -> MergeModel:
+        return LearnedV2(0.5, {}, *training_set().fit(indices, members, seed), detail)
 
     def train(indices: Sequence[int]) -> MergeModel:
         """Its level is yet to be chosen."""
-        return LearnedV2(0.5, {}, *training_set.fit(indices, members, seed), detail)
+        if remembering is None:
+            return fit_base(indices)
+        own_base = kept_base or fit_base(indices)
+        of_other_halves = [fit_base(indices[1::2]), fit_base(indices[::2])] if len(indices) > 1 else [own_base]
+        if not verdict:
+            training_set.cache_clear()  # the features need its memory
+        examples = _feature_examples(all_views, indices, of_other_halves, remembering, seed)
+        heads = [] if any_features else fit_heads(examples, seed)
+        trained_with = TrainedWith.of(remembering, len(heads[0].projection)) if heads else None
+        rounds = fit_rounds(examples, heads, members, seed)
+        return FeatureModel(0.5, {}, own_base, trained_with, heads, rounds, detail).using(remembering)
 
     model = train(range(len(samples)))
     level, covering = best_level(model, distances[0], chosen_on)
@@ -137,14 +197,12 @@ def train_merge_model(
         "covering": round(covering, 4),
         **reading_info(samples),
     }
-    if not verdict:
-        return model
-    if {sample.source_key for sample in samples}.isdisjoint(sample.source_key for sample in chosen_on):
-        unseen = list(range(len(chosen_on)))  # here they also serve to choose both models' levels
-        model.info["verdict"] = judge_merge_model(
-            chosen_on, [Fold(unseen, unseen)], lambda _: model, distances[0], detail
-        )
-    else:
-        folds = held_out_folds(len(samples), seed, _MOST_FOLDS)
-        model.info["verdict"] = judge_merge_model(samples, folds, train, distances[0], detail)
-    return model
+    if verdict:
+        default = merge_model_for(None, remembering)
+        if {sample.source_key for sample in samples}.isdisjoint(sample.source_key for sample in chosen_on):
+            unseen = list(range(len(chosen_on)))  # here they also serve to choose both models' levels
+            judged = chosen_on, [Fold(unseen, unseen)], lambda _: model
+        else:
+            judged = samples, held_out_folds(len(samples), seed, _MOST_FOLDS), train
+        model.info["verdict"] = judge_merge_model(*judged, default, distances[0], detail)
+    return model.using(source) if isinstance(model, FeatureModel) else model

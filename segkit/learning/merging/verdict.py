@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 
-from segkit import defaults
 from segkit._support.jobs import map_jobs
 from segkit.datasets.loading import spread
 from segkit.datasets.samples import Sample
@@ -14,7 +13,6 @@ from segkit.evaluation.sweeps import Sweep, SweepSettings
 from segkit.learning.held_out import IOU_MEASURE, iou_of_cut, load_for_judging
 from segkit.learning.verdict import Fold, PairedScores, reach_verdict
 from segkit.measures.regions import covering
-from segkit.methods.hierarchy.merging.loading import load_merge_model
 from segkit.methods.hierarchy.merging.model import MergeModel
 from segkit.methods.segment import build_hierarchy
 from segkit.metrics import Metric
@@ -34,11 +32,11 @@ def judge_merge_model(
     samples: Sequence[Sample],
     folds: list[Fold],
     train: Callable[[list[int]], MergeModel],
+    default: MergeModel,
     metric: Metric,
     detail: float,
 ) -> dict[str, Any]:
     """The default model, too, gets this `detail`, and the level that suits the fold's training images."""
-    default = load_merge_model(defaults.MERGE_MODEL)
     default.detail = detail
 
     def held_out_scores(model: MergeModel, fold: Fold) -> list[list[float]]:

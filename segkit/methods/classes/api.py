@@ -1,5 +1,6 @@
 """Classifying an image, from its pixels to a `ClassMap`."""
 
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -7,18 +8,23 @@ import numpy as np
 
 from segkit import defaults
 from segkit._support.files import PathLike
+from segkit._support.progress import track
 from segkit._support.threads import thread_limit
 from segkit.composites import Composite
 from segkit.errors import ImageError
+from segkit.features.loading import FeaturesLike
+from segkit.features.maps import FeatureMap, network_windows
 from segkit.io.arrays import within_mask
 from segkit.io.rasters.bands import Bands
 from segkit.io.rasters.opening import as_raster
 from segkit.io.rasters.ranges import ValueRange
 from segkit.io.rasters.raster import Raster
+from segkit.io.windows import Window
 from segkit.methods.classes.borders import Evidence
 from segkit.methods.classes.classifier import Classifier, Parts, load_classifier
 from segkit.methods.classes.cutout import Cutout
 from segkit.methods.classes.features import describe_pixels
+from segkit.methods.classes.probe import Probe, means_over, mixed, reader_of
 from segkit.methods.classes.regions import Regions, find_regions
 from segkit.regions.nearest import filled_from_nearest
 from segkit.results.class_map import ClassMap, label_type, no_class
@@ -31,18 +37,34 @@ def _pixel_weights(parts: Parts, pixels: np.ndarray, rows: np.ndarray, columns: 
     return (probabilities + _LEAST_PIXEL_PROBABILITY) ** parts.settings.pixel_weight
 
 
-def evidence_of(parts: Parts, regions: Regions, pixels: np.ndarray, valid: np.ndarray) -> Evidence:
-    probabilities = regions.smoothed(parts.region_forest.probabilities(regions.features), parts.settings.smoothing)
+def evidence_of(
+    parts: Parts, regions: Regions, probabilities: np.ndarray, pixels: np.ndarray, valid: np.ndarray
+) -> Evidence:
+    """From each region's own probabilities."""
     weights = partial(_pixel_weights, parts, pixels) if parts.settings.pixel_weight else None
-    return Evidence(regions.labels, probabilities, valid, weights, regions.cutout)
+    return Evidence(
+        regions.labels, regions.smoothed(probabilities, parts.settings.smoothing), valid, weights, regions.cutout
+    )
 
 
-def evidence_in(model: Classifier, pixels: np.ndarray, valid: np.ndarray, cutout: Cutout) -> Evidence:
-    """As `evidence_of`, from the start."""
+def evidence_in(
+    model: Classifier,
+    pixels: np.ndarray,
+    valid: np.ndarray,
+    cutout: Cutout,
+    logits_in: Callable[[Probe, Window], np.ndarray],
+) -> Evidence:
+    """As `evidence_of`, from the start. `logits_in` answers for a probe in one of the network's windows."""
     if not valid.any():
         return Evidence(np.zeros(cutout.small.shape, np.int32), np.zeros((0, len(model.names))), valid, None, cutout)
-    shown = filled_from_nearest(pixels, valid)
-    return evidence_of(model.parts, find_regions(shown, valid, model.parts.metric, cutout), shown, valid)
+    parts, shown = model.parts, filled_from_nearest(pixels, valid)
+    regions = find_regions(shown, valid, parts.metric, cutout)
+    probabilities = parts.region_forest.probabilities(regions.features)
+    if probe := parts.probe:
+        windows = track("Features", network_windows(cutout.small_shape, probe.scale, cutout.small))
+        logits = FeatureMap(cutout.small_shape, probe.scale, {window: logits_in(probe, window) for window in windows})
+        probabilities = mixed(probabilities, means_over(regions, logits), probe.share)
+    return evidence_of(parts, regions, probabilities, shown, valid)
 
 
 def composite_for(model: Classifier, raster: Raster) -> Composite:
@@ -58,6 +80,7 @@ def classify(
     model: Classifier | PathLike,
     *,
     mask: Any = None,
+    features: FeaturesLike | None = None,
     bands: Bands = None,
     value_range: ValueRange = None,
     threads: int | None = None,
@@ -71,6 +94,8 @@ def classify(
     model : a `Classifier`, or the path of one.
     mask : (H, W), true where pixels are to be classified. The rest, and transparent pixels, get label 0, or if that
         is a class, the first value from 255 up that is not.
+    features : for a model trained with features, which loads the ones that its file names. Give them if they are a
+        function, lie in another folder now, or should run on another device.
     bands, value_range : as for `segment`. The defaults are those that the model was trained with.
     threads, max_pixels : as for `segment`.
 
@@ -85,12 +110,13 @@ def classify(
     >>> segkit.classify(segkit.read_image("my-data/images/cells1.png"), model)
     <ClassMap of 96 x 72 pixels in 5 classes>
     """
-    model = load_classifier(model)
+    model = load_classifier(model).using(features)
     with thread_limit(threads):
         composite = composite_for(model, as_raster(image, bands, value_range, max_pixels).as_trained(model).loaded())
         pixels, valid = composite.read()
         valid = within_mask(valid, mask)
-        evidence = evidence_in(model, pixels, valid, model.parts.settings.whole_cutout(valid.shape))
+        whole, read = model.parts.settings.whole_cutout(valid.shape), reader_of(pixels, valid)
+        evidence = evidence_in(model, pixels, valid, whole, lambda probe, window: probe.logits_in(read, whole, window))
         indices, confidence = evidence.best()
     values = np.array(list(model.names))
     labels: np.ndarray = values.astype(label_type(values))[indices]

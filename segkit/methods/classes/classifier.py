@@ -11,15 +11,17 @@ from segkit._support import checks
 from segkit._support.archive import ArchiveFormat, digest
 from segkit._support.files import PathLike
 from segkit.errors import DataError
+from segkit.features.loading import FeaturesLike
 from segkit.methods.classes.cutout import Cutout
 from segkit.methods.classes.features import N_PIXEL_FEATURES, N_REGION_FEATURES
 from segkit.methods.classes.forest import Forest, checked_forest
+from segkit.methods.classes.probe import Probe
 from segkit.metrics import LearnedSpace, Luv, Metric
 from segkit.metrics.band_map import COMPONENTS, BandMap
 from segkit.metrics.parameters import checked_numbers
 from segkit.metrics.space_map import Weights
 
-CLASSIFIER_FORMAT = ArchiveFormat("segkit-classifier", 2, DataError)
+CLASSIFIER_FORMAT = ArchiveFormat("segkit-classifier", 3, DataError)
 MOST_CLASSES = 256
 
 
@@ -51,6 +53,7 @@ class Parts(NamedTuple):
     pixel_forest: Forest
     settings: Settings
     band_map: BandMap | None = None  # for other bands than three; `metric` is then the distance on its picture
+    probe: Probe | None = None  # if it uses a network's features
 
 
 class Classifier:
@@ -61,6 +64,7 @@ class Classifier:
     names : each class's name, by its value in the training masks.
     metric : the distance that makes its regions: "luv", or a space, which may be the bands' principal components.
     bands : how many bands it takes.
+    features : the name of the feature source that it uses, or None.
     info : provenance and held-out scores, saved with the model.
 
     Examples
@@ -95,11 +99,27 @@ class Classifier:
         """For segkit's own use."""
         return self._parts
 
-    def _needs_version_2(self) -> bool:
-        return self._parts.settings.is_absolute or self._parts.band_map is not None
+    @property
+    def features(self) -> str | None:
+        return self._parts.probe.trained_with.name if self._parts.probe else None
+
+    def using(self, features: FeaturesLike | None, device: str | None = None) -> "Classifier":
+        """For segkit's own use: joined to this feature source, or else to the one that it has or names."""
+        if probe := self._parts.probe:
+            source = probe.trained_with.source(probe.source if features is None else features, device)
+            return Classifier(self._names, self._parts._replace(probe=probe._replace(source=source)), self.info)
+        if "features" not in self.info:  # a caller need not know whether they turned out to help
+            checks.refuse("cannot be used with a classifier trained without features", features=features, device=device)
+        return self
+
+    def _format_version(self) -> int:
+        """The lowest that can hold it, so that older releases read it too."""
+        if self._parts.probe:
+            return 3
+        return 2 if self._parts.settings.is_absolute or self._parts.band_map else 1
 
     def _arrays(self) -> dict[str, Any]:
-        _, region_forest, pixel_forest, settings, band_map = self._parts
+        _, region_forest, pixel_forest, settings, band_map, probe = self._parts
         metric = self.metric
         groups = {"region": region_forest._asdict(), "pixel": pixel_forest._asdict()}
         if isinstance(metric, LearnedSpace):
@@ -119,20 +139,24 @@ class Classifier:
             "metric": metric.kind,
             "scale": float(metric.scale),
             **{name: float(getattr(settings, name)) for name in _LIMITS},
-            **({"is_absolute": settings.is_absolute} if self._needs_version_2() else {}),
+            **({"is_absolute": settings.is_absolute} if self._format_version() > 1 else {}),
+            **(probe.arrays() if probe else {}),
             **{f"{group}_{name}": array for group, arrays in groups.items() for name, array in arrays.items()},
         }
 
     def fingerprint(self) -> str:
         """A hash of all that decides the results."""
-        return digest([*self._arrays().values(), *([self.info["reading"]] if "reading" in self.info else [])])
+        probe, reading = self._parts.probe, [self.info["reading"]] if "reading" in self.info else []
+        function = [probe.source.fingerprint()] if probe and probe.source and not probe.source.weights else []
+        return digest([*self._arrays().values(), *reading, *function])
 
     def save(self, path: PathLike) -> None:
         """Write a versioned `.npz`, of arrays and text only, that `load_classifier` reads."""
-        replace(CLASSIFIER_FORMAT, version=2 if self._needs_version_2() else 1).write(path, self._arrays(), self.info)
+        replace(CLASSIFIER_FORMAT, version=self._format_version()).write(path, self._arrays(), self.info)
 
     def __repr__(self) -> str:
-        return f"<Classifier of {len(self._names)} classes, under {self.kind}>"
+        features = f", with {self.features}" if self.features else ""
+        return f"<Classifier of {len(self._names)} classes, under {self.kind}{features}>"
 
 
 def _stored_names(values: np.ndarray, names: np.ndarray) -> dict[int, str]:
@@ -178,7 +202,8 @@ def _from_arrays(arrays: dict[str, np.ndarray], info: dict[str, Any]) -> Classif
     settings = Settings(**numbers, is_absolute=bool(np.any(arrays.get("is_absolute", False))))
     metric = _stored_metric(arrays)
     band_map = _stored_band_map(arrays, metric)
-    parts = Parts(band_map.metric if band_map else metric, region_forest, pixel_forest, settings, band_map)
+    probe = Probe.stored_in(arrays, len(names)) if any(name.startswith("probe_") for name in arrays) else None
+    parts = Parts(band_map.metric if band_map else metric, region_forest, pixel_forest, settings, band_map, probe)
     return Classifier(names, parts, info)
 
 

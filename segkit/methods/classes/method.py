@@ -21,10 +21,13 @@ class Classify(ClassMethod):
     task, default_tile = "ClassifyTask", defaults.CLASSIFY_TILE
     usual_outputs = ("classes", "overlay", "table")
     model: Any = None
+    features: Any = None
+    device: str | None = None
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        self.model = load_classifier(self.model)
+        self.model = load_classifier(self.model).using(self.features, self.device)
+        self.features = self.device = None  # the model holds them now
 
     def run(self, image: Raster, mask: np.ndarray | None = None) -> ClassMap:
         return classify(image, self.model, mask=mask)

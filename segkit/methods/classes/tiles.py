@@ -4,11 +4,13 @@ from functools import partial
 
 import numpy as np
 
+from segkit.features.maps import network_windows
 from segkit.io.windows import Window
 from segkit.methods.classes.api import evidence_in
 from segkit.methods.classes.classifier import Classifier
 from segkit.methods.classes.cutout import Cutout
 from segkit.methods.classes.features import log_brightness
+from segkit.methods.classes.probe import Probe
 from segkit.methods.classes.regions import CELL
 from segkit.regions.nearest import filled_from_nearest
 from segkit.tiling.components import in_strips, tile_record
@@ -16,7 +18,7 @@ from segkit.tiling.grid import Tile
 from segkit.tiling.label_maps import TiledClassMap
 from segkit.tiling.source import Source, TileRun
 from segkit.tiling.stitched import label_tiles
-from segkit.tiling.workspace import Record
+from segkit.tiling.workspace import Record, Workspace
 
 _MARGIN = 4 * CELL  # in the smaller copy's pixels
 _RESAMPLING_MARGIN = 4
@@ -38,12 +40,24 @@ def _sum_brightness(source: Source, whole: Cutout, tile: Tile) -> Record:
     return {"sum": values.sum(dtype=float), "count": len(values)}
 
 
-def _label(model: Classifier, source: Source, whole: Cutout, tile: Tile) -> Record:
+def _as_tile(whole: Cutout, window: Window) -> Tile:
+    """One of the network's windows, numbered by its first pixel."""
+    return Tile(window.top * whole.small_shape[1] + window.left, 0, 0, window)
+
+
+def _run_probe(probe: Probe, source: Source, whole: Cutout, tile: Tile) -> Record:
+    return {"logits": probe.logits_in(source.read, whole, tile.window)}
+
+
+def _label(model: Classifier, source: Source, workspace: Workspace, whole: Cutout, tile: Tile) -> Record:
+    def stored_logits(_: Probe, window: Window) -> np.ndarray:
+        return workspace.load("probe", _as_tile(whole, window), "logits")[0]
+
     small = _in_copy(whole, tile.window).grown(_MARGIN, whole.small_shape)
     # Large regions are cut along a grid, which must lie as in the whole image.
     cutout = whole._replace(small=small._replace(top=small.top // CELL * CELL, left=small.left // CELL * CELL))
     pixels, valid = source.read(cutout.window)
-    indices, confidence = evidence_in(model, pixels, valid, cutout).best()
+    indices, confidence = evidence_in(model, pixels, valid, cutout, stored_logits).best()
     own = tile.window.inside(cutout.window)
     shares = confidence[own] * valid[own]
     labels = np.where(valid[own], indices[own] + 1, 0)
@@ -58,5 +72,8 @@ def classify_in_tiles(run: TileRun, model: Classifier) -> TiledClassMap:
         workspace.run("brightness", "Measuring brightness", partial(_sum_brightness, source, whole), tiles)
         total, count = np.sum([workspace.load("brightness", tile, "sum", "count") for tile in tiles], axis=0)
         whole = whole._replace(brightness=float(total / max(count, 1)))
-    found = label_tiles(run, "classes", "Tiles", partial(_label, model, source, whole))
+    if probe := model.parts.probe:
+        windows = [_as_tile(whole, window) for window in network_windows(whole.small_shape, probe.scale)]
+        workspace.run("probe", "Features", partial(_run_probe, probe, source, whole), windows)
+    found = label_tiles(run, "classes", "Tiles", partial(_label, model, source, workspace, whole))
     return TiledClassMap(source, found, model.names)

@@ -9,6 +9,7 @@ from segkit._support import checks
 from segkit._support.files import PathLike, atomic_file
 from segkit.composites import Origin
 from segkit.errors import SegkitError, SegkitWarning
+from segkit.features.source import FeatureSource
 from segkit.io.notes import FORMAT_VERSION, Note
 from segkit.io.writing import write_png
 from segkit.methods.hierarchy.files import StoredHierarchy, read_hierarchy, write_hierarchy
@@ -74,9 +75,17 @@ class Hierarchy:
     [[1, 2], [2, 3]]
     """
 
-    def __init__(self, tree: Tree, pixels: np.ndarray, default_level: float, origin: Origin | None = None) -> None:
+    def __init__(
+        self,
+        tree: Tree,
+        pixels: np.ndarray,
+        default_level: float,
+        origin: Origin | None = None,
+        source: FeatureSource | None = None,
+        detail: float = 1.0,
+    ) -> None:
         self._tree, self._pixels = tree, pixels
-        self.origin = origin  # for segkit's own use
+        self.origin, self.source, self.detail = origin, source, detail  # for segkit's own use
         self.n_regions = int(tree.n_regions)
         self.default_level = default_level
 

@@ -9,15 +9,21 @@ import numpy as np
 from segkit import defaults
 from segkit._support import checks
 from segkit.errors import SegkitError
+from segkit.features.loading import FeaturesLike, given_features
+from segkit.features.maps import FeatureMap
+from segkit.features.source import FeatureSource
 from segkit.io.rasters.bands import Bands
 from segkit.io.rasters.opening import as_raster
 from segkit.io.rasters.ranges import ValueRange
+from segkit.methods.hierarchy import rescaling
 from segkit.methods.hierarchy.hierarchy import Hierarchy
+from segkit.methods.meanshift.first_regions import WORKING_PIXELS
 from segkit.methods.segment import build_hierarchy
+from segkit.methods.strokes.cues import find_cues
 from segkit.methods.strokes.flooding import refit
 from segkit.methods.strokes.marks import UNMARKED, Marks, gather_marks
 from segkit.methods.strokes.nodes import along_cuts, find_nodes
-from segkit.methods.strokes.spreading import spread
+from segkit.methods.strokes.spreading import WITH_FEATURES, WITHOUT_FEATURES, spread
 from segkit.metrics.loading import MetricLike
 from segkit.results.class_map import ClassMap, class_names, label_type
 
@@ -36,11 +42,19 @@ def _of_all_classes(
     return found
 
 
-def _grown(tree: Hierarchy, marks: Marks, names: dict[int, str]) -> ClassMap:
+def features_of(tree: Hierarchy, source: FeatureSource) -> FeatureMap:
+    """From the copy on which the hierarchy was built, so that a source which remembers it need not run again."""
+    pixels, valid = tree.image, tree.labels > 0
+    shape = rescaling.working_shape(valid.shape, WORKING_PIXELS * tree.detail**2)
+    return FeatureMap.of(source, *((pixels, valid) if shape == valid.shape else rescaling.shrink(pixels, valid, shape)))
+
+
+def _grown(tree: Hierarchy, marks: Marks, names: dict[int, str], source: FeatureSource | None) -> ClassMap:
     if tree.n_regions == 0:
         raise SegkitError("every pixel of the image is transparent or masked out")
     nodes = find_nodes(tree, marks)
-    probabilities = spread(nodes, tree.image, marks)
+    cues = find_cues(nodes, tree.image, marks, source and features_of(tree, source))
+    probabilities = spread(cues, WITH_FEATURES if source else WITHOUT_FEATURES)
     masked_out = len(marks.labels)  # one more, for the pixels of node 0
     index_of_node = np.append(masked_out, probabilities.argmax(axis=1)).astype(np.int32)
     indices = index_of_node.take(nodes.labels)
@@ -70,6 +84,7 @@ def grow(
     names: Mapping[int, str] | None = None,
     metric: MetricLike | None = None,
     detail: float | None = None,
+    features: FeaturesLike | None = None,
     mask: Any = None,
     bands: Bands = None,
     value_range: ValueRange = None,
@@ -86,6 +101,8 @@ def grow(
     box : (top, left, bottom, right), the last two exclusive. All that is unmarked outside it is background.
     background : the label outside the box. The default is the label most marked there, or else 0.
     names : a name for each label, for legends, tables and annotations.
+    features : also go by a pretrained network's features, as `load_features` takes them. A hierarchy that was built
+        with features has kept them, unless it was read from a file.
     metric, detail, mask, bands, value_range, threads, max_pixels : as for `segment`, if a hierarchy has to be built.
 
     Returns
@@ -107,8 +124,9 @@ def grow(
         settled = {"metric": metric, "detail": detail, "mask": mask, "bands": bands, "value_range": value_range}
         checks.refuse("cannot be used with a hierarchy that is built already", **settled)
         marks = gather_marks(image.labels.shape, seeds, points, box, background)
-        return _grown(image, marks, class_names(marks.labels, names))
+        return _grown(image, marks, class_names(marks.labels, names), given_features(features) or image.source)
     image = as_raster(image, bands, value_range, max_pixels)
     marks = gather_marks(image.shape, seeds, points, box, background)
     names, metric = class_names(marks.labels, names), defaults.METRIC if metric is None else metric
-    return _grown(build_hierarchy(image, metric, detail=detail, mask=mask, threads=threads), marks, names)
+    tree = build_hierarchy(image, metric, detail=detail, features=features, mask=mask, threads=threads)
+    return _grown(tree, marks, names, tree.source)

@@ -8,6 +8,7 @@ import numpy as np
 
 from segkit import defaults
 from segkit.errors import SegkitError, SegkitWarning
+from segkit.features.loading import given_features
 from segkit.io.rasters.raster import Raster
 from segkit.methods.method import ClassMethod
 from segkit.methods.strokes.api import grow
@@ -36,6 +37,8 @@ class Grow(ClassMethod):
     label_images: ClassVar[dict[str, str]] = {"seeds": "stroke image", "mask": "mask"}
     metric: Any = defaults.METRIC
     detail: float | None = None
+    features: Any = None
+    device: str | None = None
     points: Any = None
     box: Any = None
     background: int | None = None
@@ -44,9 +47,10 @@ class Grow(ClassMethod):
     def __post_init__(self) -> None:
         super().__post_init__()
         self.metric = load_metric(self.metric)
+        self.features = given_features(self.features, self.device)
 
     def run(self, image: Raster, mask: np.ndarray | None = None, seeds: np.ndarray | None = None) -> ClassMap:
         if seeds is not None:
             _check_background(seeds)
         marks = {"points": self.points, "box": self.box, "background": self.background, "names": self.names}
-        return grow(image, seeds, metric=self.metric, detail=self.detail, mask=mask, **marks)
+        return grow(image, seeds, metric=self.metric, detail=self.detail, features=self.features, mask=mask, **marks)

@@ -11,9 +11,10 @@ from segkit.datasets.loading import Dataset, as_samples
 from segkit.errors import SegkitError
 from segkit.evaluation.runs import Benchmark, run_benchmark
 from segkit.evaluation.sweeps import Sweep, SweepSettings
+from segkit.features.loading import FeaturesLike
 from segkit.formats.ownership import check_replaceable
 from segkit.measures.truth import Ignore
-from segkit.methods.hierarchy.merging.loading import MergeModelLike, load_merge_model
+from segkit.methods.hierarchy.merging.loading import MergeModelLike, merge_models_for
 from segkit.metrics.loading import MetricLike, load_metric
 from segkit.report.benchmark.page import benchmark_page
 from segkit.report.benchmark.settings import python_call
@@ -32,6 +33,8 @@ def benchmark(
     split: str | None = None,
     output: PathLike | None = None,
     merge_models: MergeModelLike | Sequence[MergeModelLike] = (),
+    features: FeaturesLike | None = None,
+    device: str | None = None,
     steps: int | None = None,
     levels: Sequence[float] | None = None,
     scheduler: str | None = None,
@@ -50,6 +53,7 @@ def benchmark(
     split : the data set's split. The default is "train", if there is one.
     output : a folder for the tables, figures and report. A run into the same folder resumes.
     merge_models : sweep each distance's hierarchy under each of these, in place of thresholds.
+    features, device : as for `load_features`. They go to "learned", the default then, and to models that use features.
     steps : how many thresholds (12) or levels (25). Thresholds are chosen to span sizes of about 3 to 600.
     levels : these thresholds or levels instead.
     scheduler : the address of a dask scheduler whose workers see the same files.
@@ -72,10 +76,19 @@ def benchmark(
     >>> run.scores["luv"].values("pri").shape  # images by thresholds
     (6, 3)
     """
-    options = dict(split=split, output=output, steps=steps, levels=levels, ignore=ignore, **settings)
+    options = dict(
+        split=split,
+        output=output,
+        features=features,
+        device=device,
+        steps=steps,
+        levels=levels,
+        ignore=ignore,
+        **settings,
+    )
     metrics, merge_models = checks.as_list(metrics), checks.as_list(merge_models)
     command = command or python_call(dataset, metrics, merge_models, options)
-    shared, models = SweepSettings(**settings), [load_merge_model(model) for model in merge_models]
+    shared, models = SweepSettings(**settings), merge_models_for(merge_models, features, device)
     distances = [load_metric(metric) for metric in metrics]
     methods = [Sweep(metric, model, shared) for model in models for metric in distances]
     methods = methods or [Sweep(metric, None, shared) for metric in distances]

@@ -50,7 +50,7 @@ class NextCommands {
   constructor(app) {
     this.app = app;
     const { commands } = app.data;
-    const unlike = commands?.growsAlike ? "" : " (it lacks this page's tuning flags, so the mask may differ)";
+    const unlike = commands?.growsAlike ? "" : " (the mask may differ from this page's)";
     const purposes = {
       explore: "Paint the next image, with the same classes",
       train: "Train a classifier on every painted image",
@@ -128,9 +128,18 @@ class NextCommands {
         commands.nextImage,
         ...zeroFlags,
         ...nameFlags(() => true),
+        ...commands.featureFlags,
         ...commands.readingFlags,
       ],
-      train: ["train-classes", ...dataSet, ...unnoted, ...commands.readingFlags, "-o", "classes.npz"],
+      train: [
+        "train-classes",
+        ...dataSet,
+        ...unnoted,
+        ...commands.featureFlags,
+        ...commands.readingFlags,
+        "-o",
+        "classes.npz",
+      ],
       classify: [
         "classify",
         commands.imageFolder,

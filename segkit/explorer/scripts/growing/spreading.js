@@ -1,178 +1,45 @@
-// Spreading labels over the nodes. This follows methods/strokes/spreading.py, which explains the method and its
-// constants; a test holds the two to the same results. Here a table is an array of nodes for each label.
+// Spreading labels over the nodes. This follows methods/strokes/spreading.py, whose constants `c` come with the page.
 "use strict";
 
-const WORKING_PIXELS = 481 * 321;
-const COLOUR_BIN = [25, 3, 3];
-const UNSEEN_COLOUR = 1.2e-5;
-const NEAR = 20;
-const [DISTANCE_POWER, SCATTER_POWER] = [4, 3.2];
-const LEAST_SCATTER = 0.4;
-const [STRENGTH_COST, LEVEL_COST, COLOUR_COST, PRIOR_COST] = [5, 3.5, 0.014, 1.25];
-const STOPPING = 0.0006;
-const LEAST_CERTAINTY = 0.01;
-const MARK_PULL = 1000;
-const FEW_NODES = 2;
-const GIVING_UP = 2.5e-5;
-const BLUR_RADIUS = 3;
-const RGB_TO_XYZ = [
-  [0.4124, 0.3576, 0.1805],
-  [0.2126, 0.7152, 0.0722],
-  [0.0193, 0.1192, 0.9505],
-];
-
-function rgbToLab(rgb) {
-  const linear = rgb.map((value) =>
-    value <= 0.04045 * 255 ? value / 255 / 12.92 : ((value / 255 + 0.055) / 1.055) ** 2.4,
-  );
-  const [x, y, z] = RGB_TO_XYZ.map((row) => {
-    const ratio = sum(row.map((weight, channel) => weight * linear[channel])) / sum(row);
-    return ratio > (6 / 29) ** 3 ? Math.cbrt(ratio) : ratio / (3 * (6 / 29) ** 2) + 4 / 29;
-  });
-  return [116 * y - 16, 500 * (x - y), 200 * (y - z)];
+function certaintyOf(votes) {
+  const lead = (node) => (votes.length * largest(votes.map((own) => own[node])) - 1) / (votes.length - 1);
+  return votes[0].map((_, node) => lead(node) ** 2);
 }
 
-// Each node's area and centre at the working size, and its colour in L*a*b*.
-function surveyNodes(image, { runs, origins, isContested }, zoom) {
-  const [areas, rows, columns] = [0, 1, 2].map(() => new Float64Array(origins.length));
-  const colourSums = new Float64Array(3 * origins.length);
-  forEachRun(runs, (start, end, node) => {
-    if (node < 0) return;
-    const [length, y] = [end - start, Math.floor(start / image.width)];
-    areas[node] += length;
-    rows[node] += length * y;
-    columns[node] += length * ((start + end - 1) / 2 - y * image.width);
-    if (isContested[origins[node]]) image.addColours(start, end, colourSums, 3 * node);
-  });
-  const colours = origins.map((region, node) => {
-    const sums = isContested[region] ? colourSums.subarray(3 * node) : image.colourSums.subarray(3 * region);
-    return rgbToLab([sums[0] / areas[node], sums[1] / areas[node], sums[2] / areas[node]]);
-  });
-  const toCentre = (total, node) => (total * zoom) / areas[node];
-  return {
-    areas: areas.map((area) => area * zoom ** 2),
-    rows: rows.map(toCentre),
-    columns: columns.map(toCentre),
-    colours,
-  };
-}
-
-// The table of how each label's marked pixels are shared among the nodes.
-function markedShares(nodes, marks) {
-  const marked = marks.slots.map(() => new Float64Array(nodes.origins.length));
-  forEachOverlap(nodes.runs, marks.runs, (start, end, run, mark) => {
-    const node = nodes.runs.values[run];
-    if (node >= 0) marked[marks.slots.indexOf(marks.runs.values[mark])][node] += end - start;
-  });
-  return marked.map((own) => scaled(own, 1 / Math.max(sum(own), 1)));
-}
-
-const scaled = (values, factor) => values.map((value) => value * factor);
-
-// Makes each node's entries add up to 1.
-function normalised(table) {
-  const totals = table[0].map((_, node) => sum(table.map((own) => own[node])));
-  return table.map((own) => own.map((value, node) => value / totals[node]));
-}
-
-// A Gaussian blur along one axis of a flattened histogram, whose neighbouring bins are `stride` apart.
-function blurred(histogram, size, stride) {
-  const bell = Array.from({ length: 2 * BLUR_RADIUS + 1 }, (_, i) => Math.exp(-((i - BLUR_RADIUS) ** 2) / 2));
-  const weights = scaled(bell, 1 / sum(bell));
-  const result = new Float64Array(histogram.length);
-  for (let bin = 0; bin < histogram.length; bin++) {
-    if (!histogram[bin]) continue;
-    const place = Math.floor(bin / stride) % size;
-    for (let step = Math.max(-BLUR_RADIUS, -place); step <= Math.min(BLUR_RADIUS, size - 1 - place); step++) {
-      result[bin + step * stride] += histogram[bin] * weights[step + BLUR_RADIUS];
-    }
-  }
-  return result;
-}
-
-function colourVotes(colours, shares) {
-  const unshaded = colours.map(([lightness, a, b]) => [lightness, ...scaled([a, b], (50 + 16) / (lightness + 16))]);
-  const binOfNode = new Uint32Array(colours.length);
-  const axes = [];
-  let binCount = 1;
-  COLOUR_BIN.forEach((binWidth, axis) => {
-    const values = unshaded.map((colour) => colour[axis]);
-    const mean = sum(values) / values.length;
-    const bins = values.map((value) => roundHalfEven((value - mean) / binWidth));
-    const lowest = smallest(bins);
-    bins.forEach((bin, node) => (binOfNode[node] += (bin - lowest) * binCount));
-    axes.push({ size: largest(bins) - lowest + 1, stride: binCount });
-    binCount *= axes[axis].size;
-  });
-  const votes = shares.map((own) => {
-    let density = new Float64Array(binCount);
-    own.forEach((share, node) => (density[binOfNode[node]] += share));
-    for (const { size, stride } of axes) density = blurred(density, size, stride);
-    return own.map((_, node) => density[binOfNode[node]] + UNSEEN_COLOUR);
-  });
-  return normalised(votes);
-}
-
-// A label's claim fades with distance, and is stronger if its marks are widely scattered.
-function reachOf({ rows, columns }, shares) {
-  const variance = (own, places) =>
-    sum(own.map((share, i) => share * places[i] ** 2)) - sum(own.map((share, i) => share * places[i])) ** 2;
-  const scatters = shares.map((own) => Math.sqrt(Math.max(variance(own, rows) + variance(own, columns), 0)));
-  return shares.map((own, label) => {
-    const squared = new Float64Array(own.length).fill(Infinity);
-    for (let marked = 0; marked < own.length; marked++) {
-      if (!own[marked]) continue;
-      for (let node = 0; node < own.length; node++) {
-        const down = rows[node] - rows[marked];
-        const across = columns[node] - columns[marked];
-        squared[node] = Math.min(squared[node], down * down + across * across);
-      }
-    }
-    const claim = (Math.max(scatters[label], LEAST_SCATTER * largest(scatters)) + NEAR) ** SCATTER_POWER;
-    return squared.map((each) => claim / (Math.sqrt(each) + NEAR) ** DISTANCE_POWER);
+function byPlace(cues, c, label) {
+  const reach = Math.max(cues.scatters[label], c.least_scatter * largest(cues.scatters)) + c.least_reach;
+  return cues.distances[label].map((distance, node) => {
+    const flooded = c.flood_power * Math.log(cues.floodLevels[label][node] + c.low_level);
+    const power = c.scatter_power + c.edge_power * Math.exp(-cues.depths[node] / c.edge_width);
+    const remoteness = c.distance_power * Math.log1p(distance / c.near) + (c.overreach_cost * distance) / reach;
+    return power * Math.log(reach) - remoteness - flooded;
   });
 }
 
-const pullOf = (share) => (share > 0 ? MARK_PULL : 0);
-
-// Which nodes show each label's colours. A label with few marks borrows the nodes that borders alone give it.
-function colourShares(shares, areas, borders, crossing) {
-  const borrowed = shares.map((own) => Math.exp(-own.filter(Boolean).length / FEW_NODES));
-  if (largest(borrowed) < 0.02) return shares;
-  const probabilities = walk(borders, crossing, [...shares.map((own) => own.map(pullOf)), scaled(areas, GIVING_UP)]);
-  return shares.map((own, label) => {
-    const likely = areas.map((area, node) => area * probabilities[label][node] ** 2);
-    const total = Math.max(sum(likely), 1e-30);
-    return own.map((share, node) => (1 - borrowed[label]) * share + (borrowed[label] * likely[node]) / total);
+function priorOf(cues, c, certainty) {
+  const clarity = sum(certainty.map((each, node) => each * cues.areas[node])) / sum(cues.areas);
+  const logits = cues.shares.map((shares, label) => {
+    if (!shares.some(Boolean)) return shares.map(() => -Infinity);
+    const byLooks = cues.colourVotes[label].map((vote) => c.colour_power * Math.log(vote));
+    return byPlace(cues, c, label).map((logit, node) => byLooks[node] + (1 - clarity ** c.clarity_power) * logit);
   });
+  const highest = cues.areas.map((_, node) => largest(logits.map((own) => own[node])));
+  return normalised(logits.map((own) => own.map((logit, node) => Math.exp(logit - highest[node]))));
 }
 
-// The table of each label's probability on each node, or null if no mark lies on a node.
-function spread(image, nodes, marks) {
-  const shares = markedShares(nodes, marks);
-  if (!shares.some((own) => own.some(Boolean))) return null;
-  const zoom = Math.sqrt(WORKING_PIXELS / (image.width * image.height));
-  const survey = surveyNodes(image, nodes, zoom);
-  const { borders } = nodes;
-
-  const crossing = borders.map(({ first, second, length, strength, level }) => {
-    const colourStep = Math.hypot(...survey.colours[first].map((value, axis) => value - survey.colours[second][axis]));
-    return length * zoom * Math.exp(-STRENGTH_COST * strength - LEVEL_COST * level - COLOUR_COST * colourStep);
+// The table of each label's probability on each node.
+function spread(cues, c) {
+  const certainty = certaintyOf(cues.colourVotes);
+  const prior = priorOf(cues, c, certainty);
+  const crossing = cues.borders.map(({ first, second, strength, level }, border) => {
+    const priorStep = sum(prior.map((own) => Math.abs(own[first] - own[second]))) / 2;
+    const steps = c.colour_cost * cues.colourSteps[border] + c.prior_cost * priorStep;
+    return cues.lengths[border] * Math.exp(-c.strength_cost * strength - c.level_cost * level - steps);
   });
-  const votes = colourVotes(survey.colours, colourShares(shares, survey.areas, borders, crossing));
-  const reach = reachOf(survey, shares);
-  const prior = normalised(votes.map((own, label) => own.map((vote, node) => vote * reach[label][node])));
-  borders.forEach(({ first, second }, border) => {
-    crossing[border] *= Math.exp((-PRIOR_COST * sum(prior.map((own) => Math.abs(own[first] - own[second])))) / 2);
-  });
-
-  const stopping = survey.areas.map((area, node) => {
-    const lead = (votes.length * largest(votes.map((own) => own[node])) - 1) / (votes.length - 1);
-    return STOPPING * (lead ** 2 + LEAST_CERTAINTY) * area;
-  });
+  const stopping = cues.areas.map((area, node) => c.stopping * (certainty[node] + c.least_certainty) * area);
   return walk(
-    borders,
+    cues.borders,
     crossing,
-    prior.map((own, label) => own.map((each, node) => stopping[node] * each + pullOf(shares[label][node]))),
+    prior.map((own, label) => own.map((each, node) => stopping[node] * each + pullOf(cues.shares[label][node]))),
   );
 }

@@ -10,8 +10,8 @@ function canReadCanvas() {
 }
 
 class GrowingImage {
-  constructor({ width, height, regionCount, runs, colourSums, borders, tiles }) {
-    Object.assign(this, { width, height, regionCount, runs, colourSums });
+  constructor({ width, height, regionCount, runs, colourSums, borders, constants, tiles }) {
+    Object.assign(this, { width, height, regionCount, runs, colourSums, constants });
     this.regionAt = fillRuns(new (regionCount < 2 ** 16 ? Uint16Array : Uint32Array)(width * height), runs);
     this.borders = new Map();
     borders.strengths.forEach((strength, i) => {
@@ -66,8 +66,9 @@ class GrowingImage {
 function grow(image, runs, slots) {
   const marks = { runs, slots, pixels: fillRuns(new Uint8Array(image.width * image.height), runs) };
   const nodes = findNodes(image, marks);
-  const probabilities = spread(image, nodes, marks);
-  if (!probabilities) return marks.pixels;
+  const cues = findCues(image, nodes, marks);
+  if (!cues) return marks.pixels;
+  const probabilities = spread(cues, image.constants);
   const slotOfNode = nodes.origins.map((_, node) => {
     const own = probabilities.map((each) => each[node]);
     return slots[own.indexOf(largest(own))];

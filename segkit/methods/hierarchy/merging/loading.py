@@ -8,14 +8,18 @@ from typing import Any
 
 import numpy as np
 
+from segkit import defaults
 from segkit._support import checks
 from segkit._support.files import PathLike
-from segkit.errors import DataError
+from segkit.errors import DataError, FeatureError
+from segkit.features.loading import FeaturesLike, TrainedWith, given_features, load_features
+from segkit.methods.hierarchy.merging.features_v1.heads import Head
+from segkit.methods.hierarchy.merging.features_v1.model import BASE, ROUNDS, FeatureModel
 from segkit.methods.hierarchy.merging.learned_v2.model import LearnedV2
 from segkit.methods.hierarchy.merging.model import MERGE_FORMAT, MergeModel, PlainModel
 
 _SHIPPED = Path(__file__).parent.parent / "shipped"
-_LATEST = {"learned": "learned-v2"}
+_LATEST = {"learned": "learned-v2", "dinov2": "dinov2-v1", "any-features": "any-features-v1"}
 _PLAIN_LEVEL = 0.42  # the best covering on BSDS val
 
 MergeModelLike = MergeModel | PathLike
@@ -30,19 +34,38 @@ def merge_model_names() -> list[str]:
     return ["plain", *_LATEST, *_shipped_files()]
 
 
+def _feature_model(
+    arrays: dict[str, np.ndarray], level: float, info: dict[str, Any], networks: list[Any]
+) -> FeatureModel:
+    """Its networks are those of the heads, and then as many edge networks for each round."""
+    of_base = {name.removeprefix(BASE): array for name, array in arrays.items() if name.startswith(BASE)}
+    if str(of_base.get("kind")) == FeatureModel.kind:
+        raise DataError("its base model uses features too")
+    projections = arrays["projections"]
+    members, rest = divmod(len(networks) - len(projections), ROUNDS) if projections.ndim == 3 else (0, 0)
+    if members < 1 or rest:
+        raise DataError("its projections do not fit its networks")
+    heads = [Head.checked(*parts) for parts in zip(projections, networks, strict=False)]
+    rounds = [networks[first : first + members] for first in range(len(heads), len(networks), members)]
+    trained_with = TrainedWith.stored_in(arrays, projections.shape[1]) if heads else None
+    return FeatureModel(level, info, _from_arrays(of_base, {}), trained_with, heads, rounds, arrays["detail"].tolist())
+
+
 def _from_arrays(arrays: dict[str, np.ndarray], info: dict[str, Any]) -> MergeModel:
     """A version 1 file names no kind. It is "learned-v1" if it holds networks, and "plain" if not."""
-    count, level = checks.whole_number("networks", arrays["networks"][()], 0, 66), arrays["level"].tolist()
+    count, level = checks.whole_number("networks", arrays["networks"][()], 0, 200), arrays["level"].tolist()
     if count == 0 and "kind" not in arrays:
         return PlainModel(level, info)
     networks = [[arrays[f"network{number}_layer{depth}"] for depth in range(3)] for number in range(count)]
+    if str(arrays.get("kind")) == FeatureModel.kind:
+        return _feature_model(arrays, level, info, networks)
     if count <= (2 if "kind" in arrays else 1):
         raise DataError("it has no merge network")
     if "kind" not in arrays:
         from segkit.legacy.learned_v1.model import LearnedV1  # seldom used, and slow to import
 
         return LearnedV1(level, info, networks[0], networks[1:])
-    checks.one_of("kind", str(arrays["kind"]), [LearnedV2.kind])
+    checks.one_of("kind", str(arrays["kind"]), [LearnedV2.kind, FeatureModel.kind])
     return LearnedV2(level, info, networks[0], networks[1], networks[2:], arrays["detail"].tolist())
 
 
@@ -57,7 +80,7 @@ def load_merge_model(model: MergeModelLike) -> MergeModel:
 
     Parameters
     ----------
-    model : "learned", a pinned name such as "learned-v2", "plain", or the path of a `.npz` file.
+    model : "learned", "plain", "dinov2", "any-features", a pinned name such as "learned-v2", or a `.npz` path.
 
     Returns
     -------
@@ -87,3 +110,37 @@ def load_merge_model(model: MergeModelLike) -> MergeModel:
         loaded = _from_arrays(arrays, dict(info))
     loaded.name = Path(model).stem
     return loaded
+
+
+def merge_model_for(
+    model: MergeModelLike | None, features: FeaturesLike | None = None, device: str | None = None
+) -> MergeModel:
+    """The model that these arguments ask for, joined to its feature source if it has one.
+
+    With features, the default stands for the shipped model that suits them.
+    """
+    if features is not None and model in (None, defaults.MERGE_MODEL):
+        features, device = load_features(features, device), None
+        own = _shipped_model(_LATEST["dinov2"]).trained_with  # type: ignore[attr-defined]
+        model = "dinov2" if features.name == own.name or features.weights == own.weights else "any-features"
+    loaded = load_merge_model(defaults.MERGE_MODEL if model is None else model)
+    if isinstance(loaded, FeatureModel):
+        return loaded.using(features, device)
+    if given_features(features, device):
+        raise FeatureError(f"the merge model {loaded.name} uses no features: leave out the one or the other")
+    return loaded
+
+
+def merge_models_for(
+    models: list[MergeModelLike], features: FeaturesLike | None, device: str | None
+) -> list[MergeModel]:
+    """For a comparison, in which only some may use features."""
+    models = models or [defaults.MERGE_MODEL] * (features is not None or device is not None)
+    is_default = [features is not None and model == defaults.MERGE_MODEL for model in models]
+    takes = [
+        own or isinstance(load_merge_model(model), FeatureModel) for model, own in zip(models, is_default, strict=True)
+    ]
+    return [
+        merge_model_for(model, features, device) if own or not any(takes) else load_merge_model(model)
+        for model, own in zip(models, takes, strict=True)
+    ]

@@ -1,5 +1,6 @@
 """What every merge model is, and the plain one."""
 
+import copy
 from abc import ABC, abstractmethod
 from dataclasses import replace
 from typing import Any, ClassVar, NamedTuple
@@ -11,14 +12,14 @@ from segkit._support import checks
 from segkit._support.archive import ArchiveFormat, digest, foreign_class
 from segkit._support.files import PathLike
 from segkit.errors import DataError
+from segkit.features.source import FeatureSource, RememberingSource
 from segkit.methods.hierarchy.merging.network import Network
 from segkit.methods.hierarchy.merging.ward import merge_by_ward
 from segkit.methods.meanshift.filtering import FilterSettings
 from segkit.methods.meanshift.first_regions import FirstRegions, fine_regions, given_regions
 from segkit.metrics import Metric
 
-MERGE_FORMAT = ArchiveFormat("segkit-merge-model", 2, DataError)
-_FIRST_FORMAT = replace(MERGE_FORMAT, version=1)  # kinds that it can hold are still written in it, for older releases
+MERGE_FORMAT = ArchiveFormat("segkit-merge-model", 3, DataError)
 
 
 class EdgeStrengths(NamedTuple):
@@ -34,7 +35,7 @@ class MergeModel(ABC):
 
     Attributes
     ----------
-    kind : "plain", "learned-v1" or "learned-v2".
+    kind : "plain", "learned-v1", "learned-v2", or "features-v1" if it uses a network's features.
     level : where the hierarchy is cut by default.
     detail : the size at which it analyses large images by default, as for `segment`.
     info : provenance and scores, saved with the model.
@@ -48,7 +49,9 @@ class MergeModel(ABC):
 
     kind: ClassVar[str]
     starts_finer: ClassVar[bool] = False  # whether `first_regions` heeds `at_least`
+    format_version: ClassVar[int] = 1  # the lowest that can hold this kind, so that older releases read it too
     detail = defaults.DETAIL
+    source: FeatureSource | None = None  # of the features that it uses
 
     def __new__(cls, *args: Any, **kwargs: Any) -> Any:
         """`MergeModel(level, info)` makes a plain model."""
@@ -81,6 +84,14 @@ class MergeModel(ABC):
     def edge_strengths(self, regions: FirstRegions) -> EdgeStrengths:
         """Judge every edge between these regions."""
 
+    def remembering(self) -> "MergeModel":
+        """For segkit's own use: a copy whose feature source, if it has one, runs once on each image."""
+        if self.source is None:
+            return self
+        model = copy.copy(self)
+        model.source = RememberingSource(self.source)
+        return model
+
     def _networks(self) -> list[Network]:
         return []
 
@@ -96,11 +107,14 @@ class MergeModel(ABC):
         """A hash of all that decides the edge strengths."""
         return digest([*foreign_class(self), *self._arrays().values()])
 
+    def stored_arrays(self) -> dict[str, Any]:
+        """For segkit's own use: what a file holds."""
+        MERGE_FORMAT.check_own_class(self)
+        return {"level": self.level, "networks": len(self._networks()), **self._arrays()}
+
     def save(self, path: PathLike) -> None:
         """Write a versioned `.npz` that `load_merge_model` reads."""
-        MERGE_FORMAT.check_own_class(self)
-        arrays = {"level": self.level, "networks": len(self._networks()), **self._arrays()}
-        (MERGE_FORMAT if "kind" in arrays else _FIRST_FORMAT).write(path, arrays, self.info)
+        replace(MERGE_FORMAT, version=self.format_version).write(path, self.stored_arrays(), self.info)
 
     def __repr__(self) -> str:
         return f"<MergeModel {self.name!r}>"

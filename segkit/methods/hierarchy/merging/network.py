@@ -94,3 +94,10 @@ def forward(network: Network, inputs: np.ndarray, count: int, outputs: Network) 
                 weights = with_lane(weights, i, last[first + i, head])
             for row in range(count):
                 outputs.last[row, head] += simd.total(load(hidden, row * width + first) * weights)
+
+
+def probabilities(network: Network, inputs: np.ndarray) -> np.ndarray:
+    """(rows, outputs), for each row of inputs."""
+    layers = activations(network, len(inputs))
+    forward(network, np.require(inputs, np.float32, "CW"), len(inputs), layers)
+    return (1 + np.tanh(layers.last / 2)) / 2  # the logistic function, in a form that cannot overflow
