@@ -35,7 +35,9 @@ KINDS = (
     (every_segment, 0),
     (flat_colours, 0),
 )
-GENERATIONS, PAIRS, STEP, BATCH = 30, 6, 0.25, 250
+# Strokes are the main use. Points swing so far with the constants that, counted alike, they would decide everything.
+WEIGHTS = {"boxed_thing": 0.5, "pointed_thing": 0.25, "flat_colours": 0.25}
+GENERATIONS, PAIRS, STEP, BATCH = 30, 6, 0.25, 300
 
 
 class Case(NamedTuple):
@@ -79,8 +81,9 @@ def improved(cases, constants):
     """An evolution strategy: try random factors on all constants at once, and move towards the better half."""
     random, values = np.random.default_rng(0), np.array(constants)
     weights = np.log(PAIRS + 0.5) - np.log(np.arange(1, PAIRS + 1))
+    chances = np.array([WEIGHTS.get(case.kind, 1) for case in cases])
     for generation in range(GENERATIONS):
-        batch = [cases[index] for index in random.choice(len(cases), BATCH, replace=False)]
+        batch = [cases[index] for index in random.choice(len(cases), BATCH, replace=False, p=chances / chances.sum())]
         steps = STEP * random.normal(size=(PAIRS, len(values)))
         steps = np.vstack([steps, -steps])
         tried = [Constants(*values * np.exp(step)) for step in steps]

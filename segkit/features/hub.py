@@ -1,10 +1,10 @@
 """Finding a network's files: in a folder, in Hugging Face's cache, or by downloading them there."""
 
+import errno
 import logging
 from contextlib import suppress
 from pathlib import Path
 
-from segkit._support.failures import error_line
 from segkit.errors import FeatureError
 
 CONFIG, PREPROCESSING, WEIGHTS = "config.json", "preprocessor_config.json", "model*.safetensors"
@@ -24,15 +24,17 @@ def _download(model_id: str, patterns: list[str]) -> Path:
         return Path(hub.snapshot_download(model_id, allow_patterns=patterns))
     except (HFValidationError, RepositoryNotFoundError):
         raise FeatureError(f"no features {model_id!r}: it is no folder, and no model on Hugging Face") from None
-    except Exception as error:  # the hub's, its HTTP library's or the disk's
+    except Exception as error:  # the hub's, or its HTTP library's
+        if getattr(error, "errno", None) in (errno.ENOSPC, errno.EACCES, errno.EROFS):  # the cache cannot be written
+            raise
         raise FeatureError(
-            f"{model_id} is not cached, and could not be downloaded from Hugging Face ({error_line(error):.100}): "
+            f"{model_id} is not cached, and could not be downloaded from Hugging Face: "
             "check the name and the connection, or give a folder that holds the model"
         ) from None
 
 
 def model_folder(location: str, *, with_weights: bool) -> Path:
-    """Nothing is asked of the hub once the files are cached, so the weights stay the same."""
+    """Cached weights are never updated, so that models trained with them keep working."""
     import huggingface_hub as hub
     from huggingface_hub.errors import HFValidationError
 
@@ -42,6 +44,9 @@ def model_folder(location: str, *, with_weights: bool) -> Path:
             folder = Path(hub.snapshot_download(location, allow_patterns=_ALL, local_files_only=True))
         if not folder.is_absolute() or not any(folder.glob(needed)):
             folder = _download(location, _ALL if with_weights else [CONFIG])
+        elif with_weights and not (folder / PREPROCESSING).exists():  # other programs often fetch the model without it
+            with suppress(OSError):
+                hub.hf_hub_download(location, PREPROCESSING, revision=folder.name)
     if not any(folder.glob(needed)):
         reason = ", and segkit loads no other weights, since those are pickles" if with_weights else ""
         raise FeatureError(f"{location} has no {needed.replace('*', '')}{reason}")

@@ -112,7 +112,7 @@ class FeatureMap(NamedTuple):
 
     def region_means(self, labels: np.ndarray, count: int, part: Window | None = None) -> np.ndarray:
         """(count + 1, channels) means under the labels 0..count. Those span the image, or its `part`, at any size."""
-        labels, part = np.require(labels, np.int32, "CW"), part or Window.whole(self.shape)
+        labels, part = np.require(labels, np.int32, ["C", "W"]), part or Window.whole(self.shape)
         centres = [
             span.start + (np.arange(side) + 0.5) * (span.stop - span.start) / side
             for span, side in zip(part.slices, labels.shape, strict=True)
@@ -124,6 +124,6 @@ class FeatureMap(NamedTuple):
                 for axis in (0, 1)
             )
             _add_to_regions(
-                labels, np.require(grid, np.float32, "CW"), rows, columns, np.empty(grid.shape[1:], "f4"), sums
+                labels, np.require(grid, np.float32, ["C", "W"]), rows, columns, np.empty(grid.shape[1:], "f4"), sums
             )
         return sums[:, :-1] / np.maximum(sums[:, -1:], np.float32(1e-12))

@@ -4,6 +4,7 @@ import hashlib
 import inspect
 import json
 import math
+import textwrap
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -43,13 +44,18 @@ def _quietly() -> Iterator[None]:
             settings.enable_progress_bar()
 
 
+def _first_sentence(error: Exception) -> str:
+    """These libraries' messages go on with pages of advice for programmers."""
+    return textwrap.shorten(error_line(error).partition(". ")[0], 300)
+
+
 def _checked_device(device: str) -> Any:
     import torch
 
     try:
         return torch.zeros(1, device=device).add(1).cpu().to(device).device
     except Exception as error:  # which kind depends on the device, and on how torch was built
-        raise FeatureError(f"torch cannot use the device {device!r}: {error_line(error):.150}") from None
+        raise FeatureError(f"torch cannot use the device {device!r}: {_first_sentence(error)}") from None
 
 
 def _vision_config(name: str, folder: Path) -> Any:
@@ -121,8 +127,8 @@ class NetworkSource(FeatureSource):
             self._patches = self._measure_patches()
         except FeatureError:
             raise
-        except (OSError, ValueError, TypeError, ImportError, RuntimeError, SafetensorError) as error:
-            raise FeatureError(f"{name} cannot be used as a vision backbone: {error_line(error):.200}") from None
+        except (OSError, ValueError, TypeError, AttributeError, ImportError, RuntimeError, SafetensorError) as error:
+            raise FeatureError(f"{name} cannot be used as a vision backbone: {_first_sentence(error)}") from None
         self.weights = digest([*_weight_hashes(folder), self._normalisation])
 
     def _layers(self, pixels: np.ndarray) -> list[np.ndarray]:

@@ -29,7 +29,7 @@ def _fit_projection(differences: np.ndarray, separated: np.ndarray, random: np.r
     """Logistic regression on the logarithm of the projected distance, whose slope and offset are learned too."""
     channels = differences.shape[1]
     projection = random.normal(0, (channels * _DIMENSIONS) ** -0.5, (channels, _DIMENSIONS)).astype(np.float32)
-    slope, offset = np.float32([3]), np.float32([0])
+    slope, offset = np.array([3], np.float32), np.zeros(1, np.float32)
     optimiser = Adam([projection, slope, offset])
     for step in range(_STEPS):
         rows = random.integers(len(differences), size=_BATCH)

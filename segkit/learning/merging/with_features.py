@@ -49,7 +49,7 @@ def _segment_pairs(
     graph: ColourGraph, strengths: np.ndarray, means: np.ndarray, shares: list[np.ndarray], random: np.random.Generator
 ) -> tuple[np.ndarray, np.ndarray]:
     """For some touching segments of all sizes: the difference of their features, and the share who separate them."""
-    levels, differences, separated = graph.levels(strengths), [], []
+    levels, differences, separated = graph.levels(strengths), [], list[np.ndarray]()
     for cut in _PAIR_CUTS:
         if cut < 0 and sum(map(len, separated)) >= _PAIRS_PER_CUT:
             break
@@ -59,7 +59,7 @@ def _segment_pairs(
         order = np.argsort(random.exponential(size=len(weights)) / weights)  # a draw by weight, without repeats
         drawn = order[~np.isnan(targets[order])][:_PAIRS_PER_CUT]
         first, second = borders.pairs[drawn].T
-        signs = random.choice(np.float32([-1, 1]), (len(drawn), 1))
+        signs = random.choice(np.array([-1, 1], np.float32), (len(drawn), 1))
         differences.append(signs * ((borders.means[first] - borders.means[second]) @ means))
         separated.append(targets[drawn])
     return np.concatenate(differences), np.concatenate(separated)
@@ -70,7 +70,7 @@ def _cells(features: FeatureMap, near: np.ndarray, random: np.random.Generator) 
     cells, targets = [], []
     for window, grid in features.grids.items():
         rows, columns, channels = grid.shape
-        planes = np.float32([np.nan_to_num(near[window.slices]), ~np.isnan(near[window.slices])])
+        planes = np.array([np.nan_to_num(near[window.slices]), ~np.isnan(near[window.slices])], np.float32)
         size = columns * SUBCELLS, rows * SUBCELLS
         shrunk = np.array([Image.fromarray(plane).resize(size, Image.Resampling.BOX) for plane in planes])
         sums, known = shrunk.reshape(2, rows, SUBCELLS, columns, SUBCELLS).swapaxes(2, 3).reshape(2, rows * columns, -1)

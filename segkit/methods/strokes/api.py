@@ -53,7 +53,7 @@ def _grown(tree: Hierarchy, marks: Marks, names: dict[int, str], source: Feature
     if tree.n_regions == 0:
         raise SegkitError("every pixel of the image is transparent or masked out")
     nodes = find_nodes(tree, marks)
-    cues = find_cues(nodes, tree.image, marks, source and features_of(tree, source))
+    cues = find_cues(nodes, tree.image, marks, features_of(tree, source) if source else None)
     probabilities = spread(cues, WITH_FEATURES if source else WITHOUT_FEATURES)
     masked_out = len(marks.labels)  # one more, for the pixels of node 0
     index_of_node = np.append(masked_out, probabilities.argmax(axis=1)).astype(np.int32)

@@ -99,5 +99,5 @@ def forward(network: Network, inputs: np.ndarray, count: int, outputs: Network) 
 def probabilities(network: Network, inputs: np.ndarray) -> np.ndarray:
     """(rows, outputs), for each row of inputs."""
     layers = activations(network, len(inputs))
-    forward(network, np.require(inputs, np.float32, "CW"), len(inputs), layers)
+    forward(network, np.require(inputs, np.float32, ["C", "W"]), len(inputs), layers)
     return (1 + np.tanh(layers.last / 2)) / 2  # the logistic function, in a form that cannot overflow
