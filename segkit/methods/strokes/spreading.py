@@ -14,7 +14,7 @@ from segkit.regions.random_walk import walk
 
 
 class Constants(NamedTuple):
-    """evaluation/stroke_constants.py chooses them, on strokes simulated from BSDS train."""
+    """evaluation/stroke_constants.py searches for them, on strokes simulated from BSDS train."""
 
     # The prior.
     colour_power: float
@@ -41,16 +41,16 @@ class Constants(NamedTuple):
 
 
 WITHOUT_FEATURES = Constants(
-    colour_power=0.32, flood_power=3.9, low_level=0.1, near=13, distance_power=0.7, overreach_cost=0.6, least_reach=53,
-    least_scatter=0.22, scatter_power=0.48, edge_power=5, edge_width=18, box_weight=0.28, feature_weight=0,
-    clarity_power=13, strength_cost=8.8, level_cost=2.5, colour_cost=0.012, prior_cost=1.6, stopping=0.0029,
-    least_certainty=0.084,
+    colour_power=0.35, flood_power=3, low_level=0.1, near=14, distance_power=0.9, overreach_cost=1.3, least_reach=40,
+    least_scatter=0.25, scatter_power=0.4, edge_power=4, edge_width=18, box_weight=0.3, feature_weight=0,
+    clarity_power=10, strength_cost=7, level_cost=2.7, colour_cost=0.013, prior_cost=1.2, stopping=0.002,
+    least_certainty=0.1,
 )  # fmt: skip
 WITH_FEATURES = Constants(
-    colour_power=0.25, flood_power=3.9, low_level=0.1, near=13, distance_power=0.7, overreach_cost=0.6, least_reach=53,
-    least_scatter=0.22, scatter_power=0.48, edge_power=5, edge_width=18, box_weight=0.28, feature_weight=6,
-    clarity_power=13, strength_cost=10, level_cost=3, colour_cost=0.01, prior_cost=1.6, stopping=0.0029,
-    least_certainty=0.084,
+    colour_power=0.31, flood_power=5.1, low_level=0.13, near=11, distance_power=0.32, overreach_cost=0.53,
+    least_reach=39, least_scatter=0.18, scatter_power=0.58, edge_power=4.9, edge_width=19, box_weight=0.37,
+    feature_weight=2.1, clarity_power=24, strength_cost=9.5, level_cost=3.3, colour_cost=0.0079, prior_cost=1.4,
+    stopping=0.002, least_certainty=0.12,
 )  # fmt: skip
 
 
