@@ -49,7 +49,7 @@ WITHOUT_FEATURES = Constants(
 WITH_FEATURES = Constants(
     colour_power=0.31, flood_power=5.1, low_level=0.13, near=11, distance_power=0.32, overreach_cost=0.53,
     least_reach=39, least_scatter=0.18, scatter_power=0.58, edge_power=4.9, edge_width=19, box_weight=0.37,
-    feature_weight=2.1, clarity_power=24, strength_cost=9.5, level_cost=3.3, colour_cost=0.0079, prior_cost=1.4,
+    feature_weight=3, clarity_power=10, strength_cost=9.5, level_cost=3.3, colour_cost=0.0079, prior_cost=1.4,
     stopping=0.002, least_certainty=0.12,
 )  # fmt: skip
 

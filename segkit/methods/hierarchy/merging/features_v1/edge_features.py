@@ -11,7 +11,7 @@ import numpy as np
 from segkit.methods.hierarchy.merging.mean_strength import merge_by_mean_strength
 from segkit.methods.hierarchy.tree import segment_numbers
 from segkit.methods.meanshift.first_regions import FirstRegions
-from segkit.metrics.spaces import RGB, rgb_to_lab
+from segkit.metrics import spaces
 from segkit.regions.adjacency import AREA, keyed_pairs, pair_keys, region_means
 from segkit.regions.working import working_colours
 
@@ -30,9 +30,11 @@ class ColourGraph(NamedTuple):
 
     @classmethod
     def of(cls, regions: FirstRegions) -> "ColourGraph":
-        means = region_means(regions.labels, regions.count, working_colours(regions.pixels, RGB))
+        means = region_means(regions.labels, regions.count, working_colours(regions.pixels, spaces.RGB))
         pairs, lengths = regions.adjacency
-        return cls(means[:, AREA] * regions.zoom**2, rgb_to_lab(means[:, :AREA].T).T, pairs, lengths * regions.zoom)
+        return cls(
+            means[:, AREA] * regions.zoom**2, spaces.rgb_to_lab(means[:, :AREA].T).T, pairs, lengths * regions.zoom
+        )
 
     def levels(self, strengths: np.ndarray) -> np.ndarray:
         """Where each edge's regions join."""
