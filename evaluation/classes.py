@@ -61,6 +61,7 @@ def main() -> None:
     for name, ignore in IGNORED.items():
         load = partial(segkit.evaluation.load_dataset, options.data / name, ignore=ignore)
         train, val = load(split="train"), load(split="val")
+        segkit.learning.train_classifier(train[:1], metric="space")  # loads the libraries and kernels
         model, training = timed(partial(segkit.learning.train_classifier, seed=options.seed), train)
         methods = {
             "segkit": (partial(segkit.classify, model=model), training),
@@ -78,6 +79,9 @@ def main() -> None:
                     name, title, f"accuracy {own['accuracy']:.3f}, mean IoU {own['mean_iou']:.3f}, {ious}", flush=True
                 )
             results[name][title] = own
+        if options.speed:
+            results[name]["refit_seconds"] = timed(partial(segkit.learning.train_classifier, like=model), train)[1]
+            print(name, "refit", results[name]["refit_seconds"])
         if not options.speed:
             results[name]["held_out"] = model.info["held_out"]
     if options.seed == 0:

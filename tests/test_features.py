@@ -243,7 +243,7 @@ def test_features_that_do_not_help_are_dropped(stripes, tmp_path):
     model = segkit.learning.train_classifier(data, metric="luv", features=lambda image: np.ones((2, 2, 5)))
     model.save(tmp_path / "model.npz")
     assert model.features is None
-    assert np.load(tmp_path / "model.npz")["format_version"] == 1
+    assert "probe_coefficients" not in np.load(tmp_path / "model.npz")
     assert (segkit.classify(data[0][0], tmp_path / "model.npz", features=slants).labels == data[0][1]).mean() > 0.99
 
 

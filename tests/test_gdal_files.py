@@ -96,6 +96,7 @@ def test_one_saturated_pixel_does_not_set_the_range():
         assert open_raster(stored).value_range[1] < 5000
 
 
+@pytest.mark.filterwarnings("ignore:.*far from all")
 def test_a_models_range_reaches_arrays_and_is_checked():
     write_geotiff("a.tif", SCENE * 1000)
     write_geotiff("truth.tif", CROPS.astype(np.uint8))
@@ -107,6 +108,7 @@ def test_a_models_range_reaches_arrays_and_is_checked():
             segkit.classify(SCENE * factor, model)
 
 
+@pytest.mark.filterwarnings("ignore:.*only in one")
 def test_a_class_has_one_value_whichever_files_lack_it():
     every = json.loads(Path(crop_polygons("all.geojson")).read_text())
     some = {**every, "features": [each for each in every["features"] if each["properties"]["crop"] != "a"]}

@@ -30,6 +30,13 @@ Features = Annotated[
     str | None,
     Option(metavar="NAME|DIR", help="Use a pretrained network's features: dinov2, a Hugging Face id or a folder."),
 ]
+Light = Annotated[
+    str | None,
+    Option(
+        metavar="varies|fixed",
+        help="Whether to bear changes of light. By default it is fixed for scenes, slides and bands, and else varies.",
+    ),
+]
 Device = Annotated[str | None, _tuning(help="Where torch runs the network, such as cuda. The default is cpu.")]
 Bandwidth = Annotated[float | None, _tuning(help="The filter's colour bandwidth, in the metric's units.")]
 SpatialRadius = Annotated[float, _tuning(help="The filter's radius in pixels.")]

@@ -51,6 +51,7 @@ class Sample:
     window: Window | None = None  # if this is one block of a scene
     other_reading: Reading = field(default_factory=Reading, repr=False)  # for the options that have no field above
     image: Any = field(default=None, repr=False, compare=False)  # if it is no file
+    white: int | None = field(default=None, repr=False)  # of all the data set's images that have over 8 bits
 
     @classmethod
     def of_files(cls, image: Path, truths: tuple[Source, ...], reading: Reading) -> "Sample":
@@ -72,10 +73,15 @@ class Sample:
         """Each label's name, if the ground truth is a labelme, COCO or vector file that has names."""
         return names_in(self._truths())
 
+    def as_given(self) -> "Sample":
+        """For segkit's own use: the sample that this one was made from, if any."""
+        return self
+
     def _open_whole(self) -> Raster:
         if isinstance(self.image, Raster):
-            return self.image.choosing(self.bands, self.value_range)
-        return open_with(self.image_path if self.image is None else self.image, self.reading)
+            return self.image.choosing(self.bands, self.value_range, trained_white=self.white)
+        raster = open_with(self.image_path if self.image is None else self.image, self.reading)
+        return raster.choosing(trained_white=self.white)
 
     def _scene(self) -> tuple[Raster, LabelSource]:
         stamps = tuple(Path(path).stat().st_mtime_ns for path in (self.image_path, *self.truth_paths))

@@ -7,7 +7,7 @@ import numpy as np
 
 
 class _FullRangeMemory(np.ndarray):
-    """Owns the memory of uint16 pixels whose white is known to be 65535."""
+    """Owns the memory of pixels whose white is known to be their type's largest value."""
 
     stored_range: tuple[float, float] | None = None  # the source's values that became black and white
 
@@ -30,9 +30,9 @@ def _owner(array: np.ndarray) -> np.ndarray:
 
 def as_full_range(pixels: np.ndarray, stored_range: tuple[float, float] | None = None) -> np.ndarray:
     """Contiguous pixels for which `is_full_range` holds, so that a dark image or crop is never stretched again."""
-    return (
-        _copied(pixels, _FullRangeMemory, stored_range) if pixels.dtype == np.uint16 else np.ascontiguousarray(pixels)
-    )
+    if pixels.dtype == np.uint16 or stored_range:
+        return _copied(pixels, _FullRangeMemory, stored_range)
+    return np.ascontiguousarray(pixels)
 
 
 def as_bands(pixels: np.ndarray, stored_range: tuple[float, float] | None = None) -> np.ndarray:

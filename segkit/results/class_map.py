@@ -56,6 +56,8 @@ class ClassMap(LabelMap):
     confidence : (H, W) float32 in 0-1, the share of the evidence that went to each pixel's class.
     probabilities : (H, W, classes) float32, the same for every class.
     valid : (H, W) bool, false where pixels are masked out or transparent, and so have no class.
+    is_unfamiliar : whether the image is far from all that the classifier saw. It is None from `grow`, and from a
+        classifier whose file is older than version 3.
 
     Examples
     --------
@@ -64,6 +66,7 @@ class ClassMap(LabelMap):
     ([[4, 4, 4, 9, 9]], {4: '4', 9: 'snow'})
     """
 
+    is_unfamiliar: bool | None = None
     _pixels: np.ndarray
     _of_all_classes: Callable[[], np.ndarray] | None = None
 
@@ -142,7 +145,7 @@ class ClassMap(LabelMap):
         -------
         One array per column: the class's `label` and `name`, its `area` in pixels, its `share` of all classes' area,
         how many `objects` it has (pixels that touch at a corner are one object), and its mean `confidence`.
-        A georeferenced raster adds the `map_area`.
+        A georeferenced raster adds the `map_area`, and a classifier whether the whole image is `unfamiliar`.
 
         Examples
         --------
@@ -159,6 +162,7 @@ class ClassMap(LabelMap):
             "objects": objects,
             "confidence": np.where(areas > 0, confidence / areas.clip(1), np.nan),
             **({"map_area": areas * self.placement.pixel_area} if self.placement.is_on_map else {}),
+            **({} if self.is_unfamiliar is None else {"unfamiliar": np.full(len(areas), self.is_unfamiliar)}),
         }
 
     def save_table(self, path: PathLike, *, min_size: int = 1) -> None:

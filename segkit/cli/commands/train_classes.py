@@ -68,6 +68,10 @@ def train_classes(
         float | None, typer.Option(help="How many times enlarged the network sees the images. By default the best.")
     ] = None,
     device: o.Device = None,
+    light: o.Light = None,
+    like: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Keep this classifier's settings, which is quicker. No scores.")
+    ] = None,
     seed: o.Seed = defaults.SEED,
     overwrite: o.Overwrite = False,
     json: o.Json = False,
@@ -86,10 +90,8 @@ def train_classes(
     samples = load_dataset(dataset, **selection, **reading)
     protect_inputs([output], [*files_of(samples), metric])
     with working():
-        network = o.given(features=given_features(features, device), feature_scale=feature_scale)
-        model = train_classifier(
-            samples, ignore=ignore, names=names, metric=metric, detail=detail, seed=seed, **network
-        )
+        more = o.given(features=given_features(features, device), feature_scale=feature_scale, light=light, like=like)
+        model = train_classifier(samples, ignore=ignore, names=names, metric=metric, detail=detail, seed=seed, **more)
     model.info |= o.given(data=dataset.resolve().name, split=selection.get("split"))
     model.save(output)
     if json:
@@ -97,6 +99,8 @@ def train_classes(
         return
     distance = _DISTANCES[model.kind]
     print(f"Wrote {output}: {len(model.names)} classes, under {distance}.")
+    if model.parts.light:
+        print("It corrects each image's light. If the colours themselves are measurements, give --light fixed.")
     if model.info["held_out"]:
         _print_held_out(model.info["held_out"])
     if "features" in model.info:

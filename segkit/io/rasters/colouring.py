@@ -28,6 +28,7 @@ class Choices(NamedTuple):
     value_range: ValueRange = None
     bit_depth: int | None = None
     trained_range: tuple[float, float] | None = None  # a model's, which takes the place of any guess
+    trained_white: int | None = None  # likewise, but only for unsigned integers of over 8 bits
 
 
 class Pixels(NamedTuple):
@@ -80,6 +81,13 @@ class Colouring:
         return isinstance(array, np.ndarray) and is_full_range(array)
 
     @property
+    def is_deep(self) -> bool:
+        """Whether it is, or was read from, integers of which some may hold fewer bits than they have room for."""
+        header = self.reader.header
+        is_widened = header.values.dtype.kind == "u" and header.values.itemsize > 1 and header.palette is None
+        return is_widened or (self.is_scaled_already and header.values.dtype == np.uint8)
+
+    @property
     def _is_full_range(self) -> bool:
         header = self.reader.header
         is_marked = self.is_scaled_already and header.values.dtype == np.uint16
@@ -103,12 +111,15 @@ class Colouring:
 
     @cached_property
     def range(self) -> Range:
-        bands, given, bit_depth, trained = self.choices
+        bands, given, bit_depth, trained, white = self.choices
         header, is_array = self.reader.header, isinstance(self.reader, ArrayReader)
         is_float = header.values.dtype.kind == "f"
         if given is not None:
             return ranges.percentile_range(self.sample) if isinstance(given, str) else Range(*given)
         if trained and bit_depth is None and (fitting := self._in_own_units(Range(*trained))):
+            ranges.warn_of_misfit(fitting, self.sample, self.source)
+            return fitting
+        if white and bit_depth is None and self.is_deep and (fitting := self._in_own_units(Range(0, white, True))):
             ranges.warn_of_misfit(fitting, self.sample, self.source)
             return fitting
         if self._is_full_range:

@@ -86,7 +86,9 @@ class Raster(HasPlacement):
         values, alpha = pixels = part.pixels()
         stored_range = None if part.is_array else part.value_range
         if values.shape[2] == 3:
-            return as_full_range(values if alpha is None else np.dstack([values, alpha]), stored_range)
+            is_scaled = values.dtype == np.uint16 or part.colouring.is_deep
+            picture = values if alpha is None else np.dstack([values, alpha])
+            return as_full_range(picture, stored_range if is_scaled else None)
         shares = values / np.float32(np.iinfo(values.dtype).max)
         shares[~pixels.valid] = np.nan
         return as_bands(shares, stored_range)
@@ -161,9 +163,11 @@ class Raster(HasPlacement):
         fits = not self.is_array and reading.get("of") == self.reader.header.n_bands
         bands = reading.get("bands") if fits and self.colouring.choices.bands is None else None
         trained = checked_range(reading.get("range"))
-        return self.choosing(
-            bands, trained_range=None if isinstance(trained, str) or self.colouring.choices.trained_range else trained
-        )
+        choices, white = self.colouring.choices, reading.get("white")
+        if choices.trained_range or choices.trained_white:
+            return self.choosing(bands)
+        white = None if white is None else checks.whole_number("the model's white", white, 1, 2**64 - 1)
+        return self.choosing(bands, trained_range=None if isinstance(trained, str) else trained, trained_white=white)
 
     def stored(self, window: Window | None = None) -> Decoded:
         window = Window.whole(self.shape) if window is None else window

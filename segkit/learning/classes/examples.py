@@ -11,8 +11,8 @@ from segkit.datasets.samples import Sample
 from segkit.errors import DataError
 from segkit.io.notes import read_class_names
 from segkit.learning.classes.forests import Rows, some_of_each
+from segkit.learning.classes.images import ClassImage, TrainingImages
 from segkit.learning.classes.values import warn_of_shifting_values
-from segkit.learning.labelled_images import load_labelled
 from segkit.methods.classes.borders import near_borders
 from segkit.methods.classes.classifier import MOST_CLASSES, Settings
 from segkit.methods.classes.cutout import Cutout
@@ -20,7 +20,6 @@ from segkit.methods.classes.features import describe_pixels
 from segkit.methods.classes.regions import Regions, find_regions
 from segkit.metrics import Metric
 from segkit.metrics.band_map import BandMap
-from segkit.regions.nearest import filled_from_nearest
 from segkit.results.class_map import class_names
 
 _BORDER_PIXELS, _OTHER_PIXELS = 8000, 2000  # drawn from each image
@@ -28,19 +27,14 @@ _BORDER_PIXELS, _OTHER_PIXELS = 8000, 2000  # drawn from each image
 
 class Survey(NamedTuple):
     names: dict[int, str]  # of the classes that some mask has, ascending
-    usual_pixels: float  # the median image's size
-
-
-class ClassImage(NamedTuple):
-    pixels: np.ndarray
-    valid: np.ndarray
-    indices: np.ndarray  # each pixel's class as its index among all classes, or -1 where it has none
+    sizes: tuple[int, ...]  # each image's pixels
+    classes: tuple[list[int], ...]  # the values that each image has
 
 
 class Example(NamedTuple):
     """All that training keeps of one image under one distance."""
 
-    sample: Sample
+    number: int  # of the image
     regions: Regions
     counts: np.ndarray  # (regions, classes): how many labelled pixels of each class a region has
     pixel_rows: Rows
@@ -48,7 +42,8 @@ class Example(NamedTuple):
     def region_rows(self) -> Rows:
         """A region that holds several classes teaches each, by its share."""
         regions, indices = np.nonzero(self.counts)
-        return Rows(self.regions.features[regions], indices, self.counts[regions, indices].astype(float))
+        weights = np.sqrt(self.counts[regions, indices])  # by area, the few largest regions would decide
+        return Rows(self.regions.features[regions], indices, weights)
 
 
 def _names_in_files(sample: Sample) -> dict[int, str]:
@@ -78,23 +73,13 @@ def survey_classes(samples: list[Sample], names: Mapping[int, str] | None) -> Su
         for value, name in _names_in_files(sample).items():
             if in_files.setdefault(value, name) != name:
                 raise DataError(f"class {value} is {name!r} in {sample.name}, but {in_files[value]!r} in another image")
-    return Survey(class_names(values, {**in_files, **(names or {})}), float(np.median(sizes)))
-
-
-def load_class_image(sample: Sample, values: np.ndarray, band_map: BandMap | None) -> ClassImage:
-    pixels, valid, truth = load_labelled(sample).in_three_channels(band_map)
-    counted = valid & truth.counted[0] if truth.counted else valid
-    if not counted.any():
-        raise DataError(f"every labelled pixel of {sample.image_path} is transparent")
-    indices = np.where(counted, np.searchsorted(values, truth.as_given[0]).astype(np.int16), -1)
-    return ClassImage(filled_from_nearest(np.ascontiguousarray(pixels), valid), valid, indices)
+    return Survey(class_names(values, {**in_files, **(names or {})}), sizes, used)
 
 
 def _pixel_rows(image: ClassImage, cutout: Cutout, metric: Metric, random: np.random.Generator) -> Rows:
     """Mostly from near borders, where they will be needed. The edges of strokes count as borders."""
-    small_indices = Cutout.whole(cutout.small_shape, cutout.shape).enlarged(
-        image.indices
-    )  # the same sampling shrinks too
+    shrinking = Cutout.whole(cutout.small_shape, cutout.shape)  # the same sampling shrinks too
+    small_indices = shrinking.enlarged(image.indices)
     is_near = cutout.enlarged(near_borders(small_indices))
     drawn = []
     for area, most in ((is_near, _BORDER_PIXELS), (~is_near, _OTHER_PIXELS)):
@@ -106,16 +91,18 @@ def _pixel_rows(image: ClassImage, cutout: Cutout, metric: Metric, random: np.ra
 
 
 def make_examples(
-    samples: list[Sample], values: np.ndarray, metric: Metric, band_map: BandMap | None, settings: Settings, seed: int
+    images: TrainingImages, metric: Metric, band_map: BandMap | None, settings: Settings, seed: int
 ) -> list[Example]:
+    n_classes = len(images.values)
+
     def make(number: int) -> Example:
-        image = load_class_image(samples[number], values, band_map)
+        image = images.under_one_light(number).in_three_channels(band_map)
         regions = find_regions(image.pixels, image.valid, metric, settings.whole_cutout(image.valid.shape))
         labels = regions.cutout.enlarged(regions.labels)
         is_labelled = (image.indices >= 0) & (labels > 0)
-        cells = (labels[is_labelled] - np.int64(1)) * len(values) + image.indices[is_labelled]
-        counts = np.bincount(cells, minlength=len(regions.areas) * len(values)).reshape(-1, len(values))
+        cells = (labels[is_labelled] - np.int64(1)) * n_classes + image.indices[is_labelled]
+        counts = np.bincount(cells, minlength=len(regions.areas) * n_classes).reshape(-1, n_classes)
         pixel_rows = _pixel_rows(image, regions.cutout, metric, np.random.default_rng([seed, number]))
-        return Example(samples[number], regions, counts.astype(np.int32), pixel_rows)
+        return Example(number, regions, counts.astype(np.int32), pixel_rows)
 
-    return map_jobs("Describing regions", make, range(len(samples)))
+    return map_jobs("Describing regions", make, range(len(images.samples)))

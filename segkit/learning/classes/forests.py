@@ -7,8 +7,8 @@ import numpy as np
 from segkit._support.threads import thread_count
 from segkit.methods.classes.forest import LEAF, Forest, checked_forest
 
-_MOST_ROWS = 150_000
 _MOST_NUMBERS = 10_000_000  # in one forest's arrays, so that its file stays small
+_TRIED_SHARE, _FEWEST_TRIED = 0.15, 4  # of the features, at each split
 _NUMBERS_PER_LEAF = 8  # besides its votes
 
 
@@ -18,6 +18,19 @@ class Rows(NamedTuple):
     features: np.ndarray
     indices: np.ndarray  # each row's class, as its index among all classes
     weights: np.ndarray
+
+    def at_most(self, count: int, seed: int) -> "Rows":
+        """Or about that many."""
+        if len(self.indices) <= count:
+            return self
+        chosen, stands_for = some_of_each(self.indices, count, np.random.default_rng(seed))
+        return Rows(self.features[chosen], self.indices[chosen], self.weights[chosen] * stands_for)
+
+
+class ForestSize(NamedTuple):
+    trees: int
+    leaf_rows: int  # the fewest, unless a class has hardly more, or the forest would grow too large
+    most_rows: int
 
 
 def joined(parts: list[Rows]) -> Rows:
@@ -55,15 +68,15 @@ def forest_arrays(fitted: Any, n_classes: int) -> Forest:
     return checked_forest(Forest(*map(np.concatenate, zip(*trees, strict=True))), fitted.n_features_in_, n_classes)
 
 
-def fit_forest(rows: Rows, n_classes: int, n_trees: int, leaf_rows: int, seed: int) -> Forest:
-    """A leaf holds `leaf_rows` at least, unless a class has hardly more, or the forest would grow too large."""
+def fit_forest(rows: Rows, n_classes: int, size: ForestSize, seed: int) -> Forest:
     from sklearn.ensemble import ExtraTreesClassifier
 
-    if len(rows.indices) > _MOST_ROWS:
-        chosen, stands_for = some_of_each(rows.indices, _MOST_ROWS, np.random.default_rng(seed))
-        rows = Rows(rows.features[chosen], rows.indices[chosen], rows.weights[chosen] * stands_for)
+    n_trees, leaf_rows, most_rows = size
+    rows = rows.at_most(most_rows, seed)
     rarest = np.unique(rows.indices, return_counts=True)[1].min()
     most_leaves = _MOST_NUMBERS // (n_trees * (n_classes + _NUMBERS_PER_LEAF))
     leaf_rows = max(min(leaf_rows, rarest // 4), -(-len(rows.indices) // most_leaves))
-    forest = ExtraTreesClassifier(n_trees, min_samples_leaf=leaf_rows, random_state=seed % 2**32, n_jobs=thread_count())
+    tried = max(round(_TRIED_SHARE * rows.features.shape[1]), _FEWEST_TRIED)
+    forest = ExtraTreesClassifier(n_trees, min_samples_leaf=leaf_rows, max_features=tried)
+    forest.set_params(random_state=seed % 2**32, n_jobs=thread_count())
     return forest_arrays(forest.fit(*rows), n_classes)

@@ -1,6 +1,5 @@
 """Fitting probes to a network's features. The network sees each image once at each scale."""
 
-import warnings
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
@@ -10,14 +9,15 @@ from segkit._support.progress import track
 from segkit.features.loading import TrainedWith
 from segkit.features.maps import FeatureMap, network_windows
 from segkit.features.source import FeatureSource
-from segkit.learning.classes.examples import ClassImage, Example, load_class_image
+from segkit.learning.classes.examples import Example
+from segkit.learning.classes.images import ClassImage, TrainingImages
+from segkit.learning.classes.logistic import fit_logistic
 from segkit.methods.classes.probe import Probe, features_in, means_over, reader_of
 
 _SCALES = (1.0, 0.5, 2.0, 4.0)
 _MOST_PIXELS = 2_100_000  # that the network sees of a usual image. Larger scales are not tried.
 _ROWS, _LEAST_ROWS = 6000, 100  # drawn from all images, and from each
 _LOOSENESS = 3.0  # scikit-learn's C, times the number of channels
-_UNSEEN = -20.0  # the logit of a class that no training image has
 USUAL_SHARE = 0.5
 
 
@@ -47,46 +47,32 @@ class Probing:
         source: FeatureSource,
         scale: float,
         examples: Sequence[Example],
-        values: np.ndarray,
+        images: TrainingImages,
         held_out: Collection[int],
         seed: int,
     ) -> None:
-        self._source, self.scale = source, scale
+        self._source, self.scale, self._n_classes = source, scale, len(images.values)
         self._rows: list[_Rows] = []
         self._maps: dict[int, FeatureMap] = {}
         # Halfway between counting every pixel alike and every class alike.
         by_class = np.maximum(np.sum([example.counts.sum(axis=0) for example in examples], axis=0), 1) ** -0.5
         total = sum((example.counts @ by_class).sum() for example in examples)
         for number, example in enumerate(track(f"Features at {scale:g} times the size", examples)):
-            features = _feature_map(source, load_class_image(example.sample, values, None), example, scale)
+            features = _feature_map(source, images.as_taken(number), example, scale)
             weights = (example.counts * by_class).ravel()
             wanted = max(_LEAST_ROWS, round(_ROWS * weights.sum() / total))
             drawn = np.random.default_rng([seed, number]).choice(len(weights), wanted, p=weights / weights.sum())
-            regions, indices = np.divmod(drawn, len(values))
+            regions, indices = np.divmod(drawn, self._n_classes)
             self._rows.append(_Rows(means_over(example.regions, features)[regions], indices))
             if number == 0:
                 self._trained_with = TrainedWith.of(source, features.channels)
             self._trained_with.check_channels(features.channels)
             if number in held_out:
                 self._maps[number] = features
-        self._n_classes = len(values)
 
     def fit(self, images: Sequence[int]) -> Probe:
-        from sklearn.exceptions import ConvergenceWarning
-        from sklearn.linear_model import LogisticRegression
-
         features, indices = map(np.concatenate, zip(*(self._rows[number] for number in images), strict=True))
-        channels, seen = features.shape[1], np.unique(indices)
-        coefficients = np.zeros((channels + 1, self._n_classes), np.float32)
-        coefficients[-1] = _UNSEEN
-        coefficients[-1, seen] = 0
-        if len(seen) > 1:
-            mean, spread = features.mean(axis=0), features.std(axis=0)
-            gain = 1 / np.maximum(spread, 1e-3 * spread.max() + 1e-12)
-            with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):  # near enough will do
-                fitted = LogisticRegression(C=_LOOSENESS / channels, tol=1e-3).fit((features - mean) * gain, indices)
-            slopes, columns = fitted.coef_ * gain, seen[-len(fitted.coef_) :]  # of two classes, only the second has any
-            coefficients[:, columns] = np.vstack([slopes.T, fitted.intercept_ - slopes @ mean])
+        coefficients = fit_logistic(features, indices, self._n_classes, _LOOSENESS / features.shape[1])
         return Probe(coefficients, self.scale, USUAL_SHARE, self._trained_with, self._source)
 
     def held_out_logits(self, train: Sequence[int], held_out: Sequence[int]) -> list[FeatureMap]:

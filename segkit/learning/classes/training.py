@@ -1,9 +1,8 @@
 """Training a classifier from a few images with class masks or strokes."""
 
 import warnings
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
-from functools import cache
 from typing import Any
 
 import numpy as np
@@ -17,37 +16,33 @@ from segkit.datasets.samples import Sample
 from segkit.errors import DataError, MetricError, SegkitWarning
 from segkit.features.loading import FeaturesLike, given_features
 from segkit.features.source import FeatureSource, check_bands
-from segkit.learning.classes.examples import Example, make_examples, survey_classes
+from segkit.learning.blas import one_blas_thread
+from segkit.learning.classes.choosing import Candidates, Described, Distances, best_kind, held_out_info, try_distances
+from segkit.learning.classes.examples import make_examples, survey_classes
+from segkit.learning.classes.forests import ForestSize
+from segkit.learning.classes.images import TrainingImages
 from segkit.learning.classes.probes import USUAL_SHARE, Probing, scales_for
-from segkit.learning.classes.trials import (
-    PIXEL_WEIGHTS,
-    SMOOTHINGS,
-    Mixture,
-    Split,
-    Trial,
-    fit_pixel_forest,
-    fit_region_forest,
-    merit,
-    try_settings,
-)
+from segkit.learning.classes.seen import seen_regions
+from segkit.learning.classes.trials import PIXEL_WEIGHTS, SMOOTHINGS, Mixture, fit_pixel_forest, fit_region_model
 from segkit.learning.labelled_images import training_samples
-from segkit.learning.readings import count_bands, reading_info, typical_pixels
-from segkit.learning.spaces.training import train_space
-from segkit.learning.verdict import Fold, held_out_folds
+from segkit.learning.readings import count_bands, is_light_fixed, reading_info
+from segkit.learning.verdict import held_out_folds
 from segkit.measures.classes import ClassScores
 from segkit.measures.truth import Ignore
-from segkit.methods.classes.classifier import Classifier, Parts, Settings
+from segkit.methods.classes.classifier import Classifier, Parts, Settings, load_classifier
 from segkit.methods.classes.probe import SCALE_LIMITS
 from segkit.metrics import LearnedSpace, Luv, Metric, load_metric
-from segkit.metrics.band_map import COMPONENTS, BandMap, fit_band_map, needs_band_map
+from segkit.metrics.band_map import COMPONENTS
 
-_TREES = 64
+_REGION_FOREST = ForestSize(trees=40, leaf_rows=3, most_rows=150_000)
+_PIXEL_FOREST = ForestSize(trees=12, leaf_rows=10, most_rows=150_000)
+_UNUSED_FOREST = ForestSize(trees=1, leaf_rows=100, most_rows=1000)  # the file needs one all the same
 _WORKING_PIXELS = 500_000
+_MOST_FOLDS = 3
 _LUV, _SPACE = Luv.kind, LearnedSpace.kind
 
 
-def _candidates(metric: Any) -> dict[str, Metric | None]:
-    """The distances to try, by kind. None is a space that has yet to be learned."""
+def _candidates(metric: Any) -> Candidates:
     if metric is None:
         return {_LUV: Luv(), _SPACE: None}
     if isinstance(metric, str) and metric == _SPACE:
@@ -58,22 +53,13 @@ def _candidates(metric: Any) -> dict[str, Metric | None]:
     return {given.kind: given}
 
 
-def _read_as_trained(samples: list[Sample], candidates: dict[str, Metric | None]) -> list[Sample]:
-    """A given space needs the bands and the range that it was learned with."""
-    space, first = candidates.get(_SPACE), samples[0]
-    if space is None or "reading" not in space.info:
+def _read_as_trained(samples: list[Sample], model: Metric | Classifier | None) -> list[Sample]:
+    """A given space or classifier needs the bands and the range that it was trained with."""
+    if model is None or "reading" not in model.info:
         return samples
-    bands, value_range, bit_depth, trained = first.raster().as_trained(space).colouring.choices
-    value_range = value_range or (None if bit_depth else trained)
-    return [replace(sample, bands=bands, value_range=value_range) for sample in samples]
-
-
-def _held_out_info(trials: dict[str, Trial], chosen: str) -> dict[str, Any]:
-    tried = {
-        kind: {"accuracy": each.scores.accuracy, "mean_iou": each.scores.mean_iou} for kind, each in trials.items()
-    }
-    scores = trials[chosen].scores
-    return {"images": len(scores.images), **scores.summary(), "distances": tried}
+    chosen = samples[0].raster().as_trained(model).colouring.choices
+    value_range = chosen.value_range or (None if chosen.bit_depth else chosen.trained_range)
+    return [replace(each, bands=chosen.bands, value_range=value_range, white=chosen.trained_white) for each in samples]
 
 
 def _features_info(
@@ -87,6 +73,34 @@ def _features_info(
     return {"name": source.name, "weights": source.weights, "scale": chosen and chosen.scale, "tried": tried}
 
 
+def _fitted(described: Described, settings: Settings, uses_position: bool, seed: int) -> Parts:
+    metric, band_map, examples = described
+    region_model = fit_region_model(examples, uses_position, _REGION_FOREST, seed)
+    pixel_forest = fit_pixel_forest(examples, _PIXEL_FOREST if settings.pixel_weight else _UNUSED_FOREST, seed)
+    return Parts(
+        metric, region_model, pixel_forest, settings, band_map, seen=seen_regions(examples, uses_position, seed)
+    )
+
+
+def _refitted(
+    earlier: Classifier, images: TrainingImages, names: dict[int, str], info: dict[str, Any], seed: int
+) -> Classifier:
+    kept, bands = earlier.parts, count_bands(images.samples)
+    if bands != earlier.bands:
+        raise DataError(f"the earlier classifier takes {earlier.bands} bands, but these images have {bands}")
+    light = images.find_light(seed) if kept.light else None
+    examples = make_examples(images, kept.metric, kept.band_map, kept.settings, seed)
+    info |= {"uses_place": bool(earlier.info.get("uses_place")), "held_out": None}
+    if "features" in earlier.info:
+        info["features"] = {**earlier.info["features"], "tried": []}
+    if probe := kept.probe:
+        probing = Probing(probe.trained_with.source(probe.source), probe.scale, examples, images, (), seed)
+        probe = probing.fit(range(len(examples)))._replace(share=probe.share)
+    parts = _fitted(Described(kept.metric, kept.band_map, examples), kept.settings, info["uses_place"], seed)
+    return Classifier(names, parts._replace(probe=probe, light=light), info)
+
+
+@one_blas_thread()
 def train_classifier(
     data: Dataset,
     *,
@@ -96,6 +110,8 @@ def train_classifier(
     detail: float = 1.0,
     features: FeaturesLike | None = None,
     feature_scale: float | None = None,
+    light: str | None = None,
+    like: Classifier | PathLike | None = None,
     seed: int = defaults.SEED,
 ) -> Classifier:
     """Learn to label new images from a few that have class masks, strokes, or labelme or COCO annotations.
@@ -112,6 +128,9 @@ def train_classifier(
     detail : large images are analysed at about `detail` times 700 x 700 along each side. Raise it for tiny objects.
     features : also try a pretrained network's features, as `load_features` takes them. They are kept if they help.
     feature_scale : how many times enlarged the network sees the images. The default is the best of 0.5 to 4.
+    light : "varies" corrects every image to the training's light. "fixed" takes colours as they are, for calibrated
+        bands or a stain's intensity. The default is "fixed" for scenes, slides and chosen or other bands than three.
+    like : an earlier classifier, whose distance and settings are kept. That is quicker, and gives no held-out scores.
     seed : the same seed and data give the same classifier.
 
     Returns
@@ -128,82 +147,59 @@ def train_classifier(
     """
     checks.whole_number("seed", seed, 0)
     working_pixels = _WORKING_PIXELS * checks.number("detail", detail, 0.1, 100) ** 2
+    earlier = None if like is None else load_classifier(like).using(features)
     candidates, source = _candidates(metric), given_features(features)
+    scales = [] if feature_scale is None else [checks.number("feature_scale", feature_scale, *SCALE_LIMITS)]
     if source is None:
         checks.refuse("can only be used with features", feature_scale=feature_scale)
-    scales = [] if feature_scale is None else [checks.number("feature_scale", feature_scale, *SCALE_LIMITS)]
-    samples = training_samples(_read_as_trained(as_samples(data), candidates), ignore)
-    survey = survey_classes(samples, names)
-    shrink = max(1.0, (survey.usual_pixels / working_pixels) ** 0.5)
-    bands = count_bands(samples)
-    # A scene's values are measurements, and it has no "up". Neither holds for a photograph.
-    is_scene = bands != 3 or samples[0].window is not None
-    settings = Settings(shrink, working_pixels, SMOOTHINGS[0], PIXEL_WEIGHTS[0], is_absolute=is_scene)
-    if bands != 3:
-        candidates = {COMPONENTS if kind == _LUV else kind: given for kind, given in candidates.items()}
-
-    values, folds = np.array(list(survey.names)), held_out_folds(len(samples), seed)
-
-    @cache
-    def examples_under(distance: Metric) -> tuple[Metric, BandMap | None, list[Example]]:
-        band_map = fit_band_map(distance, typical_pixels(samples)) if needs_band_map(distance, bands) else None
-        distance = band_map.metric if band_map else distance
-        return distance, band_map, make_examples(samples, values, distance, band_map, settings, seed)
-
-    def learned_from(indices: Iterable[int]) -> Metric:
-        with warnings.catch_warnings(action="ignore", category=SegkitWarning):  # all were given for the whole set
-            return train_space([samples[index] for index in indices], seed=seed, verdict=False)
-
-    probings: dict[float, Probing] = {}
-    if source:
-        check_bands(bands)
-        _, _, examples = examples_under(next(iter(candidates.values())) or Luv())  # a probe serves under any distance
-        held_out = {index for fold in folds for index in fold.held_out}
-        for scale in scales or (scales_for(survey.usual_pixels / shrink**2) if folds else [1.0]):
-            probings[scale] = Probing(source, scale, examples, values, held_out, seed)
-    logits = [{scale: probing.held_out_logits(*fold) for scale, probing in probings.items()} for fold in folds]
-
-    def split(fold: Fold, given: Metric | None) -> Split:
-        distance, band_map, examples = examples_under(given or learned_from(fold.train))
-        train, held_out = ([examples[index] for index in indices] for indices in fold)
-        return Split(distance, band_map, train, held_out, logits[folds.index(fold)])
-
-    trials: dict[str, Trial] = {}
-    for kind, given in candidates.items() if folds else ():
-        try:
-            splits = [split(fold, given) for fold in folds]
-        except DataError as error:  # without some images, no border between classes is left to learn from
-            if given:
-                raise
-            warnings.warn(
-                f"a learned space could not be tried on held-out images: {error}", SegkitWarning, stacklevel=2
-            )
-        else:
-            # Whether position helps is a fact about the images, so it is settled once.
-            position_options = tuple(trial.uses_position for trial in trials.values()) or (
-                (False,) if is_scene else (False, True)
-            )
-            trials[kind] = try_settings(splits, survey.names, settings, position_options, seed)
-    if not folds:
-        warnings.warn("a single image leaves none to hold out, so there are no scores", SegkitWarning, stacklevel=2)
-
-    kind = max(trials, key=lambda kind: merit(trials[kind].scores), default=next(iter(candidates)))
-    uses_position, settings = (trials[kind].uses_position, trials[kind].settings) if trials else (False, settings)
-    distance, band_map, examples = examples_under(candidates[kind] or learned_from(range(len(samples))))
-    forests = fit_region_forest(examples, uses_position, _TREES, seed), fit_pixel_forest(examples, seed)
-    info = {
+    if earlier:
+        settled = {"metric": metric, "light": light, "feature_scale": feature_scale}
+        checks.refuse("cannot be used with like, which settles it", **settled, detail=None if detail == 1 else detail)
+    samples = training_samples(_read_as_trained(as_samples(data), earlier or candidates.get(_SPACE)), ignore)
+    survey, bands = survey_classes(samples, names), count_bands(samples)
+    images = TrainingImages(samples, np.array(list(survey.names)), sum(survey.sizes))
+    info: dict[str, Any] = {
         "segkit": __version__,
         "images": len(samples),
         "ignore": list(samples[0].ignore),
         "seed": seed,
-        "uses_place": uses_position,
-        "held_out": _held_out_info(trials, kind) if trials else None,
-        **reading_info(samples),
     }
-    probe = None
+    info |= reading_info(samples)
+    if earlier:
+        return _refitted(earlier, images, survey.names, info, seed)
+
+    usual_pixels = float(np.median(survey.sizes))
+    shrink, is_fixed = max(1.0, (usual_pixels / working_pixels) ** 0.5), is_light_fixed(samples, light)
+    settings = Settings(shrink, working_pixels, SMOOTHINGS[0], PIXEL_WEIGHTS[0], is_absolute=True)
+    training_light = None if is_fixed else images.find_light(seed)
+    if bands != 3:
+        candidates = {COMPONENTS if kind == _LUV else kind: given for kind, given in candidates.items()}
+    distances, folds = Distances(images, bands, settings, seed), held_out_folds(len(samples), seed, _MOST_FOLDS)
+    if not folds:
+        warnings.warn("a single image leaves none to hold out, so there are no scores", SegkitWarning, stacklevel=3)
+
+    probings: dict[float, Probing] = {}
     if source:
-        mixture = trials[kind].mixture if trials else Mixture(next(iter(probings)), USUAL_SHARE)
+        check_bands(bands)
+        examples = distances.describe(next(iter(candidates.values())) or Luv()).examples  # any distance will do
+        held_out = {number for fold in folds for number in fold.held_out}
+        for scale in scales or (scales_for(usual_pixels / shrink**2) if folds else [1.0]):
+            probings[scale] = Probing(source, scale, examples, images, held_out, seed)
+    has_no_up = bands != 3 or samples[0].window is not None  # as a scene has none
+    position_options = (False,) if has_no_up else (False, True)
+    trials = try_distances(images, distances, candidates, probings, folds, position_options, survey.names, seed)
+
+    kind = best_kind(trials, candidates)
+    trial, probe = trials.get(kind), None
+    if trial:
+        settings = settings._replace(smoothing=trial.smoothing, pixel_weight=trial.pixel_weight)
+    info["uses_place"] = bool(trial and trial.uses_position)
+    info["held_out"] = held_out_info(images, survey, folds, trials, kind) if trial else None
+    if source:
+        mixture = trial.mixture if trial else Mixture(next(iter(probings)), USUAL_SHARE)
         if mixture:
             probe = probings[mixture.scale].fit(range(len(samples)))._replace(share=mixture.share)
-        info["features"] = _features_info(source, mixture, trials[kind].by_scale if trials else {})
-    return Classifier(survey.names, Parts(distance, *forests, settings, band_map, probe), info)
+        info["features"] = _features_info(source, mixture, trial.by_scale if trial else {})
+    described = distances.describe(candidates[kind] or distances.learn_space(range(len(samples))))
+    parts = _fitted(described, settings, bool(info["uses_place"]), seed)
+    return Classifier(survey.names, parts._replace(probe=probe, light=training_light), info)

@@ -2,20 +2,24 @@
 
 from collections.abc import Iterable, Mapping
 from functools import partial
+from itertools import chain
 from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from segkit._support.progress import track
+from segkit._support.jobs import map_jobs
 from segkit.features.maps import FeatureMap
-from segkit.learning.classes.examples import Example, load_class_image
-from segkit.learning.classes.forests import fit_forest, joined
+from segkit.learning.classes.examples import Example
+from segkit.learning.classes.forests import ForestSize, fit_forest, joined
+from segkit.learning.classes.images import TrainingImages
+from segkit.learning.classes.logistic import fit_logistic
 from segkit.measures.classes import ClassScores, count_confusion, pooled
-from segkit.methods.classes.api import evidence_of
-from segkit.methods.classes.classifier import Parts, Settings
-from segkit.methods.classes.features import N_POSITION_FEATURES
+from segkit.methods.classes.api import pixel_weights
+from segkit.methods.classes.borders import Evidence
+from segkit.methods.classes.features import N_LOCAL_FEATURES
 from segkit.methods.classes.forest import Forest
-from segkit.methods.classes.probe import means_over, mixed
+from segkit.methods.classes.probe import means_over
+from segkit.methods.classes.voting import RegionModel, mixed
 from segkit.metrics import Metric
 from segkit.metrics.band_map import BandMap
 
@@ -26,8 +30,9 @@ SMOOTHINGS = (10.0, 0.0, 200.0)
 PIXEL_WEIGHTS = (1.0, 0.0, 4.0)
 _SHARES = (0.5, 0.25, 0.7, 0.85, 1.0)  # of a probe
 _CLEARLY = 0.002
-_TRIAL_TREES, _PIXEL_TREES = 24, 16
-_REGION_LEAF, _PIXEL_LEAF = 3, 10
+_MOST_LINEAR_ROWS, _LOOSENESS = 15_000, 0.1
+_TRIAL_REGIONS = ForestSize(trees=16, leaf_rows=3, most_rows=8000)
+_TRIAL_PIXELS = ForestSize(trees=6, leaf_rows=10, most_rows=20_000)
 
 
 class Split(NamedTuple):
@@ -48,23 +53,27 @@ class Mixture(NamedTuple):
 
 
 class Trial(NamedTuple):
-    uses_position: bool  # whether the forest may know where in the image a region lies
-    settings: Settings
+    uses_position: bool  # whether the forest may know where in the image a region lies, and its layout
+    smoothing: float
+    pixel_weight: float
     scores: ClassScores
     mixture: Mixture | None  # None if no probe helps
     by_scale: dict[Mixture | None, ClassScores]  # of whole regions, with each scale's best share
 
 
-def fit_region_forest(examples: list[Example], uses_position: bool, n_trees: int, seed: int) -> Forest:
-    rows = joined([example.region_rows() for example in examples])
+def fit_region_model(examples: list[Example], uses_position: bool, size: ForestSize, seed: int) -> RegionModel:
+    rows, n_classes = joined([example.region_rows() for example in examples]), examples[0].counts.shape[1]
     if not uses_position:
-        rows = rows._replace(features=rows.features[:, :-N_POSITION_FEATURES])
-    return fit_forest(rows, examples[0].counts.shape[1], n_trees, _REGION_LEAF, seed)
+        local = rows._replace(features=rows.features[:, :N_LOCAL_FEATURES])
+        return RegionModel(fit_forest(local, n_classes, size, seed))
+    features, indices, weights = rows.at_most(min(size.most_rows, _MOST_LINEAR_ROWS), seed)
+    coefficients = fit_logistic(features, indices, n_classes, _LOOSENESS, weights / weights.mean())
+    return RegionModel(fit_forest(rows, n_classes, size, seed), coefficients)
 
 
-def fit_pixel_forest(examples: list[Example], seed: int) -> Forest:
+def fit_pixel_forest(examples: list[Example], size: ForestSize, seed: int) -> Forest:
     rows = joined([example.pixel_rows for example in examples])
-    return fit_forest(rows, examples[0].counts.shape[1], _PIXEL_TREES, _PIXEL_LEAF, seed)
+    return fit_forest(rows, examples[0].counts.shape[1], size, seed)
 
 
 def merit(scores: ClassScores) -> float:
@@ -89,26 +98,27 @@ def _region_scores(examples: Iterable[Example], probabilities: Iterable[np.ndarr
 
 
 def _pixel_scores(
-    splits: list[Split],
-    forests: list[Forest],
-    probabilities: Iterable[np.ndarray],
-    names: dict[int, str],
-    settings: Settings,
-    seed: int,
+    images: TrainingImages, splits: list[Split], probabilities: list[np.ndarray], names: dict[int, str], seed: int
 ) -> dict[float, ClassScores]:
-    """For each pixel weight, the scores of just what `classify` would give."""
-    values, of_regions = np.array(list(names)), iter(probabilities)
-    scores: dict[float, dict[str, ClassScores]] = {weight: {} for weight in PIXEL_WEIGHTS}
-    for split, forest in zip(track("Trying borders", splits), forests, strict=True):
-        pixel_forest = fit_pixel_forest(split.train, seed)
-        for example in split.held_out:
-            image, of_image = load_class_image(example.sample, values, split.band_map), next(of_regions)
-            counted = image.indices >= 0
-            for weight, own in scores.items():
-                parts = Parts(split.metric, forest, pixel_forest, settings._replace(pixel_weight=weight))
-                indices, _ = evidence_of(parts, example.regions, of_image, image.pixels, image.valid).best()
-                own[str(len(own))] = count_confusion(values[indices[counted]], values[image.indices[counted]], names)
-    return {weight: pooled(own) for weight, own in scores.items()}
+    """For each pixel weight, the scores of what `classify` would give from these smoothed probabilities."""
+    forests = map_jobs("Trying borders", lambda split: fit_pixel_forest(split.train, _TRIAL_PIXELS, seed), splits)
+    held_out = [(split, forest, each) for split, forest in zip(splits, forests, strict=True) for each in split.held_out]
+
+    def score(number: int) -> dict[float, ClassScores]:
+        split, forest, example = held_out[number]
+        image = images.under_one_light(example.number).in_three_channels(split.band_map)
+        evidence = Evidence(example.regions.labels, probabilities[number], image.valid, None, example.regions.cutout)
+        found = {weight: evidence.of_regions_alone() for weight in PIXEL_WEIGHTS}
+        for rows, columns, of_regions in evidence.along_borders():
+            of_pixels = pixel_weights(forest, split.metric, image.pixels, 1, rows, columns)
+            for weight, indices in found.items():
+                indices[rows, columns] = (of_regions * of_pixels**weight).argmax(axis=1)
+        counted = image.indices >= 0
+        truth = images.values[image.indices[counted]]
+        return {weight: count_confusion(images.values[own[counted]], truth, names) for weight, own in found.items()}
+
+    scores = map_jobs("Trying borders", score, range(len(held_out)))
+    return {weight: pooled({str(number): own[weight] for number, own in enumerate(scores)}) for weight in PIXEL_WEIGHTS}
 
 
 def _best_mixtures(splits: list[Split], of_forest: list[np.ndarray]) -> dict[Mixture | None, list[np.ndarray]]:
@@ -125,7 +135,7 @@ def _best_mixtures(splits: list[Split], of_forest: list[np.ndarray]) -> dict[Mix
 
 
 def try_settings(
-    splits: list[Split], names: dict[int, str], settings: Settings, position_options: tuple[bool, ...], seed: int
+    images: TrainingImages, splits: list[Split], names: dict[int, str], position_options: tuple[bool, ...], seed: int
 ) -> Trial:
     """The best of the `position_options`, then of the probes, each with its best smoothing; then the pixel weight."""
     held_out = [example for split in splits for example in split.held_out]
@@ -133,22 +143,23 @@ def try_settings(
     def best_of(options: Mapping[Option, list[np.ndarray]]) -> tuple[Option, float, dict[Option, ClassScores]]:
         smoothings, scores = {}, {}
         for option, probabilities in options.items():
-            own = {smoothing: _region_scores(held_out, probabilities, smoothing) for smoothing in SMOOTHINGS}
+            tried = map_jobs("Smoothing", partial(_region_scores, held_out, probabilities), SMOOTHINGS)
+            own = dict(zip(SMOOTHINGS, tried, strict=True))
             smoothings[option], scores[option] = _best(own), own[_best(own)]
         return _best(scores), smoothings[_best(scores)], scores
 
-    forests, of_forests = {}, {}
-    for uses_position in track("Trying forests", position_options):
-        forests[uses_position] = [fit_region_forest(split.train, uses_position, _TRIAL_TREES, seed) for split in splits]
-        of_forests[uses_position] = [
-            forest.probabilities(example.regions.features)
-            for forest, split in zip(forests[uses_position], splits, strict=True)
-            for example in split.held_out
-        ]
+    def votes(uses_position: bool, split: Split) -> list[np.ndarray]:
+        model = fit_region_model(split.train, uses_position, _TRIAL_REGIONS, seed)
+        return [model.probabilities(example.regions.features) for example in split.held_out]
+
+    of_forests = {
+        uses_position: list(chain(*map_jobs("Trying forests", partial(votes, uses_position), splits)))
+        for uses_position in position_options
+    }
     uses_position, smoothing, _ = best_of(of_forests)
     mixtures = _best_mixtures(splits, of_forests[uses_position])
     mixture, smoothing, by_scale = best_of(mixtures) if len(mixtures) > 1 else (None, smoothing, {})
-    settings = settings._replace(smoothing=smoothing)
-    by_weight = _pixel_scores(splits, forests[uses_position], mixtures[mixture], names, settings, seed)
+    smoothed = [each.regions.smoothed(own, smoothing) for each, own in zip(held_out, mixtures[mixture], strict=True)]
+    by_weight = _pixel_scores(images, splits, smoothed, names, seed)
     weight = _best(by_weight)
-    return Trial(uses_position, settings._replace(pixel_weight=weight), by_weight[weight], mixture, by_scale)
+    return Trial(uses_position, smoothing, weight, by_weight[weight], mixture, by_scale)

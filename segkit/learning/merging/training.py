@@ -149,6 +149,7 @@ def train_merge_model(
     chosen_on = samples if validation is None else as_samples(validation, ignore=ignore)
     if samples[0].value_range:  # the model will read every image so
         chosen_on = [replace(sample, value_range=samples[0].value_range, bit_depth=None) for sample in chosen_on]
+    chosen_on = [replace(sample, white=samples[0].white) for sample in chosen_on]
     bands = count_bands(samples)
     distances = distances[:1] if bands != 3 and metrics is _USUAL_METRICS else distances
     for distance in distances:

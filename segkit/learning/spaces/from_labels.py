@@ -18,15 +18,16 @@ from segkit.metrics.spaces import rgb_to_luv
 # The odds that a pair is different are (d² + _FLOOR) ** _STEEPNESS. The floor lets the fit give up on pairs that no
 # colour can part, rather than magnify their noise.
 _STEEPNESS, _FLOOR = 2.5, 0.25
-# Random gains keep the map from learning single images. Their spreads are these shares of the spreads between images,
-# so pictures taken under fixed light keep their exact colours.
+# Random gains keep the map from learning single images. Their spreads are these shares of the spreads between images.
 _EXPOSURE_SHARE, _TINT_SHARE = 1 / 3, 1 / 7
+# Unless the light is fixed, they are at least these: about half a stop, and 4% of a channel's light.
+_LEAST_SPREADS = 0.15, 0.015
 _START_UNIT = 20.0  # the distance that starts out as 1, about where a pair is as likely same as different
 _MISTAKE_WEIGHT = 1 / 3  # against the pairs that come from the labels alone
 _TYPICAL_COLOURS = 20_000
 
 
-class _Recipe(NamedTuple):
+class Recipe(NamedTuple):
     schedule: Schedule
     half_batch: int
     same_weight: float  # of all the same pairs, against all the different ones
@@ -34,8 +35,9 @@ class _Recipe(NamedTuple):
 
 # A few images usually come from one setting, and call for a close fit. Many vary more, and call for a smooth one.
 _FEW_IMAGES = 20
-_FOR_FEW = _Recipe(Schedule(steps=1000, rate=0.01, decay=0.0), half_batch=384, same_weight=4.0)
-_FOR_MANY = _Recipe(Schedule(steps=3000, rate=0.005, decay=0.1), half_batch=1024, same_weight=2.0)
+_FOR_FEW = Recipe(Schedule(steps=1000, rate=0.01, decay=0.0), half_batch=384, same_weight=4.0)
+_FOR_MANY = Recipe(Schedule(steps=3000, rate=0.005, decay=0.1), half_batch=1024, same_weight=2.0)
+QUICK = Recipe(Schedule(steps=300, rate=0.02, decay=0.0), half_batch=192, same_weight=4.0)
 
 
 def _logistic_slopes(distances: np.ndarray, same_weight: float) -> np.ndarray:
@@ -88,7 +90,13 @@ def _with_mistakes(pairs: PixelPairs, mistakes: Sequence[Mistakes], random: np.r
 
 
 def fit_space_to_labels(
-    images: Sequence[PixelPairs], scale: float, seed: int, mistakes: Sequence[Mistakes] = ()
+    images: Sequence[PixelPairs],
+    scale: float,
+    seed: int,
+    mistakes: Sequence[Mistakes] = (),
+    *,
+    recipe: Recipe | None = None,
+    is_light_fixed: bool = True,
 ) -> LearnedSpace:
     """The pairs may have any number of bands. `mistakes` are those of earlier spaces on these images."""
     random = np.random.default_rng(seed)
@@ -101,8 +109,8 @@ def fit_space_to_labels(
     if (different[:, 0] == different[:, 1]).all():
         raise DataError("pixels with different labels have the same colours, so no distance can tell them apart")
     bands, cumulative_stakes = same.shape[2], np.cumsum(stakes)
-    exposure_spread, tint_spread = _gain_spreads(images)
-    schedule, half_batch, same_weight = _FOR_FEW if len(images) < _FEW_IMAGES else _FOR_MANY
+    exposure_spread, tint_spread = np.maximum(_gain_spreads(images), 0 if is_light_fixed else _LEAST_SPREADS)
+    schedule, half_batch, same_weight = recipe or (_FOR_FEW if len(images) < _FEW_IMAGES else _FOR_MANY)
     slopes = partial(_logistic_slopes, same_weight=same_weight)
 
     def draw_batch(random: np.random.Generator) -> tuple[np.ndarray, Slopes]:

@@ -15,6 +15,7 @@ _SAME_REACH = (1, 8)
 _DIFFERENT_REACH = (6, 30)
 _DRAWS_PER_SAME, _DRAWS_PER_DIFFERENT = 3, 14
 _LEAK_DRAWS = 20_000
+_PAIRS_IN_ALL, _PAIRS_PER_IMAGE = 400_000, (100, 12_000)  # of each kind; the least and the most
 _SPARSE_SHARE = 0.5  # with fewer pixels labelled than this, the labels are strokes, which seldom lie side by side
 
 
@@ -80,21 +81,27 @@ def _colours(pixels: np.ndarray, pairs: np.ndarray) -> np.ndarray:
     return on_colour_scale(pixels[np.unravel_index(pairs, pixels.shape[:2])])
 
 
+def are_strokes(labelled: np.ndarray, valid: np.ndarray) -> bool:
+    return bool(np.count_nonzero(labelled) < _SPARSE_SHARE * np.count_nonzero(valid))
+
+
+def pairs_per_image(n_images: int) -> int:
+    return int(np.clip(_PAIRS_IN_ALL // n_images, *_PAIRS_PER_IMAGE))
+
+
 def draw_pixel_pairs(
     pixels: np.ndarray, valid: np.ndarray, truth: GroundTruth, count: int, random: np.random.Generator
-) -> PixelPairs | None:
-    """About `count` of each kind, from (H, W, bands) pixels. None if no valid pixel is labelled."""
+) -> PixelPairs:
+    """About `count` of each kind, from (H, W, bands) pixels. Some valid pixel must be labelled."""
     sampler = _sampler(valid, truth, random)
     labelled = np.flatnonzero(sampler.counted.any(axis=0))
-    if not len(labelled):
-        return None
 
     same = sampler.near(labelled, _DRAWS_PER_SAME * count, _SAME_REACH)
     same = same[sampler.separated(same) == 0][:count]
     different = sampler.near(labelled, _DRAWS_PER_DIFFERENT * count, _DIFFERENT_REACH)
     different = different[sampler.separated(different) >= 0.5]
     stakes = sampler.stakes(different)
-    if len(labelled) < _SPARSE_SHARE * np.count_nonzero(valid) or not len(different):
+    if are_strokes(sampler.counted.max(axis=0), valid) or not len(different):
         far = sampler.anywhere(labelled, 2 * count)
         separated = sampler.separated(far)
         same = np.vstack([same, far[separated == 0][: count // 2]])

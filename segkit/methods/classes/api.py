@@ -21,30 +21,25 @@ from segkit.io.rasters.ranges import ValueRange
 from segkit.io.rasters.raster import Raster
 from segkit.io.windows import Window
 from segkit.methods.classes.borders import Evidence
-from segkit.methods.classes.classifier import Classifier, Parts, load_classifier
+from segkit.methods.classes.classifier import Classifier, load_classifier
 from segkit.methods.classes.cutout import Cutout
 from segkit.methods.classes.features import describe_pixels
-from segkit.methods.classes.probe import Probe, means_over, mixed, reader_of
-from segkit.methods.classes.regions import Regions, find_regions
+from segkit.methods.classes.forest import Forest
+from segkit.methods.classes.light import corrected, lattice_colours, typical_colours
+from segkit.methods.classes.probe import Probe, means_over, reader_of
+from segkit.methods.classes.regions import find_regions
+from segkit.methods.classes.voting import mixed
+from segkit.metrics import Metric
 from segkit.regions.nearest import filled_from_nearest
 from segkit.results.class_map import ClassMap, label_type, no_class
 
 _LEAST_PIXEL_PROBABILITY = 0.02  # a pixel's colour alone never rules a class out
 
 
-def _pixel_weights(parts: Parts, pixels: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
-    probabilities = parts.pixel_forest.probabilities(describe_pixels(pixels, rows, columns, parts.metric))
-    return (probabilities + _LEAST_PIXEL_PROBABILITY) ** parts.settings.pixel_weight
-
-
-def evidence_of(
-    parts: Parts, regions: Regions, probabilities: np.ndarray, pixels: np.ndarray, valid: np.ndarray
-) -> Evidence:
-    """From each region's own probabilities."""
-    weights = partial(_pixel_weights, parts, pixels) if parts.settings.pixel_weight else None
-    return Evidence(
-        regions.labels, regions.smoothed(probabilities, parts.settings.smoothing), valid, weights, regions.cutout
-    )
+def pixel_weights(
+    forest: Forest, metric: Metric, pixels: np.ndarray, power: float, rows: np.ndarray, columns: np.ndarray
+) -> np.ndarray:
+    return (forest.probabilities(describe_pixels(pixels, rows, columns, metric)) + _LEAST_PIXEL_PROBABILITY) ** power
 
 
 def evidence_in(
@@ -54,17 +49,19 @@ def evidence_in(
     cutout: Cutout,
     logits_in: Callable[[Probe, Window], np.ndarray],
 ) -> Evidence:
-    """As `evidence_of`, from the start. `logits_in` answers for a probe in one of the network's windows."""
+    """`logits_in` answers for a probe in one of the network's windows."""
     if not valid.any():
         return Evidence(np.zeros(cutout.small.shape, np.int32), np.zeros((0, len(model.names))), valid, None, cutout)
-    parts, shown = model.parts, filled_from_nearest(pixels, valid)
-    regions = find_regions(shown, valid, parts.metric, cutout)
-    probabilities = parts.region_forest.probabilities(regions.features)
+    parts, shown = model.parts, corrected(filled_from_nearest(pixels, valid), cutout.correction)
+    regions = find_regions(shown, valid, parts.metric, cutout, parts.region_model.needs_layout)
+    probabilities = parts.region_model.probabilities(regions.features)
     if probe := parts.probe:
         windows = track("Features", network_windows(cutout.small_shape, probe.scale, cutout.small))
         logits = FeatureMap(cutout.small_shape, probe.scale, {window: logits_in(probe, window) for window in windows})
         probabilities = mixed(probabilities, means_over(regions, logits), probe.share)
-    return evidence_of(parts, regions, probabilities, shown, valid)
+    probabilities, power = regions.smoothed(probabilities, parts.settings.smoothing), parts.settings.pixel_weight
+    weights = partial(pixel_weights, parts.pixel_forest, parts.metric, shown, power) if power else None
+    return Evidence(regions.labels, probabilities, valid, weights, cutout, parts.seen and parts.seen.compare(regions))
 
 
 def composite_for(model: Classifier, raster: Raster) -> Composite:
@@ -101,7 +98,7 @@ def classify(
 
     Returns
     -------
-    A `ClassMap` with the training masks' own values.
+    A `ClassMap` with the training masks' own values. It warns if the image is far from all that the model saw.
 
     Examples
     --------
@@ -116,9 +113,16 @@ def classify(
         pixels, valid = composite.read()
         valid = within_mask(valid, mask)
         whole, read = model.parts.settings.whole_cutout(valid.shape), reader_of(pixels, valid)
+        if light := model.parts.light:
+            colours = typical_colours([lattice_colours(pixels, valid, whole.window, valid.shape)])
+            whole = whole._replace(correction=light.correction_for(colours))
         evidence = evidence_in(model, pixels, valid, whole, lambda probe, window: probe.logits_in(read, whole, window))
         indices, confidence = evidence.best()
     values = np.array(list(model.names))
     labels: np.ndarray = values.astype(label_type(values))[indices]
     labels[~valid], confidence[~valid] = no_class(model.names), 0
-    return ClassMap(labels, model.names, confidence, pixels, valid, composite.origin(), evidence.of_all_classes)
+    result = ClassMap(labels, model.names, confidence, pixels, valid, composite.origin(), evidence.of_all_classes)
+    if seen := model.parts.seen:
+        comparisons, name = filter(None, [evidence.comparison]), composite.raster.path or "the image"
+        result.is_unfamiliar = seen.warn_if_unfamiliar(comparisons, whole.correction, name)
+    return result

@@ -13,6 +13,7 @@ from scipy import ndimage
 from segkit._support.jit import kernel
 from segkit._support.threads import row_bands
 from segkit.methods.classes.cutout import Cutout
+from segkit.methods.classes.familiarity import Comparison
 
 # (rows, columns) to (pixels, classes) weights.
 PixelWeights = Callable[[np.ndarray, np.ndarray], np.ndarray]
@@ -56,14 +57,19 @@ class Evidence(NamedTuple):
     valid: np.ndarray
     pixel_weights: PixelWeights | None
     cutout: Cutout
+    comparison: Comparison | None = None  # with what the model saw
+
+    def of_regions_alone(self) -> np.ndarray:
+        """The index of each pixel's class, before borders are fitted."""
+        return self.cutout.enlarged(self._small_classes())
 
     def _small_classes(self) -> np.ndarray:
         return np.append(-1, self.probabilities.argmax(axis=1)).astype(np.int16).take(self.labels)
 
-    def _along_borders(self, small_classes: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
+    def along_borders(self) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
         """The rows and columns of some of the pixels near a border, and the weight of each class there."""
         probabilities = np.ascontiguousarray(self.probabilities)  # the kernel is compiled for one layout
-        doubtful = self.cutout.enlarged(near_borders(small_classes)) & self.valid
+        doubtful = self.cutout.enlarged(near_borders(self._small_classes())) & self.valid
         for top, bottom in row_bands(self.valid.shape, 400_000):
             rows, columns = np.nonzero(doubtful[top:bottom])
             if len(rows):
@@ -73,9 +79,9 @@ class Evidence(NamedTuple):
 
     def best(self) -> tuple[np.ndarray, np.ndarray]:
         """The index of each pixel's class, and its confidence."""
-        small_classes, highest = self._small_classes(), np.append(0, self.probabilities.max(axis=1)).astype(np.float32)
-        indices, confidence = self.cutout.enlarged(small_classes), self.cutout.enlarged(highest.take(self.labels))
-        for rows, columns, weights in self._along_borders(small_classes):
+        highest = np.append(0, self.probabilities.max(axis=1)).astype(np.float32)
+        indices, confidence = self.of_regions_alone(), self.cutout.enlarged(highest.take(self.labels))
+        for rows, columns, weights in self.along_borders():
             indices[rows, columns] = weights.argmax(axis=1)
             confidence[rows, columns] = weights.max(axis=1) / weights.sum(axis=1)
         return indices, confidence.clip(0, 1, out=confidence)
@@ -84,6 +90,6 @@ class Evidence(NamedTuple):
         """(H, W, classes) probabilities."""
         by_label = np.pad(self.probabilities, ((1, 0), (0, 0))).astype(np.float32)
         found = by_label.take(self.cutout.enlarged(self.labels), axis=0)
-        for rows, columns, weights in self._along_borders(self._small_classes()):
+        for rows, columns, weights in self.along_borders():
             found[rows, columns] = weights / weights.sum(axis=1, keepdims=True)
         return found.clip(0, 1, out=found)

@@ -13,9 +13,12 @@ from segkit._support.files import PathLike
 from segkit.errors import DataError
 from segkit.features.loading import FeaturesLike
 from segkit.methods.classes.cutout import Cutout
+from segkit.methods.classes.familiarity import SeenRegions
 from segkit.methods.classes.features import N_PIXEL_FEATURES, N_REGION_FEATURES
 from segkit.methods.classes.forest import Forest, checked_forest
+from segkit.methods.classes.light import TrainingLight
 from segkit.methods.classes.probe import Probe
+from segkit.methods.classes.voting import RegionModel, checked_coefficients
 from segkit.metrics import LearnedSpace, Luv, Metric
 from segkit.metrics.band_map import COMPONENTS, BandMap
 from segkit.metrics.parameters import checked_numbers
@@ -23,6 +26,7 @@ from segkit.metrics.space_map import Weights
 
 CLASSIFIER_FORMAT = ArchiveFormat("segkit-classifier", 3, DataError)
 MOST_CLASSES = 256
+_SINCE_VERSION_3 = {"seen", "light", "probe", "linear"}  # groups of arrays. The first is always there.
 
 
 class Settings(NamedTuple):
@@ -30,7 +34,7 @@ class Settings(NamedTuple):
     working_pixels: float  # but no image is shrunk to fewer pixels than this
     smoothing: float  # how far probabilities spread between regions of like colour
     pixel_weight: float  # how much a pixel's own colour counts near a border
-    is_absolute: bool = False  # brightness counts as it is measured, and not against each image's mean
+    is_absolute: bool = False  # brightness counts as it is measured, and not as once against the image's mean
 
     def working_shape(self, shape: tuple[int, ...]) -> tuple[int, int]:
         """The size at which an image is analysed: textures should look as large as they did in training."""
@@ -49,11 +53,13 @@ class Parts(NamedTuple):
     """What a classifier computes with."""
 
     metric: Metric
-    region_forest: Forest
+    region_model: RegionModel
     pixel_forest: Forest
     settings: Settings
     band_map: BandMap | None = None  # for other bands than three; `metric` is then the distance on its picture
     probe: Probe | None = None  # if it uses a network's features
+    light: TrainingLight | None = None  # if images are corrected to it
+    seen: SeenRegions | None = None  # files before version 3 have none
 
 
 class Classifier:
@@ -113,15 +119,18 @@ class Classifier:
         return self
 
     def _format_version(self) -> int:
-        """The lowest that can hold it, so that older releases read it too."""
-        if self._parts.probe:
+        """A classifier from an older file is saved as it was, so that older releases still read it."""
+        if self._parts.seen:
             return 3
         return 2 if self._parts.settings.is_absolute or self._parts.band_map else 1
 
     def _arrays(self) -> dict[str, Any]:
-        _, region_forest, pixel_forest, settings, band_map, probe = self._parts
+        _, (region_forest, coefficients), pixel_forest, settings, band_map, probe, light, seen = self._parts
         metric = self.metric
         groups = {"region": region_forest._asdict(), "pixel": pixel_forest._asdict()}
+        groups |= {name: part._asdict() for name, part in (("light", light), ("seen", seen)) if part}
+        if coefficients is not None:
+            groups["linear"] = {"coefficients": coefficients}
         if isinstance(metric, LearnedSpace):
             groups["space"] = metric.weights._asdict()
         if band_map:
@@ -159,6 +168,11 @@ class Classifier:
         return f"<Classifier of {len(self._names)} classes, under {self.kind}{features}>"
 
 
+def _group(arrays: dict[str, np.ndarray], group: str, kind: Any) -> list[np.ndarray]:
+    """The arrays of a named tuple of this kind."""
+    return [arrays[f"{group}_{name}"] for name in kind._fields]
+
+
 def _stored_names(values: np.ndarray, names: np.ndarray) -> dict[int, str]:
     if values.ndim != 1 or values.dtype.kind != "i" or names.shape != values.shape or names.dtype.kind != "U":
         raise DataError("its classes are not a list of integers with a name for each")
@@ -174,8 +188,7 @@ def _stored_metric(arrays: dict[str, np.ndarray]) -> Metric:
         luv = Luv()
         luv.scale = scale
         return luv
-    weights = Weights(*(arrays[f"space_{name}"] for name in Weights._fields))
-    return LearnedSpace(*weights, scale)
+    return LearnedSpace(*Weights(*_group(arrays, "space", Weights)), scale)
 
 
 def _stored_band_map(arrays: dict[str, np.ndarray], metric: Metric) -> BandMap | None:
@@ -192,18 +205,40 @@ def _stored_band_map(arrays: dict[str, np.ndarray], metric: Metric) -> BandMap |
     )
 
 
+def _stored_coefficients(arrays: dict[str, np.ndarray], n_classes: int) -> np.ndarray | None:
+    if "linear_coefficients" not in arrays:
+        return None
+    coefficients = checked_coefficients("its linear model", arrays["linear_coefficients"], n_classes)
+    if len(coefficients) != N_REGION_FEATURES + 1:
+        raise DataError(f"its linear model does not take {N_REGION_FEATURES} features")
+    return coefficients
+
+
 def _from_arrays(arrays: dict[str, np.ndarray], info: dict[str, Any]) -> Classifier:
     names = _stored_names(arrays["values"], arrays["names"])
     region_forest, pixel_forest = (
-        checked_forest(Forest(*(arrays[f"{group}_{name}"] for name in Forest._fields)), n_features, len(names))
+        checked_forest(Forest(*_group(arrays, group, Forest)), n_features, len(names))
         for group, n_features in (("region", N_REGION_FEATURES), ("pixel", N_PIXEL_FEATURES))
     )
     numbers: dict[str, Any] = {name: checks.number(name, arrays[name].tolist(), *_LIMITS[name]) for name in _LIMITS}
     settings = Settings(**numbers, is_absolute=bool(np.any(arrays.get("is_absolute", False))))
     metric = _stored_metric(arrays)
     band_map = _stored_band_map(arrays, metric)
-    probe = Probe.stored_in(arrays, len(names)) if any(name.startswith("probe_") for name in arrays) else None
-    parts = Parts(band_map.metric if band_map else metric, region_forest, pixel_forest, settings, band_map, probe)
+    groups = {name.partition("_")[0] for name in arrays}
+    probe = Probe.stored_in(arrays, len(names)) if "probe" in groups else None
+    light = TrainingLight(*_group(arrays, "light", TrainingLight)).checked() if "light" in groups else None
+    seen = SeenRegions(*_group(arrays, "seen", SeenRegions)).checked() if groups & _SINCE_VERSION_3 else None
+    metric = band_map.metric if band_map else metric
+    parts = Parts(
+        metric,
+        RegionModel(region_forest, _stored_coefficients(arrays, len(names))),
+        pixel_forest,
+        settings,
+        band_map,
+        probe,
+        light,
+        seen,
+    )
     return Classifier(names, parts, info)
 
 

@@ -11,12 +11,13 @@ from segkit.results.label_map import eight_bit
 
 
 class Cutout(NamedTuple):
-    """With the whole image's sizes and brightness, a tile is classified as it would be within the whole."""
+    """With the whole image's sizes, light and brightness, a tile is classified as it would be within the whole."""
 
     shape: tuple[int, ...]  # of the whole image
     small_shape: tuple[int, ...]  # of its copy
     small: Window  # in the copy
     brightness: float | None = None  # what log brightness is measured from; None is this part's own mean
+    correction: np.ndarray | None = None  # to the training's light
 
     @classmethod
     def whole(cls, shape: tuple[int, ...], small_shape: tuple[int, ...], brightness: float | None = None) -> "Cutout":

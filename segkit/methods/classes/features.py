@@ -13,8 +13,11 @@ from segkit.methods.classes.cutout import Cutout
 from segkit.metrics import Metric
 from segkit.regions.working import band_colours, working_colours
 
-N_REGION_FEATURES = 53
-N_POSITION_FEATURES = 6  # the last ones, which say where in the image a region lies
+# A region's features come in this order. A forest reads the first few, or all.
+N_LOOK_FEATURES = 44  # its colour, texture and near surroundings
+N_LOCAL_FEATURES = N_LOOK_FEATURES + 3  # its shape
+N_PLACED_FEATURES = N_LOCAL_FEATURES + 6  # where in the image it lies. Files before version 3 read no more.
+N_REGION_FEATURES = N_PLACED_FEATURES + 48  # its *layout*: what lies further around, above and below
 N_PIXEL_FEATURES = 12
 
 _COLOUR, _BRIGHTNESS, _TEXTURE = slice(0, 3), 3, slice(6, 11)  # among the planes
@@ -22,6 +25,7 @@ _DARK_NOISE, _TEXTURE_NOISE = 8, 0.003  # added before taking logarithms
 _BLUR = 2
 _BLOCK = 4  # surroundings are averaged over blocks of this many pixels a side
 _SURROUNDINGS = (1, 3)  # the spreads of two Gaussian windows, in blocks
+_FAR = 7  # in blocks
 
 
 def _tones(pixels: np.ndarray) -> list[np.ndarray]:
@@ -74,8 +78,25 @@ def _summary(means: np.ndarray) -> list[np.ndarray]:
     return [*means[: _TEXTURE.start], *texture, across - down, blurred_across - blurred_down]
 
 
-def describe_regions(pixels: np.ndarray, labels: np.ndarray, count: int, metric: Metric, cutout: Cutout) -> np.ndarray:
-    """(count, N_REGION_FEATURES): each region itself, its surroundings at two sizes, its shape and its position."""
+def _layout(blocks: np.ndarray, brightness: np.ndarray, row: np.ndarray, column: np.ndarray) -> list[np.ndarray]:
+    """At these blocks: the wide surroundings, those above and below, and the direction of edges at three sizes."""
+    features = _summary(ndimage.gaussian_filter(blocks, (0, _FAR, _FAR), truncate=3)[:, row, column])
+    flattened = ndimage.gaussian_filter(blocks, (0, 2, 4), truncate=3)
+    for step in (-_FAR, _FAR):
+        features += _summary(flattened[:, (row + step).clip(0, blocks.shape[1] - 1), column])
+    down, across = (ndimage.sobel(brightness, axis) for axis in (0, 1))
+    structure_tensor = np.stack([_block_means(plane) for plane in (across**2, down**2, across * down)])
+    for spread in (*_SURROUNDINGS, _FAR):
+        xx, yy, xy = ndimage.gaussian_filter(structure_tensor, (0, spread, spread), truncate=3)[:, row, column]
+        upright, slanted = np.array([xx - yy, 2 * np.abs(xy)]) / (xx + yy + _TEXTURE_NOISE**2)
+        features += [upright, slanted, np.hypot(upright, slanted)]
+    return features
+
+
+def describe_regions(
+    pixels: np.ndarray, labels: np.ndarray, count: int, metric: Metric, cutout: Cutout, with_layout: bool = True
+) -> np.ndarray:
+    """(count, N_REGION_FEATURES), or fewer without the layout."""
     height, width = cutout.small_shape
     areas = np.bincount(labels.ravel(), minlength=count + 1)[1:]
     planes = _planes(pixels, labels > 0, metric, cutout.brightness)
@@ -94,6 +115,8 @@ def describe_regions(pixels: np.ndarray, labels: np.ndarray, count: int, metric:
     down, off_centre = (row + 0.5) / height, np.abs((column + 0.5) / width - 0.5)
     half_height = 3**0.5 * tallness / height  # of a rectangle with this spread
     features += [down, off_centre, down - half_height, down + half_height, down - off_centre, down + off_centre]
+    if with_layout:
+        features += _layout(blocks, ndimage.gaussian_filter(planes[_BRIGHTNESS], 0.7), block_row, block_column)
     return np.stack(features, axis=1, dtype=np.float32)
 
 

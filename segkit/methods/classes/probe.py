@@ -7,22 +7,20 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.special import softmax
 
 from segkit._support import checks
-from segkit.errors import DataError
 from segkit.features.loading import TrainedWith
 from segkit.features.maps import FeatureMap, grid_of
 from segkit.features.source import FeatureSource
 from segkit.io.windows import Window
 from segkit.methods.classes.cutout import Cutout
 from segkit.methods.classes.regions import Regions
+from segkit.methods.classes.voting import checked_coefficients
 from segkit.regions.nearest import filled_from_nearest
 
 # A window of the image to its (H, W, 3) pixels, and which of them are valid.
 Read = Callable[[Window], tuple[np.ndarray, np.ndarray]]
 SCALE_LIMITS = 0.1, 8
-_LEAST_PROBABILITY = 0.01  # the forest alone never rules a class out
 
 
 def reader_of(pixels: np.ndarray, valid: np.ndarray) -> Read:
@@ -58,18 +56,10 @@ class Probe(NamedTuple):
 
     @classmethod
     def stored_in(cls, arrays: dict[str, np.ndarray], n_classes: int) -> "Probe":
-        coefficients = arrays["probe_coefficients"]
-        fits = coefficients.shape[1:] == (n_classes,) and len(coefficients) > 1 and coefficients.dtype.kind == "f"
-        if not fits or not (np.abs(coefficients) < 1e15).all():
-            raise DataError("its probe is not a table of finite numbers with a column for each class")
+        coefficients = checked_coefficients("its probe", arrays["probe_coefficients"], n_classes)
         scale = checks.number("probe_scale", arrays["probe_scale"].tolist(), *SCALE_LIMITS)
         share = checks.number("probe_share", arrays["probe_share"].tolist(), 0, 1)
-        return cls(coefficients.astype(np.float32), scale, share, TrainedWith.stored_in(arrays, len(coefficients) - 1))
-
-
-def mixed(of_forest: np.ndarray, logits: np.ndarray, share: float) -> np.ndarray:
-    """(regions, classes): the weighted geometric mean of the forest's probabilities and the probe's."""
-    return softmax((1 - share) * np.log(of_forest + _LEAST_PROBABILITY) + share * logits, axis=1)
+        return cls(coefficients, scale, share, TrainedWith.stored_in(arrays, len(coefficients) - 1))
 
 
 def means_over(regions: Regions, values: FeatureMap) -> np.ndarray:

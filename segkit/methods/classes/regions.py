@@ -52,7 +52,9 @@ def _cut_along_grid(labels: np.ndarray, areas: np.ndarray) -> tuple[np.ndarray, 
     return split_into_components(2 * labels + (chessboard & (areas > CELL**2)[labels]), labels > 0)
 
 
-def find_regions(pixels: np.ndarray, valid: np.ndarray, metric: Metric, cutout: Cutout) -> Regions:
+def find_regions(
+    pixels: np.ndarray, valid: np.ndarray, metric: Metric, cutout: Cutout, with_layout: bool = True
+) -> Regions:
     """The regions of the cutout's smaller copy. The pixels come from `filled_from_nearest`."""
     pixels, valid = cutout.shrunk(pixels, valid)
     filtering = FilterSettings(metric.scale, _RADIUS, "normal", "colour", exact=False, on_lattice=True)
@@ -65,5 +67,5 @@ def find_regions(pixels: np.ndarray, valid: np.ndarray, metric: Metric, cutout: 
     pairs, lengths = find_adjacency(labels, count)
     steps = np.linalg.norm(means[pairs[:, 0], :AREA] - means[pairs[:, 1], :AREA], axis=1)
     crossing = lengths * np.exp(-steps / (_BORDER_STEP * metric.scale))
-    features = describe_regions(pixels, labels, count, metric, cutout)
+    features = describe_regions(pixels, labels, count, metric, cutout, with_layout)
     return Regions(labels, means[1:, AREA], features, pairs - 1, crossing, cutout)

@@ -1,4 +1,4 @@
-"""Classifying in tiles. Each is analysed at the size, and against the brightness, of the whole image."""
+"""Classifying in tiles. Each is analysed at the size, and against the light and brightness, of the whole image."""
 
 from functools import partial
 
@@ -9,7 +9,9 @@ from segkit.io.windows import Window
 from segkit.methods.classes.api import evidence_in
 from segkit.methods.classes.classifier import Classifier
 from segkit.methods.classes.cutout import Cutout
+from segkit.methods.classes.familiarity import Comparison
 from segkit.methods.classes.features import log_brightness
+from segkit.methods.classes.light import corrected, lattice_colours, typical_colours
 from segkit.methods.classes.probe import Probe
 from segkit.methods.classes.regions import CELL
 from segkit.regions.nearest import filled_from_nearest
@@ -31,11 +33,15 @@ def _in_copy(whole: Cutout, tile: Window) -> Window:
     )
 
 
+def _draw_colours(source: Source, tile: Tile) -> Record:
+    return {"colours": lattice_colours(*source.read(tile.window), tile.window, source.shape)}
+
+
 def _sum_brightness(source: Source, whole: Cutout, tile: Tile) -> Record:
     own = _in_copy(whole, tile.window)
     cutout = whole._replace(small=own.grown(_RESAMPLING_MARGIN, whole.small_shape))
     pixels, valid = source.read(cutout.window)
-    pixels, valid = cutout.shrunk(filled_from_nearest(pixels, valid), valid)
+    pixels, valid = cutout.shrunk(corrected(filled_from_nearest(pixels, valid), whole.correction), valid)
     values = log_brightness(pixels[own.inside(cutout.small)])[valid[own.inside(cutout.small)]]
     return {"sum": values.sum(dtype=float), "count": len(values)}
 
@@ -57,17 +63,23 @@ def _label(model: Classifier, source: Source, workspace: Workspace, whole: Cutou
     # Large regions are cut along a grid, which must lie as in the whole image.
     cutout = whole._replace(small=small._replace(top=small.top // CELL * CELL, left=small.left // CELL * CELL))
     pixels, valid = source.read(cutout.window)
-    indices, confidence = evidence_in(model, pixels, valid, cutout, stored_logits).best()
+    evidence = evidence_in(model, pixels, valid, cutout, stored_logits)
+    indices, confidence = evidence.best()
     own = tile.window.inside(cutout.window)
     shares = confidence[own] * valid[own]
     labels = np.where(valid[own], indices[own] + 1, 0)
     record = tile_record(labels, None, tile.window, source.shape[1], connectivity=8, summed=[shares])
-    return {**record, **in_strips("confidence", np.rint(shares * 255).astype(np.uint8))}
+    compared = np.hstack(evidence.comparison or [[]])
+    return {**record, "comparison": compared, **in_strips("confidence", np.rint(shares * 255).astype(np.uint8))}
 
 
 def classify_in_tiles(run: TileRun, model: Classifier) -> TiledClassMap:
     source, grid, workspace = run
     whole, tiles = model.parts.settings.whole_cutout(source.shape), grid.tiles()
+    if light := model.parts.light:
+        workspace.run("light", "Measuring the light", partial(_draw_colours, source), tiles)
+        colours = typical_colours(workspace.load("light", tile, "colours")[0] for tile in tiles)
+        whole = whole._replace(correction=light.correction_for(colours))
     if whole.brightness is None:
         workspace.run("brightness", "Measuring brightness", partial(_sum_brightness, source, whole), tiles)
         total, count = np.sum([workspace.load("brightness", tile, "sum", "count") for tile in tiles], axis=0)
@@ -76,4 +88,10 @@ def classify_in_tiles(run: TileRun, model: Classifier) -> TiledClassMap:
         windows = [_as_tile(whole, window) for window in network_windows(whole.small_shape, probe.scale)]
         workspace.run("probe", "Features", partial(_run_probe, probe, source, whole), windows)
     found = label_tiles(run, "classes", "Tiles", partial(_label, model, source, workspace, whole))
-    return TiledClassMap(source, found, model.names)
+    result = TiledClassMap(source, found, model.names)
+    if seen := model.parts.seen:
+        stored = (found.own(tile, "comparison")[0] for tile in tiles)
+        comparisons = (Comparison(each[0], each[1], each[2:]) for each in stored if len(each))
+        name = source.composite.raster.path or "the image"
+        result.is_unfamiliar = seen.warn_if_unfamiliar(comparisons, whole.correction, name)
+    return result

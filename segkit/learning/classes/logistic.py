@@ -1,0 +1,27 @@
+"""Fitting logistic regression with scikit-learn, and keeping only its coefficients."""
+
+import warnings
+
+import numpy as np
+
+_UNSEEN = -20.0  # the logit of a class that no row has
+
+
+def fit_logistic(
+    features: np.ndarray, indices: np.ndarray, n_classes: int, looseness: float, weights: np.ndarray | None = None
+) -> np.ndarray:
+    """(features + 1, classes), whose last row is the intercept. `looseness` is scikit-learn's C."""
+    from sklearn.exceptions import ConvergenceWarning
+    from sklearn.linear_model import LogisticRegression
+
+    seen, coefficients = np.unique(indices), np.zeros((features.shape[1] + 1, n_classes), np.float32)
+    coefficients[-1] = _UNSEEN
+    coefficients[-1, seen] = 0
+    if len(seen) > 1:
+        mean, spread = features.mean(axis=0), features.std(axis=0)
+        gain = 1 / np.maximum(spread, 1e-3 * spread.max() + 1e-12)
+        with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):  # near enough will do
+            fitted = LogisticRegression(C=looseness, tol=1e-3).fit((features - mean) * gain, indices, weights)
+        slopes, columns = fitted.coef_ * gain, seen[-len(fitted.coef_) :]  # of two classes, only the second has any
+        coefficients[:, columns] = np.vstack([slopes.T, fitted.intercept_ - slopes @ mean])
+    return coefficients

@@ -1,0 +1,154 @@
+"""Correcting an image to the light of the training images.
+
+A *log colour* is the logarithm of an sRGB value plus an offset. Exposure and white balance only shift log colours, and
+a camera's contrast, saturation and colour matrix nearly scale and mix them. So a *correction* is a (3, 4) affine map.
+
+The training's log colours are kept as a mixture of Gaussians. An image gets the correction under which it fits them
+best. The Gaussians' shares are free, so one class may fill the frame without being taken for a change of light.
+"""
+
+import math
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import numpy as np
+
+from segkit._support import checks
+from segkit._support.threads import row_bands
+from segkit.errors import DataError
+from segkit.io.arrays import on_colour_scale
+from segkit.io.windows import Window
+from segkit.metrics.parameters import checked_numbers
+
+_OFFSET = 14.0  # above its darkest values, sRGB is a power of the light minus this
+_MID_GREY = 118.0
+_LATTICE_PIXELS, _FITTED_PIXELS, _FEWEST_UNCLIPPED = 50_000, 1500, 100
+_NOISE = 0.02  # added to log colours, so that flat and grey images have a density too
+_STRAY_DENSITY = 0.15  # colours that fit no Gaussian better than this do not pull on the correction
+_WORTH_CORRECTING = 0.1  # the gain in log probability, for each pixel
+_EXTREME = 8  # standard deviations of the prior
+_STEPS, _OVERSHOOT, _SETTLED = 15, 1.5, 1e-3
+
+_UNCHANGED = np.eye(3, 4)
+_SHIFT = np.array([0, 0, 0, 1])
+_CHROMA = np.pad(np.eye(3) - 1 / 3, ((0, 0), (0, 1)))
+# The prior: a correction adds a normally distributed multiple of each of these to no change.
+_USUAL_CHANGES = np.reshape(
+    [
+        0.3 * np.outer(np.ones(3), _SHIFT),  # exposure, by about a stop
+        *(0.07 * np.outer(channel, _SHIFT) for channel in np.eye(3)),  # white balance
+        0.12 * _UNCHANGED,  # contrast
+        0.2 * _CHROMA,  # saturation
+        *(0.06 * np.outer(channel, source) for channel in np.eye(3) for source in _CHROMA),  # the colour matrix
+    ],
+    (-1, 12),
+)
+
+
+def lattice_colours(pixels: np.ndarray, valid: np.ndarray, window: Window, shape: tuple[int, ...]) -> np.ndarray:
+    """(n, 3) colours of a `window`, on a lattice over the whole image. So its tiles give what it gives whole."""
+    step = math.ceil((math.prod(shape) / _LATTICE_PIXELS) ** 0.5)
+    chosen = np.s_[-window.top % step :: step, -window.left % step :: step]
+    return on_colour_scale(pixels[chosen][valid[chosen]])
+
+
+def typical_colours(parts: Iterable[np.ndarray]) -> np.ndarray:
+    """A few of an image's `lattice_colours`, whatever their order."""
+    colours = np.concatenate(list(parts))
+    ranks = np.linspace(0, len(colours), min(len(colours), _FITTED_PIXELS), endpoint=False).astype(int)
+    return colours[np.lexsort(colours.T)[ranks]]
+
+
+def _log_colours(colours: np.ndarray) -> np.ndarray:
+    return np.log((colours + np.float32(_OFFSET)) / np.float32(_MID_GREY + _OFFSET))
+
+
+def noisy_log_colours(colours: np.ndarray) -> np.ndarray:
+    return _log_colours(colours) + np.random.RandomState(0).normal(0, _NOISE, colours.shape)
+
+
+def corrected(pixels: np.ndarray, correction: np.ndarray | None) -> np.ndarray:
+    """Of (H, W, 3) uint8 or uint16 pixels. A clipped value stays clipped, since its light is unknown."""
+    if correction is None:
+        return pixels
+    result, white = np.empty_like(pixels), np.iinfo(pixels.dtype).max
+    matrix, shift = correction[:, :3].T.astype(np.float32), correction[:, 3].astype(np.float32)
+    for rows in (slice(*band) for band in row_bands(pixels.shape[:2], 20_000)):
+        logs = _log_colours(on_colour_scale(pixels[rows])).reshape(-1, 3) @ matrix + shift
+        colours = np.exp(logs).reshape(-1, *pixels.shape[1:]) * (_MID_GREY + _OFFSET) - _OFFSET
+        result[rows] = np.where(pixels[rows] == white, white, np.rint(colours * (white / 255)).clip(0, white))
+    return result
+
+
+def _amounts_of(change: np.ndarray) -> np.ndarray:
+    """Of each of the usual changes, in this difference from no correction."""
+    return np.linalg.lstsq(_USUAL_CHANGES.T, change.ravel())[0]
+
+
+def is_extreme(correction: np.ndarray | None) -> bool:
+    return correction is not None and bool(np.linalg.norm(_amounts_of(correction - _UNCHANGED)) > _EXTREME)
+
+
+class TrainingLight(NamedTuple):
+    """The mixture of Gaussians."""
+
+    shares: np.ndarray
+    means: np.ndarray  # (Gaussians, 3)
+    precisions: np.ndarray  # (Gaussians, 3, 3) inverse covariances
+    evidence: float  # an image counts as this many independent pixels against the prior
+
+    def _fitted(self, logs: np.ndarray, shift: np.ndarray, pace: float = _OVERSHOOT) -> tuple[float, np.ndarray]:
+        """The log posterior and the correction, by expectation-maximisation from this shift. At no pace, it stays."""
+        inputs = np.column_stack([logs, np.ones(len(logs))])
+        products = (inputs[:, :, None] * inputs[:, None]).reshape(len(logs), -1)
+        heights, shares = np.sqrt(np.linalg.det(self.precisions)), self.shares
+        amounts = _amounts_of(np.outer(shift, _SHIFT))
+        prior = len(logs) / min(self.evidence, len(logs))
+        for _ in range(_STEPS):
+            correction = _UNCHANGED + (amounts @ _USUAL_CHANGES).reshape(3, 4)
+            offsets = inputs @ correction.T - self.means[:, None]
+            pulls = offsets @ self.precisions
+            densities = ((shares + 1e-4) * heights)[:, None] * np.exp(-np.einsum("gpc,gpc->gp", pulls, offsets) / 2)
+            totals = densities.sum(axis=0) + _STRAY_DENSITY
+            memberships = densities / totals
+            explained = memberships.sum() + 1e-9
+            shares = memberships.sum(axis=1) / explained
+
+            # Without the change of volume, the best fit would squeeze all colours into one.
+            matrix = correction[:, :3]
+            posterior = np.log(totals).sum() + explained * np.linalg.slogdet(matrix)[1] - prior * amounts @ amounts / 2
+            slope = -np.einsum("gp,gpc->cp", memberships, pulls) @ inputs
+            slope[:, :3] += explained * np.linalg.pinv(matrix).T
+            moments = (memberships @ products).reshape(-1, 4, 4)
+            curvature = np.einsum("gab,gij->aibj", self.precisions, moments).reshape(12, 12)
+            curvature += explained * np.diag(np.tile(1 - _SHIFT, 3))
+
+            # A Newton step, lengthened because expectation-maximisation creeps.
+            curvature = _USUAL_CHANGES @ curvature @ _USUAL_CHANGES.T + prior * np.eye(len(amounts))
+            step = pace * np.linalg.solve(curvature, _USUAL_CHANGES @ slope.ravel() - prior * amounts)
+            amounts += step
+            if pace and np.abs(step @ _USUAL_CHANGES).max() < _SETTLED:
+                break
+        return posterior, correction
+
+    def correction_for(self, colours: np.ndarray) -> np.ndarray | None:
+        """From an image's `typical_colours`. None if it fits about as well with no correction."""
+        if not len(colours):
+            return None
+        unclipped = colours[colours.max(axis=1) < 255]
+        logs = noisy_log_colours(unclipped if len(unclipped) >= _FEWEST_UNCLIPPED else colours)
+        shifts = np.zeros(3), self.shares @ self.means - logs.mean(axis=0)
+        posterior, correction = max((self._fitted(logs, shift) for shift in shifts), key=lambda fit: fit[0])
+        unchanged, _ = self._fitted(logs, np.zeros(3), pace=0)
+        return correction if posterior - unchanged > _WORTH_CORRECTING * len(logs) else None
+
+    def checked(self) -> "TrainingLight":
+        count = self.shares.size
+        shapes = (count,), (count, 3), (count, 3, 3)
+        shares, means, precisions = map(checked_numbers, self._fields, self, shapes)
+        evidence = checks.number("light_evidence", np.asarray(self.evidence).tolist(), 1, 1e6)
+        spectra = np.linalg.eigvalsh(precisions + precisions.swapaxes(1, 2))
+        is_mixture = 0 < count <= 100 and shares.min() >= 0 and math.isclose(shares.sum(), 1, abs_tol=1e-3)
+        if not is_mixture or np.abs(means).max() > 10 or not 0 < spectra.min() <= spectra.max() < 1e8:
+            raise DataError("its light is not a mixture of Gaussians")
+        return TrainingLight(shares, means, precisions, evidence)
