@@ -185,7 +185,7 @@ def test_a_single_class_is_refused(cli, own_dataset, command):
     [
         (["--model", "space", "--lambda", 1], "--lambda belongs to --model global or local or c2lm"),
         (["--model", "local", "--scale", 1], "--scale belongs to --model space"),
-        (["--model", "c2lm"], "C2LM needs pairs"),
+        (["--model", "c2lm", "--light", "fixed"], "--light belongs to --model space"),
         (["--model", "space", "--scale", 0], "scale must be"),
     ],
 )

@@ -2,10 +2,11 @@
 
 import os
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from segkit._support import checks
 from segkit._support.extras import require
@@ -36,8 +37,21 @@ from segkit.io.rasters.ranges import ValueRange
 from segkit.io.reading import Reading
 from segkit.measures.truth import Ignore, ignored_labels
 
+Item = TypeVar("Item")
 # A folder, samples, or (image, labels) pairs.
 Dataset = PathLike | Iterable[Sample | tuple[Any, Any]]
+
+
+class NoGroundTruth(DataError):
+    """There may be images, but none has labels."""
+
+
+@contextmanager
+def suggesting_unlabelled() -> Iterator[None]:
+    try:
+        yield
+    except NoGroundTruth as error:
+        raise DataError(f"{error}. To learn from images with no masks, give unlabelled (--unlabelled)") from None
 
 
 def _in_one_file(images: dict[str, Path], truth: Path, like: Sample) -> list[Sample]:
@@ -68,7 +82,9 @@ def _names_in_all(vector_files: list[Path], like: Sample) -> tuple[tuple[int, st
 def _on_the_map(named: Path, ground_truth: PathLike | None, like: Sample) -> list[Sample]:
     """Of a single scene, or of a folder of them that share one file of labels."""
     if ground_truth is None or not Path(ground_truth).is_file():
-        raise DataError(f"{named} is a single image, so give the file of its labels as ground_truth (--ground-truth)")
+        raise NoGroundTruth(
+            f"{named} is a single image, so give the file of its labels as ground_truth (--ground-truth)"
+        )
     truth = Path(ground_truth).absolute()
     if named.is_file():
         return labelled_blocks(replace(like, name=named.stem, image_path=named, truth_paths=(truth,)))
@@ -126,6 +142,39 @@ def load_dataset(
     return samples if limit is None else spread(samples, checks.whole_number("limit", limit, 1))
 
 
+def load_images(
+    folder: PathLike, *, split: str | None = None, limit: int | None = None, **reading: Any
+) -> list[Sample]:
+    """As `load_dataset`, with no ground truth: one file, a folder of images, or those of a data set."""
+    if is_image_file(Path(folder)):
+        paths = [Path(folder).absolute()]
+    else:
+        named = existing_folder(folder)
+        layout = locate(named)
+        image_folder, _ = choose_split(layout[0] if layout else named, named, split)
+        paths, _ = _images_in(image_folder, layout or (named, named), is_annotated=layout is None)
+    if not paths:
+        raise DataError(f"there are no images in {folder}")
+    samples = [Sample.of_files(path, (), Reading(**reading)) for path in paths]
+    return samples if limit is None else spread(samples, checks.whole_number("limit", limit, 1))
+
+
+def _images_in(folder: Path, layout: tuple[Path, Path], is_annotated: bool) -> tuple[list[Path], set[Path]]:
+    """The images, and segkit's own outputs among them."""
+    files, truth_folder = find_files(folder, IMAGE_SUFFIXES), layout[1]
+    # Images may lie in a folder of their own inside the masks', as in a folder of downloads.
+    goes_by_name = truth_folder == folder or layout[0].parent.is_relative_to(truth_folder)
+    outputs = {
+        path for path in files if (goes_by_name or not path.is_relative_to(truth_folder)) and is_own_output(path)
+    }
+
+    def is_image(path: Path) -> bool:
+        is_truth = is_named_as_truth(path) if goes_by_name else path.is_relative_to(truth_folder)
+        return not (path in outputs or is_painted(path) or (is_result(path) if is_annotated else is_truth))
+
+    return list(filter(is_image, files)), outputs
+
+
 def _in_folders(folder: PathLike, split: str | None, ground_truth: PathLike | None, like: Sample) -> list[Sample]:
     named = existing_folder(folder)
     if ground_truth is None:
@@ -136,21 +185,15 @@ def _in_folders(folder: PathLike, split: str | None, ground_truth: PathLike | No
         is_annotated = has_annotation_suffix(ground_truth) and Path(ground_truth).is_file()
         layout = (named, Path(ground_truth).absolute() if is_annotated else existing_folder(ground_truth))
     if layout is None:
-        raise DataError(
+        raise NoGroundTruth(
             f"{folder} holds no data set: expected images/ beside groundTruth/, human/ or masks/, or files such as "
             "001_image.png beside 001_mask.png, or images with labelme or COCO files. "
             "For other layouts, name the images' folder and give ground_truth (--ground-truth)"
         )
     image_folder, split = choose_split(layout[0], named, split)
+    found, outputs = _images_in(image_folder, layout, is_annotated)
     images: dict[str, Path] = {}
-    files, is_one_folder = find_files(image_folder, IMAGE_SUFFIXES), layout[1] == image_folder
-    # Images may lie in a folder of their own inside the masks', as in a folder of downloads.
-    goes_by_name = is_one_folder or layout[0].parent.is_relative_to(layout[1])
-    outputs = {path for path in files if (goes_by_name or not path.is_relative_to(layout[1])) and is_own_output(path)}
-    for path in files:
-        is_truth = is_named_as_truth(path) if goes_by_name else path.is_relative_to(layout[1])
-        if path in outputs or is_painted(path) or (is_result(path) if is_annotated else is_truth):
-            continue
+    for path in found:
         if images.setdefault(path.stem, path) != path:
             raise DataError(f"{images[path.stem]} and {path} share a name, so their ground truth is ambiguous")
     masks = set() if is_annotated else set(truth_files_in(layout[1], split)) - set(images.values()) - outputs
@@ -161,7 +204,9 @@ def _in_folders(folder: PathLike, split: str | None, ground_truth: PathLike | No
         truths = {**match_truths(images, find_files(layout[1], VECTOR_SUFFIXES))}
         like = replace(like, known_names=_names_in_all([Path(path) for own in truths.values() for path in own], like))
     if not truths:
-        raise DataError(f"none of the {len(images)} images in {image_folder} has ground truth in {layout[1]}: {RULE}")
+        raise NoGroundTruth(
+            f"none of the {len(images)} images in {image_folder} has ground truth in {layout[1]}: {RULE}"
+        )
     if missing := sorted(images.keys() - truths.keys()):
         warnings.warn(
             f"{len(missing)} images have no ground truth and are left out, such as {missing[0]}: {RULE}",
@@ -174,8 +219,8 @@ def _in_folders(folder: PathLike, split: str | None, ground_truth: PathLike | No
     ]
 
 
-def spread(samples: list[Sample], count: int) -> list[Sample]:
-    """At most `count` samples, evenly spaced."""
+def spread(samples: list[Item], count: int) -> list[Item]:
+    """At most `count` of them, evenly spaced."""
     return samples if count >= len(samples) else [samples[i * len(samples) // count] for i in range(count)]
 
 

@@ -10,7 +10,8 @@ from segkit import defaults
 from segkit._support.jobs import map_jobs
 from segkit.datasets.samples import Sample
 from segkit.learning.labelled_images import LabelledImage, load_labelled
-from segkit.learning.verdict import Fold, PairedScores, held_out_folds, reach_verdict
+from segkit.learning.teaching import TaughtSample
+from segkit.learning.verdict import Fold, PairedScores, held_out_folds, no_verdict, reach_verdict
 from segkit.measures.regions import achievable_iou, pri
 from segkit.methods.hierarchy.hierarchy import Hierarchy
 from segkit.methods.segment import build_hierarchy, segment
@@ -40,7 +41,7 @@ def _try_threshold(metric: Metric, images: Sequence[LabelledImage], log_threshol
     return _Trial(log_threshold, np.log(size / _SIZE), pris)
 
 
-def _pri_at_size(metric: Metric, images: Sequence[LabelledImage]) -> list[float]:
+def pri_at_size(metric: Metric, images: Sequence[LabelledImage]) -> list[float]:
     """Each image's PRI at the one threshold that gives the wanted average size, or as near as any gets."""
     finer: _Trial | None = None
     coarser: _Trial | None = None
@@ -73,7 +74,7 @@ def _iou_in_hierarchy(metric: Metric, images: Sequence[LabelledImage], merge_mod
 
 
 _MEASURES: dict[str, Callable[[Metric, Sequence[LabelledImage]], list[float]]] = {
-    f"threshold-mode PRI at size {_SIZE}": _pri_at_size,
+    f"threshold-mode PRI at size {_SIZE}": pri_at_size,
     IOU_MEASURE: partial(_iou_in_hierarchy, merge_model=defaults.MERGE_MODEL),
     "achievable IoU under plain merging": partial(_iou_in_hierarchy, merge_model="plain"),
 }
@@ -91,4 +92,15 @@ def judge_distance(samples: Sequence[Sample], train: Callable[[list[int]], Metri
         learned, images = train(fold.train), [load_for_judging(samples[index]) for index in fold.held_out]
         return {name: PairedScores(score(learned, images), score(default, images)) for name, score in _MEASURES.items()}
 
-    return reach_verdict("distance", default.name, held_out_folds(len(samples), seed), judge)
+    folds = held_out_folds(len(samples), seed)
+    if not isinstance(samples[0], TaughtSample):
+        return reach_verdict("distance", default.name, folds, judge)
+    if not folds:
+        return no_verdict("one small image leaves none to hold out, so give a second one", default.name)
+    verdict = reach_verdict("distance", default.name, folds, judge) | {"teacher": samples[0].teacher}
+    if verdict["comparisons"]:
+        verdict["summary"] = (
+            f"With no labels, these scores are only agreement with the teacher ({samples[0].teacher}) on held-out "
+            f"images, and not accuracy. In that, t{verdict['summary'][1:]}"
+        )
+    return verdict

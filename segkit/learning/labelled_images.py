@@ -113,6 +113,8 @@ def _survey(sample: Sample) -> _Survey:
 def training_samples(dataset: Dataset, ignore: Ignore = None) -> list[Sample]:
     """The images that have labels. A data set that cannot teach anything is refused before the work."""
     samples = as_samples(dataset, ignore=ignore)
+    if samples[0].as_given() is not samples[0]:  # the teacher's, which are checked already
+        return samples
     surveys = map_jobs("Reading labels", _survey, samples)
     if max(survey.most_labels for survey in surveys) < 2:
         aside = f", leaving {', '.join(map(str, samples[0].ignore))} aside" if samples[0].ignore else ""

@@ -15,15 +15,51 @@ from segkit.errors import SegkitError
 from segkit.learning.distances.learners import LEARNERS, Options
 
 _DEFAULT_OUTPUT = Path("learned.npz")
-_FLAGS = {"lam": "--lambda", "lam1": "--lambda1", "lam2": "--lambda2", "search": "--search", "scale": "--scale"}
+_FLAGS = {
+    "lam": "--lambda",
+    "lam1": "--lambda1",
+    "lam2": "--lambda2",
+    "search": "--search",
+    "scale": "--scale",
+    "light": "--light",
+}
+
+
+def _labelled(data: Path, output: Path, options: dict[str, Any]) -> list[Any]:
+    from segkit._support.files import protect_inputs
+    from segkit.datasets.loading import files_of, load_dataset, suggesting_unlabelled
+
+    with suggesting_unlabelled():
+        samples = load_dataset(data, **options)
+    protect_inputs([output], files_of(samples))
+    return samples
+
+
+def _taught(data: Path, output: Path, features: str | None, device: str | None, options: dict[str, Any]) -> list[Any]:
+    from segkit._support.files import protect_inputs
+    from segkit.datasets.loading import files_of, load_images
+    from segkit.features.loading import given_features
+    from segkit.learning.teaching import teach
+
+    of_labels = {name: options.pop(name, None) for name in ("ground_truth", "ignore", "label_field")}
+    checks.refuse("cannot be used with --unlabelled", **of_labels)
+    images = load_images(data, **options)
+    protect_inputs([output], files_of(images))
+    return teach(images, given_features(features, device))
 
 
 @sharing(selection=dataset_flags, reading=reading_flags)
 def train(
-    data: Annotated[Path, typer.Argument(help="A data set of images and masks, one scene, or a CSV file of pairs.")],
+    data: Annotated[Path, typer.Argument(help="A folder of images, one scene, or a CSV file of pairs.")],
     model: Annotated[
-        str, typer.Option(help=f"{', '.join(LEARNERS)}. For labelled images, space is the one to use.")
-    ] = defaults.LEARNER,
+        str | None,
+        typer.Option(help=f"{', '.join(LEARNERS)}. For images, use space, the default if unlabelled. Else local."),
+    ] = None,
+    unlabelled: Annotated[
+        bool, typer.Option("--unlabelled", help="Learn from segkit's own segmentation of the images, with no masks.")
+    ] = False,
+    features: o.Features = None,
+    device: o.Device = None,
     k: Annotated[int, typer.Option("-k", help="The number of colour regions.")] = defaults.COLOUR_REGIONS,
     output: Annotated[Path | None, o.file_option("The distance", _DEFAULT_OUTPUT)] = None,
     lam: o.Lambda = None,
@@ -36,6 +72,7 @@ def train(
     scale: Annotated[
         float | None, typer.Option(help="With images: a space's typical distance. The default is that of luv.")
     ] = None,
+    light: o.Light = None,
     verdict: o.Verdict = True,
     note: Annotated[str | None, typer.Option(help="Provenance or terms, kept in the file.")] = None,
     overwrite: o.Overwrite = False,
@@ -43,16 +80,18 @@ def train(
     selection: dict[str, Any],
     reading: dict[str, Any],
 ) -> None:
-    """Learn a colour distance from labelled images, or from pairs with known differences."""
+    """Learn a colour distance from images, with labels or none, or from pairs with known differences."""
     from segkit._support.files import protect_inputs
-    from segkit.datasets.loading import files_of, load_dataset
     from segkit.io.folders import is_image_file
     from segkit.learning import read_pairs
 
     output = o.output_file(output, _DEFAULT_OUTPUT, overwrite)
+    model = model or ("space" if unlabelled else defaults.LEARNER)
+    if not unlabelled:
+        checks.refuse("can only be used with --unlabelled", features=features, device=device)
     checks.one_of("--model", model, LEARNERS)
     learner = LEARNERS[model]
-    chosen = o.regularisers(lam=lam, lam1=lambda1, lam2=lambda2) | o.given(search=search, scale=scale)
+    chosen = o.regularisers(lam=lam, lam1=lambda1, lam2=lambda2) | o.given(search=search, scale=scale, light=light)
     if foreign := next((name for name in chosen if name not in learner.options), None):
         owners = [name for name, other in LEARNERS.items() if foreign in other.options]
         raise SegkitError(f"{_FLAGS[foreign]} belongs to --model {' or '.join(owners)}")
@@ -62,12 +101,13 @@ def train(
     protect_inputs([output], [data])
     with working():
         if has_images:
-            if learner.from_images is None:
-                raise SegkitError(f"{learner.label} needs pairs with known differences, not segmented images")
-            samples = load_dataset(data, **for_images)
-            protect_inputs([output], files_of(samples))
+            samples = (
+                _taught(data, output, features, device, for_images)
+                if unlabelled
+                else _labelled(data, output, for_images)
+            )
             metric = learner.from_images(samples, options)
-        elif unused := for_images | o.given(search=search, scale=scale):
+        elif unused := for_images | o.given(search=search, scale=scale, light=light, unlabelled=unlabelled or None):
             flag = "--" + next(iter(unused)).removeprefix("value_").replace("_", "-")
             raise SegkitError(f"{flag} needs a folder of images, and {data} is not one")
         else:

@@ -25,6 +25,7 @@ class Options:
     lam2: Regulariser = defaults.LAMBDA2
     search: int | None = None
     scale: float | None = None
+    light: str | None = None
     seed: int = defaults.SEED
     verdict: bool = True
 
@@ -35,7 +36,7 @@ class Learner:
     options: tuple[str, ...]  # besides `seed` and `verdict`
     # The last argument holds what earlier learners made of the same pairs with the same options, to build on.
     from_pairs: Callable[["Pairs", Options, Mapping[str, "Metric"]], "Metric"]
-    from_images: Callable[[list["Sample"], Options], "Metric"] | None = None
+    from_images: Callable[[list["Sample"], Options], "Metric"]
 
     @property
     def has_regions(self) -> bool:
@@ -75,9 +76,20 @@ def _matrices_from_images(samples: list["Sample"], options: Options, k: int) -> 
     return train_matrices(samples, k, options.lam, options.search, options.seed, options.verdict)
 
 
+def _c2lm_from_images(samples: list["Sample"], options: Options) -> "Metric":
+    from segkit.learning.distances.matrix_training import imitate_space
+
+    return imitate_space(samples, lambda pairs: _c2lm(pairs, options, {}), options.seed, options.verdict)
+
+
 def _space_from_images(samples: list["Sample"], options: Options) -> "Metric":
     return learning.train_space(
-        samples, scale=options.scale, search=options.search or 0, seed=options.seed, verdict=options.verdict
+        samples,
+        scale=options.scale,
+        search=options.search or 0,
+        light=options.light,
+        seed=options.seed,
+        verdict=options.verdict,
     )
 
 
@@ -92,6 +104,6 @@ LEARNERS = {
         _local,
         lambda samples, options: _matrices_from_images(samples, options, options.k),
     ),
-    "c2lm": Learner("C2LM", ("k", "lam", "lam1", "lam2"), _c2lm),
-    "space": Learner("learned space", ("scale", "search"), _space, _space_from_images),
+    "c2lm": Learner("C2LM", ("k", "lam", "lam1", "lam2"), _c2lm, _c2lm_from_images),
+    "space": Learner("learned space", ("scale", "search", "light"), _space, _space_from_images),
 }

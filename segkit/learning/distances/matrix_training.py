@@ -1,12 +1,23 @@
-"""A global or local metric from labelled images, with its verdict."""
+"""Metrics of matrices from labelled images, with its verdict."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
 
 from segkit.datasets.samples import Sample
-from segkit.errors import SegkitError
+from segkit.errors import DataError, SegkitError
+from segkit.learning.colour_pairs.pairs import Pairs
 from segkit.learning.distances.search import search_on_pri
 from segkit.learning.distances.similarity import sample_segment_pairs, train_from_similarity
 from segkit.learning.held_out import judge_distance
 from segkit.learning.labelled_images import training_samples
-from segkit.metrics import Metric
+from segkit.learning.readings import count_bands, reading_info
+from segkit.learning.spaces.from_labels import fit_space_to_labels
+from segkit.learning.spaces.image_pairs import ImagePairs
+from segkit.learning.teaching import teacher_info
+from segkit.metrics import Luv, Metric
+
+_PAIRS = 4000  # of each kind
 
 
 def train_matrices(
@@ -23,6 +34,30 @@ def train_matrices(
 
     samples = training_samples(samples)
     metric = train(samples)
+    metric.info |= teacher_info(samples)
     if verdict:
         metric.info["verdict"] = judge_distance(samples, lambda indices: train([samples[i] for i in indices]), seed)
+    return metric
+
+
+def imitate_space(samples: list[Sample], fit: Callable[[Pairs], Metric], seed: int, verdict: bool) -> Metric:
+    """The papers' learners need known differences. Here those are a learned space's, on the pairs that it learned."""
+    samples = training_samples(samples)
+    if (bands := count_bands(samples)) != 3:
+        raise DataError(f"matrices take three bands, not {bands}: choose three with bands (--bands), or learn a space")
+    image_pairs = ImagePairs(samples, seed)
+
+    def train(indices: Sequence[int]) -> Metric:
+        own, random = image_pairs.of(indices), np.random.default_rng(seed)
+        space = fit_space_to_labels(own, Luv().scale, seed)
+        same, different, stakes, _ = map(np.concatenate, zip(*own, strict=True))
+        drawn = [random.choice(same, _PAIRS), random.choice(different, _PAIRS, p=stakes / stakes.sum())]
+        a, b = np.vstack([each[np.ptp(each, axis=1).any(axis=1)] for each in drawn]).swapaxes(0, 1)
+        return fit(Pairs(a, b, space(a, b)))
+
+    metric = train(range(len(samples)))
+    metric.info.pop("training_scores", None)  # they would only say how well it imitates
+    metric.info |= {"images": len(samples), **reading_info(samples), **teacher_info(samples)}
+    if verdict:
+        metric.info["verdict"] = judge_distance(samples, train, seed)
     return metric
