@@ -84,7 +84,7 @@ def try_distances(
             own = [given] * len(folds) if given else map_jobs("Learning spaces", distances.learn_space, parts)
         except DataError as error:  # without some images, no border between classes is left to learn from
             message = f"a learned space could not be tried on held-out images: {error}"
-            warnings.warn(message, SegkitWarning, stacklevel=3)
+            warnings.warn(message, SegkitWarning, stacklevel=4)
             continue
         trials[kind] = try_settings(images, list(map(split, folds, own)), names, position_options, seed)
         position_options = (trials[kind].uses_position,)  # it is a fact about the images, so it is settled once
@@ -116,7 +116,7 @@ def held_out_info(
             f"the held-out scores are too low for {len(never_learned)} of the classes, which had nothing to be learned "
             f"from while held out ({where}): the model knows them, but label each in another {place} to score it",
             SegkitWarning,
-            stacklevel=3,
+            stacklevel=4,
         )
     scores = trials[chosen].scores
     tried = {
