@@ -138,8 +138,8 @@ def speed(data):
     return results
 
 
-def shortcuts(data):
-    """Cheaper networks under the shipped merge model and a probe. The shorter one ends at the inner layer."""
+def cheaper_sources():
+    """The shorter one ends at the inner layer."""
 
     def in_bfloat16(source):
         layers = source._layers
@@ -156,27 +156,33 @@ def shortcuts(data):
     def shortened(source):
         del source._model.encoder.layer[8:]
 
-    streets, results = next(class_sets(data))[1], {}
     changes = {"float32": lambda _: None, "8 layers of 12": shortened, "int8": in_int8, "bfloat16": in_bfloat16}
     for name, change in changes.items():
         source = NetworkSource("dinov2", "facebook/dinov2-small", "cpu")
         change(source)
-        image = bsds(data, limit=1)[0].load()[0]
+        yield name, source
+
+
+def passes(data):
+    image = bsds(data, limit=1)[0].load()[0]
+    return {name: min(seconds(partial(source, image)) for _ in range(3)) for name, source in cheaper_sources()}
+
+
+def shortcuts(data):
+    """Cheaper networks under the shipped merge model and a probe."""
+    streets, results = next(class_sets(data))[1], {}
+    for name, source in cheaper_sources():
         model = segkit.learning.train_classifier(streets(split="train"), metric="luv", features=source, feature_scale=1)
         found = scores_of(partial(segkit.classify, model=model), streets(split="val"))
-        results[name] = {
-            "seconds": min(seconds(partial(source, image)) for _ in range(3)),
-            "camvid": {measure: found[measure] for measure in ("accuracy", "mean_iou")},
-        }
-        if change is not shortened:  # the shipped model reads the last layer
-            results[name]["25 BSDS images"] = dict(
-                zip(MEASURES, ods(bsds(data, limit=25), features=source)[:, 0], strict=True)
-            )
+        results[name] = {"camvid": {measure: found[measure] for measure in ("accuracy", "mean_iou")}}
+        if "layers" not in name:  # the shipped model reads the last layer
+            scores = ods(bsds(data, limit=25), features=source)[:, 0]
+            results[name]["25 BSDS images"] = dict(zip(MEASURES, scores, strict=True))
     return results
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (hierarchy, classes, speed, shortcuts)}
+    parts = {part.__name__: part for part in (hierarchy, classes, speed, passes, shortcuts)}
     parser = arguments(__doc__)
     parser.add_argument("part", choices=parts)
     options = parser.parse_args()

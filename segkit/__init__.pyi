@@ -21,14 +21,16 @@ from .metrics import load_metric
 from .report.benchmark.api import benchmark
 from .report.progress_bars import show_progress
 from .results.class_map import ClassMap
+from .results.measuring import measure
+from .results.objects import Objects
 from .results.segmentation import Segmentation
 from .running.batch import BatchResult, run_batch
 
 __all__ = [
     "BatchResult", "Cancelled", "ClassMap", "Classifier", "DataError", "FeatureError", "FeatureSource", "Hierarchy",
-    "ImageError", "MergeModel", "MetricError", "Raster", "RegionGraph", "SegkitError", "SegkitWarning", "Segmentation",
-    "SolverError", "__version__", "benchmark", "build_hierarchy", "classify", "evaluation", "explore", "grow",
-    "learning", "load_classifier", "load_features", "load_hierarchy", "load_merge_model", "load_metric",
-    "mean_shift_filter", "metrics", "monitor", "open_raster", "read_image", "read_labels", "report", "run_batch",
-    "segment", "show_progress", "superpixels", "tiled", "to_colours", "write_labels",
+    "ImageError", "MergeModel", "MetricError", "Objects", "Raster", "RegionGraph", "SegkitError", "SegkitWarning",
+    "Segmentation", "SolverError", "__version__", "benchmark", "build_hierarchy", "classify", "evaluation", "explore",
+    "grow", "learning", "load_classifier", "load_features", "load_hierarchy", "load_merge_model", "load_metric",
+    "mean_shift_filter", "measure", "metrics", "monitor", "open_raster", "read_image", "read_labels", "report",
+    "run_batch", "segment", "show_progress", "superpixels", "tiled", "to_colours", "write_labels",
 ]  # fmt: skip

@@ -14,10 +14,11 @@ from segkit.metrics.band_map import BandMap, fit_band_map, needs_band_map
 
 
 class Origin(NamedTuple):
-    """What a result remembers of an image that was more than a plain picture."""
+    """What a result remembers of an image that its own 8-bit RGB pixels do not tell."""
 
     raster: Raster  # in memory
     variance_kept: float | None
+    is_plain_picture: bool = False  # as any viewer shows it, though perhaps grey, deep or with a pixel size
 
 
 class Composite(NamedTuple):
@@ -42,7 +43,11 @@ class Composite(NamedTuple):
         return not self.band_map and self.raster.placement.is_plain and self.raster.colouring.is_as_shown
 
     def origin(self) -> Origin | None:
-        return None if self.is_plain_picture else Origin(self.raster.detached(), self.variance_kept)
+        header, is_plain = self.raster.reader.header, self.is_plain_picture
+        is_rgb = header.values.dtype == np.uint8 and len(self.raster.measured_bands) == 3
+        if is_plain and not self.raster.pixel_size and (is_rgb or header.palette is not None or header.is_cmyk):
+            return None
+        return Origin(self.raster.detached(), self.variance_kept, is_plain)
 
 
 def composite_under(raster: Raster, metric: Metric) -> Composite:

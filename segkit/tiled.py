@@ -194,7 +194,13 @@ def superpixels(
 
 
 def classify(
-    source: Any, output: Any, model: Classifier | PathLike, *, features: FeaturesLike | None = None, **tiling: Any
+    source: Any,
+    output: Any,
+    model: Classifier | PathLike,
+    *,
+    features: FeaturesLike | None = None,
+    sieve: int = 1,
+    **tiling: Any,
 ) -> TiledOutput:
     """Classify a raster of any size.
 
@@ -202,6 +208,7 @@ def classify(
     ----------
     source, output : as for `tiled.segment`.
     model, features : as for `segkit.classify`.
+    sieve : as for `ClassMap.sieve`.
     tiling : the arguments of `tiled.segment` from `mask` to `max_pixels`.
 
     Returns
@@ -214,4 +221,4 @@ def classify(
     >>> segkit.tiled.classify("my-data/images/cells1.png", "classes.tif", model, tile=64).n_labels
     5
     """
-    return _run(Classify(model=model, features=features), source, output, **tiling)
+    return _run(Classify(model=model, features=features, sieve=sieve), source, output, **tiling)

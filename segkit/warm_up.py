@@ -60,7 +60,8 @@ def _filters(folder: Path) -> None:
 def _classes(folder: Path) -> None:
     model = segkit.learning.train_classifier(_DATA, metric="luv")
     for image in (_PHOTO, _PHOTO * np.uint16(257)):
-        segkit.classify(image, model).table()
+        classes = segkit.classify(image, model)
+        _ = classes.table(), classes.sieve(9).objects(split=True).table()
     segkit.tiled.classify(_PHOTO, folder / "classes.tif", model, tile=64)
 
 

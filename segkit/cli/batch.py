@@ -11,7 +11,7 @@ from typer import Argument, Exit, Option
 
 from segkit.cli import options as o
 from segkit.cli.console import print_json, say, working
-from segkit.cli.reading import Mask, reading_flags
+from segkit.cli.reading import Mask, PixelSize, reading_flags
 from segkit.cli.sharing import Command, sharing, with_flags
 from segkit.formats.outputs import offered_outputs
 
@@ -25,7 +25,9 @@ def _announce(print_line: Callable[[str], None], record: dict[str, Any]) -> None
     count, (unit, units) = next((record[key], words) for key, words in _UNITS.items() if key in record)
     skipped = " (already done)" * (record["status"] == "skipped")
     outputs = ", ".join(map(str, record["outputs"].values()))
-    line = f"{record['image']}: {count:,} {unit if count == 1 else units}{skipped} -> {outputs}"
+    frame = f", frame {record['frame']}" if "frame" in record else ""
+    objects = f", {record['n_objects']:,} object{'s' * (record['n_objects'] != 1)}" if "n_objects" in record else ""
+    line = f"{record['image']}{frame}: {count:,} {unit if count == 1 else units}{objects}{skipped} -> {outputs}"
     if kept := record.get("variance_kept"):
         line += f" (three principal components keep {kept:.1%} of the variance)"
     print_line(line + (f" ({record['note']})" if "note" in record else ""))
@@ -76,6 +78,7 @@ def batch_command(name: str, own_flags: Command, gives: tuple[str, ...], *, has_
         workers: o.Workers = None,
         scheduler: o.Scheduler = None,
         mask: Mask = None,
+        pixel_size: PixelSize = None,
     ) -> dict[str, Any]:
         return dict(locals())
 

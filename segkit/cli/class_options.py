@@ -8,6 +8,10 @@ from segkit.errors import SegkitError
 
 Names = Annotated[list[str] | None, Option("--name", metavar="LABEL=NAME", help="A class's name. Repeat for more.")]
 MinSize = Annotated[int, Option(help="The fewest pixels that the table counts as an object.")]
+Sieve = Annotated[int, Option(metavar="PIXELS", help="Remove specks and holes of fewer pixels from every output.")]
+Split = Annotated[
+    bool | None, Option("--split/--no-split", help="Part objects that touch. A model of objects does by default.")
+]
 
 
 def labelled_texts(flag: str, example: str, texts: list[str] | None) -> list[tuple[int, str]]:

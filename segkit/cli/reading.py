@@ -17,12 +17,15 @@ _LIMITS = f"{defaults.MAX_PIXELS:,}, or in tiles {defaults.MAX_TILED_PIXELS:,}"
 Upright = Annotated[bool, _flag("--upright/--no-upright", help="Turn images and masks by their EXIF orientation.")]
 MaxPixels = Annotated[int | None, _flag(help=f"Refuse larger images. By default {_LIMITS}.")]
 LabelField = Annotated[str | None, _flag(help="The field of a vector file that holds its labels.")]
+PixelSize = Annotated[str | None, _flag(metavar="SIZE", help="Such as 0.5um or 2x3mm. By default, what the file says.")]
 Mask = Annotated[Path | None, _flag(help="A label image, or polygons on the map. Where it is 0, pixels are left out.")]
 
 
 def reading_flags(
     upright: Upright = True,
-    frame: Annotated[int | None, _flag(help="The frame of an animation or stack, from 0.")] = None,
+    frame: Annotated[
+        str | None, _flag(metavar="N", help="The frame of an animation or stack, from 0. A batch takes all, too.")
+    ] = None,
     bit_depth: Annotated[
         int | None, _flag(help="How many bits the images' numbers use, such as 12. By default, declared or guessed.")
     ] = None,
@@ -44,9 +47,10 @@ def reading_flags(
     from segkit.io.reading import Reading
 
     is_numbers = value_range not in (None, "auto")
-    return Reading(
+    is_all = frame == "all"
+    changes = Reading(
         upright=upright,
-        frame=frame,
+        frame=None if frame is None or is_all else o.numbers("--frame", "N", frame, int)[0],
         bit_depth=bit_depth,
         bands=None if bands is None else o.numbers("--bands", "BAND,BAND,...", bands, int),
         value_range=o.numbers("--range", "LOW,HIGH (or auto)", str(value_range)) if is_numbers else value_range,
@@ -56,6 +60,7 @@ def reading_flags(
         georeference=georeference,
         max_pixels=max_pixels,
     ).changes()
+    return changes | {"frame": "all"} if is_all else changes
 
 
 def dataset_flags(

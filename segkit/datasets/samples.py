@@ -11,6 +11,7 @@ import numpy as np
 from segkit._support.archive import digest
 from segkit._support.files import file_digest
 from segkit._support.progress import track
+from segkit.datasets.objects import TrueObjects, read_objects
 from segkit.datasets.truths import ClassMask, Placed, Source, StoredLabels, names_in, placed_on, read_truths
 from segkit.errors import DataError
 from segkit.formats.aligning import LabelSource, open_labels
@@ -52,6 +53,7 @@ class Sample:
     other_reading: Reading = field(default_factory=Reading, repr=False)  # for the options that have no field above
     image: Any = field(default=None, repr=False, compare=False)  # if it is no file
     white: int | None = field(default=None, repr=False)  # of all the data set's images that have over 8 bits
+    has_objects: bool = field(default=False, repr=False)  # its truth is then read as their classes
 
     @classmethod
     def of_files(cls, image: Path, truths: tuple[Source, ...], reading: Reading) -> "Sample":
@@ -71,7 +73,7 @@ class Sample:
     @property
     def class_names(self) -> dict[int, str]:
         """Each label's name, if the ground truth is a labelme, COCO or vector file that has names."""
-        return names_in(self._truths())
+        return self.read_objects().classes.names if self.has_objects else names_in(self._truths())
 
     def as_given(self) -> "Sample":
         """For segkit's own use: the sample that this one was made from, if any."""
@@ -96,8 +98,18 @@ class Sample:
         return placed_on(self._open_whole, self.truth_paths, self.label_field, dict(self.known_names))
 
     def _stored_labels(self) -> StoredLabels:
+        if self.has_objects:
+            labels, counted, names = self.read_objects().classes
+            return StoredLabels(self.name, [(np.where(counted, labels, np.int64(-1)), None)], (-1,), names)
         stored = read_truths(self._truths(), self.reading, self.ignore)
         return stored.cut_to(self.raster()) if self.reading.is_partial else stored
+
+    def read_objects(self) -> TrueObjects:
+        numbers, (labels, counted, names) = read_objects(self._truths(), self.reading, self.ignore)
+        if self.reading.is_partial:
+            planes = StoredLabels(self.name, [(each, None) for each in (numbers, labels, counted)])
+            numbers, labels, counted = (each for each, _ in planes.cut_to(self.raster()).people)
+        return TrueObjects(numbers, ClassMask(labels, counted.astype(bool), names))
 
     def read_image(self) -> np.ndarray:
         return self.raster().read()
@@ -136,7 +148,7 @@ def labelled_blocks(scene: Sample) -> list[Sample]:
     height, width = (math.ceil(length / math.ceil(length / side - 1e-9)) for length in raster.shape)
     blocks = []
     for window in track("Finding labels", Window.whole(raster.shape).divided(height, width)):
-        values, is_labelled = labels.read(window)
+        values, is_labelled, _ = labels.read(window)
         is_counted = is_labelled & ~np.isin(values, scene.ignore)
         if is_counted.any() and (is_counted & raster.valid(window)).any():
             blocks.append(replace(scene, name=f"{scene.name}_{window.top}_{window.left}", window=window))

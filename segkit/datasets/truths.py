@@ -42,7 +42,7 @@ class Placed:
 
     def labels(self) -> np.ndarray:
         """Pixels without a label get a value that is always ignored."""
-        labels, is_labelled = self.source.read(self.window)
+        labels, is_labelled, _ = self.source.read(self.window)
         # Masks of a single class often declare their background, 0, as nodata.
         is_binary = self.source.nodata == 0 and not self.is_part and len(np.unique(labels[is_labelled])) <= 1
         return labels if is_binary or is_labelled.all() else np.where(is_labelled, labels, np.int64(_UNLABELLED))
@@ -162,12 +162,16 @@ def _read(source: Source, reading: Reading) -> StoredLabels:
     return StoredLabels(str(source), [(read(source, reading.for_labels()), None)], left_out)
 
 
-def read_truths(truths: Iterable[Any], reading: Reading, ignore: Ignore = None) -> StoredLabels:
-    """All of one image's sources together."""
+def as_sources(truths: Iterable[Any]) -> list[Source]:
     sources = [Path(each) if not isinstance(each, Source) else each for each in truths]
-    sources = [
+    return [
         only_annotation(each) if isinstance(each, Path) and has_annotation_suffix(each) else each for each in sources
     ]
+
+
+def read_truths(truths: Iterable[Any], reading: Reading, ignore: Ignore = None) -> StoredLabels:
+    """All of one image's sources together."""
+    sources = as_sources(truths)
     parts = [_read(source, reading) for source in sources]
     ignored = ignored_labels([*ignored_labels(ignore), *(value for part in parts for value in part.ignored)])
     people = [person for part in parts for person in part.people]

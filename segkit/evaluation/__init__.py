@@ -5,10 +5,12 @@ from segkit.datasets.loading import load_dataset
 from segkit.datasets.samples import Sample
 from segkit.datasets.truths import read_ground_truth
 from segkit.evaluation.class_results import evaluate_classes
+from segkit.evaluation.object_results import evaluate_objects
 from segkit.evaluation.results import evaluate
 from segkit.evaluation.scores import Scores
 from segkit.measures.boundaries import BoundaryScore, boundary_score, contour_score
 from segkit.measures.classes import ClassScores, class_scores
+from segkit.measures.objects import ObjectScores, object_scores
 from segkit.measures.regions import achievable_iou, bde, covering, gce, pri, region_scores, vi
 from segkit.measures.superpixels import (
     achievable_accuracy,
@@ -22,6 +24,7 @@ __all__ = [
     "BoundaryScore",
     "ClassScores",
     "GroundTruth",
+    "ObjectScores",
     "Sample",
     "Scores",
     "achievable_accuracy",
@@ -36,8 +39,10 @@ __all__ = [
     "download_bsds",
     "evaluate",
     "evaluate_classes",
+    "evaluate_objects",
     "gce",
     "load_dataset",
+    "object_scores",
     "pri",
     "read_ground_truth",
     "region_scores",

@@ -24,15 +24,14 @@ from segkit.io.reading import Reading
 from segkit.measures.classes import ClassScores, check_same_shape, count_confusion, pooled
 from segkit.measures.truth import Ignore, NothingLabelled
 
-_MAP_ENDINGS = (OUTPUT_ENDINGS["classes"], OUTPUT_ENDINGS["labels"])
 
-
-def _class_maps(results: Path) -> dict[str, Path]:
+def _class_maps(results: Path, kinds: tuple[str, ...]) -> dict[str, Path]:
     """By the name of their image. A folder that segkit wrote also holds overlays and other pictures."""
     if not results.exists():
         raise DataError(f"{results} does not exist")
     files = find_files(results, LABEL_SUFFIXES) if results.is_dir() else [results]
-    ending = next((ending for ending in _MAP_ENDINGS if any(path.stem.endswith(ending) for path in files)), "")
+    endings = (OUTPUT_ENDINGS[kind] for kind in kinds)
+    ending = next((ending for ending in endings if any(path.stem.endswith(ending) for path in files)), "")
     maps: dict[str, Path] = {}
     for path in (path for path in files if path.stem.endswith(ending)):
         name = path.stem.removesuffix(ending)
@@ -66,19 +65,27 @@ def _score(result: Source, read_truth: Callable[[], ClassMask], reading: Reading
     return count_confusion(given.labels[counted], truth.labels[counted], names | given.names | truth.names)
 
 
-def _file_jobs(
-    results: Path, ground_truth: Path, reading: Reading, ignore: Ignore, label_field: str | None
-) -> dict[str, Callable[[], ClassScores]]:
-    maps = _class_maps(results)
+def results_with_truths(
+    results: Path, ground_truth: Path, kinds: tuple[str, ...]
+) -> tuple[dict[str, tuple[Path, tuple[PathLike, ...]]], dict[int, str]]:
+    """By image, the files of the first of these kinds that there are; and the class names that they carry."""
+    maps = _class_maps(results, kinds)
     names = {value: name for path in maps.values() for value, name in read_class_names(path).items()}
     truths = _truths(maps, ground_truth, names)
     if missing := [str(path) for name, path in maps.items() if name not in truths]:
         raise DataError(f"{len(missing)} class maps, such as {missing[0]}, have no mask in {ground_truth}: {RULE}")
+    return {name: (path, truths[name]) for name, path in maps.items()}, names
+
+
+def _file_jobs(
+    results: Path, ground_truth: Path, reading: Reading, ignore: Ignore, label_field: str | None
+) -> dict[str, Callable[[], ClassScores]]:
+    files, names = results_with_truths(results, ground_truth, ("classes", "labels"))
 
     def read_truth(name: str) -> ClassMask:
-        return read_truths(truths_of_file(maps[name], truths[name], reading, label_field), reading, ignore).class_mask()
+        return read_truths(truths_of_file(*files[name], reading, label_field), reading, ignore).class_mask()
 
-    return {name: partial(_score, path, partial(read_truth, name), reading, names) for name, path in maps.items()}
+    return {name: partial(_score, path, partial(read_truth, name), reading, names) for name, (path, _) in files.items()}
 
 
 def evaluate_classes(

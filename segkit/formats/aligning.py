@@ -28,6 +28,7 @@ _WARP_TOLERANCE = 1e-4  # pixels; GDAL's usual 0.125 would make labels depend on
 class Aligned(NamedTuple):
     labels: np.ndarray  # 0 where there is none
     is_labelled: np.ndarray  # false on the labels' nodata, and outside them
+    shapes: np.ndarray | None = None  # of vectors: each pixel's feature, from 1
 
 
 class LabelSource:
@@ -126,7 +127,7 @@ class _Vectors(LabelSource):
             shapes = zip(self._geometries[near], (near + 1).tolist(), strict=True)
             warnings.filterwarnings("ignore", "Dataset has no geotransform|The given matrix is equal to")
             features.rasterize(shapes, out=numbers, transform=Affine(*placement.transform))
-        return Aligned(np.append(0, self._values)[numbers], numbers > 0)
+        return Aligned(np.append(0, self._values)[numbers], numbers > 0, numbers)
 
 
 def _looks_like_degrees(geometries: np.ndarray) -> bool:

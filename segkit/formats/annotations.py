@@ -84,14 +84,23 @@ class Annotation(os.PathLike[str]):
     def has_ignored(self) -> bool:
         return (IGNORED, IGNORE_NAME) in self.classes
 
-    def labels(self, reading: Reading) -> np.ndarray:
+    @contextmanager
+    def _opened(self, reading: Reading) -> Iterator[AnnotatedImage]:
         file = _read(self.path)
         if file is None or self.image not in file.images:
             raise DataError(f"{self.path} no longer describes {self.image}")
-        size, draw = file.images[self.image]
         with _explaining(self.path):
-            reading.check_size("its image", *size)
-            return draw({BACKGROUND_NAME: self.rest} | {name: value for value, name in self.classes}, self.rest)
+            reading.check_size("its image", *file.images[self.image].size)
+            yield file.images[self.image]
+
+    def labels(self, reading: Reading) -> np.ndarray:
+        with self._opened(reading) as image:
+            return image.draw({BACKGROUND_NAME: self.rest} | {name: value for value, name in self.classes}, self.rest)
+
+    def shapes(self, reading: Reading) -> np.ndarray | None:
+        """Each pixel's object, from 1."""
+        with self._opened(reading) as image:
+            return image.number_shapes() if image.number_shapes else None
 
 
 def _numbered(names: Collection[str], known: Mapping[int, str]) -> dict[int, str]:

@@ -1,5 +1,9 @@
-"""COCO's instance format. Its polygons cannot have holes, so a label with any is run-length encoded (RLE)."""
+"""COCO's instance format. Its polygons cannot have holes, so a class or segment with any is run-length encoded (RLE).
 
+An object is always polygons, which tools for training expect wherever `iscrowd` is 0.
+"""
+
+import json
 import math
 from collections import defaultdict
 from functools import partial
@@ -19,6 +23,7 @@ from segkit.formats.shapes import (
     Ring,
     Shapes,
     json_with_keys,
+    one_ring,
     write_marked_json,
 )
 
@@ -41,8 +46,9 @@ def _as_text(runs: list[int]) -> str:
     return "".join(letters)
 
 
-def _segmentation(polygons: list[Polygon], height: int, width: int) -> Any:
-    rings = list(chain.from_iterable(polygons))
+def _segmentation(polygons: list[Polygon], shapes: Shapes) -> Any:
+    height, width = shapes.height, shapes.width
+    rings = list(chain.from_iterable(polygons) if shapes.class_of is None else map(one_ring, polygons))
     if len(rings) == len(polygons):
         return [list(chain.from_iterable(ring[:-1])) for ring in rings]
     edges = [edge for edge in run_edges(rings, height).tolist() if edge < height * width]
@@ -67,12 +73,12 @@ def write_coco(path: PathLike, shapes: Shapes, file_name: str) -> None:
         {
             "id": number,
             "image_id": _IMAGE_ID,
-            "category_id": _SEGMENT_CATEGORY if shapes.class_names is None else label,
+            "category_id": _SEGMENT_CATEGORY if shapes.class_names is None else shapes.class_value(label),
             "label": label,
             "iscrowd": 0,
             "area": sum(map(_signed_area, chain.from_iterable(polygons))),
             "bbox": _box(polygons),
-            "segmentation": _segmentation(polygons, shapes.height, shapes.width),
+            "segmentation": _segmentation(polygons, shapes),
         }
         for number, (label, polygons) in enumerate(shapes.polygons.items(), 1)
     ]
@@ -84,6 +90,19 @@ def write_coco(path: PathLike, shapes: Shapes, file_name: str) -> None:
         "annotations": annotations,
     }
     write_marked_json(path, contents)
+
+
+def join_coco(path: PathLike, files: list[Path], entries: list[dict[str, Any]]) -> None:
+    """One file from several that `write_coco` wrote. `entries` add to what each says of its image."""
+    images, annotations, categories = [], list[dict[str, Any]](), dict[int, Any]()
+    for number, (file, entry) in enumerate(zip(files, entries, strict=True), 1):
+        contents = json.loads(file.read_bytes())
+        images.append(contents["images"][0] | {"id": number, **entry})
+        categories |= {each["id"]: each for each in contents["categories"]}
+        for each in contents["annotations"]:
+            annotations.append(each | {"id": len(annotations) + 1, "image_id": number})
+    listed = {"images": images, "categories": list(categories.values()), "annotations": annotations}
+    write_marked_json(path, {"info": contents["info"], "licenses": [], **listed})
 
 
 def _runs_in(text: str) -> list[int]:
@@ -141,13 +160,18 @@ def _pixels_of(annotation: dict[str, Any], size: tuple[int, int]) -> np.ndarray:
     return np.flatnonzero(mask)
 
 
+def _number_objects(annotations: list[dict[str, Any]], size: tuple[int, int]) -> np.ndarray:
+    """Each pixel's annotation, from 1. COCO has no order, so smaller objects cover larger ones."""
+    numbers = np.zeros(size, np.int32)
+    objects = [(_pixels_of(annotation, size), number) for number, annotation in enumerate(annotations, 1)]
+    for pixels, number in sorted(objects, key=lambda each: -len(each[0])):
+        numbers.ravel()[pixels] = number
+    return numbers
+
+
 def _draw(annotations: list[dict[str, Any]], size: tuple[int, int], _: dict[str, int], rest: int) -> np.ndarray:
-    """Each pixel's category. COCO has no order, so smaller objects cover larger ones. Pixels in none get `rest`."""
-    labels = np.full(size, rest)
-    objects = [(_pixels_of(annotation, size), int(annotation["category_id"])) for annotation in annotations]
-    for pixels, category in sorted(objects, key=lambda each: -len(each[0])):
-        labels.ravel()[pixels] = category
-    return labels
+    """Each pixel's category. Pixels in none get `rest`."""
+    return np.array([rest, *(int(each["category_id"]) for each in annotations)])[_number_objects(annotations, size)]
 
 
 def read_coco(path: Path) -> AnnotationFile | None:
@@ -165,5 +189,6 @@ def read_coco(path: Path) -> AnnotationFile | None:
     images = {}
     for image in contents["images"]:
         size = int(image["height"]), int(image["width"])
-        images[str(image["file_name"])] = AnnotatedImage(size, partial(_draw, by_image[image["id"]], size))
+        own = by_image[image["id"]], size
+        images[str(image["file_name"])] = AnnotatedImage(size, partial(_draw, *own), partial(_number_objects, *own))
     return AnnotationFile(images, names, categories)

@@ -12,16 +12,18 @@ def geometry(polygons: list[Polygon]) -> dict[str, Any]:
     return {"type": "MultiPolygon", "coordinates": polygons}
 
 
-def _properties(label: int, class_names: dict[int, str] | None) -> dict[str, Any]:
+def _properties(label: int, shapes: Shapes) -> dict[str, Any]:
     properties = {"label": label, "name": str(label), "objectType": "annotation"}
-    if class_names is not None:
-        properties |= {"name": class_names[label], "classification": {"name": class_names[label]}}
+    if (name := shapes.class_name(label)) is not None:
+        properties |= {"name": name, "classification": {"name": name}}
+    if shapes.class_of:
+        properties["class"] = shapes.class_of[label]
     return properties
 
 
 def write_geojson(path: PathLike, shapes: Shapes) -> None:
     features = [
-        {"type": "Feature", "properties": _properties(label, shapes.class_names), "geometry": geometry(polygons)}
+        {"type": "Feature", "properties": _properties(label, shapes), "geometry": geometry(polygons)}
         for label, polygons in shapes.polygons.items()
     ]
     write_marked_json(path, {"type": "FeatureCollection", "features": features})

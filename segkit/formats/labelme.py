@@ -65,7 +65,7 @@ def write_labelme(path: PathLike, shapes: Shapes, image_path: str, pixels: np.nd
     """One shape for each part. The parts of a label share a group. 8-bit `pixels` are kept in the file."""
     drawn = [
         {
-            "label": str(label) if shapes.class_names is None else shapes.class_names[label],
+            "label": shapes.class_name(label) or str(label),
             "group_id": label if len(polygons) > 1 else None,
             "description": "",
             "flags": {},
@@ -116,17 +116,32 @@ def _draw(canvas: Image.Image, shape: dict[str, Any], ink: int) -> None:
         raise DataError(f"a shape is of the unknown type {kind!r:.40}")
 
 
-def _draw_all(shapes: list[dict[str, Any]], size: tuple[int, int], values: Mapping[str, int], rest: int) -> np.ndarray:
-    """Later shapes cover earlier ones. Pixels in none get the value `rest`."""
+def _draw_shapes(shapes: list[dict[str, Any]], size: tuple[int, int]) -> np.ndarray:
+    """Each pixel's shape, from 1. Later shapes cover earlier ones."""
     canvas = Image.new("I", size[::-1])
     for number, shape in enumerate(shapes, 1):
         _draw(canvas, shape, number)
-    return np.array([rest, *(values[str(shape["label"])] for shape in shapes)])[np.asarray(canvas)]
+    return np.asarray(canvas)
+
+
+def _draw_all(shapes: list[dict[str, Any]], size: tuple[int, int], values: Mapping[str, int], rest: int) -> np.ndarray:
+    """Pixels in no shape get the value `rest`."""
+    return np.array([rest, *(values[str(shape["label"])] for shape in shapes)])[_draw_shapes(shapes, size)]
+
+
+def _number_objects(shapes: list[dict[str, Any]], size: tuple[int, int]) -> np.ndarray:
+    """Shapes that share a label and a group are one object."""
+    groups: dict[Any, int] = {}
+    numbers = [
+        number if shape.get("group_id") is None else groups.setdefault((shape["label"], shape["group_id"]), number)
+        for number, shape in enumerate(shapes, 1)
+    ]
+    return np.array([0, *numbers])[_draw_shapes(shapes, size)]
 
 
 def read_labelme(path: Path) -> AnnotationFile | None:
     if (contents := json_with_keys(path, "shapes", "imagePath")) is None:
         return None
     shapes, size = contents["shapes"], (int(contents["imageHeight"]), int(contents["imageWidth"]))
-    image = AnnotatedImage(size, partial(_draw_all, shapes, size))
+    image = AnnotatedImage(size, partial(_draw_all, shapes, size), partial(_number_objects, shapes, size))
     return AnnotationFile({str(contents["imagePath"]): image}, {str(shape["label"]) for shape in shapes})

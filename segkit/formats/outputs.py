@@ -17,6 +17,7 @@ class Saving(NamedTuple):
     is_as_viewed: bool  # whether any viewer shows the image's file as it was labelled
     simplify: float
     pyramid: bool
+    overwrite: bool = False
 
 
 class Output(NamedTuple):
@@ -28,6 +29,10 @@ class Output(NamedTuple):
     is_map: bool = False  # it has a value for each pixel, and is a TIFF if it is georeferenced or made in tiles
     has_polygons: bool = False
     names_image: bool = False  # so it is out of date once the image has moved
+    of_objects: bool = (
+        False  # its writer is given the class map's `Objects`. So are polygons', if objects are asked for.
+    )
+    brings: tuple[str, ...] = ()  # the kinds that are saved with it
 
 
 def _labels(result: Any, path: Path, saving: Saving) -> None:
@@ -52,6 +57,26 @@ def _confidence(result: Any, path: Path, saving: Saving) -> None:
 
 def _table(result: Any, path: Path, saving: Saving) -> None:
     result.save_table(path, min_size=saving.method.min_size)
+
+
+def _object_table(result: Any, path: Path, saving: Saving) -> None:
+    result.save_table(path, image=saving.image)
+
+
+def _colours(result: Any, path: Path, saving: Saving) -> None:
+    from segkit.results.visible_masks import save_colours
+
+    save_colours(result, path, saving.note)
+
+
+def _masks(result: Any, path: Path, saving: Saving) -> None:
+    from segkit.results.visible_masks import save_masks
+
+    save_masks(result, path, saving.note, overwrite=saving.overwrite)
+
+
+def _yolo(result: Any, path: Path, saving: Saving) -> None:
+    result.save_yolo(path, simplify=saving.simplify)
 
 
 def _geojson(result: Any, path: Path, saving: Saving) -> None:
@@ -88,10 +113,18 @@ OUTPUTS = {
     "regions": Output("_regions.csv", _regions, "segments", "segments"),
     "confidence": Output("_confidence.png", _confidence, "classes", "tile", is_map=True),
     "table": Output("_table.csv", _table, "classes", "tile"),
+    "colours": Output("_colours.png", _colours, "classes", "tile", is_map=True),
+    "masks": Output("_binary.csv", _masks, "classes", "tile"),
+    "objects": Output(
+        "_objects.tif", _labels, "classes", "tile", of_objects=True, brings=("object-overlay", "object-table")
+    ),
+    "object-overlay": Output("_objects_overlay.png", _overlay, "classes", "tile", of_objects=True),
+    "object-table": Output("_objects.csv", _object_table, "classes", "tile", of_objects=True),
     "geojson": Output(".geojson", _geojson, memory="tile", has_polygons=True),
     "gpkg": Output(".gpkg", _geopackage, memory="tile", has_polygons=True),
     "coco": Output("_coco.json", _coco, has_polygons=True, names_image=True),
     "labelme": Output("_labelme.json", _labelme, has_polygons=True, names_image=True),
+    "yolo": Output(".txt", _yolo, "classes", has_polygons=True, of_objects=True),
     "contours": Output("_contours.png", _contours, "hierarchy"),
     "ucm2": Output("_ucm2.mat", _ucm2, "hierarchy"),
     "bsds": Output(".mat", _ucm2, "hierarchy"),  # the only name that the official BSDS benchmark opens
@@ -102,7 +135,7 @@ OUTPUT_ENDINGS = {
     kind: PurePath(output.ending).stem
     for kind, output in OUTPUTS.items()
     if PurePath(output.ending).suffix in (*NOTE_SUFFIXES, ".mat")
-}
+} | {"masks": "_binary"}
 
 
 def output_name(stem: str, kind: str) -> str:

@@ -14,11 +14,11 @@ _HEAD_BYTES = 4096
 # Every file says its format version near its start, in the way that its kind allows.
 _KEY = re.escape(VERSION_KEY.encode())
 _MARKS = {
-    **dict.fromkeys((*NOTE_SUFFIXES, ".svg"), _KEY),
+    **dict.fromkeys((*NOTE_SUFFIXES, ".svg", ".yaml"), _KEY),
     **dict.fromkeys((".geojson", ".json"), rb'\A\{"' + _KEY + rb'":|(?s:"format_version".*"segkit")'),
     ".html": rb'<meta name="segkit-format-version"',
     # Tables end with their version, but that of regions has gained columns after it.
-    ".csv": rb"\A.*,format_version(,perimeter,.*,neighbours(,x,y,map_area)?(,band_\d+_mean)*)?\r?(\n|\Z)",
+    ".csv": rb"\A.*,format_version(,perimeter,.*,neighbours(,x,y,map_area|,area_\w+)?(,band_\d+_mean)*)?\r?(\n|\Z)",
 }
 
 

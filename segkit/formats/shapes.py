@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections import defaultdict
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -27,12 +28,35 @@ class Shapes(NamedTuple):
     polygons: dict[int, list[Polygon]]  # by label
     class_names: dict[int, str] | None  # by label, including absent classes; None if the labels are segments
     is_exact: bool  # whether the rings still follow the sides of pixels
+    class_of: dict[int, int] | None = None  # by label, if the labels are objects. `class_names` is then by class.
+
+    def class_value(self, label: int) -> int:
+        return label if self.class_of is None else self.class_of[label]
+
+    def class_name(self, label: int) -> str | None:
+        return None if self.class_names is None else self.class_names[self.class_value(label)]
+
+
+def one_ring(rings: list[Ring]) -> Ring:
+    """For formats without holes or parts. A cut of no width leads to each further ring, from the nearest corner."""
+    if len(rings) == 1:
+        return rings[0]
+    from scipy.spatial import KDTree
+
+    first, detours = rings[0], defaultdict[int, Ring](list)
+    corners = KDTree(first[:-1])
+    for ring in rings[1:]:
+        distances, nearest = corners.query(ring[:-1])
+        start = int(distances.argmin())
+        detours[nearest[start]] += [*ring[start:-1], *ring[: start + 1], first[nearest[start]]]
+    return [point for index, corner in enumerate(first) for point in (corner, *detours.get(index, ()))]
 
 
 class AnnotatedImage(NamedTuple):
     size: tuple[int, int]  # height and width
     # Its labels, from each class name's value and the value of pixels in no shape.
     draw: Callable[[dict[str, int], int], np.ndarray]
+    number_shapes: Callable[[], np.ndarray] | None = None  # each pixel's object from 1, if the format knows objects
 
 
 class AnnotationFile(NamedTuple):

@@ -69,7 +69,7 @@ def _append(path: Path, features: Features, placement: Placement) -> None:
 
     warnings.filterwarnings("ignore", "'crs' was not provided")
     geometries = shapely.orient_polygons(shapely.transform(features.geometries, placement.apply))
-    layer = "classes" if "name" in features.columns else "segments"
+    layer = "objects" if "class" in features.columns else "classes" if "name" in features.columns else "segments"
     # Version 1.2 is the latest that older GDAL and QGIS open without a warning.
     creation = {"layer_metadata": {VERSION_KEY: str(FORMAT_VERSION)}, "dataset_options": {"VERSION": "1.2"}}
     columns = [column.astype(object) if column.dtype.kind == "U" else column for column in features.columns.values()]

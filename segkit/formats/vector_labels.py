@@ -65,6 +65,8 @@ def read_vector_labels(path: Path, field: str | None, is_mask: bool, known: Mapp
         raise ImageError(f"it holds {len(layers)} layers of shapes, and labels must be in a file of one")
     facts, _, shapes, columns = pyogrio.raw.read(path, layer=layers[0], force_2d=True)
     geometries, table = shapely.from_wkb(shapes), dict(zip(facts["fields"].tolist(), columns, strict=True))
+    if field is None and {"label", "class", "name"} <= table.keys():  # as segkit writes objects, which `label` numbers
+        table["label"] = table["class"]
     column = np.ones(len(shapes), int) if is_mask or not len(shapes) else table[_label_field(list(table), field)]
     is_given = np.array([value is not None and value == value and str(value).strip() != "" for value in column], bool)
     usable = is_given & ~shapely.is_missing(geometries) & ~shapely.is_empty(geometries)

@@ -65,9 +65,17 @@ def turned(values: np.ndarray, orientation: Any) -> np.ndarray:
     return values[::down, ::across]
 
 
+class SeveralFrames(ImageError):
+    """A stack was opened with no frame chosen."""
+
+    count = 0
+
+
 def chosen_frame(count: int, frame: int | None) -> int:
     if frame is None and count > 1:
-        raise ImageError(f"it holds {count} frames: choose one with frame (--frame), from 0 to {count - 1}")
+        error = SeveralFrames(f"it holds {count} frames: choose one with frame (--frame), from 0 to {count - 1}")
+        error.count = count
+        raise error
     return checks.whole_number("frame", frame or 0, 0, count - 1)
 
 
@@ -78,7 +86,9 @@ def explaining(source: object) -> Iterator[None]:
         yield
     except SegkitError as error:
         is_named = str(error).startswith((f"{source}:", f"{source} "))
-        raise ImageError(str(error) if is_named else f"{source}: {error}") from None
+        named = error if isinstance(error, SeveralFrames) else ImageError()
+        named.args = (str(error) if is_named else f"{source}: {error}",)
+        raise named from None
     except (MemoryError, SegkitWarning):  # a caller may have made warnings into errors
         raise
     except Exception as error:

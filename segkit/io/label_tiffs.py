@@ -13,6 +13,7 @@ from segkit._support.files import PathLike, atomic_file, write_text
 from segkit._support.progress import report
 from segkit._support.threads import thread_count
 from segkit.io.notes import Note, make_note
+from segkit.io.pixel_size import PixelSize
 from segkit.io.rasters.placement import GEO_TAGS, Placement
 from segkit.io.windows import Window
 
@@ -31,6 +32,7 @@ class Layer(NamedTuple):
     dtype: np.dtype
     read: Callable[[Window, int], np.ndarray]  # every so-many-th row and column of a window, from its corner
     nodata: int | None
+    colours: dict[int, list[int]] | None = None  # by value, for viewers
 
     @classmethod
     def of_array(cls, values: np.ndarray, nodata: int | None) -> "Layer":
@@ -79,17 +81,37 @@ def _steps(shape: tuple[int, ...], pyramid: bool) -> list[int]:
     return steps
 
 
-def write_label_tiff(path: PathLike, layer: Layer, placement: Placement, note: Note | None, pyramid: bool) -> None:
-    """A pyramid's levels take every second pixel, since a mean of labels is no label."""
+def _colouring(layer: Layer) -> dict[str, Any]:
+    """Only 8 and 16 bits can have a colour table."""
+    if not layer.colours or layer.dtype not in (np.uint8, np.uint16):
+        return {"photometric": "minisblack"}
+    table = np.zeros((np.iinfo(layer.dtype).max + 1, 3), np.uint16)
+    table[list(layer.colours)] = list(layer.colours.values())
+    return {"photometric": "palette", "colormap": table.T * 257}
+
+
+def _ome_size(size: PixelSize | None) -> dict[str, float]:
+    """OME's unit is the micrometre, unless it names another."""
+    return dict(zip(("PhysicalSizeX", "PhysicalSizeY"), size.in_micrometres()[:2], strict=True)) if size else {}
+
+
+def write_label_tiff(
+    path: PathLike, layer: Layer, placement: Placement, note: Note | None, pyramid: bool, size: PixelSize | None = None
+) -> None:
+    """A pyramid's levels take every second pixel, since a mean of labels is no label. A pixel `size` makes it OME."""
     import tifffile
 
     steps, text = _steps(layer.shape, pyramid), json.dumps(make_note(note))
     tags, sidecar = _encoded_place(placement, layer.nodata) if placement.is_on_map else ([], None)
-    is_ome = not placement.is_on_map and (pyramid or ".ome." in str(path).lower()) and layer.dtype.itemsize <= 4
+    is_ome = (
+        not placement.is_on_map
+        and (pyramid or size is not None or ".ome." in str(path).lower())
+        and layer.dtype.itemsize <= 4
+    )
     if is_ome:  # OME's own text fills the description
         first = {
             "subifds": len(steps) - 1,
-            "metadata": {"axes": "YX"},
+            "metadata": {"axes": "YX", **_ome_size(size)},
             "extratags": [(_PAGE_NAME_TAG, "s", 0, text, True)],
         }
     else:
@@ -102,7 +124,7 @@ def write_label_tiff(path: PathLike, layer: Layer, placement: Placement, note: N
                 shape=tuple(-(-side // step) for side in layer.shape),
                 dtype=layer.dtype,
                 tile=(BLOCK, BLOCK),
-                photometric="minisblack",
+                **_colouring(layer),
                 compression="zlib",
                 compressionargs={"level": 1},
                 maxworkers=thread_count(),

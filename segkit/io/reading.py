@@ -7,6 +7,7 @@ from typing import Any
 from segkit import defaults
 from segkit._support import checks
 from segkit.errors import ImageError
+from segkit.io.pixel_size import checked_pixel_size
 from segkit.io.rasters.bands import checked_bands
 from segkit.io.rasters.ranges import checked_range
 
@@ -18,7 +19,7 @@ class Reading:
     """`open_raster` describes each."""
 
     upright: bool = True
-    frame: int | None = None
+    frame: Any = None
     bit_depth: int | None = None
     bands: Any = None
     value_range: Any = None
@@ -27,8 +28,11 @@ class Reading:
     window: Any = None
     georeference: bool = True
     max_pixels: int | None = None  # None is the default for whole images or for tiles, whichever applies
+    pixel_size: Any = None
 
     def __post_init__(self) -> None:
+        if self.frame == "all":
+            raise ImageError("only a batch takes all frames: choose one, from 0")
         if self.bit_depth is not None:
             checks.whole_number("bit_depth", self.bit_depth, 1, 32)
             if self.value_range is not None:
@@ -40,6 +44,7 @@ class Reading:
         # As tuples, so that readings can be compared and hashed.
         window = tuple(self.window) if hasattr(self.window, "__len__") else self.window
         vars(self).update(bands=checked_bands(self.bands), value_range=checked_range(self.value_range), window=window)
+        vars(self).update(pixel_size=checked_pixel_size(self.pixel_size))
 
     @classmethod
     def taken_from(cls, options: dict[str, Any]) -> "Reading":
@@ -53,7 +58,7 @@ class Reading:
     @property
     def is_as_viewed(self) -> bool:
         """Whether a file is read as any viewer shows it."""
-        return self.changes().keys() <= {"max_pixels", "georeference"}
+        return self.changes().keys() <= {"max_pixels", "georeference", "pixel_size"}
 
     @property
     def is_partial(self) -> bool:

@@ -51,6 +51,27 @@ class ClassScores:
         """The mean of `iou`."""
         return float(np.mean(list(self.iou.values()))) if self.names else np.nan
 
+    def _right_shares(self, axis: int) -> dict[int, float]:
+        totals = self.confusion.sum(axis=axis)
+        return dict(zip(self.names, (np.diag(self.confusion) / np.where(totals, totals, np.nan)).tolist(), strict=True))
+
+    @property
+    def producers_accuracy(self) -> dict[int, float]:
+        """For each class: the share of its true pixels that were given it, also called recall."""
+        return self._right_shares(1)
+
+    @property
+    def users_accuracy(self) -> dict[int, float]:
+        """For each class: the share of the pixels given it that truly have it, also called precision."""
+        return self._right_shares(0)
+
+    @property
+    def kappa(self) -> float:
+        """Cohen's: how much of the way from chance to 1 the accuracy goes."""
+        shares = self.confusion / max(self.confusion.sum(), 1)
+        by_chance = float(shares.sum(axis=0) @ shares.sum(axis=1))
+        return (self.accuracy - by_chance) / (1 - by_chance) if by_chance < 1 else np.nan
+
     def summary(self) -> dict[str, Any]:
         """All the scores, as JSON can hold them."""
         true_areas, given_areas = self.confusion.sum(axis=1).tolist(), self.confusion.sum(axis=0).tolist()
@@ -58,7 +79,10 @@ class ClassScores:
             {"label": value, "name": self.names[value], "iou": iou, "true_area": true, "area": given}
             for (value, iou), true, given in zip(self.iou.items(), true_areas, given_areas, strict=True)
         ]
-        overall = {"accuracy": self.accuracy, "mean_iou": self.mean_iou}
+        for each, *own in zip(classes, self.producers_accuracy.values(), self.users_accuracy.values(), strict=True):
+            each["producers_accuracy"], each["users_accuracy"] = (None if np.isnan(share) else share for share in own)
+        kappa = None if np.isnan(self.kappa) else self.kappa
+        overall = {"accuracy": self.accuracy, "mean_iou": self.mean_iou, "kappa": kappa}
         return {**overall, "classes": classes, "confusion": self.confusion.tolist()}
 
 

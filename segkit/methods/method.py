@@ -51,6 +51,10 @@ class Method(ABC):
     def check_outputs(self, needs: dict[str, str | None]) -> None:  # noqa: B027
         """Refuse the outputs that these settings cannot give. `needs` says what each one needs."""
 
+    def finished(self, result: LabelMap) -> LabelMap:
+        """What is saved of a result, from memory or from tiles."""
+        return result
+
     def remark(self, result: LabelMap) -> str | None:
         """What the user should know of this result."""
         return None
@@ -98,6 +102,24 @@ class ClassMethod(Method):
     gives = ("classes",)
     usual_outputs: ClassVar[tuple[str, ...]] = ("classes", "overlay")
     min_size: int = 1  # the fewest pixels that the table counts as an object
+    sieve: int = 1
+    split: bool | None = None
+    background: int | None = None
 
     def __post_init__(self) -> None:
         checks.whole_number("--min-size", self.min_size, 1)
+        checks.whole_number("--sieve", self.sieve, 1)
+
+    @property
+    def splits(self) -> bool:
+        return bool(self.split)
+
+    def object_names(self) -> list[str]:
+        """Of the classes that have objects, if that is known before any image."""
+        return []
+
+    def finished(self, result: Any) -> LabelMap:
+        return result.sieve(self.sieve) if self.sieve > 1 else result
+
+    def objects_of(self, result: Any) -> LabelMap:
+        return result.objects(split=self.split, background=self.background)

@@ -1,10 +1,16 @@
-"""Class scores as rows, for the terminal and for CSV files."""
+"""Class and object scores as rows, for the terminal and for CSV files."""
 
 import math
 from typing import Any
 
 from segkit.evaluation import ClassScores
 from segkit.report.tables import Table
+
+_OVERALL = {"accuracy": "accuracy", "mean_iou": "mean IoU", "kappa": "kappa"}
+
+
+def _share(value: float | None) -> str:
+    return "–" if value is None or math.isnan(value) else f"{value:.4f}"
 
 
 def _caption(label: int, name: str) -> str:
@@ -14,11 +20,30 @@ def _caption(label: int, name: str) -> str:
 def iou_table(title: str, summary: dict[str, Any]) -> Table:
     """From `ClassScores.summary`."""
     rows = [
-        [_caption(each["label"], each["name"]), f"{each['iou']:.4f}", f"{each['true_area']:,}", f"{each['area']:,}"]
+        [
+            _caption(each["label"], each["name"]),
+            *(_share(each[name]) for name in ("iou", "producers_accuracy", "users_accuracy")),
+            *(f"{each[name]:,}" for name in ("true_area", "area")),
+        ]
         for each in summary["classes"]
     ]
-    title = f"{title}: accuracy {summary['accuracy']:.4f}, mean IoU {summary['mean_iou']:.4f}"
-    return Table(title, ["class", "IoU", "true pixels", "given pixels"], rows)
+    overall = ", ".join(f"{word} {_share(summary[name])}" for name, word in _OVERALL.items())
+    return Table(f"{title}: {overall}", ["class", "IoU", "producer's", "user's", "true pixels", "given pixels"], rows)
+
+
+def objects_table(title: str, summary: dict[str, Any]) -> Table:
+    """From `ObjectScores.summary`."""
+    rows = [[f"{each['iou']:.2f}", *map(_share, list(each.values())[1:])] for each in summary["by_iou"]]
+    return Table(title, ["IoU over", "precision", "recall", "F1"], rows)
+
+
+def counts_line(summary: dict[str, Any]) -> str:
+    found = f"{summary['n_found']:,} objects were found, of {summary['n_true']:,}"
+    if summary["n_true"]:
+        found += (
+            f" ({summary['count_error']:+.1%}, and in one image off by {summary['mean_count_error']:.1%} on average)"
+        )
+    return f"{found}. F1 is {_share(summary['f1'])}, and panoptic quality {_share(summary['panoptic_quality'])}."
 
 
 def confusion_table(scores: ClassScores) -> Table:
@@ -37,6 +62,7 @@ def image_records(scores: ClassScores) -> list[dict[str, Any]]:
             "accuracy": own.accuracy,
             "mean_iou": own.mean_iou,
             **{f"iou_{label}": own.iou.get(label, math.nan) for label in scores.names},
+            "kappa": own.kappa,
         }
         for name, own in scores.images.items()
     ]

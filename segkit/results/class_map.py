@@ -1,14 +1,16 @@
 """An image whose pixels have classes, and the table and pictures made from it."""
 
+import copy
 import itertools
 import math
-from collections.abc import Callable, Iterable, Mapping
-from functools import cached_property
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import cached_property, partial
 from numbers import Integral
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from scipy import ndimage
 
 from segkit._support import checks
 from segkit._support.files import PathLike, write_csv
@@ -16,10 +18,17 @@ from segkit.composites import Origin
 from segkit.errors import SegkitError
 from segkit.io.label_tiffs import TIFF_SUFFIXES, Layer, smallest_type, write_label_tiff
 from segkit.io.notes import Note, class_note
+from segkit.io.pixel_size import checked_pixel_size
 from segkit.io.windows import Window
 from segkit.io.writing import png_bytes, write_png
+from segkit.regions.components import split_into_components
+from segkit.regions.sieving import sieved
+from segkit.regions.splitting import UNTRAINED, Splitting, depth_from_edges, split_objects
 from segkit.results.class_pictures import class_colours, tinted, with_legend
 from segkit.results.label_map import LabelMap
+from segkit.results.objects import Classes, Objects
+from segkit.results.region_table import with_rim
+from segkit.results.segmentation import Segmentation
 
 TABLE_FORMAT_VERSION = 1
 
@@ -42,6 +51,12 @@ def class_names(values: Iterable[Any], names: Mapping[int, str] | None) -> dict[
     ):
         raise SegkitError(f"names must map labels to text, as in {{1: 'plant'}}, not {names!r:.60}")
     return {int(value): names.get(int(value), str(value)) for value in values}
+
+
+def background_of(names: Mapping[int, str]) -> list[int]:
+    """The classes that are called so, or else 0 if it is one."""
+    named = [value for value, name in names.items() if name.strip("_").lower() == "background"]
+    return named or [value for value in names if value == 0]
 
 
 class ClassMap(LabelMap):
@@ -67,6 +82,8 @@ class ClassMap(LabelMap):
     """
 
     is_unfamiliar: bool | None = None
+    splitting: Splitting | None = None  # for segkit's own use: from a classifier of objects, with each pixel's `depth`
+    depth: np.ndarray  # from 0 to 255
     _pixels: np.ndarray
     _of_all_classes: Callable[[], np.ndarray] | None = None
 
@@ -101,9 +118,9 @@ class ClassMap(LabelMap):
 
     def _layer(self) -> Layer:
         nodata = no_class(self.names) if (own := self.nodata) is None else own
-        return Layer(
-            self.shape, smallest_type([*self.names, nodata]), self.read, None if nodata in self.names else nodata
-        )
+        dtype, colours = smallest_type([*self.names, nodata]), class_colours(list(self.names)).tolist()
+        for_gis = dict(zip(self.names, colours, strict=True)) if self.placement.is_on_map else None
+        return Layer(self.shape, dtype, self.read, None if nodata in self.names else nodata, for_gis)
 
     def _confidence_layer(self) -> Layer:
         return Layer.of_array(np.rint(self.confidence * 255).astype(np.uint8), 0)
@@ -120,6 +137,96 @@ class ClassMap(LabelMap):
         values = np.array(list(self.names))
         indices = np.searchsorted(values, labels).clip(max=len(values) - 1).astype(np.int32)
         return np.where(valid & (values[indices] == labels), indices + 1, 0)
+
+    def class_indices(self, window: Window, step: int = 1) -> np.ndarray:
+        """For segkit's own use: as `read`, with the classes numbered from 1 in order of value, and 0 for none."""
+        return self._numbered(self.read(window, step), self.is_tiled or self.valid[window.slices][::step, ::step])
+
+    def _confidence_in(self, window: Window) -> np.ndarray:
+        return self.confidence[window.slices]
+
+    def _depth_in(self, window: Window) -> np.ndarray:
+        return self.depth[window.slices]
+
+    def _sieved_in(self, window: Window, least_size: int) -> tuple[np.ndarray, np.ndarray]:
+        """The class indices, and the confidence. A pixel's new class has at most what its old one left."""
+        before = self.class_indices(window)
+        goes_on = with_rim(lambda part: np.ones(part.shape, bool), window, self.shape)
+        goes_on[1:-1, 1:-1] = False
+        after = sieved(before, least_size, ndimage.binary_dilation(goes_on)[1:-1, 1:-1])
+        confidence = self._confidence_in(window)
+        return after, np.where(after == before, confidence, 1 - confidence)
+
+    def sieve(self, least_size: int) -> "ClassMap":
+        """Remove specks and holes: the classes around them grow over all components of fewer pixels.
+
+        Parameters
+        ----------
+        least_size : the fewest pixels that stay. Those that touch only at a corner count apart.
+
+        Returns
+        -------
+        A new `ClassMap`. Its `probabilities` are still those before sieving.
+
+        Examples
+        --------
+        >>> segkit.grow(np.uint8([[0, 0, 250, 0, 0]]), [[1, 0, 2, 0, 1]]).sieve(2).labels.tolist()
+        [[1, 1, 1, 1, 1]]
+        """
+        result = copy.copy(self)
+        indices, result.confidence = self._sieved_in(
+            Window.whole(self.shape), checks.whole_number("sieve", least_size, 1)
+        )
+        result.labels = np.where(self.valid, np.array(list(self.names), self.labels.dtype)[indices - 1], self.labels)
+        return result
+
+    def _object_numbers(self, find: Callable[[Window], tuple[np.ndarray, int]]) -> Segmentation:
+        """`find` numbers the objects of any window."""
+        return Segmentation(*find(Window.whole(self.shape)), self._pixels, origin=self._origin)
+
+    def _object_indices(self, kept: np.ndarray, window: Window) -> np.ndarray:
+        return kept[self.class_indices(window)]
+
+    def _find_objects(self, kept: np.ndarray, split: bool, window: Window) -> tuple[np.ndarray, int]:
+        classes = self._object_indices(kept, window)
+        if not split:
+            return split_into_components(classes, classes > 0, 8)
+        if self.splitting:
+            return split_objects(classes, self._depth_in(window) / np.float32(255), self.splitting)
+        return split_objects(classes, depth_from_edges(self._pixels_in(window), classes), UNTRAINED)
+
+    def objects(
+        self, *, split: bool | None = None, background: int | Sequence[int] | None = None, pixel_size: str | None = None
+    ) -> Objects:
+        """Number the objects of all classes but the background.
+
+        Parameters
+        ----------
+        split : part objects that touch, by their shape and the image's edges. Otherwise each component is one object.
+            A classifier that was trained on objects splits them as it learned to, unless this is false.
+        background : a class, or several, that has no objects. The default is the one called so, or else 0.
+        pixel_size : such as "0.5um", in place of the image's own.
+
+        Returns
+        -------
+        `Objects`.
+
+        Examples
+        --------
+        >>> classes = segkit.grow(np.uint8([[0, 250, 0, 250, 250]]), [[1, 2, 1, 2, 0]], names={1: "background"})
+        >>> classes.objects()
+        <Objects: 2 in 5 x 1 pixels>
+        """
+        left_out = background_of(self.names) if background is None else np.ravel(background).tolist()
+        if unknown := sorted(set(left_out) - set(self.names)):
+            raise SegkitError(f"the background is {unknown[0]}, but the classes are {', '.join(map(str, self.names))}")
+        names = {value: name for value, name in self.names.items() if value not in left_out}
+        is_kept = np.isin(list(self.names), list(names))
+        kept = np.append(0, np.cumsum(is_kept) * is_kept).astype(np.int32)  # from all classes' indices to theirs
+        split = self.splitting is not None if split is None else split
+        numbers = self._object_numbers(partial(self._find_objects, kept, split))
+        classes = Classes(names, partial(self._object_indices, kept), self._confidence_in, self.is_unfamiliar)
+        return Objects(numbers, classes, checked_pixel_size(pixel_size))
 
     def _class_sums(self, min_size: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Each class's count of pixels and of objects, and its summed confidence."""
@@ -145,7 +252,8 @@ class ClassMap(LabelMap):
         -------
         One array per column: the class's `label` and `name`, its `area` in pixels, its `share` of all classes' area,
         how many `objects` it has (pixels that touch at a corner are one object), and its mean `confidence`.
-        A georeferenced raster adds the `map_area`, and a classifier whether the whole image is `unfamiliar`.
+        A georeferenced raster adds the `map_area`, a pixel size `area_um2` or the like, and a classifier whether
+        the whole image is `unfamiliar`.
 
         Examples
         --------
@@ -162,6 +270,7 @@ class ClassMap(LabelMap):
             "objects": objects,
             "confidence": np.where(areas > 0, confidence / areas.clip(1), np.nan),
             **({"map_area": areas * self.placement.pixel_area} if self.placement.is_on_map else {}),
+            **({f"area_{size.unit}2": areas * size.area} if (size := self.pixel_size) else {}),
             **({} if self.is_unfamiliar is None else {"unfamiliar": np.full(len(areas), self.is_unfamiliar)}),
         }
 

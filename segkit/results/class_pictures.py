@@ -48,7 +48,7 @@ def tinted(pixels: np.ndarray, numbered: np.ndarray, colours: np.ndarray) -> np.
     return picture
 
 
-def _font(size: int) -> ImageFont.FreeTypeFont | ImageFont.ImageFont:
+def font(size: int) -> ImageFont.FreeTypeFont | ImageFont.ImageFont:
     """matplotlib's font covers far more alphabets than Pillow's own. It is found without importing matplotlib."""
     package = find_spec("matplotlib")
     path = Path(package.origin if package and package.origin else "").parent / "mpl-data/fonts/ttf/DejaVuSans.ttf"
@@ -59,14 +59,14 @@ def with_legend(picture: np.ndarray, names: list[str], colours: np.ndarray) -> n
     """The picture above rows of swatches and names."""
     width = picture.shape[1]
     size = max(11, width // 45)
-    font, gap, row_height = _font(size), size // 2, size * 3 // 2
+    letters, gap, row_height = font(size), size // 2, size * 3 // 2
     entries = [(" ".join(name.split()), tuple(colour)) for name, colour in zip(names, colours.tolist(), strict=True)]
     if len(entries) > _MOST_ENTRIES:
         entries[_MOST_ENTRIES:] = [(f"and {len(entries) - _MOST_ENTRIES:,} more", (255, 255, 255))]
 
     corners, left, top = [], gap, gap
     for name, _ in entries:
-        length = size + gap + math.ceil(font.getlength(name))
+        length = size + gap + math.ceil(letters.getlength(name))
         if left > gap and left + length > width:
             left, top = gap, top + row_height
         corners.append((left, top))
@@ -76,5 +76,5 @@ def with_legend(picture: np.ndarray, names: list[str], colours: np.ndarray) -> n
     pen = ImageDraw.Draw(legend)
     for (left, top), (name, colour) in zip(corners, entries, strict=True):
         pen.rectangle((left, top, left + size, top + size), colour, outline="grey")
-        pen.text((left + size + gap, top), name, "black", font)
+        pen.text((left + size + gap, top), name, "black", letters)
     return np.vstack([picture, np.asarray(legend)])

@@ -14,6 +14,7 @@ from segkit.errors import SegkitError, SegkitWarning
 from segkit.io.label_tiffs import TIFF_SUFFIXES, Layer, write_label_tiff
 from segkit.io.labels import label_suffix, write_labels
 from segkit.io.notes import Note
+from segkit.io.pixel_size import PixelSize
 from segkit.io.rasters.opening import open_raster
 from segkit.io.rasters.placement import HasPlacement, Placement
 from segkit.io.rasters.raster import Raster
@@ -43,6 +44,7 @@ class LabelMap(HasPlacement):
     """
 
     is_tiled = False
+    _always_ome = False  # whether any TIFF carries the pixel size, and not only one that is OME already
 
     def __init__(
         self,
@@ -73,6 +75,11 @@ class LabelMap(HasPlacement):
     def variance_kept(self) -> float | None:
         """If the bands were reduced to three principal components, their share of the variance."""
         return self._origin.variance_kept if self._origin else None
+
+    @property
+    def pixel_size(self) -> PixelSize | None:
+        """The image's, if it is known."""
+        return self._origin.raster.pixel_size if self._origin else None
 
     # These are for segkit's own use.
 
@@ -123,8 +130,9 @@ class LabelMap(HasPlacement):
         """
         self._protect_source(path)
         is_tiff = label_suffix(path) in TIFF_SUFFIXES
-        if is_tiff and (pyramid or self.is_tiled or self.placement.is_on_map):
-            write_label_tiff(path, self._layer(), self.placement, note, pyramid)
+        size = self.pixel_size if pyramid or self._always_ome or ".ome." in str(path).lower() else None
+        if is_tiff and (pyramid or size or self.is_tiled or self.placement.is_on_map):
+            write_label_tiff(path, self._layer(), self.placement, note, pyramid, size)
             return
         if pyramid:
             raise SegkitError(f"cannot write {path}: a pyramid is a TIFF, so its name must end in .tif")

@@ -91,7 +91,7 @@ def _add_deviations(block: Block, means: np.ndarray, unit: float, squares: np.nd
                     squares[region, at] += (block.pixels[row, column, channel] / unit - means[region, at]) ** 2
 
 
-def _ellipses(down: np.ndarray, across: np.ndarray, covariance: np.ndarray) -> Columns:
+def ellipses(down: np.ndarray, across: np.ndarray, covariance: np.ndarray) -> Columns:
     """The ellipses with these variances, by the conventions of scikit-image's `regionprops`."""
     middle, half_gap = (down + across) / 2, np.hypot((down - across) / 2, covariance)
     major, minor = middle + half_gap, np.maximum(middle - half_gap, 0)
@@ -143,7 +143,7 @@ def region_columns(
         **table,
         "perimeter": perimeters,
         "compactness": 4 * np.pi * table["area"] / np.maximum(perimeters, 1) ** 2,
-        **_ellipses(variances["row"], variances["column"], products / areas),
+        **ellipses(variances["row"], variances["column"], products / areas),
         **{f"{name}_std": np.sqrt(variances[name]) for name in COLOURS},
         "neighbours": neighbours,
     }

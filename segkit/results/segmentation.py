@@ -1,7 +1,7 @@
 """A segmented image, and the pictures and table made from it."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
@@ -17,7 +17,7 @@ from segkit.results.label_map import FIRST_PIXEL, LabelMap, eight_bit
 
 TABLE_FORMAT_VERSION = 1
 _BOUNDARY_COLOUR = (255, 235, 0)
-_UNROUNDED = ("x", "y", "map_area", "band_")
+_UNROUNDED = ("x", "y", "map_area", "area_", "band_")
 
 
 def _boundaries(labels: np.ndarray, thickenings: int) -> np.ndarray:
@@ -127,7 +127,8 @@ class Segmentation(LabelMap):
         - `red_std`, `green_std` and `blue_std`: the colours' standard deviations
         - `neighbours`: how many segments share a pixel side with it
         - of a georeferenced raster: the centroid's `x` and `y` on the map, and the `map_area`
-        - of that, or of any image that is more than a plain picture: `band_1_mean` and so on, in its own units
+        - of any other with a pixel size: `area_um2`, or in its own unit
+        - of any image that is more than a plain picture: `band_1_mean` and so on, in its own units
 
         Examples
         --------
@@ -144,7 +145,9 @@ class Segmentation(LabelMap):
         if self.placement.is_on_map:
             x, y = self.placement.apply(np.column_stack([table["column"], table["row"]]) + 0.5).T
             table |= {"x": x, "y": y, "map_area": table["area"] * self.placement.pixel_area}
-        if self._origin:
+        elif size := self.pixel_size:
+            table[f"area_{size.unit}2"] = table["area"] * size.area
+        if self._origin and not self._origin.is_plain_picture:
             raster, parts = self._origin.raster, ((window, self._from_one(window)) for window in windows)
             table |= measured_columns(band_totals(parts, count, raster), raster)
         return table
@@ -166,6 +169,10 @@ class Segmentation(LabelMap):
         if self.labels.min() < self._start_label:
             np.floor_divide(picture, 3, out=picture, where=~self.valid[..., None])
         return draw_boundaries(picture, self.labels)
+
+    def reduced_picture(self, stage: str, draw: Callable[[np.ndarray, np.ndarray], np.ndarray]) -> np.ndarray:
+        """For segkit's own use: what `draw` makes of the pixels and the labels. Only from tiles is it reduced."""
+        return draw(self._pixels, self.labels)
 
     def mean_colours(self) -> np.ndarray:
         """(H, W, 3) uint8: each segment in its mean colour, and masked-out pixels black."""

@@ -1,9 +1,9 @@
 """Running a method over a batch of image files."""
 
-import csv
 import os
 import warnings
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import fields
 from itertools import compress
 from pathlib import Path
@@ -12,16 +12,20 @@ from typing import Any, NamedTuple
 
 from segkit._support import checks
 from segkit._support.extras import require
-from segkit._support.files import PathLike, protect_inputs, write_csv
+from segkit._support.files import PathLike
 from segkit._support.jobs import run_jobs
 from segkit._support.threads import thread_count
 from segkit.errors import SegkitError, SegkitWarning
 from segkit.formats.outputs import MAP_KINDS, OUTPUTS, offered_outputs
+from segkit.formats.ownership import check_replaceable
+from segkit.formats.yolo import write_yolo_names
 from segkit.io.label_tiffs import TIFF_SUFFIXES
 from segkit.io.labels import label_suffix
+from segkit.io.rasters.file_readers import count_frames
 from segkit.io.reading import Reading
 from segkit.methods import METHODS
-from segkit.methods.method import Method
+from segkit.methods.method import ClassMethod, Method
+from segkit.running.gathering import COCO_NAME, TABLE_KINDS, YOLO_NAME, gather_coco, gather_tables, stack_tables
 from segkit.running.inputs import find_inputs
 from segkit.running.job import BatchSettings, Job, Record, lost_job, run_job, tiled_and_on_map
 from segkit.running.planning import plan_outputs
@@ -36,7 +40,8 @@ class BatchResult(NamedTuple):
     Attributes
     ----------
     images : a dict for each, as `--json` prints it: the `image`, and its `status`, which is "done", "skipped" or
-        "failed". Then either the `error`, or the `outputs` by kind and `n_segments` or `n_classes`.
+        "failed". Then either the `error`, or the `outputs` by kind and `n_segments` or `n_classes`. Any
+        `frame` and `n_objects` are there too.
     passed_over : the files in the folders that were not taken for images, by reason.
     """
 
@@ -70,8 +75,11 @@ def _chosen_kinds(method: Method, save: Any, labels: Path | None, has_folder: bo
     kinds = [kind.strip() for text in checks.as_list(save or ()) for kind in str(text).split(",")]
     for kind in kinds:
         checks.one_of("--save", kind, offered_outputs(method.gives))
+    kinds = list(dict.fromkeys(each for kind in kinds for each in (kind, *OUTPUTS[kind].brings)))
     method.check_outputs({kind: OUTPUTS[kind].needs for kind in kinds})
     label_map, *others = method.usual_outputs
+    if isinstance(method, ClassMethod) and method.splits:
+        others += ["objects", *OUTPUTS["objects"].brings]
     if labels is None:
         return kinds or [label_map, *others]
     label_suffix(labels)
@@ -101,16 +109,27 @@ def _run(jobs: list[Job], workers: int | None, scheduler: str | None) -> Iterato
     yield from ((index, run_job(job)) for index, job in enumerate(jobs) if job.is_tiled)
 
 
-def _write_summary(path: Path, records: list[Record]) -> None:
-    """From each image's own table, so that images done in earlier runs are in it too."""
-    protect_inputs([path], (record["outputs"]["table"] for record in records))
-    rows = []
-    for record in records:
-        with record["outputs"]["table"].open(encoding="utf-8", newline="") as file:
-            # As text, a negative label would be taken for a formula.
-            rows += [{"image": str(record["image"]), **row, "label": int(row["label"])} for row in csv.DictReader(file)]
-    header = max((list(row) for row in rows), key=len)  # georeferenced images have a column more
-    write_csv(path, header, ([row.get(name) for name in header] for row in rows))
+def _frame_counts(paths: list[Path]) -> dict[Path, int]:
+    counts = dict.fromkeys(paths, 1)
+    for path in paths:
+        with suppress(SegkitError, OSError), warnings.catch_warnings(action="ignore"):  # the image's own job tells
+            counts[path] = count_frames(path)
+    return counts
+
+
+def _gather(
+    records: list[Record], settings: BatchSettings, folder: Path, summary: Path | None, overwrite: bool
+) -> None:
+    kinds, method = records[0]["outputs"], settings.method
+    if summary:
+        gather_tables(summary, records, next(kind for kind in TABLE_KINDS if kind in kinds))
+    for path, (frames, kind) in stack_tables(records).items() if "frame" in records[0] else ():
+        check_replaceable([path], overwrite=overwrite)
+        gather_tables(path, frames, kind)
+    if settings.has_objects and "coco" in kinds:
+        gather_coco(folder / COCO_NAME, records)
+    if "yolo" in kinds and isinstance(method, ClassMethod) and (names := method.object_names()):
+        write_yolo_names(folder / YOLO_NAME, names)
 
 
 def _warn_of_failure(record: Record) -> None:
@@ -150,7 +169,7 @@ def run_batch(
     on_image : called with each image's record as it ends. The default warns of one that failed.
     on_remark : called before the work, with a line for each reason that files were passed over.
     **options : the method's own, such as `threshold` or `model`, and those of `open_raster` for files, such as
-        `bands`. `mask` and `seeds` are files.
+        `bands`. `mask` and `seeds` are files, and `frame` may be "all".
 
     Returns
     -------
@@ -166,6 +185,10 @@ def run_batch(
     """
     kind, named = method_class(method), None if labels is None else Path(labels)
     other_inputs = [value for value in options.values() if isinstance(value, str | os.PathLike)]
+    has_all_frames = options.get("frame") == "all"
+    if has_all_frames:
+        checks.refuse("names one file, so it cannot be used with --frame all", labels=labels)
+        options["frame"] = 0
     reading, label_images = Reading.taken_from(options), _label_images(kind, options)
     method = _made(kind, options)
     kinds = _chosen_kinds(method, save, named, output is not None)
@@ -173,7 +196,12 @@ def run_batch(
         if Path(summary).suffix.lower() != ".csv":  # no input is a CSV file, so none can be overwritten
             raise SegkitError(f"cannot write {summary}: the summary's file name must end in .csv")
         checks.one_of("what a summary gathers", "table", offered_outputs(method.gives))
-        kinds.append("table")
+        wants_objects = isinstance(method, ClassMethod) and method.splits and "table" not in kinds
+        kinds.append("object-table" if wants_objects or "object-table" in kinds else "table")
+    of_objects = any(OUTPUTS[kind].of_objects for kind in kinds)
+    has_objects = of_objects or (isinstance(method, ClassMethod) and method.splits)
+    gathered = [name for kind, name in (("coco", COCO_NAME), ("yolo", YOLO_NAME)) if has_objects and kind in kinds]
+    check_replaceable([Path(output or "", name) for name in gathered], overwrite=overwrite)
 
     def reachable(path: Path) -> Path:
         return path.absolute() if scheduler else path  # workers have their own current folder
@@ -181,7 +209,14 @@ def run_batch(
     reachable_labels = {name: reachable(path) for name, path in label_images.items()}
     tiling = Tiling(tile, workers, scheduler)
     settings = BatchSettings(
-        method, reachable_labels, reading, tiling, checks.number("--simplify", simplify, 0), pyramid, skip_existing
+        method,
+        reachable_labels,
+        reading,
+        tiling,
+        checks.number("--simplify", simplify, 0),
+        pyramid,
+        skip_existing,
+        has_objects,
     )
     _check_outputs(kinds, named, settings)
     by_role = {kind.label_images[name]: path for name, path in label_images.items()}
@@ -203,12 +238,17 @@ def run_batch(
         other_inputs=other_inputs,
         overwrite=overwrite,
         as_tiff=set(paths if pyramid else compress(paths, map(any, approaches))),
+        frame=reading.frame,
+        frame_counts=_frame_counts(paths) if has_all_frames else None,
     )
-    jobs = [Job(settings, files, is_tiled) for files, (is_tiled, _) in zip(plans, approaches, strict=True)]
+    as_given = dict(zip(paths, inputs.images, strict=True))
+    is_tiled = {path: approach[0] for path, approach in zip(paths, approaches, strict=True)}
+    jobs = [Job(settings, files, is_tiled[files.image]) for files in plans]
     records: list[Any] = [None] * len(jobs)
     for index, record in _run(jobs, workers, scheduler):
-        records[index] = {"image": inputs.images[index], **record}
+        frame = {"frame": plans[index].frame or 0} if has_all_frames else {}
+        records[index] = {"image": as_given[plans[index].image], **frame, **record}
         on_image(records[index])
-    if summary is not None and all(record["status"] != "failed" for record in records):
-        _write_summary(Path(summary), records)
+    if all(record["status"] != "failed" for record in records):
+        _gather(records, settings, Path(output or ""), None if summary is None else Path(summary), overwrite)
     return BatchResult(records, inputs.passed_over)

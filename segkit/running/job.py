@@ -3,7 +3,7 @@
 import warnings
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -24,7 +24,7 @@ from segkit.io.rasters.placement import find_placement
 from segkit.io.rasters.raster import Raster
 from segkit.io.reading import Reading
 from segkit.io.windows import Window
-from segkit.methods.method import Method
+from segkit.methods.method import ClassMethod, Method
 from segkit.results.label_map import LabelMap
 from segkit.running.result_files import ResultFiles
 from segkit.running.tiles import Tiling, labelled_in_tiles
@@ -43,6 +43,7 @@ class BatchSettings:
     simplify: float
     pyramid: bool
     skip_existing: bool
+    has_objects: bool = False  # polygons are then those of objects
 
 
 @dataclass(frozen=True)
@@ -51,6 +52,10 @@ class Job:
     files: ResultFiles
     is_tiled: bool
 
+    @property
+    def reading(self) -> Reading:
+        return replace(self.settings.reading, frame=self.files.frame)
+
     def key(self) -> str:
         """A hash of all that the outputs depend on."""
         settings, files = self.settings, self.files
@@ -58,9 +63,15 @@ class Job:
         related = [
             file_digest(each) for path in (files.image, *settings.label_images.values()) for each in related_files(path)
         ]
-        inputs = [files.image_hash, label_images, related, asdict(settings.reading)]
+        inputs = [files.image_hash, label_images, related, asdict(self.reading)]
         links = [files.image_place(path) for kind, path in files.paths.items() if OUTPUTS[kind].names_image]
-        outputs = [settings.simplify, settings.pyramid, self.is_tiled and [settings.tiling.tile], links]
+        outputs = [
+            settings.simplify,
+            settings.pyramid,
+            settings.has_objects,
+            self.is_tiled and [settings.tiling.tile],
+            links,
+        ]
         return digest([settings.method.fingerprint, inputs, outputs])
 
 
@@ -111,20 +122,26 @@ def _labelled(job: Job, image: Raster) -> Iterator[LabelMap]:
             yield result
         return
     opened = {name: open_labels(path, image, role=method.label_images[name]) for name, path in label_images.items()}
-    yield method.run(image, **{name: each.read(Window.whole(image.shape)).labels for name, each in opened.items()})
+    labels = {name: each.read(Window.whole(image.shape)).labels for name, each in opened.items()}
+    yield method.finished(method.run(image, **labels))
 
 
 def _fits_png(result: LabelMap) -> bool:
     return result.is_tiled or (result.labels.min() >= 0 and result.labels.max() <= PNG_LABEL_LIMIT)
 
 
-def _write(job: Job, key: str, image: Raster, result: LabelMap) -> dict[str, Path]:
-    settings = job.settings
-    is_as_viewed = settings.reading.is_as_viewed and image.reader.header.values.itemsize == 1
+def _write(job: Job, key: str, image: Raster, result: LabelMap, objects: LabelMap | None) -> dict[str, Path]:
+    settings, files = job.settings, job.files
+    is_as_viewed = job.reading.is_as_viewed and image.reader.header.values.itemsize == 1
 
     def write(kind: str, path: Path, note: Note) -> None:
-        saving = Saving(note, settings.method, job.files.image, is_as_viewed, settings.simplify, settings.pyramid)
-        OUTPUTS[kind].write(result, path, saving)
+        output = OUTPUTS[kind]
+        saving = Saving(
+            note, settings.method, files.image, is_as_viewed, settings.simplify, settings.pyramid, files.overwrite
+        )
+        output.write(
+            objects if objects is not None and (output.of_objects or output.has_polygons) else result, path, saving
+        )
 
     return job.files.write(key, result.n_labels, write, fits_png=_fits_png(result), at_once=not job.is_tiled)
 
@@ -136,13 +153,16 @@ def _label_and_write(job: Job) -> Record:
     if job.settings.skip_existing and (earlier := job.files.finished(key)):
         return {"status": "skipped", counted: earlier.n_segments, "outputs": earlier.paths}
     job.files.check_owners()
-    image = open_with(job.files.image, job.settings.reading)
+    image = open_with(job.files.image, job.reading)
     with _labelled(job, image) as result:
-        outputs, remark = _write(job, key, image, result), method.remark(result)
+        objects = method.objects_of(result) if job.settings.has_objects and isinstance(method, ClassMethod) else None
+        outputs, remark = _write(job, key, image, result, objects), method.remark(result)
+        n_labels = result.n_labels
     if outputs != job.files.paths:
         limit = "no negative labels" if result.labels.min() < 0 else f"at most {PNG_LABEL_LIMIT:,} labels"
         remark = f"a PNG holds {limit}, so they went to a {8 * result.labels.itemsize}-bit .tif"
-    record = {counted: result.n_labels, "outputs": outputs, "note": remark, "variance_kept": result.variance_kept}
+    record: Record = {counted: n_labels, "n_objects": None if objects is None else objects.n_labels}
+    record |= {"outputs": outputs, "note": remark, "variance_kept": result.variance_kept}
     return {"status": "done", **{name: value for name, value in record.items() if value is not None}}
 
 

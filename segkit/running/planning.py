@@ -4,11 +4,11 @@ import os
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path, PurePath
 
-from segkit._support.files import PathLike, file_identity
+from segkit._support.files import PathLike, file_digest, file_identity
 from segkit._support.scratch import remove_abandoned
 from segkit.formats.outputs import OUTPUTS, output_name
 from segkit.running.result_files import ResultFiles
@@ -53,6 +53,20 @@ def _destination(path: Path) -> str:
     return _as_stored(os.path.realpath(path))
 
 
+def _each_frame(
+    images: Sequence[Path], frame: int | None, counts: Mapping[Path, int] | None
+) -> Iterator[tuple[Path, str, int | None, str | None]]:
+    """Its image, its stem, its number, and a stack's hash."""
+    for image, stem in zip(images, output_stems(images), strict=True):
+        if counts is None:
+            yield image, stem, frame, None
+        elif counts[image] == 1:  # a frame's number would pick one of its channels
+            yield image, f"{stem}_frame0", None, None
+        else:
+            known_hash, digits = file_digest(image), len(str(counts[image] - 1))
+            yield from ((image, f"{stem}_frame{each:0{digits}}", each, known_hash) for each in range(counts[image]))
+
+
 def plan_outputs(
     images: Sequence[Path],
     kinds: Sequence[str],
@@ -63,21 +77,35 @@ def plan_outputs(
     other_inputs: Iterable[PathLike | None] = (),
     overwrite: bool = False,
     as_tiff: Collection[Path] = (),
+    frame: int | None = None,
+    frame_counts: Mapping[Path, int] | None = None,
 ) -> list[ResultFiles]:
     """Name each image's files, and clear the folder of what killed runs left.
 
     `labels` is the user's own name for the first of the `kinds`, which is then one of `MAP_KINDS`. The images in
-    `as_tiff` get their maps as TIFF.
+    `as_tiff` get their maps as TIFF. With `frame_counts`, each frame of an image gets files of its own.
     """
     remove_abandoned(folder)
     plans = []
-    for image, stem in zip(images, output_stems(images), strict=True):
+    for image, stem, own_frame, known_hash in _each_frame(images, frame, frame_counts):
         paths = {kind: folder / output_name(stem, kind) for kind in kinds}
         if image in as_tiff:
             paths |= {kind: paths[kind].with_suffix(".tif") for kind in paths if OUTPUTS[kind].is_map}
         if labels:
             paths[kinds[0]] = labels
-        plans.append(ResultFiles(image, folder, stem, paths, named=labels, overwrite=overwrite, task=task))
+        plans.append(
+            ResultFiles(
+                image,
+                folder,
+                stem,
+                paths,
+                named=labels,
+                overwrite=overwrite,
+                task=task,
+                frame=own_frame,
+                known_hash=known_hash,
+            )
+        )
     inputs = {file_identity(path) for path in (*images, *other_inputs) if path} - {None}
     uses = Counter(_destination(path) for plan in plans for path in plan.possible_paths)
     return [

@@ -53,6 +53,8 @@ class ResultFiles:
     task: str = ""  # what makes the files
     inputs: frozenset[Path] = frozenset()  # those of `possible_paths` that are inputs
     shared: frozenset[Path] = frozenset()  # those that another output would be written to as well
+    frame: int | None = None
+    known_hash: str | None = None  # of the image. All a stack's frames share it.
 
     @property
     def _map_kind(self) -> str:
@@ -71,7 +73,7 @@ class ResultFiles:
 
     @cached_property
     def image_hash(self) -> str:
-        return file_digest(self.image)[:20]
+        return (self.known_hash or file_digest(self.image))[:20]
 
     def check_names(self) -> None:
         """Refuse what not even --overwrite allows."""
@@ -98,6 +100,8 @@ class ResultFiles:
         """Write each kind, and return where the files went. `at_once` writes the pictures side by side."""
         paths = dict(self.paths)
         facts = {"job": job, "n_segments": str(n_segments), "image_hash": self.image_hash, "task": self.task}
+        if self.frame is not None:
+            facts["frame"] = str(self.frame)
         if self.labels_tiff and not fits_png:
             facts["outgrew_png"] = "yes"
             paths[self._map_kind] = self.labels_tiff
@@ -169,6 +173,12 @@ class ResultFiles:
             check_replaceable([path], overwrite=False)
         if kind == "classes" and any(note.get("task", self.task) != self.task for note in notes):
             raise SegkitError(f"{path} was made by another command: choose another output, or give --overwrite")
+        if other := next(
+            (note["frame"] for note in notes if note.get("frame", str(self.frame)) != str(self.frame)), None
+        ):
+            raise SegkitError(
+                f"{path} holds the results of frame {other}: choose another output, or give --frame all or --overwrite"
+            )
         if self._is_another_images(path, notes or self._notes_nearby()):
             raise SegkitError(
                 f"{path} holds the results of another image than {self.image}: "

@@ -18,16 +18,28 @@ from segkit.results.class_pictures import class_colours, tinted, with_legend
 from segkit.results.label_map import LabelMap, eight_bit
 from segkit.results.outlines.features import make_features
 from segkit.results.segmentation import Segmentation, draw_boundaries
-from segkit.tiling.components import AREA
+from segkit.tiling.components import AREA, in_strips, tile_record
 from segkit.tiling.grid import Tile
 from segkit.tiling.polygons import whole_polygons
-from segkit.tiling.source import Source
-from segkit.tiling.stitched import Stitched
+from segkit.tiling.source import Source, TileRun
+from segkit.tiling.stitched import Stitched, label_tiles
 from segkit.tiling.workspace import Record, packed, unpacked
 
 _PICTURE_SIDE = 4096  # larger pictures are reduced, so that any viewer opens them
 _LARGE_SEGMENT = 2000  # of such a picture's pixels
 _CONFIDENCE = 0  # the column of a class's totals
+_OBJECT_MARGIN = 192  # smaller objects are split as in the whole image
+_SIEVE_MARGIN, _WIDEST_MARGIN = 32, 1024
+
+
+def class_record(
+    indices: np.ndarray, confidence: np.ndarray, depth: np.ndarray | None, tile: Tile, shape: tuple[int, ...]
+) -> Record:
+    """What a `TiledClassMap` reads of a tile. The classes' `indices` count from 1, and 0 is left out."""
+    confidence = confidence * (indices > 0)
+    record = tile_record(indices, None, tile.window, shape[1], connectivity=8, summed=[confidence])
+    depths = {} if depth is None else in_strips("depth", depth)
+    return {**record, **in_strips("confidence", np.rint(confidence * 255).astype(np.uint8)), **depths}
 
 
 class _InTiles(LabelMap):
@@ -38,7 +50,7 @@ class _InTiles(LabelMap):
     def __init__(self, source: Source, found: Stitched, labels_of_components: Callable[[Tile], np.ndarray]) -> None:
         self._source, self._found, self._labels_of_components = source, found, labels_of_components
         composite = source.composite
-        self._origin = None if composite.is_plain_picture else Origin(composite.raster, composite.variance_kept)
+        self._origin = Origin(composite.raster, composite.variance_kept, composite.is_plain_picture)
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -83,14 +95,14 @@ class _InTiles(LabelMap):
         small = Image.fromarray(picture).resize((max(width, 1), max(height, 1)), Image.Resampling.BOX)
         return {"picture": packed(np.asarray(small))}
 
-    def _reduced_picture(self, draw: Callable[[np.ndarray, np.ndarray], np.ndarray]) -> np.ndarray:
+    def reduced_picture(self, stage: str, draw: Callable[[np.ndarray, np.ndarray], np.ndarray]) -> np.ndarray:
         """`draw` makes a tile's picture at full size, from its pixels and labels."""
         workspace, tiles = self._found.workspace, self._found.grid.tiles()
-        workspace.run("overlay", "Drawing", partial(self._draw_tile, draw), tiles)
+        workspace.run(stage, "Drawing", partial(self._draw_tile, draw), tiles)
         picture = np.empty((*self._in_picture(Window.whole(self.shape)).shape, 3), np.uint8)
         for tile in tiles:
             if (part := self._in_picture(tile.window)).size:
-                colours = unpacked(workspace.load("overlay", tile, "picture")[0], np.uint8, 3)
+                colours = unpacked(workspace.load(stage, tile, "picture")[0], np.uint8, 3)
                 picture[part.slices] = colours.reshape(*part.shape, 3)
         return picture
 
@@ -114,7 +126,7 @@ class TiledSegmentation(_InTiles, Segmentation):
         return draw_boundaries(picture, labels, thickens=False)
 
     def overlay(self) -> np.ndarray:
-        picture = self._reduced_picture(self._draw)
+        picture = self.reduced_picture("overlay", self._draw)
         # Reduced lines are too faint for a few large segments, so those are drawn again.
         if self.n_segments * _LARGE_SEGMENT < picture.shape[0] * picture.shape[1]:
             draw_boundaries(picture, self.read(Window.whole(self.shape), self._picture_step))
@@ -145,10 +157,43 @@ class TiledClassMap(_InTiles, ClassMap):
         return no_class(self.names)
 
     def _confidence_layer(self) -> Layer:
-        def confidence(tile: Tile, part: Window, chosen: tuple[slice, slice]) -> np.ndarray:
-            return self._found.part_of_tile(tile, part, "confidence", np.uint8)[chosen]
+        return Layer(self.shape, np.dtype(np.uint8), partial(self._read_bytes, "confidence"), 0)
 
-        return Layer(self.shape, np.dtype(np.uint8), partial(self._found.read, of_part=confidence), 0)
+    def _read_bytes(self, name: str, window: Window, step: int = 1) -> np.ndarray:
+        def of_part(tile: Tile, part: Window, chosen: tuple[slice, slice]) -> np.ndarray:
+            return self._found.part_of_tile(tile, part, name, np.uint8)[chosen]
+
+        return self._found.read(window, step, of_part)
+
+    def _confidence_in(self, window: Window) -> np.ndarray:
+        return self._read_bytes("confidence", window) / np.float32(255)
+
+    def _depth_in(self, window: Window) -> np.ndarray:
+        return self._read_bytes("depth", window)
+
+    def _label_again(self, stage: str, title: str, work: Callable[[Tile], Record]) -> Stitched:
+        return label_tiles(TileRun(self._source, self._found.grid, self._found.workspace), stage, title, work)
+
+    def _sieve_tile(self, least_size: int, tile: Tile) -> Record:
+        window = tile.window.grown(min(least_size + _SIEVE_MARGIN, _WIDEST_MARGIN), self.shape)
+        indices, confidence = (each[tile.window.inside(window)] for each in self._sieved_in(window, least_size))
+        return class_record(
+            indices, confidence, self._depth_in(tile.window) if self.splitting else None, tile, self.shape
+        )
+
+    def sieve(self, least_size: int) -> "TiledClassMap":
+        found = self._label_again("sieved", "Sieving", partial(self._sieve_tile, least_size))
+        result = TiledClassMap(self._source, found, self.names)
+        result.is_unfamiliar, result.splitting = self.is_unfamiliar, self.splitting
+        return result
+
+    def _objects_of_tile(self, find: Callable[[Window], tuple[np.ndarray, int]], tile: Tile) -> Record:
+        window = tile.window.grown(_OBJECT_MARGIN, self.shape)
+        return tile_record(find(window)[0], window, tile.window, self.shape[1], connectivity=8)
+
+    def _object_numbers(self, find: Callable[[Window], tuple[np.ndarray, int]]) -> Segmentation:
+        found = self._label_again("numbers", "Objects", partial(self._objects_of_tile, find))
+        return TiledSegmentation(self._source, found)
 
     def _class_sums(self, min_size: int) -> Any:
         sums = np.zeros((3, len(self.names) + 1))
@@ -164,5 +209,5 @@ class TiledClassMap(_InTiles, ClassMap):
         return tinted(pixels, self._numbered(labels), class_colours(list(self.names)))
 
     def overlay(self, *, legend: bool = True) -> np.ndarray:
-        picture = self._reduced_picture(self._draw)
+        picture = self.reduced_picture("overlay", self._draw)
         return with_legend(picture, list(self.names.values()), class_colours(list(self.names))) if legend else picture

@@ -78,7 +78,7 @@ def _load(found: Stitched, stage: str, tile: Tile) -> tuple[np.ndarray, np.ndarr
 
 def whole_polygons(found: Stitched, raster: Raster, tolerance: float) -> Iterator[Batch]:
     shapely = require("shapely", "geo", "tracing polygons in tiles")
-    stage, tiles = f"polygons-{tolerance}", found.grid.tiles()
+    stage, tiles = f"{found.stage}-polygons-{tolerance}", found.grid.tiles()
     found.workspace.run(stage, "Tracing", partial(_trace_tile, found, raster, tolerance), tiles)
     unfinished: dict[int, list[_Part]] = defaultdict(list)
     for tile in track("Writing polygons", tiles):

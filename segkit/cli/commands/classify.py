@@ -14,9 +14,14 @@ def _flags(
     model: Annotated[Path, typer.Option(metavar="FILE", help="A classifier from train-classes.")],
     summary: Annotated[
         Path | None,
-        typer.Option(metavar="FILE", help="Gather the images' tables in this CSV file, unless an image fails."),
+        typer.Option(metavar="FILE", help="Gather the tables of classes, or of objects, in this CSV file."),
     ] = None,
     min_size: c.MinSize = 1,
+    sieve: c.Sieve = 1,
+    split: c.Split = None,
+    background: Annotated[
+        int | None, typer.Option(help="The class that has no objects. By default the one called background, or 0.")
+    ] = None,
     features: Annotated[
         str | None,
         typer.Option(metavar="NAME|DIR", help="The model's network, if it is no longer where the file says."),

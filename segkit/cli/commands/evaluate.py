@@ -11,7 +11,7 @@ from segkit.cli.console import print_json, print_table, working
 from segkit.cli.reading import LabelField, MaxPixels, Upright
 
 if TYPE_CHECKING:
-    from segkit.evaluation import ClassScores
+    from segkit.evaluation import ClassScores, ObjectScores
 
 
 def _report_classes(scores: "ClassScores", output: Path | None, json: bool) -> None:
@@ -29,6 +29,24 @@ def _report_classes(scores: "ClassScores", output: Path | None, json: bool) -> N
         print_table(confusion_table(scores))
 
 
+def _report_objects(scores: "ObjectScores", output: Path | None, json: bool) -> None:
+    from segkit._support.files import write_records
+    from segkit.evaluation.runs import FORMAT_VERSION, versions
+    from segkit.report.class_tables import counts_line, objects_table
+
+    records = [{"image": name, **own.summary()} for name, own in scores.images.items()]
+    for record in records:
+        del record["by_iou"], record["mean_count_error"]
+    if output:
+        write_records(output, records, FORMAT_VERSION)
+    if json:
+        tables = {"summary": scores.summary(), "images": records}
+        print_json({"format_version": FORMAT_VERSION, "versions": versions(), **tables})
+    else:
+        print_table(objects_table(f"{len(records)} image{'s' * (len(records) > 1)}", scores.summary()))
+        print(counts_line(scores.summary()))
+
+
 def evaluate(
     results: Annotated[
         Path, typer.Argument(help="A result or a folder of them: label images, .npy, or .mat with segs or ucm2.")
@@ -39,6 +57,9 @@ def evaluate(
     ] = False,
     classes: Annotated[
         bool, typer.Option("--classes", help="The labels are classes: score IoU by class, accuracy and confusion.")
+    ] = False,
+    objects: Annotated[
+        bool, typer.Option("--objects", help="The labels number objects: score F1, panoptic quality and counts.")
     ] = False,
     steps: Annotated[int, typer.Option(help="How many levels to cut ucm2 and contour maps at.")] = defaults.LEVEL_STEPS,
     boundaries: Annotated[bool, typer.Option(help="Score boundary precision, recall and F.")] = True,
@@ -62,9 +83,19 @@ def evaluate(
     if output and output.suffix.lower() != ".csv":  # no input is a CSV file, so none can be overwritten
         raise SegkitError(f"cannot write {output}: the rows' file name must end in .csv")
     shared = o.given(ignore=ignore, upright=upright, workers=workers, max_pixels=max_pixels)
+    modes = [
+        flag
+        for flag, is_given in {"--classes": classes, "--contours": contours, "--objects": objects}.items()
+        if is_given
+    ]
+    if len(modes) > 1:
+        raise SegkitError(f"{' and '.join(modes)} exclude each other: give only one")
+    if objects:
+        with working():
+            object_scores = evaluation.evaluate_objects(results, ground_truth, label_field=label_field, **shared)
+        _report_objects(object_scores, output, json)
+        return
     if classes:
-        if contours:
-            raise SegkitError("--classes and --contours exclude each other: give only one")
         with working():
             class_scores = evaluation.evaluate_classes(results, ground_truth, label_field=label_field, **shared)
         _report_classes(class_scores, output, json)

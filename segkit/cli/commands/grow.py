@@ -30,10 +30,15 @@ def _flags(
         str | None, typer.Option(metavar="TOP,LEFT,BOTTOM,RIGHT", help="All outside it is background.")
     ] = None,
     background: Annotated[
-        int | None, typer.Option(help="The label outside the box. By default the one most marked there, or 0.")
+        int | None,
+        typer.Option(
+            help="The label that has no objects, and lies outside any box. By default the most marked there, or 0."
+        ),
     ] = None,
     name: c.Names = None,
     min_size: c.MinSize = 1,
+    sieve: c.Sieve = 1,
+    split: c.Split = None,
     metric: o.Metric = defaults.METRIC,
     detail: o.Detail = None,
     features: o.Features = None,
@@ -45,7 +50,7 @@ def _flags(
     sides = None if box is None else o.numbers("--box", "TOP,LEFT,BOTTOM,RIGHT", box)
     marks = {"points": _points(point), "box": sides, "background": background, "names": c.given_names(name)}
     hierarchy = {"metric": metric, "detail": detail, "features": features, "device": device}
-    return {"seeds": seeds, "min_size": min_size, **hierarchy, **marks}
+    return {"seeds": seeds, "min_size": min_size, "sieve": sieve, "split": split, **hierarchy, **marks}
 
 
 grow = batch_command("grow", _flags, ("classes",), has_tiles=False)

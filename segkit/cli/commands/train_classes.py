@@ -56,6 +56,9 @@ def train_classes(
     ],
     output: Annotated[Path | None, o.file_option("The classifier", _DEFAULT_OUTPUT)] = None,
     name: c.Names = None,
+    objects: Annotated[
+        bool, typer.Option("--objects", help="The labels number objects: also learn to split them and drop specks.")
+    ] = False,
     metric: Annotated[
         str | None,
         typer.Option(
@@ -91,7 +94,9 @@ def train_classes(
     protect_inputs([output], [*files_of(samples), metric])
     with working():
         more = o.given(features=given_features(features, device), feature_scale=feature_scale, light=light, like=like)
-        model = train_classifier(samples, ignore=ignore, names=names, metric=metric, detail=detail, seed=seed, **more)
+        model = train_classifier(
+            samples, ignore=ignore, names=names, objects=objects, metric=metric, detail=detail, seed=seed, **more
+        )
     model.info |= o.given(data=dataset.resolve().name, split=selection.get("split"))
     model.save(output)
     if json:
@@ -103,5 +108,9 @@ def train_classes(
         print("It corrects each image's light. If the colours themselves are measurements, give --light fixed.")
     if model.info["held_out"]:
         _print_held_out(model.info["held_out"])
+    if of_objects := model.info.get("held_out_objects"):
+        from segkit.report.class_tables import counts_line
+
+        print(f"In {of_objects['images']} of those images, {counts_line(of_objects)}")
     if "features" in model.info:
         _print_features(model.info["features"])

@@ -10,7 +10,7 @@ import numpy as np
 from segkit.errors import ImageError
 from segkit.io.decoded import chosen_frame
 
-_SLIDE_KINDS = ("svs", "ndpi", "scn", "bif", "qpi", "philips")
+SLIDE_KINDS = ("svs", "ndpi", "scn", "bif", "qpi", "philips")
 _SIDE_PICTURES = ("label", "macro", "thumbnail", "overview")
 
 
@@ -92,10 +92,10 @@ def _plain_levels(tiff: Any, frame: int | None) -> list[Picture]:
     ]
 
 
-def _main_series(tiff: Any) -> list[Any]:
+def main_series(tiff: Any) -> list[Any]:
     """A *series* is tifffile's name for the pages of one image. A slide's photographs of itself are left out."""
     wanted = [each for each in tiff.series if not each.name.lower().startswith(_SIDE_PICTURES)] or tiff.series
-    if tiff.series[0].kind in _SLIDE_KINDS:
+    if tiff.series[0].kind in SLIDE_KINDS:
         return [max(wanted, key=lambda each: _area(each.keyframe))]
     return [each for each in wanted if each.is_pyramidal] or wanted
 
@@ -119,11 +119,11 @@ def _plane_of(series: Any, number: int) -> Plane:
 
 def _described_levels(tiff: Any, frame: int | None) -> list[Picture] | None:
     """Of a slide or a file with channels. None for any other."""
-    is_described = tiff.is_ome or tiff.is_imagej or tiff.is_shaped or set(tiff.flags) & set(_SLIDE_KINDS)
+    is_described = tiff.is_ome or tiff.is_imagej or tiff.is_shaped or set(tiff.flags) & set(SLIDE_KINDS)
     if not is_described or _has_lost_pages(tiff):
         return None
-    mains = _main_series(tiff)
-    if not any("C" in each.axes or each.is_pyramidal or each.kind in _SLIDE_KINDS for each in mains):
+    mains = main_series(tiff)
+    if not any("C" in each.axes or each.is_pyramidal or each.kind in SLIDE_KINDS for each in mains):
         return None
     frames = [(series, index) for series in mains for index in range(len(_page_numbers(series)))]
     is_spread_over_files = tiff.is_ome and len(tiff.pages) < sum(_page_numbers(series).size for series in mains)

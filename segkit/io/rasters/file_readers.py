@@ -5,7 +5,7 @@ from pathlib import Path
 from segkit._support.archive import digest
 from segkit._support.files import file_digest
 from segkit.errors import ImageError
-from segkit.io.decoded import Decoded, explaining
+from segkit.io.decoded import Decoded, SeveralFrames, explaining
 from segkit.io.decoders import tiff
 from segkit.io.decoders.tiff_frames import Picture, find_levels
 from segkit.io.decoding import decode_file
@@ -89,3 +89,11 @@ def open_file(path: Path, reading: Reading) -> Reader:
     if reading.frame or (reading.upright and decoded.orientation in range(2, 9)):
         return MemoryReader(decoded.upright() if reading.upright else decoded)
     return _with_gdals_help(MemoryReader(decoded), path)
+
+
+def count_frames(path: Path) -> int:
+    try:
+        open_file(path, Reading())
+    except SeveralFrames as error:
+        return error.count
+    return 1

@@ -88,6 +88,7 @@ def open_raster(
     frame: int | None = None,
     bit_depth: int | None = None,
     max_pixels: int = MAX_PIXELS,
+    pixel_size: str | None = None,
 ) -> Raster:
     """Open an image of any size and any number of bands. Of a TIFF, only the header is read for now.
 
@@ -102,6 +103,7 @@ def open_raster(
     crs, transform : the place on the map, in place of the source's own: any CRS that rasterio takes, and the `Affine`
         of the full-size image, or its six numbers. They need the `geo` extra.
     max_pixels : refuse a larger file, if its format can only be decoded whole.
+    pixel_size : of the full-size image, such as "0.5um" or "2x3mm", in place of the file's own.
 
     Returns
     -------
@@ -115,7 +117,17 @@ def open_raster(
     <Segmentation of 40 x 50 pixels into 3 segments>
     """
     reading = Reading(
-        upright, frame, bit_depth, bands, value_range, nodata, pyramid_level, window, georeference, max_pixels
+        upright,
+        frame,
+        bit_depth,
+        bands,
+        value_range,
+        nodata,
+        pyramid_level,
+        window,
+        georeference,
+        max_pixels,
+        pixel_size,
     )
     return open_with(source, reading, channel_axis=channel_axis, crs=crs, transform=transform)
 

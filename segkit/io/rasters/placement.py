@@ -25,6 +25,7 @@ class Placement(NamedTuple):
     transform: Transform = _IDENTITY
     crs: str | None = None  # the coordinate reference system, as well-known text
     is_on_map: bool = False
+    coarsening: tuple[float, float] = (1, 1)  # how many full-size pixels one of these spans, down and across
 
     def apply(self, points: np.ndarray) -> np.ndarray:
         """Of (n, 2) points."""
@@ -40,7 +41,8 @@ class Placement(NamedTuple):
         """For another number of pixels over the same ground."""
         a, b, c, d, e, f = self.transform
         down, across = old_shape[0] / new_shape[0], old_shape[1] / new_shape[1]
-        return self._replace(transform=(a * across, b * down, c, d * across, e * down, f))
+        coarsening = self.coarsening[0] * down, self.coarsening[1] * across
+        return self._replace(transform=(a * across, b * down, c, d * across, e * down, f), coarsening=coarsening)
 
     @property
     def is_plain(self) -> bool:

@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator, Mapping
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -14,12 +15,14 @@ from segkit._support.archive import digest
 from segkit.defaults import MAX_PIXELS, OVERVIEW_PIXELS
 from segkit.io.decoded import Decoded, Roles, explaining
 from segkit.io.marks import as_bands, as_full_range
+from segkit.io.pixel_size import PixelSize
 from segkit.io.rasters.bands import Bands, checked_bands, is_nodata, valid_in
 from segkit.io.rasters.colouring import Colouring, Pixels
 from segkit.io.rasters.overview import reduced
 from segkit.io.rasters.placement import HasPlacement, Placement
 from segkit.io.rasters.ranges import ValueRange, checked_range
 from segkit.io.rasters.readers import ArrayReader, MemoryReader, Reader
+from segkit.io.rasters.stated_sizes import size_in_file, size_on_map
 from segkit.io.reading import Reading
 from segkit.io.windows import Window, checked_window
 
@@ -35,6 +38,7 @@ class Raster(HasPlacement):
     value_range : the stored values that are black and white. Finding them may take a pass over the raster.
     crs, transform : the coordinate reference system as well-known text, and the six numbers of rasterio's `Affine`.
         Both are None unless the raster is georeferenced.
+    pixel_size : a pixel's `width`, `height` and `unit`, or None if that is not known.
 
     Examples
     --------
@@ -63,6 +67,18 @@ class Raster(HasPlacement):
     def value_range(self) -> tuple[float, float]:
         with self._explaining():
             return self.colouring.range.low, self.colouring.range.high
+
+    @cached_property
+    def pixel_size(self) -> PixelSize | None:
+        if self.reading.pixel_size is None and self.crs:
+            return size_on_map(self.placement)
+        size = self.reading.pixel_size or (
+            self.path and self.path.is_file() and size_in_file(self.path, self.full_shape)
+        )
+        if not size:
+            return None
+        down, across = self.placement.coarsening
+        return size._replace(width=size.width * across, height=size.height * down)
 
     def read(self, window: Any = None, *, max_pixels: int = MAX_PIXELS) -> np.ndarray:
         """The pixels, as `read_image` gives them.

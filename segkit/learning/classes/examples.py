@@ -48,6 +48,8 @@ class Example(NamedTuple):
 
 def _names_in_files(sample: Sample) -> dict[int, str]:
     """From annotations, or from a class map that segkit saved."""
+    if sample.has_objects:
+        return sample.class_names
     saved = (each for path in sample.truth_paths for each in read_class_names(Path(path)).items())
     return dict(saved) | sample.class_names
 
@@ -62,7 +64,7 @@ def survey_classes(samples: list[Sample], names: Mapping[int, str] | None) -> Su
     if len(values) > MOST_CLASSES:
         raise DataError(
             f"the masks hold {len(values):,} values, and the limit is {MOST_CLASSES} classes: "
-            "do they number objects, or were they saved with smoothed edges or as JPEG?"
+            "do they number objects (give --objects), or were they saved with smoothed edges or as JPEG?"
         )
     warn_of_shifting_values(samples, used)
     class_names(values, names)  # only to check them

@@ -44,13 +44,14 @@ def _fit_mixture(colours: np.ndarray, evidence: float, seed: int) -> TrainingLig
 
 
 class TrainingImages:
-    """`as_taken(number)` and `under_one_light(number)` read one."""
+    """`as_taken(number)` and `under_one_light(number)` read one, and `objects(number)` its numbered objects."""
 
     def __init__(self, samples: list[Sample], values: np.ndarray, pixels_in_all: float) -> None:
         self.samples, self.values = samples, values
         self._corrections: list[np.ndarray | None] = [None] * len(samples)
         kept = cache if pixels_in_all <= _MOST_KEPT_PIXELS else lambda read: read
         self.as_taken, self.under_one_light = kept(self._read), kept(self._corrected)
+        self.objects = kept(lambda number: samples[number].read_objects().numbers)
 
     def _read(self, number: int) -> ClassImage:
         pixels, valid, truth = load_labelled(self.samples[number])

@@ -21,6 +21,7 @@ from segkit.learning.classes.choosing import Candidates, Described, Distances, b
 from segkit.learning.classes.examples import make_examples, survey_classes
 from segkit.learning.classes.forests import ForestSize
 from segkit.learning.classes.images import TrainingImages
+from segkit.learning.classes.objects import train_object_finder
 from segkit.learning.classes.probes import USUAL_SHARE, Probing, scales_for
 from segkit.learning.classes.seen import seen_regions
 from segkit.learning.classes.trials import PIXEL_WEIGHTS, SMOOTHINGS, Mixture, fit_pixel_forest, fit_region_model
@@ -33,6 +34,7 @@ from segkit.methods.classes.classifier import Classifier, Parts, Settings, load_
 from segkit.methods.classes.probe import SCALE_LIMITS
 from segkit.metrics import LearnedSpace, Luv, Metric, load_metric
 from segkit.metrics.band_map import COMPONENTS
+from segkit.results.class_map import background_of
 
 _REGION_FOREST = ForestSize(trees=40, leaf_rows=3, most_rows=150_000)
 _PIXEL_FOREST = ForestSize(trees=12, leaf_rows=10, most_rows=150_000)
@@ -97,6 +99,8 @@ def _refitted(
         probing = Probing(probe.trained_with.source(probe.source), probe.scale, examples, images, (), seed)
         probe = probing.fit(range(len(examples)))._replace(share=probe.share)
     parts = _fitted(Described(kept.metric, kept.band_map, examples), kept.settings, info["uses_place"], seed)
+    if images.samples[0].has_objects:
+        parts = parts._replace(finder=train_object_finder(images, kept.band_map, bool(light), [], seed, kept.finder)[0])
     return Classifier(names, parts._replace(probe=probe, light=light), info)
 
 
@@ -106,6 +110,7 @@ def train_classifier(
     *,
     ignore: Ignore = None,
     names: Mapping[int, str] | None = None,
+    objects: bool = False,
     metric: Metric | PathLike | None = None,
     detail: float = 1.0,
     features: FeaturesLike | None = None,
@@ -123,6 +128,8 @@ def train_classifier(
     data : a data set's folder, its samples, or a list of `(image, labels)`. A value is the same class throughout.
     ignore : a label, or several, to leave out. For strokes, this is the value of unmarked pixels.
     names : a name for each class's value. Annotations bring their own.
+    objects : the masks number objects, with 0 for none, or the annotations have a shape for each. The model then also
+        learns where to split them and which specks to drop. It takes a few times as long.
     metric : "luv", "space" to learn one, or a learned space. The default is the better of the first two. For
         other bands than three, "luv" stands for their principal components.
     detail : large images are analysed at about `detail` times 700 x 700 along each side. Raise it for tiny objects.
@@ -155,8 +162,12 @@ def train_classifier(
     if earlier:
         settled = {"metric": metric, "light": light, "feature_scale": feature_scale}
         checks.refuse("cannot be used with like, which settles it", **settled, detail=None if detail == 1 else detail)
-    samples = training_samples(_read_as_trained(as_samples(data), earlier or candidates.get(_SPACE)), ignore)
+    objects = objects or bool(earlier and earlier.has_objects)
+    samples = [replace(sample, has_objects=objects) for sample in as_samples(data)]
+    samples = training_samples(_read_as_trained(samples, earlier or candidates.get(_SPACE)), ignore)
     survey, bands = survey_classes(samples, names), count_bands(samples)
+    if objects and not background_of(survey.names):
+        raise DataError("objects need a background, but no pixel is 0 or in a class of that name: is it being ignored?")
     images = TrainingImages(samples, np.array(list(survey.names)), sum(survey.sizes))
     info: dict[str, Any] = {
         "segkit": __version__,
@@ -202,4 +213,7 @@ def train_classifier(
         info["features"] = _features_info(source, mixture, trial.by_scale if trial else {})
     described = distances.describe(candidates[kind] or distances.learn_space(range(len(samples))))
     parts = _fitted(described, settings, bool(info["uses_place"]), seed)
+    if objects:
+        finder, info["held_out_objects"] = train_object_finder(images, described.band_map, not is_fixed, folds, seed)
+        parts = parts._replace(finder=finder)
     return Classifier(survey.names, parts._replace(probe=probe, light=training_light), info)

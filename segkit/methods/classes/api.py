@@ -23,6 +23,7 @@ from segkit.io.windows import Window
 from segkit.methods.classes.borders import Evidence
 from segkit.methods.classes.classifier import Classifier, load_classifier
 from segkit.methods.classes.cutout import Cutout
+from segkit.methods.classes.deciding import decide
 from segkit.methods.classes.features import describe_pixels
 from segkit.methods.classes.forest import Forest
 from segkit.methods.classes.light import corrected, lattice_colours, typical_colours
@@ -117,11 +118,13 @@ def classify(
             colours = typical_colours([lattice_colours(pixels, valid, whole.window, valid.shape)])
             whole = whole._replace(correction=light.correction_for(colours))
         evidence = evidence_in(model, pixels, valid, whole, lambda probe, window: probe.logits_in(read, whole, window))
-        indices, confidence = evidence.best()
+        indices, confidence, depth, of_all_classes = decide(model, evidence, pixels)
     values = np.array(list(model.names))
     labels: np.ndarray = values.astype(label_type(values))[indices]
     labels[~valid], confidence[~valid] = no_class(model.names), 0
-    result = ClassMap(labels, model.names, confidence, pixels, valid, composite.origin(), evidence.of_all_classes)
+    result = ClassMap(labels, model.names, confidence, pixels, valid, composite.origin(), of_all_classes)
+    if model.parts.finder and depth is not None:
+        result.splitting, result.depth = model.parts.finder.splitting, depth
     if seen := model.parts.seen:
         comparisons, name = filter(None, [evidence.comparison]), composite.raster.path or "the image"
         result.is_unfamiliar = seen.warn_if_unfamiliar(comparisons, whole.correction, name)

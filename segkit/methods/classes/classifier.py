@@ -17,16 +17,18 @@ from segkit.methods.classes.familiarity import SeenRegions
 from segkit.methods.classes.features import N_PIXEL_FEATURES, N_REGION_FEATURES
 from segkit.methods.classes.forest import Forest, checked_forest
 from segkit.methods.classes.light import TrainingLight
+from segkit.methods.classes.object_finder import ObjectFinder
 from segkit.methods.classes.probe import Probe
 from segkit.methods.classes.voting import RegionModel, checked_coefficients
 from segkit.metrics import LearnedSpace, Luv, Metric
 from segkit.metrics.band_map import COMPONENTS, BandMap
 from segkit.metrics.parameters import checked_numbers
 from segkit.metrics.space_map import Weights
+from segkit.results.class_map import background_of
 
 CLASSIFIER_FORMAT = ArchiveFormat("segkit-classifier", 3, DataError)
 MOST_CLASSES = 256
-_SINCE_VERSION_3 = {"seen", "light", "probe", "linear"}  # groups of arrays. The first is always there.
+_SINCE_VERSION_3 = {"seen", "light", "probe", "linear", "objects"}  # groups of arrays. The first is always there.
 
 
 class Settings(NamedTuple):
@@ -60,6 +62,7 @@ class Parts(NamedTuple):
     probe: Probe | None = None  # if it uses a network's features
     light: TrainingLight | None = None  # if images are corrected to it
     seen: SeenRegions | None = None  # files before version 3 have none
+    finder: ObjectFinder | None = None  # if it was trained on objects
 
 
 class Classifier:
@@ -71,6 +74,7 @@ class Classifier:
     metric : the distance that makes its regions: "luv", or a space, which may be the bands' principal components.
     bands : how many bands it takes.
     features : the name of the feature source that it uses, or None.
+    has_objects : whether it was trained on objects, and so splits them.
     info : provenance and held-out scores, saved with the model.
 
     Examples
@@ -109,6 +113,10 @@ class Classifier:
     def features(self) -> str | None:
         return self._parts.probe.trained_with.name if self._parts.probe else None
 
+    @property
+    def has_objects(self) -> bool:
+        return self._parts.finder is not None
+
     def using(self, features: FeaturesLike | None, device: str | None = None) -> "Classifier":
         """For segkit's own use: joined to this feature source, or else to the one that it has or names."""
         if probe := self._parts.probe:
@@ -125,7 +133,7 @@ class Classifier:
         return 2 if self._parts.settings.is_absolute or self._parts.band_map else 1
 
     def _arrays(self) -> dict[str, Any]:
-        _, (region_forest, coefficients), pixel_forest, settings, band_map, probe, light, seen = self._parts
+        _, (region_forest, coefficients), pixel_forest, settings, band_map, probe, light, seen, finder = self._parts
         metric = self.metric
         groups = {"region": region_forest._asdict(), "pixel": pixel_forest._asdict()}
         groups |= {name: part._asdict() for name, part in (("light", light), ("seen", seen)) if part}
@@ -150,6 +158,7 @@ class Classifier:
             **{name: float(getattr(settings, name)) for name in _LIMITS},
             **({"is_absolute": settings.is_absolute} if self._format_version() > 1 else {}),
             **(probe.arrays() if probe else {}),
+            **(finder.arrays() if finder else {}),
             **{f"{group}_{name}": array for group, arrays in groups.items() for name, array in arrays.items()},
         }
 
@@ -168,7 +177,7 @@ class Classifier:
         return f"<Classifier of {len(self._names)} classes, under {self.kind}{features}>"
 
 
-def _group(arrays: dict[str, np.ndarray], group: str, kind: Any) -> list[np.ndarray]:
+def _group(arrays: dict[str, np.ndarray], group: str, kind: Any) -> list[Any]:
     """The arrays of a named tuple of this kind."""
     return [arrays[f"{group}_{name}"] for name in kind._fields]
 
@@ -226,6 +235,9 @@ def _from_arrays(arrays: dict[str, np.ndarray], info: dict[str, Any]) -> Classif
     band_map = _stored_band_map(arrays, metric)
     groups = {name.partition("_")[0] for name in arrays}
     probe = Probe.stored_in(arrays, len(names)) if "probe" in groups else None
+    finder = ObjectFinder.stored_in(arrays) if "objects" in groups else None
+    if finder and not background_of(names):
+        raise DataError("it finds objects, but has no class for the background")
     light = TrainingLight(*_group(arrays, "light", TrainingLight)).checked() if "light" in groups else None
     seen = SeenRegions(*_group(arrays, "seen", SeenRegions)).checked() if groups & _SINCE_VERSION_3 else None
     metric = band_map.metric if band_map else metric
@@ -238,6 +250,7 @@ def _from_arrays(arrays: dict[str, np.ndarray], info: dict[str, Any]) -> Classif
         probe,
         light,
         seen,
+        finder,
     )
     return Classifier(names, parts, info)
 

@@ -85,6 +85,11 @@ def _amounts_of(change: np.ndarray) -> np.ndarray:
     return np.linalg.lstsq(_USUAL_CHANGES.T, change.ravel())[0]
 
 
+def random_correction(random: np.random.Generator, strength: float) -> np.ndarray:
+    """At a strength of 1, a draw from the prior."""
+    return _UNCHANGED + (random.normal(0, strength, len(_USUAL_CHANGES)) @ _USUAL_CHANGES).reshape(3, 4)
+
+
 def is_extreme(correction: np.ndarray | None) -> bool:
     return correction is not None and bool(np.linalg.norm(_amounts_of(correction - _UNCHANGED)) > _EXTREME)
 
@@ -145,7 +150,7 @@ class TrainingLight(NamedTuple):
     def checked(self) -> "TrainingLight":
         count = self.shares.size
         shapes = (count,), (count, 3), (count, 3, 3)
-        shares, means, precisions = map(checked_numbers, self._fields, self, shapes)
+        shares, means, precisions = map(checked_numbers, self._fields, self[:3], shapes)
         evidence = checks.number("light_evidence", np.asarray(self.evidence).tolist(), 1, 1e6)
         spectra = np.linalg.eigvalsh(precisions + precisions.swapaxes(1, 2))
         is_mixture = 0 < count <= 100 and shares.min() >= 0 and math.isclose(shares.sum(), 1, abs_tol=1e-3)

@@ -12,7 +12,7 @@ from segkit.methods.classes.api import classify, composite_for
 from segkit.methods.classes.classifier import load_classifier
 from segkit.methods.classes.tiles import classify_in_tiles
 from segkit.methods.method import ClassMethod
-from segkit.results.class_map import ClassMap
+from segkit.results.class_map import ClassMap, background_of
 from segkit.tiling.source import TileRun
 
 
@@ -28,6 +28,14 @@ class Classify(ClassMethod):
         super().__post_init__()
         self.model = load_classifier(self.model).using(self.features, self.device)
         self.features = self.device = None  # the model holds them now
+
+    @property
+    def splits(self) -> bool:
+        return self.model.has_objects if self.split is None else self.split
+
+    def object_names(self) -> list[str]:
+        left_out = background_of(self.model.names) if self.background is None else [self.background]
+        return [name for value, name in self.model.names.items() if value not in left_out]
 
     def run(self, image: Raster, mask: np.ndarray | None = None) -> ClassMap:
         return classify(image, self.model, mask=mask)

@@ -9,15 +9,15 @@ from segkit.io.windows import Window
 from segkit.methods.classes.api import evidence_in
 from segkit.methods.classes.classifier import Classifier
 from segkit.methods.classes.cutout import Cutout
+from segkit.methods.classes.deciding import decide
 from segkit.methods.classes.familiarity import Comparison
 from segkit.methods.classes.features import log_brightness
 from segkit.methods.classes.light import corrected, lattice_colours, typical_colours
 from segkit.methods.classes.probe import Probe
 from segkit.methods.classes.regions import CELL
 from segkit.regions.nearest import filled_from_nearest
-from segkit.tiling.components import in_strips, tile_record
 from segkit.tiling.grid import Tile
-from segkit.tiling.label_maps import TiledClassMap
+from segkit.tiling.label_maps import TiledClassMap, class_record
 from segkit.tiling.source import Source, TileRun
 from segkit.tiling.stitched import label_tiles
 from segkit.tiling.workspace import Record, Workspace
@@ -59,18 +59,18 @@ def _label(model: Classifier, source: Source, workspace: Workspace, whole: Cutou
     def stored_logits(_: Probe, window: Window) -> np.ndarray:
         return workspace.load("probe", _as_tile(whole, window), "logits")[0]
 
-    small = _in_copy(whole, tile.window).grown(_MARGIN, whole.small_shape)
+    zoom = model.parts.finder.zoom if model.parts.finder else 1  # large objects need a wider margin
+    margin = max(_MARGIN, round(_MARGIN / zoom * whole.small_shape[0] / whole.shape[0]))
+    small = _in_copy(whole, tile.window).grown(margin, whole.small_shape)
     # Large regions are cut along a grid, which must lie as in the whole image.
     cutout = whole._replace(small=small._replace(top=small.top // CELL * CELL, left=small.left // CELL * CELL))
     pixels, valid = source.read(cutout.window)
     evidence = evidence_in(model, pixels, valid, cutout, stored_logits)
-    indices, confidence = evidence.best()
+    indices, confidence, depth, _ = decide(model, evidence, pixels)
     own = tile.window.inside(cutout.window)
-    shares = confidence[own] * valid[own]
     labels = np.where(valid[own], indices[own] + 1, 0)
-    record = tile_record(labels, None, tile.window, source.shape[1], connectivity=8, summed=[shares])
-    compared = np.hstack(evidence.comparison or [[]])
-    return {**record, "comparison": compared, **in_strips("confidence", np.rint(shares * 255).astype(np.uint8))}
+    record = class_record(labels, confidence[own], None if depth is None else depth[own], tile, source.shape)
+    return {**record, "comparison": np.hstack(evidence.comparison or [[]])}
 
 
 def classify_in_tiles(run: TileRun, model: Classifier) -> TiledClassMap:
@@ -89,6 +89,7 @@ def classify_in_tiles(run: TileRun, model: Classifier) -> TiledClassMap:
         workspace.run("probe", "Features", partial(_run_probe, probe, source, whole), windows)
     found = label_tiles(run, "classes", "Tiles", partial(_label, model, source, workspace, whole))
     result = TiledClassMap(source, found, model.names)
+    result.splitting = model.parts.finder.splitting if model.parts.finder else None
     if seen := model.parts.seen:
         stored = (found.own(tile, "comparison")[0] for tile in tiles)
         comparisons = (Comparison(each[0], each[1], each[2:]) for each in stored if len(each))

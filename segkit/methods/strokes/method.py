@@ -41,7 +41,6 @@ class Grow(ClassMethod):
     device: str | None = None
     points: Any = None
     box: Any = None
-    background: int | None = None
     names: Any = None
 
     def __post_init__(self) -> None:
@@ -52,5 +51,7 @@ class Grow(ClassMethod):
     def run(self, image: Raster, mask: np.ndarray | None = None, seeds: np.ndarray | None = None) -> ClassMap:
         if seeds is not None:
             _check_background(seeds)
-        marks = {"points": self.points, "box": self.box, "background": self.background, "names": self.names}
+        marks = {"points": self.points, "box": self.box, "names": self.names}
+        if self.box is not None:  # otherwise it is only the class that has no objects
+            marks["background"] = self.background
         return grow(image, seeds, metric=self.metric, detail=self.detail, features=self.features, mask=mask, **marks)

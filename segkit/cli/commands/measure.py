@@ -1,0 +1,38 @@
+"""`segkit measure`."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from segkit.cli import options as o
+from segkit.cli.console import working
+from segkit.cli.reading import PixelSize, reading_flags
+from segkit.cli.sharing import sharing
+
+
+@sharing(reading=reading_flags)
+def measure(
+    labels: Annotated[Path, typer.Argument(help="A label image in which each object has its own number, or a mask.")],
+    image: Annotated[Path | None, typer.Option(metavar="FILE", help="The image whose bands are measured.")] = None,
+    output: Annotated[Path | None, o.file_option("The table", "<stem>_measured.csv")] = None,
+    pixel_size: PixelSize = None,
+    overwrite: o.Overwrite = False,
+    *,
+    reading: dict[str, Any],
+) -> None:
+    """Measure each object of anybody's label image."""
+    from segkit._support.files import protect_inputs
+    from segkit.errors import SegkitError
+    from segkit.results.measuring import measure_files
+    from segkit.results.objects import write_object_table
+
+    output = o.output_file(output, Path(f"{labels.stem}_measured.csv"), overwrite)
+    if output.suffix.lower() != ".csv":
+        raise SegkitError(f"cannot write {output}: the table's file name must end in .csv")
+    protect_inputs([output], [labels, image])
+    with working():
+        table = measure_files(labels, image, pixel_size=pixel_size, **reading)
+    write_object_table(output, table, image or labels)
+    count = len(table["label"])
+    print(f"{labels}: {count:,} object{'s' * (count != 1)} -> {output}")

@@ -1,0 +1,64 @@
+"""Scoring objects, segkit's or anyone's."""
+
+from pathlib import Path
+from typing import Any, cast
+
+from segkit import defaults
+from segkit._support.jobs import map_jobs
+from segkit.datasets.objects import read_objects
+from segkit.datasets.truths import as_source
+from segkit.evaluation.class_results import results_with_truths
+from segkit.evaluation.in_memory import are_files, with_samples
+from segkit.evaluation.results import truths_of_file
+from segkit.io.reading import Reading
+from segkit.measures.classes import check_same_shape
+from segkit.measures.objects import ObjectScores, match_objects, pooled_objects
+from segkit.measures.truth import Ignore
+from segkit.results.class_map import ClassMap
+
+
+def evaluate_objects(
+    results: Any,
+    ground_truth: Any,
+    *,
+    ignore: Ignore = None,
+    label_field: str | None = None,
+    upright: bool = True,
+    workers: int | None = None,
+    max_pixels: int = defaults.MAX_PIXELS,
+) -> ObjectScores:
+    """Score objects, as files or in memory, against masks that number them or annotations with a shape for each.
+
+    Parameters
+    ----------
+    results : label images. Of a folder that `segkit classify` wrote, only those of objects are read, if it has any.
+        Or labels, `Objects` or class maps in memory, which go with their ground truth as for `evaluate`.
+    ground_truth, ignore, label_field, upright, workers, max_pixels : as for `evaluate_classes`.
+
+    Returns
+    -------
+    `ObjectScores` over all the images' objects, with each image's own in `images`.
+
+    Examples
+    --------
+    >>> segkit.evaluation.evaluate_objects("my-data/masks", "my-data").panoptic_quality
+    1.0
+    """
+    reading = Reading(upright=upright, max_pixels=max_pixels)
+    jobs: dict[str, Any]
+    if are_files(results, ground_truth):
+        jobs, _ = results_with_truths(Path(results), Path(ground_truth), ("objects", "classes", "labels"))
+    else:
+        jobs = with_samples(results, ground_truth, ignore, label_field=label_field, **reading.changes())
+
+    def score(name: str) -> ObjectScores:
+        result, truth = cast(tuple[Any, Any], jobs[name])
+        if isinstance(result, Path):
+            true = read_objects(truths_of_file(result, truth, reading, label_field), reading, ignore)
+        else:
+            true, result = truth.read_objects(), result.objects() if isinstance(result, ClassMap) else result
+        found = read_objects([as_source(result, name)], reading, None).numbers
+        check_same_shape(found, true.numbers, result if isinstance(result, Path) else name)
+        return match_objects(found, true.numbers, true.classes.counted)
+
+    return pooled_objects(dict(zip(jobs, map_jobs("Scoring", score, list(jobs), workers), strict=True)))

@@ -1,0 +1,150 @@
+"""Training a classifier's object finder."""
+
+from collections.abc import Callable, Sequence
+from itertools import product
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy import ndimage
+
+from segkit._support.jobs import map_jobs
+from segkit.datasets.loading import spread
+from segkit.errors import DataError
+from segkit.io.windows import Window
+from segkit.learning.classes.images import TrainingImages
+from segkit.learning.merging.networks import Regimen, fit_network
+from segkit.learning.verdict import Fold
+from segkit.measures.objects import ObjectScores, match_objects, pooled_objects
+from segkit.methods.classes.light import corrected, random_correction
+from segkit.methods.classes.object_finder import (
+    ObjectFinder,
+    Planes,
+    estimate_features,
+    image_features,
+    run_stage,
+    zoomed,
+)
+from segkit.methods.hierarchy.merging.network import Network
+from segkit.metrics.band_map import BandMap
+from segkit.regions.splitting import Splitting, outlines
+
+_USUAL_AREA, _ZOOM_LIMITS = 400, (0.01, 2)  # the networks see the median object at this many pixels, roughly
+_MAGNIFICATIONS = (1, 0.55, 0.75, 1.4, 2, 2.8, 0.9, 1.1)  # so that objects of other sizes are found too
+_VIEWS, _VIEW_SIDE, _ROWS_PER_VIEW = 80, 224, 4000
+_ROUGH, _FINE = Regimen((64, 32), 4, 1.0, 0.05), Regimen((64, 32), 8, 1.0, 0.05)
+_MEMBERS = 2  # networks in each stage
+_RELIGHTING = 0.7  # of the usual changes of light
+_SPECK_SHARE = 0.09  # of the median object's area
+# The first is kept unless another is clearly better. The others suit rounder things, and branched ones.
+_SPLITTINGS = (Splitting(0.52, 0.19), Splitting(0.2, 0.1), Splitting(0.8, 0.4), Splitting(1, 0.9), Splitting(0, 99))
+_CLEARLY = 0.03
+
+
+class _View(NamedTuple):
+    features: Planes
+    targets: np.ndarray  # (pixels, 2)
+    drawn: np.ndarray  # the pixels that are learned from
+
+
+def _targets(numbers: np.ndarray) -> np.ndarray:
+    distances = ndimage.distance_transform_edt((numbers > 0) & ~outlines(numbers)) + 0.5 * (numbers > 0)
+    deepest = np.full(numbers.max() + 1, 0.5)
+    np.maximum.at(deepest, numbers, distances)
+    return np.column_stack([numbers.ravel() > 0, (distances / deepest[numbers]).ravel()]).astype(np.float32)
+
+
+class _Learner:
+    def __init__(self, images: TrainingImages, band_map: BandMap | None, relights: bool, seed: int) -> None:
+        self._images, self._band_map, self._relights, self._seed = images, band_map, relights, seed
+        self.areas = map_jobs("Reading objects", self._areas, range(len(images.samples)))
+        if not any(map(len, self.areas)):
+            raise DataError("the labels hold no object")
+        usual = float(np.median(np.concatenate(self.areas)))
+        zoom = float(np.clip((_USUAL_AREA / usual) ** 0.5, *_ZOOM_LIMITS))
+        self.zoom = 1.0 if 0.7 < zoom < 1.4 else zoom  # resizing blurs
+        self.least_area = min(_SPECK_SHARE * usual, float(np.percentile(np.concatenate(self.areas), 5)))
+
+    def _areas(self, number: int) -> np.ndarray:
+        areas = np.bincount(self._images.objects(number).ravel())[1:]
+        return areas[areas > 0]
+
+    def _view(self, job: tuple[int, int]) -> _View:
+        """A part of an image around one of its objects, at some magnification, and under some light."""
+        turn, number = job
+        random = np.random.default_rng([self._seed, turn, number])
+        image = self._images.under_one_light(number).in_three_channels(self._band_map)
+        numbers, zoom = self._images.objects(number), self.zoom * _MAGNIFICATIONS[turn % len(_MAGNIFICATIONS)]
+        centre = random.choice(np.argwhere(numbers > 0 if numbers.any() else image.indices >= 0))
+        sides = np.minimum(round(_VIEW_SIDE / zoom), numbers.shape)
+        corner = np.clip(centre - sides // 2, 0, numbers.shape - sides)
+        part = Window(*corner, *corner + sides).slices
+        pixels = corrected(
+            np.ascontiguousarray(image.pixels[part]),
+            random_correction(random, _RELIGHTING) if turn % len(_MAGNIFICATIONS) and self._relights else None,
+        )
+        pixels = zoomed(pixels, zoom)
+        nearest = np.ix_(*Window.whole(pixels.shape).nearest_in(pixels.shape[:2], sides.tolist()))
+        numbers, counted = numbers[part][nearest], image.indices[part][nearest] >= 0
+        chances = ((ndimage.maximum_filter(numbers > 0, 7) + 0.15) * counted + 1e-12).ravel()  # mostly near objects
+        drawn = random.choice(len(chances), min(_ROWS_PER_VIEW, len(chances)), p=chances / chances.sum())
+        drawn = drawn[counted.ravel()[drawn]]
+        return _View([plane.astype(np.float16) for plane in image_features(pixels)], _targets(numbers)[drawn], drawn)
+
+    def fit(self, numbers: Sequence[int], n_views: int) -> ObjectFinder:
+        rounds = -(-n_views // len(numbers))
+        # With too few rounds for each image to get every magnification, the images share them.
+        jobs = [(turn + place * rounds, number) for turn, (place, number) in product(range(rounds), enumerate(numbers))]
+        views = map_jobs("Views of objects", self._view, jobs)
+        targets = np.concatenate([view.targets for view in views])
+
+        def fit_stage(features_of: Callable[[_View], Planes], regimen: Regimen) -> list[Network]:
+            def rows_of(view: _View) -> np.ndarray:
+                return np.array([plane.ravel()[view.drawn] for plane in features_of(view)], np.float16).T
+
+            def fit(member: int) -> Network:
+                random = np.random.default_rng([self._seed, member, rows.shape[1]])
+                return fit_network("Learning objects", rows, targets, regimen, random)
+
+            rows = np.ascontiguousarray(np.concatenate(map_jobs("Estimates", rows_of, views)))
+            return map_jobs("Learning objects", fit, range(_MEMBERS))
+
+        rough = fit_stage(lambda view: view.features, _ROUGH)
+        fine = fit_stage(lambda view: view.features + estimate_features(run_stage(rough, view.features)), _FINE)
+        return ObjectFinder([rough, fine], self.zoom, _SPLITTINGS[0], self.least_area)
+
+    def scores(self, finder: ObjectFinder, numbers: Sequence[int]) -> dict[Splitting, ObjectScores]:
+        def score(number: int) -> list[ObjectScores]:
+            image = self._images.under_one_light(number).in_three_channels(self._band_map)
+            inside, depth = finder.estimates(image.pixels)
+            found = (finder._replace(splitting=each).objects(inside, depth, image.valid) for each in _SPLITTINGS)
+            return [match_objects(each, self._images.objects(number), image.indices >= 0) for each in found]
+
+        by_splitting = zip(*map_jobs("Trying splits", score, numbers), strict=True)
+        return {
+            each: pooled_objects(dict(zip(map(str, numbers), own, strict=True)))
+            for each, own in zip(_SPLITTINGS, by_splitting, strict=True)
+        }
+
+
+def train_object_finder(
+    images: TrainingImages,
+    band_map: BandMap | None,
+    relights: bool,
+    folds: list[Fold],
+    seed: int,
+    like: ObjectFinder | None = None,
+) -> tuple[ObjectFinder, dict[str, Any] | None]:
+    """And its held-out scores. Only one fold is held out, since each takes about as long as the training itself."""
+    learner = _Learner(images, band_map, relights, seed)
+    everything = spread(list(range(len(images.samples))), _VIEWS)
+    finder = learner.fit(everything, _VIEWS)
+    if like:
+        return finder._replace(splitting=like.splitting), None
+    fold = next((fold for fold in folds if all(any(len(learner.areas[n]) for n in part) for part in fold)), None)
+    scores = (
+        learner.scores(learner.fit(spread(fold.train, _VIEWS), _VIEWS // 2), fold.held_out)
+        if fold
+        else learner.scores(finder, everything[:5])
+    )
+    best = max(scores, key=lambda each: np.nan_to_num(scores[each].f1()) + _CLEARLY * (each == _SPLITTINGS[0]))
+    return finder._replace(splitting=best), {"images": len(fold.held_out), **scores[best].summary()} if fold else None

@@ -1,0 +1,144 @@
+"""Finding objects as the training's were drawn.
+
+Small networks estimate two things of each pixel: whether it is in an object, and its *depth* there, from 0 on the
+outline to 1 in the middle. The second *stage* also sees the first one's estimates, and the shapes that they
+make. Saved networks read their features by position, so those are part of the file format.
+"""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from PIL import Image
+from scipy import ndimage
+
+from segkit._support import checks
+from segkit._support.threads import row_bands, thread_map
+from segkit.errors import DataError
+from segkit.io.arrays import on_colour_scale
+from segkit.io.windows import Window
+from segkit.methods.hierarchy.merging.network import Network, checked_network, probabilities
+from segkit.regions.splitting import Splitting, split_objects, with_holes_filled
+
+Planes = list[np.ndarray]  # features, each of the image's shape
+_STAGE_INPUTS = {"rough": 39, "fine": 39 + 26}
+_BLOCK, _MARGIN = 512, 48
+_HALF_SIZE_SHARE = 0.35  # of the estimates, from a copy of half the size. It keeps large objects whole.
+_LEAST_CONFIDENCE = 0.69  # an object's mean probability
+
+
+def _filtered(planes: np.ndarray, spreads: Sequence[float]) -> Planes:
+    """At each spread of a Gaussian: all the planes, and the first one's slope and two principal curvatures."""
+    features, blurred_by = [], 0.0
+    for spread in spreads:
+        more, blurred_by = (spread**2 - blurred_by**2) ** 0.5, spread
+        planes = ndimage.gaussian_filter(planes, (0, more, more), truncate=3)
+        around = np.pad(planes[0], 1, mode="edge")
+        above, below, left, right = around[:-2, 1:-1], around[2:, 1:-1], around[1:-1, :-2], around[1:-1, 2:]
+        slope = np.sqrt((below - above) ** 2 + (right - left) ** 2) / 2
+        down, across = above + below - 2 * planes[0], left + right - 2 * planes[0]
+        twist = (around[2:, 2:] + around[:-2, :-2] - around[2:, :-2] - around[:-2, 2:]) / 4
+        mean, half_gap = (down + across) / 2, np.sqrt((down - across) ** 2 / 4 + twist**2)
+        features += [*planes, slope * spread, (mean + half_gap) * spread**2, (mean - half_gap) * spread**2]
+    return features
+
+
+def image_features(pixels: np.ndarray) -> Planes:
+    """Of pixels from `zoomed`."""
+    red, green, blue = np.log(np.moveaxis(pixels, 2, 0) + np.float32(14))
+    brightness = (red + green + blue) / 3
+    smooth = ndimage.gaussian_filter(brightness, 1.5)
+    planes = np.array([brightness, red - green, blue - green, np.abs(brightness - smooth)])
+    features = _filtered(planes, (0.7, 1.5, 3, 6, 12))
+    for size in (7, 17):
+        features += [ndimage.maximum_filter(smooth, size) - smooth, smooth - ndimage.minimum_filter(smooth, size)]
+    return features
+
+
+def estimate_features(estimates: np.ndarray) -> Planes:
+    inside, depth = estimates
+    distances = ndimage.distance_transform_edt(inside > 0.5).astype(np.float32).clip(max=_MARGIN)
+    shape = [*_filtered(np.sqrt(distances)[None], (1, 3)), distances / (ndimage.maximum_filter(distances, 15) + 1)]
+    return [inside, depth, *_filtered(np.array([depth, inside]), (1.5, 4, 9)), *shape]
+
+
+def run_stage(networks: Sequence[Network], features: Planes) -> np.ndarray:
+    """(2, H, W): the probability of being in an object, and the depth. It is the networks' mean."""
+    estimates = np.empty((2, *features[0].shape), np.float32)
+    for rows in (slice(*band) for band in row_bands(features[0].shape, 5000)):
+        inputs = np.ascontiguousarray(np.array([plane[rows].ravel() for plane in features], np.float32).T)
+        found = np.mean([probabilities(network, inputs) for network in networks], axis=0)
+        estimates[:, rows] = found.T.reshape(2, -1, estimates.shape[2])
+    return estimates
+
+
+def resized(planes: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
+    """Of (planes, H, W) float32."""
+    if planes.shape[1:] == shape:
+        return planes
+    return np.array(
+        [Image.fromarray(plane).resize((shape[1], shape[0]), Image.Resampling.BILINEAR) for plane in planes]
+    )
+
+
+def zoomed(pixels: np.ndarray, zoom: float) -> np.ndarray:
+    """(H, W, 3) float32 on the 0-255 scale."""
+    shape = tuple(max(1, round(side * zoom)) for side in pixels.shape[:2])
+    return np.moveaxis(resized(np.ascontiguousarray(on_colour_scale(np.moveaxis(pixels, 2, 0))), shape), 0, 2)
+
+
+class ObjectFinder(NamedTuple):
+    stages: Sequence[Sequence[Network]]
+    zoom: float  # at which the networks see images, so that objects have about one size
+    splitting: Splitting
+    least_area: float  # smaller objects are specks
+
+    def _estimates_at(self, pixels: np.ndarray, zoom: float) -> np.ndarray:
+        of_image = image_features(zoomed(pixels, zoom))
+        rough = run_stage(self.stages[0], of_image)
+        return resized(run_stage(self.stages[1], of_image + estimate_features(rough)), pixels.shape[:2])
+
+    def estimates(self, pixels: np.ndarray) -> np.ndarray:
+        """As from `run_stage`. It goes by blocks, since the features are large."""
+        estimates = np.empty((2, *pixels.shape[:2]), np.float32)
+        side, margin = (round(length / self.zoom) for length in (_BLOCK, _MARGIN))
+
+        def estimate(block: Window) -> None:
+            window = block.grown(margin, pixels.shape)
+            full, half = (self._estimates_at(pixels[window.slices], zoom) for zoom in (self.zoom, self.zoom / 2))
+            estimates[:, *block.slices] = (full + _HALF_SIZE_SHARE * (half - full))[:, *block.inside(window)]
+
+        thread_map(estimate, Window.whole(pixels.shape).divided(side, side))
+        return estimates
+
+    def objects(self, inside: np.ndarray, depth: np.ndarray, valid: np.ndarray) -> np.ndarray:
+        """Their numbers, without the specks and the doubtful ones."""
+        inside = ndimage.gaussian_filter(inside, 1)
+        is_object = with_holes_filled(inside > 0.5, 10 * self.least_area) & valid
+        numbers, _ = split_objects(is_object.astype(np.int32), depth, self.splitting)
+        areas = np.bincount(numbers.ravel())
+        is_kept = (areas >= self.least_area) & (
+            np.bincount(numbers.ravel(), inside.ravel()) >= _LEAST_CONFIDENCE * areas
+        )
+        return numbers * is_kept[numbers]
+
+    def arrays(self) -> dict[str, Any]:
+        found = {"zoom": self.zoom, "least_area": self.least_area, **self.splitting._asdict()}
+        for stage, networks in zip(_STAGE_INPUTS, self.stages, strict=True):
+            layers = zip(Network._fields, zip(*networks, strict=True), strict=True)
+            found |= {f"{stage}_{name}": np.array(of_each) for name, of_each in layers}
+        return {f"objects_{name}": value for name, value in found.items()}
+
+    @classmethod
+    def stored_in(cls, arrays: dict[str, np.ndarray]) -> "ObjectFinder":
+        def number(name: str, low: float, high: float) -> float:
+            return checks.number(f"objects_{name}", arrays[f"objects_{name}"].tolist(), low, high)
+
+        stages = []
+        for stage, inputs in _STAGE_INPUTS.items():
+            stacks = [arrays[f"objects_{stage}_{name}"] for name in Network._fields]
+            if any(each.ndim != 3 or not 0 < len(each) == len(stacks[0]) for each in stacks):
+                raise DataError(f"its {stage} networks for objects do not fit each other")
+            stages.append([checked_network("object", layers, inputs, 2) for layers in zip(*stacks, strict=True)])
+        splitting = Splitting(number("depth_share", 0, 1), number("least_drop", 0, 100))
+        return cls(stages, number("zoom", 1e-3, 4), splitting, number("least_area", 0, 1e12))

@@ -1,0 +1,193 @@
+"""Measuring objects, a window at a time, so that tiles and whole images share the code."""
+
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from segkit._support.jit import lean_kernel
+from segkit._support.progress import track
+from segkit.io.pixel_size import PixelSize
+from segkit.io.windows import Window
+from segkit.results.label_map import LabelMap
+from segkit.results.region_table import Columns, ellipses, with_rim
+
+# A window to the planes that are measured in it, by name: each one's values, and where those are known.
+ReadPlanes = Callable[[Window], Iterator[tuple[str, np.ndarray, np.ndarray | None]]]
+_STEPS = np.array([(0, 1), (1, 1), (1, 0), (1, -1)])  # (down, across), by ascending angle
+
+
+class Statistics:
+    """Of one quantity, for each object. The squares are about a value of its own, and so lose no digits."""
+
+    def __init__(self, count: int) -> None:
+        self.counts, self._sums, self._squares, self._anchors = np.zeros((4, count))
+        self.lowest, self.highest = np.full(count, np.nan), np.full(count, np.nan)
+
+    def add(self, objects: np.ndarray, values: np.ndarray) -> np.ndarray:
+        """It returns the values less their objects' anchors."""
+        values = values.astype(float)
+        _accumulate(objects, values, self.counts, self._anchors, self._sums, self._squares, self.lowest, self.highest)
+        return values
+
+    @property
+    def offsets(self) -> np.ndarray:
+        """From the anchors to the means."""
+        return self._sums / np.where(self.counts > 0, self.counts, np.nan)
+
+    @property
+    def means(self) -> np.ndarray:
+        return self._anchors + self.offsets
+
+    @property
+    def variances(self) -> np.ndarray:
+        return np.maximum(self._squares / self.counts.clip(1) - self.offsets**2, 0)
+
+
+@lean_kernel
+def _accumulate(
+    objects: np.ndarray,
+    values: np.ndarray,
+    counts: np.ndarray,
+    anchors: np.ndarray,
+    sums: np.ndarray,
+    squares: np.ndarray,
+    lowest: np.ndarray,
+    highest: np.ndarray,
+) -> None:
+    for at in range(len(objects)):
+        own, value = objects[at], values[at]
+        if counts[own] == 0:
+            anchors[own] = lowest[own] = highest[own] = value
+        lowest[own], highest[own] = min(lowest[own], value), max(highest[own], value)
+        values[at] = value - anchors[own]
+        counts[own] += 1
+        sums[own] += values[at]
+        squares[own] += values[at] ** 2
+
+
+class _RowEnds(NamedTuple):
+    """An object's first and last column in one of its rows, for all objects and rows, sorted."""
+
+    objects: np.ndarray
+    rows: np.ndarray
+    firsts: np.ndarray
+    lasts: np.ndarray
+
+    def joined(self) -> "_RowEnds":
+        """From any order, with any number of entries for a row."""
+        objects, rows, firsts, lasts = (each[np.lexsort((self.rows, self.objects))] for each in self)
+        starts = np.flatnonzero(np.diff(objects, prepend=-1) | np.diff(rows, prepend=-1))
+        ends = np.minimum.reduceat(firsts, starts), np.maximum.reduceat(lasts, starts)
+        return _RowEnds(objects[starts], rows[starts], *ends)
+
+
+@lean_kernel
+def _add_hull_side(
+    objects: np.ndarray, rows: np.ndarray, ends: np.ndarray, hull: np.ndarray, areas: np.ndarray
+) -> None:
+    """Add minus the first column of each row of the convex hull. As in scikit-image, that passes through the middles
+    of the pixels' sides. `hull` is room for its corners, in half pixels."""
+    corners = 0
+    for at in range(len(objects)):
+        for step in range(-1, 2):
+            y, x = 2 * rows[at] + step, 2 * ends[at] - (step == 0)
+            if corners and hull[corners - 1, 0] == y:
+                corners -= 1
+                x = min(x, hull[corners, 1])
+            while corners > 1:
+                y0, x0, y1, x1 = hull[corners - 2, 0], hull[corners - 2, 1], hull[corners - 1, 0], hull[corners - 1, 1]
+                if (x1 - x0) * (y - y0) < (x - x0) * (y1 - y0):
+                    break
+                corners -= 1
+            hull[corners, 0], hull[corners, 1] = y, x
+            corners += 1
+        if at + 1 == len(objects) or objects[at + 1] != objects[at]:
+            for corner in range(1, corners):
+                y0, x0, y1, x1 = hull[corner - 1, 0], hull[corner - 1, 1], hull[corner, 0], hull[corner, 1]
+                for y in range(y0 + y0 % 2, y1, 2):
+                    areas[objects[at]] += -(x0 * (y1 - y0) + (x1 - x0) * (y - y0)) // (2 * (y1 - y0))
+            corners = 0
+
+
+def _convex_areas(ends: _RowEnds, heights: np.ndarray) -> np.ndarray:
+    areas, hull = heights.astype(np.int64), np.empty((3 * int(heights.max(initial=0)), 2), np.int64)
+    for side in (ends.firsts, -ends.lasts):
+        _add_hull_side(ends.objects, ends.rows, side, hull, areas)
+    return areas
+
+
+class Shapes(NamedTuple):
+    """All that the table needs to know of each object's pixels."""
+
+    rows: Statistics
+    columns: Statistics
+    covariances: np.ndarray
+    crossings: np.ndarray  # (steps, objects): how often a line along each of the steps crosses the outline
+    convex_areas: np.ndarray
+
+    def smooth_perimeters(self, width: float, height: float) -> np.ndarray:
+        """By Crofton's formula. Each direction stands for the angles that are nearest to it."""
+        down, across = (_STEPS * (height, width)).T
+        angles = np.arctan2(down, across)
+        gaps = np.diff(angles, append=np.pi)
+        return (gaps + np.roll(gaps, 1)) / 4 * (width * height / np.hypot(down, across)) @ self.crossings
+
+    def lengths(self, width: float = 1, height: float = 1) -> Columns:
+        """For pixels of this size."""
+        variances = self.rows.variances * height**2, self.columns.variances * width**2
+        return {
+            "perimeter": self.crossings[0] * height + self.crossings[2] * width,
+            "smooth_perimeter": self.smooth_perimeters(width, height),
+            **ellipses(*variances, self.covariances * width * height),
+        }
+
+
+def survey(numbers: LabelMap, count: int, read_planes: ReadPlanes) -> tuple[Shapes, dict[str, Statistics]]:
+    """Of the objects 1 to `count`. 0 is none."""
+    rows, columns, planes = Statistics(count), Statistics(count), dict[str, Statistics]()
+    products, crossings, row_ends = np.zeros(count), np.zeros((len(_STEPS), count), np.int64), []
+    for window in track("Measuring", numbers.windows()):
+        rimmed = with_rim(numbers.read, window, numbers.shape)
+        is_object = rimmed[1:-1, 1:-1] > 0
+        ys, xs = np.nonzero(is_object)
+        flat, at = rimmed.ravel(), (ys + 1) * rimmed.shape[1] + xs + 1
+        labels = flat[at]
+        objects, ys, xs = labels.astype(np.int64) - 1, ys + window.top, xs + window.left
+        np.add.at(products, objects, rows.add(objects, ys) * columns.add(objects, xs))
+        for own, offset in zip(crossings, _STEPS @ (rimmed.shape[1], 1), strict=True):
+            np.add.at(own, objects[flat[at + offset] != labels], 2)  # every line that leaves has entered
+        is_end = (flat[at - 1] != labels) | (flat[at + 1] != labels)
+        row_ends.append(_RowEnds(objects[is_end], ys[is_end], xs[is_end], xs[is_end]).joined())
+        for name, values, is_known in read_planes(window):
+            known = slice(None) if is_known is None else is_known[is_object]
+            statistics = planes[name] = planes.get(name) or Statistics(count)
+            statistics.add(objects[known], values[is_object][known])
+    ends = _RowEnds(*map(np.concatenate, zip(*row_ends, strict=True))).joined()
+    covariances = products / rows.counts - rows.offsets * columns.offsets
+    return Shapes(rows, columns, covariances, crossings, _convex_areas(ends, rows.highest - rows.lowest + 1)), planes
+
+
+def shape_columns(shapes: Shapes, image_shape: tuple[int, ...]) -> Columns:
+    """In pixels."""
+    rows, columns = shapes.rows, shapes.columns
+    top, left, bottom, right = np.array([rows.lowest, columns.lowest, rows.highest + 1, columns.highest + 1], np.int64)
+    return {
+        "area": rows.counts.astype(np.int64),
+        "row": rows.means,
+        "column": columns.means,
+        "top": top,
+        "left": left,
+        "bottom": bottom,
+        "right": right,
+        **shapes.lengths(),
+        "solidity": rows.counts / shapes.convex_areas,
+        "touches_edge": (top == 0) | (left == 0) | (bottom == image_shape[0]) | (right == image_shape[1]),
+    }
+
+
+def unit_columns(shapes: Shapes, size: PixelSize) -> Columns:
+    """Each column's name ends in its unit."""
+    lengths = shapes.lengths(size.width, size.height)
+    names = ("perimeter", "smooth_perimeter", "major_axis", "minor_axis")
+    return {f"area_{size.unit}2": shapes.rows.counts * size.area} | {f"{n}_{size.unit}": lengths[n] for n in names}

@@ -1,0 +1,209 @@
+"""Objects, numbered and measured."""
+
+from collections.abc import Callable, Iterable, Iterator
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from segkit._support.files import PathLike, write_csv
+from segkit.io.label_tiffs import Layer
+from segkit.io.pixel_size import PixelSize
+from segkit.io.windows import Window
+from segkit.io.writing import png_bytes
+from segkit.results.label_map import LabelMap
+from segkit.results.object_pictures import draw_objects
+from segkit.results.object_table import shape_columns, survey, unit_columns
+from segkit.results.region_table import Columns
+from segkit.results.segmentation import Segmentation
+
+if TYPE_CHECKING:
+    from segkit.formats.shapes import Shapes
+    from segkit.formats.vector_files import Features
+
+TABLE_FORMAT_VERSION = 1
+
+
+class Classes(NamedTuple):
+    """What objects know of the class map that they came from."""
+
+    names: dict[int, str]  # of all but the background
+    indices: Callable[[Window], np.ndarray]  # each pixel's class, from 1 in the order of `names`
+    confidence: Callable[[Window], np.ndarray]
+    is_unfamiliar: bool | None
+
+
+class Objects(LabelMap):
+    """The outcome of `ClassMap.objects`. `np.asarray` gives its labels, `len` their count, and `polygons()` outlines.
+
+    Attributes
+    ----------
+    labels : (H, W) int32. Objects are numbered from 1 in reading order, and 0 is none.
+    n_objects : how many there are.
+
+    Examples
+    --------
+    >>> classes = segkit.grow(np.uint8([[0, 250, 0, 250, 250]]), [[1, 2, 1, 2, 0]])
+    >>> objects = classes.objects(background=1)
+    >>> objects.labels.tolist(), objects.table()["area"].tolist()
+    ([[0, 1, 0, 2, 2]], [1, 2])
+    """
+
+    _always_ome = True
+
+    def __init__(self, numbers: Segmentation, classes: Classes | None, pixel_size: PixelSize | None) -> None:
+        """`numbers` holds the labels, in memory or in tiles."""
+        self._numbers, self._classes, self._pixel_size = numbers, classes, pixel_size or numbers.pixel_size
+        self._origin, self.is_tiled, self.n_objects = numbers._origin, numbers.is_tiled, numbers.n_segments
+
+    @property
+    def labels(self) -> np.ndarray:  # type: ignore[override]
+        return self._numbers.labels
+
+    @property
+    def valid(self) -> np.ndarray:
+        """(H, W) bool: true on the objects."""
+        return self.labels > 0
+
+    @property
+    def pixel_size(self) -> PixelSize | None:
+        return self._pixel_size
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self._numbers.shape
+
+    @property
+    def n_labels(self) -> int:
+        return self.n_objects
+
+    @property
+    def nodata(self) -> int:
+        return 0
+
+    def __len__(self) -> int:
+        return self.n_objects
+
+    def windows(self) -> list[Window]:
+        return self._numbers.windows()
+
+    def read(self, window: Window, step: int = 1) -> np.ndarray:
+        return self._numbers.read(window, step)
+
+    def _pixels_in(self, window: Window) -> np.ndarray:
+        return self._numbers._pixels_in(window)
+
+    def _layer(self) -> Layer:
+        """ImageJ shows 16 bits best."""
+        return Layer(self.shape, np.dtype(np.uint16 if self.n_objects < 2**16 else np.int32), self.read, 0)
+
+    @cached_property
+    def _columns(self) -> Columns:
+        raster, classes = self._numbers._measured_raster(), self._classes
+
+        def read_planes(window: Window) -> Iterator[tuple[str, np.ndarray, np.ndarray | None]]:
+            if classes:
+                yield "class", classes.indices(window), None
+                yield "confidence", classes.confidence(window), None
+            for band, measured in zip(raster.measured_bands, raster.measurements(window), strict=True):
+                yield f"band_{band}", *measured
+
+        shapes, planes = survey(self, self.n_objects, read_planes)
+        table = {"label": np.arange(1, self.n_objects + 1)}
+        if classes:
+            indices = planes.pop("class").highest.astype(np.intp) - 1
+            table["class"] = np.array(list(classes.names), np.int64)[indices]
+            table["name"] = np.array(list(classes.names.values()), str)[indices]
+        table |= shape_columns(shapes, self.shape)
+        if classes:
+            table["confidence"] = planes.pop("confidence").means
+        if self.pixel_size:
+            table |= unit_columns(shapes, self.pixel_size)
+        if not self.placement.is_plain:
+            table["x"], table["y"] = self.placement.apply(np.column_stack([table["column"], table["row"]]) + 0.5).T
+        for name, band in planes.items():
+            found = band.means, np.sqrt(band.variances), band.lowest, band.highest
+            table |= {f"{name}_{kind}": each for kind, each in zip(("mean", "std", "min", "max"), found, strict=True)}
+        if classes and classes.is_unfamiliar is not None:
+            table["unfamiliar"] = np.full(self.n_objects, classes.is_unfamiliar)
+        return table
+
+    def table(self) -> dict[str, np.ndarray]:
+        """Measure each object.
+
+        Returns
+        -------
+        One array per column:
+
+        - its `label`, and its `class` with that class's `name`
+        - `area`, the centroid's `row` and `column`, and the box: `top`, `left`, and the exclusive `bottom` and `right`
+        - `perimeter` in pixel sides, and `smooth_perimeter` by Crofton's formula, which suits round things
+        - `major_axis`, `minor_axis`, `eccentricity` and `orientation`, as in `Segmentation.regions`
+        - `solidity`, its share of its convex hull; whether it `touches_edge`; and its mean `confidence`
+        - with a pixel size: `area_um2`, `perimeter_um` and so on, in its unit
+        - on a map, or in a part of a slide: the centroid's `x` and `y` there
+        - `band_1_mean`, `band_1_std`, `band_1_min`, `band_1_max` and so on, of the values as they are stored
+
+        Examples
+        --------
+        >>> classes = segkit.grow(np.uint8([[0, 250, 0, 250, 250]]), [[1, 2, 1, 2, 0]])
+        >>> classes.objects(background=1, pixel_size="0.5um").table()["area_um2"].tolist()
+        [0.25, 0.5]
+        """
+        return {name: column.copy() for name, column in self._columns.items()}
+
+    def save_table(self, path: PathLike, *, image: PathLike | None = None) -> None:
+        """Write `table()` as CSV, after a column that names the `image`. The default is the file that was read."""
+        self._protect_source(path)
+        write_object_table(path, self._columns, image or (self._origin and self._origin.raster.path))
+
+    def overlay(self) -> np.ndarray:
+        """uint8 RGB: the image, with each object outlined in a colour, and numbered if there is room."""
+        if self.is_tiled:
+            return self._numbers.reduced_picture("objects", draw_objects)
+        return draw_objects(self._pixels_in(Window.whole(self.shape)), self.labels, self._columns)
+
+    def save_yolo(self, path: PathLike, *, simplify: float = 0) -> None:
+        """Write YOLO's polygons: a line for each object. The classes but the background count from 0.
+
+        Parameters
+        ----------
+        path : the `.txt` file to write.
+        simplify : as for `polygons`.
+        """
+        from segkit.formats.yolo import write_yolo
+
+        write_yolo(path, self._shapes(simplify))
+
+    def _class_names(self, present: list[int]) -> dict[int, str] | None:
+        return self._classes.names if self._classes else None
+
+    def _shapes(self, simplify: float) -> "Shapes":
+        classes = self._columns["class"].tolist() if self._classes else []
+        return super()._shapes(simplify)._replace(class_of=dict(enumerate(classes, 1)))
+
+    def _features(self, simplify: float) -> Iterable["Features"]:
+        """As in other files, `area` is in the map's units. The table's is `pixels` here."""
+        for features in self._numbers._features(simplify):
+            rows = features.columns["label"] - 1
+            measured = {name: column[rows] for name, column in self._columns.items() if name != "area"}
+            yield features._replace(columns=features.columns | measured)
+
+    def __repr__(self) -> str:
+        height, width = self.shape
+        return f"<Objects: {self.n_objects} in {width} x {height} pixels>"
+
+    def _repr_png_(self) -> bytes:
+        return png_bytes(self.overlay())
+
+
+def write_object_table(path: PathLike, table: Columns, image: Any) -> None:
+    name = Path(image).name if image else ""
+    # Float32 confidences and sums of many values end in noise.
+    columns = (
+        [float(f"{x:.10g}") for x in each.tolist()] if each.dtype.kind == "f" else each.tolist()
+        for each in table.values()
+    )
+    rows = ((name, *row, TABLE_FORMAT_VERSION) for row in zip(*columns, strict=True))
+    write_csv(path, ["image", *table, "format_version"], rows)
