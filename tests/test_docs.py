@@ -25,6 +25,7 @@ from segkit.methods import METHODS
 ROOT = Path(__file__).parent.parent
 PAGES = sorted([ROOT / "README.md", *ROOT.glob("docs/*.md"), *ROOT.glob("[dem]*/*.md")])
 NEEDS_A_NETWORK = ROOT / "docs/features.md"  # test_networks.py runs it
+TUTORIAL = ROOT / "docs/objects.md"
 
 pytestmark = pytest.mark.filterwarnings("ignore::segkit.SegkitWarning")
 
@@ -35,7 +36,7 @@ def page_name(page):
 
 @pytest.mark.parametrize(
     "page",
-    sorted({page for page in PAGES if MANUAL_BLOCK.search(page.read_text("utf-8"))} - {NEEDS_A_NETWORK}),
+    sorted({page for page in PAGES if MANUAL_BLOCK.search(page.read_text("utf-8"))} - {NEEDS_A_NETWORK, TUTORIAL}),
     ids=page_name,
 )
 @mock.patch.dict(METHODS)  # the architecture page adds to the registries
@@ -45,6 +46,27 @@ def test_snippets(page, cli, photo, own_dataset):
     if page.name in ("rasters.md", "tiles.md"):
         write_examples(photo)
     run_manual_page(page, cli, photo, own_dataset)
+
+
+def test_the_tutorial_on_real_nuclei(cli, reference_data):
+    source = reference_data / "nuclei/fluorescent"
+    for kind, new in (("images", "new"), ("masks", "new-masks")):
+        shutil.copytree(source / kind / "train", f"nuclei/{kind}")
+        Path(new).mkdir()
+        for path in sorted((source / kind / "val").iterdir())[::4]:
+            shutil.copy(path, new)
+    text = TUTORIAL.read_text("utf-8")
+    runs = [cli(*line.split()) for line in re.findall(r"^ +segkit (.*)$", text, re.MULTILINE)]
+    assert [run.status for run in runs] == [0, 0, 0]
+    assert float(re.search(r"F1 is ([\d.]+\d)", runs[-1].out)[1]) > 0.93
+    true_areas = np.concatenate(
+        [np.bincount(segkit.read_labels(path).ravel())[1:] for path in Path("new-masks").iterdir()]
+    )
+    areas = np.genfromtxt("nuclei.csv", delimiter=",", names=True)["area_um2"]
+    assert len(areas) == pytest.approx(np.count_nonzero(true_areas), rel=0.05)
+    assert np.median(areas) == pytest.approx(np.median(true_areas) * 0.65**2, rel=0.15)
+    [(_, code)] = MANUAL_BLOCK.findall(text)
+    exec(code, {})
 
 
 @pytest.mark.parametrize("example", sorted(ROOT.glob("examples/*.py")), ids=page_name)

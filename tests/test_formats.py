@@ -3,6 +3,7 @@
 import csv
 import json
 import re
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -15,7 +16,8 @@ from segkit.io.notes import read_note
 from segkit.results.label_map import LabelMap
 
 V1 = Path(__file__).parent / "formats/v1"
-V2 = V1.with_name("v2")
+V2, V3 = V1.with_name("v2"), V1.with_name("v3")
+BLOCKS = np.arange(48).reshape(6, 8).repeat(8, axis=0).repeat(8, axis=1) + 1
 LABELS = [[1, 1, 2, 2], [3, 3, 2, 2]]
 
 
@@ -125,3 +127,35 @@ def test_a_damaged_band_map_is_refused(tmp_path, name, damage):
     np.savez(tmp_path / "a.npz", **arrays, **({} if damage is None else {name: stored * damage}))
     with pytest.raises(segkit.DataError, match=f"damaged.*{name}"):
         segkit.load_classifier(tmp_path / "a.npz")
+
+
+def coarse_colours(image):
+    return image[4::8, 4::8] / 255
+
+
+@pytest.mark.parametrize("name", ["classifier", "classifier-with-features"])
+def test_classifiers_of_version_3(name):
+    """The image is darker than those of the training, so its correction counts too."""
+    model, features = segkit.load_classifier(V3 / f"{name}.npz"), coarse_colours if "features" in name else None
+    result = segkit.classify(segkit.read_image(V3 / "classifier-image.png"), model, features=features)
+    assert result.is_unfamiliar is False
+    assert np.abs(result.probabilities - np.load(V3 / f"{name}-probabilities.npy")).mean() < 0.005
+
+
+def test_a_merge_model_with_features():
+    image = segkit.read_image(V3 / "classifier-image.png")
+    tree = segkit.build_hierarchy(image, merge_model=V3 / "merge.npz", features=coarse_colours, regions=BLOCKS)
+    np.testing.assert_allclose(tree.levels, np.load(V3 / "merge-levels.npy"), atol=1e-3)
+
+
+def test_a_classifier_of_objects():
+    objects = segkit.classify(segkit.open_raster(V3 / "nuclei.tif"), V3 / "classifier-of-objects.npz").objects()
+    assert segkit.evaluation.object_scores(objects, segkit.read_labels(V3 / "nuclei_objects.tif")).f1(0.95) == 1
+
+
+def test_object_files_are_still_known_and_keep_their_columns(cli):
+    shutil.copytree(V3, ".", dirs_exist_ok=True)
+    run = cli("classify", "nuclei.tif", "--model", "classifier-of-objects.npz", "--save", "objects,masks,coco,yolo")
+    assert run.errors == []
+    for name in ("nuclei_objects.csv", "nuclei_binary.csv", "objects_yolo.yaml"):
+        assert Path(name).read_text().splitlines()[0] == (V3 / name).read_text().splitlines()[0]

@@ -96,7 +96,6 @@ def test_one_saturated_pixel_does_not_set_the_range():
         assert open_raster(stored).value_range[1] < 5000
 
 
-@pytest.mark.filterwarnings("ignore:.*far from all")
 def test_a_models_range_reaches_arrays_and_is_checked():
     write_geotiff("a.tif", SCENE * 1000)
     write_geotiff("truth.tif", CROPS.astype(np.uint8))
@@ -104,11 +103,11 @@ def test_a_models_range_reaches_arrays_and_is_checked():
     expected = segkit.classify(open_raster("a.tif"), model).labels
     assert (segkit.classify(read_image("a.tif", value_range="auto"), model).labels == expected).mean() > 0.99
     for factor, problem in ((40_000, "largely outside"), (1, "very little")):
-        with pytest.warns(segkit.SegkitWarning, match=problem):
+        with pytest.warns(segkit.SegkitWarning, match=f"{problem}|far from all") as caught:
             segkit.classify(SCENE * factor, model)
+        assert any(problem in str(each.message) for each in caught)
 
 
-@pytest.mark.filterwarnings("ignore:.*only in one")
 def test_a_class_has_one_value_whichever_files_lack_it():
     every = json.loads(Path(crop_polygons("all.geojson")).read_text())
     some = {**every, "features": [each for each in every["features"] if each["properties"]["crop"] != "a"]}

@@ -62,10 +62,13 @@ def test_a_change_of_light_is_undone(model, stops, gains):
 @pytest.mark.filterwarnings("ignore:.*far from all")
 @pytest.mark.parametrize("gains", [0.5, 2, (1.2, 1, 0.8)])
 def test_classes_hold_unless_the_light_is_fixed(of_shades, gains):
-    image, labels = shades(7)
-    assert accuracy(relit(image, gains), of_shades["varies"], labels) > 0.97
-    if np.isscalar(gains):
-        assert accuracy(relit(image, gains), of_shades["fixed"], labels) < 0.8
+    scenes = [(relit(image, gains), labels) for image, labels in map(shades, range(7, 11))]
+    mean = {
+        light: np.mean([accuracy(image, model, labels) for image, labels in scenes])
+        for light, model in of_shades.items()
+    }
+    assert mean["varies"] > 0.97
+    assert mean["fixed"] < 0.8 or not np.isscalar(gains)
 
 
 @pytest.mark.parametrize("shade", range(3))

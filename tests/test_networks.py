@@ -173,7 +173,7 @@ def test_the_hierarchy_comes_closer_to_people(reference_data):
     run = segkit.benchmark(samples, "luv", merge_models=["learned-v2", "learned"], features="dinov2")
     without, with_features = (scores.summary() for scores in run.scores.values())
     assert with_features["vi"]["ods"] < without["vi"]["ods"] - 0.03
-    assert with_features["pri"]["ods"] > without["pri"]["ods"] + 0.005
+    assert with_features["covering"]["ods"] > without["covering"]["ods"] + 0.005
 
 
 def test_street_scenes_whole_and_in_tiles(cli, reference_data):

@@ -81,6 +81,7 @@ def test_splitting_and_sieving_without_training(classify):
     assert evaluate_objects([segkit.read_labels("plain/a_objects.tif")], [TRUTH]).f1() < 0.8
     assert object_scores(segkit.read_labels("a_objects.tif"), TRUTH).f1() == 1
     assert [row["name"] for row in rows_of("all.csv")] == ["'=a/b"] * COUNT
+    assert rows_of("a_table.csv")[1]["objects"] == str(COUNT)
     assert float(rows_of("a_table.csv")[1]["area_um2"]) == segkit.read_labels("a_classes.png").sum() / 4
 
 

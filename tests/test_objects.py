@@ -81,6 +81,11 @@ def test_objects_fill_their_classes_in_reading_order(labels, split):
     assert table["confidence"].tolist() == [0.75] * len(objects)
 
 
+def test_small_objects_can_be_left_out():
+    objects = class_map([[1, 0, 1, 1, 2, 0, 2, 2]]).objects(min_size=2)
+    assert (objects.labels.tolist(), objects.counts()) == ([[0, 0, 1, 1, 0, 0, 2, 2]], {1: 1, 2: 1})
+
+
 def test_which_class_is_the_background():
     labels = [[0, 1, 2]]
     assert class_map(labels).objects().table()["class"].tolist() == [1, 2]

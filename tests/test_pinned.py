@@ -2,9 +2,11 @@
 
 `pinned/learned-v1.npz` was written by the release that shipped the model. Never regenerate it. It holds a crop of
 NASA's astronaut photograph with its regions, and the features and levels that the release found for them.
-`pinned/learned-v2.npz` holds the same of the second model, for that crop.
+`pinned/learned-v2.npz` holds the same of the second model, for that crop, and `pinned/features-v1.npz` the strengths
+by the models for features.
 """
 
+import copy
 from pathlib import Path
 
 import numpy as np
@@ -23,6 +25,8 @@ from segkit.regions.working import working_colours
 
 PINNED = dict(np.load(Path(__file__).parent / "pinned/learned-v1.npz"))
 PINNED_V2 = dict(np.load(Path(__file__).parent / "pinned/learned-v2.npz"))
+PINNED_FEATURES = dict(np.load(Path(__file__).parent / "pinned/features-v1.npz"))
+FEATURE_MODELS = {"dinov2-v1": (0.3, "d98a71de8929115f4138"), "any-features-v1": (0.32, "5a6bd1acb660e9a396c7")}
 TOLERANCE = 1e-4  # kinds of CPU round differently
 MODEL = segkit.load_merge_model("learned-v1")
 FINGERPRINTS = {
@@ -115,3 +119,22 @@ def test_the_second_models_first_regions():
 def test_levels_of_a_whole_photograph():
     levels = segkit.build_hierarchy(data.chelsea(), "rgb", merge_model=MODEL).levels
     assert np.percentile(levels, [50, 75, 90, 97]) == pytest.approx([0.012, 0.039, 0.111, 0.269], rel=0.1)
+
+
+def waves(image):
+    """768 features for each patch, which no library's version can change."""
+    colours = image[7::14, 7::14] / 255
+    return np.sin(colours @ np.random.RandomState(0).normal(0, 3, (3, 768))) * 2**0.5
+
+
+def strengths_by_waves(name, regions):
+    model = copy.copy(segkit.load_merge_model(name))
+    model.source = segkit.load_features(waves)
+    return model.edge_strengths(regions).strengths
+
+
+@pytest.mark.parametrize("name", FEATURE_MODELS)
+def test_the_models_for_features(regions, name):
+    model = segkit.load_merge_model(name)
+    assert (model.kind, model.level, model.fingerprint()) == ("features-v1", *FEATURE_MODELS[name])
+    assert np.abs(strengths_by_waves(name, regions) - PINNED_FEATURES[name]).mean() < 20 * TOLERANCE

@@ -18,6 +18,7 @@ class Saving(NamedTuple):
     simplify: float
     pyramid: bool
     overwrite: bool = False
+    objects: Any = None  # the result's, if they are asked for
 
 
 class Output(NamedTuple):
@@ -29,9 +30,8 @@ class Output(NamedTuple):
     is_map: bool = False  # it has a value for each pixel, and is a TIFF if it is georeferenced or made in tiles
     has_polygons: bool = False
     names_image: bool = False  # so it is out of date once the image has moved
-    of_objects: bool = (
-        False  # its writer is given the class map's `Objects`. So are polygons', if objects are asked for.
-    )
+    # Its writer is given the class map's `Objects`. So is a writer of polygons, if objects are asked for.
+    of_objects: bool = False
     brings: tuple[str, ...] = ()  # the kinds that are saved with it
 
 
@@ -56,7 +56,7 @@ def _confidence(result: Any, path: Path, saving: Saving) -> None:
 
 
 def _table(result: Any, path: Path, saving: Saving) -> None:
-    result.save_table(path, min_size=saving.method.min_size)
+    result.save_table(path, min_size=saving.method.min_size, objects=saving.objects)
 
 
 def _object_table(result: Any, path: Path, saving: Saving) -> None:
@@ -64,13 +64,13 @@ def _object_table(result: Any, path: Path, saving: Saving) -> None:
 
 
 def _colours(result: Any, path: Path, saving: Saving) -> None:
-    from segkit.results.visible_masks import save_colours
+    from segkit.formats.visible_masks import save_colours
 
     save_colours(result, path, saving.note)
 
 
 def _masks(result: Any, path: Path, saving: Saving) -> None:
-    from segkit.results.visible_masks import save_masks
+    from segkit.formats.visible_masks import save_masks
 
     save_masks(result, path, saving.note, overwrite=saving.overwrite)
 

@@ -122,4 +122,4 @@ class ClassMethod(Method):
         return result.sieve(self.sieve) if self.sieve > 1 else result
 
     def objects_of(self, result: Any) -> LabelMap:
-        return result.objects(split=self.split, background=self.background)
+        return result.objects(split=self.split, min_size=self.min_size, background=self.background)

@@ -10,6 +10,7 @@ from segkit.regions.components import find, split_into_components
 
 _SMALL_HOLE = 100  # pixels. Such a hole is a flaw in the mask, and no part of the shape.
 _LEAST_DEPTH = 0.1
+_ABOVE_ZERO = np.float32(3)  # lifts every height
 
 
 class Splitting(NamedTuple):
@@ -72,7 +73,7 @@ def _flood(
     basins: np.ndarray,
     parents: np.ndarray,
 ) -> None:
-    """From the highest pixel down, each joins its highest neighbour's basin. A basin is named by its peak's rank."""
+    """From a clump's top down, each pixel joins its highest neighbour's basin, which is named by its peak's rank."""
     height, width = relief.shape
     for rank in range(1, len(order) + 1):
         row, column = divmod(order[rank - 1], width)
@@ -103,5 +104,8 @@ def split_objects(classes: np.ndarray, depth: np.ndarray, splitting: Splitting) 
     relief = np.zeros(classes.shape, np.float32)
     relief.ravel()[pixels] = own = splitting.depth_share * heights[0] + (1 - splitting.depth_share) * heights[1]
     basins, parents = np.zeros(classes.shape, np.int32), np.zeros(len(pixels) + 1, np.int32)
-    _flood(pixels[np.argsort(-own, kind="stable")], relief, classes, float(splitting.least_drop), basins, parents)
+    # A clump at a time, so that the flood stays in the cache. Positive floats sort as their bits do.
+    clumps = split_into_components(classes, classes > 0, 8)[0].ravel()[pixels].astype(np.int64)
+    order = np.argsort((clumps << 32) - (own.astype(np.float32) + _ABOVE_ZERO).view(np.int32), kind="stable")
+    _flood(pixels[order], relief, classes, float(splitting.least_drop), basins, parents)
     return split_into_components(parents[basins], classes > 0, 8)

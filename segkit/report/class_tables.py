@@ -40,9 +40,8 @@ def objects_table(title: str, summary: dict[str, Any]) -> Table:
 def counts_line(summary: dict[str, Any]) -> str:
     found = f"{summary['n_found']:,} objects were found, of {summary['n_true']:,}"
     if summary["n_true"]:
-        found += (
-            f" ({summary['count_error']:+.1%}, and in one image off by {summary['mean_count_error']:.1%} on average)"
-        )
+        found += f" ({summary['count_error']:+.1%}; "
+        found += f"an image's count is off by {summary['mean_count_error']:.1%} on average)"
     return f"{found}. F1 is {_share(summary['f1'])}, and panoptic quality {_share(summary['panoptic_quality'])}."
 
 

@@ -113,12 +113,17 @@ class ClassMap(LabelMap):
         found[~self.valid] = 0
         return found
 
+    @property
+    def colours(self) -> np.ndarray:
+        """(classes, 3) uint8: the overlay's colours, in the order of `names`."""
+        return class_colours(list(self.names))
+
     def note(self) -> Note:
         return class_note(self.names, self.nodata)
 
     def _layer(self) -> Layer:
         nodata = no_class(self.names) if (own := self.nodata) is None else own
-        dtype, colours = smallest_type([*self.names, nodata]), class_colours(list(self.names)).tolist()
+        dtype, colours = smallest_type([*self.names, nodata]), self.colours.tolist()
         for_gis = dict(zip(self.names, colours, strict=True)) if self.placement.is_on_map else None
         return Layer(self.shape, dtype, self.read, None if nodata in self.names else nodata, for_gis)
 
@@ -187,16 +192,24 @@ class ClassMap(LabelMap):
     def _object_indices(self, kept: np.ndarray, window: Window) -> np.ndarray:
         return kept[self.class_indices(window)]
 
-    def _find_objects(self, kept: np.ndarray, split: bool, window: Window) -> tuple[np.ndarray, int]:
+    def _find_objects(self, kept: np.ndarray, split: bool, min_size: int, window: Window) -> tuple[np.ndarray, int]:
         classes = self._object_indices(kept, window)
         if not split:
-            return split_into_components(classes, classes > 0, 8)
-        if self.splitting:
-            return split_objects(classes, self._depth_in(window) / np.float32(255), self.splitting)
-        return split_objects(classes, depth_from_edges(self._pixels_in(window), classes), UNTRAINED)
+            numbers, _ = split_into_components(classes, classes > 0, 8)
+        elif self.splitting:
+            numbers, _ = split_objects(classes, self._depth_in(window) / np.float32(255), self.splitting)
+        else:
+            numbers, _ = split_objects(classes, depth_from_edges(self._pixels_in(window), classes), UNTRAINED)
+        is_kept = np.append(False, np.bincount(numbers.ravel())[1:] >= min_size)
+        return (np.cumsum(is_kept) * is_kept).astype(np.int32)[numbers], int(is_kept.sum())
 
     def objects(
-        self, *, split: bool | None = None, background: int | Sequence[int] | None = None, pixel_size: str | None = None
+        self,
+        *,
+        split: bool | None = None,
+        min_size: int = 1,
+        background: int | Sequence[int] | None = None,
+        pixel_size: str | None = None,
     ) -> Objects:
         """Number the objects of all classes but the background.
 
@@ -204,6 +217,7 @@ class ClassMap(LabelMap):
         ----------
         split : part objects that touch, by their shape and the image's edges. Otherwise each component is one object.
             A classifier that was trained on objects splits them as it learned to, unless this is false.
+        min_size : the fewest pixels that count as an object.
         background : a class, or several, that has no objects. The default is the one called so, or else 0.
         pixel_size : such as "0.5um", in place of the image's own.
 
@@ -224,7 +238,9 @@ class ClassMap(LabelMap):
         is_kept = np.isin(list(self.names), list(names))
         kept = np.append(0, np.cumsum(is_kept) * is_kept).astype(np.int32)  # from all classes' indices to theirs
         split = self.splitting is not None if split is None else split
-        numbers = self._object_numbers(partial(self._find_objects, kept, split))
+        numbers = self._object_numbers(
+            partial(self._find_objects, kept, split, checks.whole_number("min_size", min_size, 1))
+        )
         classes = Classes(names, partial(self._object_indices, kept), self._confidence_in, self.is_unfamiliar)
         return Objects(numbers, classes, checked_pixel_size(pixel_size))
 
@@ -241,12 +257,13 @@ class ClassMap(LabelMap):
         is_counted = np.bincount(objects.ravel()) >= min_size
         return areas, np.bincount(class_of_object[is_counted], minlength=room)[1:], confidence
 
-    def table(self, *, min_size: int = 1) -> dict[str, np.ndarray]:
+    def table(self, *, min_size: int = 1, objects: Objects | None = None) -> dict[str, np.ndarray]:
         """Measure each class, absent ones included.
 
         Parameters
         ----------
         min_size : the fewest pixels that count as an object. Areas always count every pixel.
+        objects : count these, as after splitting. A classifier of objects counts its own by default.
 
         Returns
         -------
@@ -261,22 +278,26 @@ class ClassMap(LabelMap):
         >>> table["area"].tolist(), table["objects"].tolist()
         ([3, 2], [2, 1])
         """
-        areas, objects, confidence = self._class_sums(checks.whole_number("min_size", min_size, 1))
+        areas, counts, confidence = self._class_sums(checks.whole_number("min_size", min_size, 1))
+        objects = self.objects(min_size=min_size) if objects is None and self.splitting else objects
+        if objects is not None:
+            found = objects.counts()
+            counts = np.array([found.get(value, count) for value, count in zip(self.names, counts, strict=True)])
         return {
             "label": np.array(list(self.names)),
             "name": np.array(list(self.names.values())),
             "area": areas,
             "share": areas / max(areas.sum(), 1),
-            "objects": objects,
+            "objects": counts,
             "confidence": np.where(areas > 0, confidence / areas.clip(1), np.nan),
             **({"map_area": areas * self.placement.pixel_area} if self.placement.is_on_map else {}),
             **({f"area_{size.unit}2": areas * size.area} if (size := self.pixel_size) else {}),
             **({} if self.is_unfamiliar is None else {"unfamiliar": np.full(len(areas), self.is_unfamiliar)}),
         }
 
-    def save_table(self, path: PathLike, *, min_size: int = 1) -> None:
+    def save_table(self, path: PathLike, *, min_size: int = 1, objects: Objects | None = None) -> None:
         """Write `table()` as CSV."""
-        table = self.table(min_size=min_size)
+        table = self.table(min_size=min_size, objects=objects)
         table |= {name: table[name].round(6) for name in ("share", "confidence")}
         rows = zip(*(column.tolist() for column in table.values()), strict=True)
         write_csv(path, [*table, "format_version"], ((*row, TABLE_FORMAT_VERSION) for row in rows))
@@ -298,7 +319,7 @@ class ClassMap(LabelMap):
         >>> result.overlay(legend=False).shape
         (400, 600, 3)
         """
-        colours = class_colours(list(self.names))
+        colours = self.colours
         picture = tinted(self._pixels, self._numbered(self.labels, self.valid), colours)
         return with_legend(picture, list(self.names.values()), colours) if legend else picture
 

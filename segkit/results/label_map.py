@@ -255,7 +255,8 @@ class LabelMap(HasPlacement):
             raise SegkitError("this needs the picture, which the result does not hold: give labelme its file as image")
         return self._pixels[window.slices][..., :3]
 
-    def _measured_raster(self) -> Raster:
+    def measured_raster(self) -> Raster:
+        """For segkit's own use: where the values come from that tables report."""
         return self._origin.raster if self._origin else open_raster(self._pixels_in(Window.whole(self.shape)))
 
     def _features(self, simplify: float) -> Iterable["Features"]:
@@ -265,7 +266,7 @@ class LabelMap(HasPlacement):
         labels = np.zeros(count + 1, self.labels.dtype)
         labels[objects] = self.labels
         geometries = gathered(*trace_polygons(objects, checks.number("simplify", simplify, 0)))
-        raster, names = self._measured_raster(), self._class_names(np.unique(labels[1:]).tolist())
+        raster, names = self.measured_raster(), self._class_names(np.unique(labels[1:]).tolist())
         totals = band_totals([(Window.whole(self.shape), objects)], count, raster)
         return [make_features(geometries, labels[1:], totals, raster, names)]
 

@@ -100,7 +100,7 @@ class Objects(LabelMap):
 
     @cached_property
     def _columns(self) -> Columns:
-        raster, classes = self._numbers._measured_raster(), self._classes
+        raster, classes = self._numbers.measured_raster(), self._classes
 
         def read_planes(window: Window) -> Iterator[tuple[str, np.ndarray, np.ndarray | None]]:
             if classes:
@@ -152,6 +152,11 @@ class Objects(LabelMap):
         [0.25, 0.5]
         """
         return {name: column.copy() for name, column in self._columns.items()}
+
+    def counts(self) -> dict[int, int]:
+        """How many objects each class has, by its value."""
+        names = self._classes.names if self._classes else {}
+        return {value: int((self._columns["class"] == value).sum()) for value in names}
 
     def save_table(self, path: PathLike, *, image: PathLike | None = None) -> None:
         """Write `table()` as CSV, after a column that names the `image`. The default is the file that was read."""

@@ -199,7 +199,7 @@ def run_batch(
         wants_objects = isinstance(method, ClassMethod) and method.splits and "table" not in kinds
         kinds.append("object-table" if wants_objects or "object-table" in kinds else "table")
     of_objects = any(OUTPUTS[kind].of_objects for kind in kinds)
-    has_objects = of_objects or (isinstance(method, ClassMethod) and method.splits)
+    has_objects = of_objects or (isinstance(method, ClassMethod) and (method.splits or method.split is not None))
     gathered = [name for kind, name in (("coco", COCO_NAME), ("yolo", YOLO_NAME)) if has_objects and kind in kinds]
     check_replaceable([Path(output or "", name) for name in gathered], overwrite=overwrite)
 

@@ -135,13 +135,10 @@ def _write(job: Job, key: str, image: Raster, result: LabelMap, objects: LabelMa
     is_as_viewed = job.reading.is_as_viewed and image.reader.header.values.itemsize == 1
 
     def write(kind: str, path: Path, note: Note) -> None:
-        output = OUTPUTS[kind]
-        saving = Saving(
-            note, settings.method, files.image, is_as_viewed, settings.simplify, settings.pyramid, files.overwrite
-        )
-        output.write(
-            objects if objects is not None and (output.of_objects or output.has_polygons) else result, path, saving
-        )
+        output, options = OUTPUTS[kind], (settings.simplify, settings.pyramid, files.overwrite)
+        is_of_objects = objects is not None and (output.of_objects or output.has_polygons)
+        saving = Saving(note, settings.method, files.image, is_as_viewed, *options, objects)
+        output.write(objects if is_of_objects else result, path, saving)
 
     return job.files.write(key, result.n_labels, write, fits_png=_fits_png(result), at_once=not job.is_tiled)
 

@@ -58,7 +58,7 @@ class _InTiles(LabelMap):
 
     @cached_property
     def labels(self) -> np.ndarray:  # type: ignore[override]
-        self._measured_raster().check_size()
+        self.measured_raster().check_size()
         return self.read(Window.whole(self.shape))
 
     def windows(self) -> list[Window]:
@@ -73,11 +73,11 @@ class _InTiles(LabelMap):
     def _pixels_in(self, window: Window) -> np.ndarray:
         return self._source.composite.read(window)[0]
 
-    def _measured_raster(self) -> Raster:
+    def measured_raster(self) -> Raster:
         return self._source.composite.raster
 
     def _features(self, simplify: float) -> Iterator[Features]:
-        raster, names = self._measured_raster(), self._class_names([])
+        raster, names = self.measured_raster(), self._class_names([])
         for tile, components, geometries, totals in whole_polygons(self._found, raster, simplify):
             yield make_features(geometries, self._labels_of_components(tile)[components], totals, raster, names)
 

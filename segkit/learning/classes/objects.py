@@ -53,6 +53,21 @@ def _targets(numbers: np.ndarray) -> np.ndarray:
     return np.column_stack([numbers.ravel() > 0, (distances / deepest[numbers]).ravel()]).astype(np.float32)
 
 
+def _part_around(places: np.ndarray, side: int, random: np.random.Generator) -> Window:
+    centre = random.choice(np.argwhere(places))
+    sides = np.minimum(side, places.shape)
+    corner = np.clip(centre - sides // 2, 0, places.shape - sides)
+    return Window(*corner.tolist(), *(corner + sides).tolist())
+
+
+def _draw_pixels(numbers: np.ndarray, is_labelled: np.ndarray, random: np.random.Generator) -> np.ndarray:
+    """Flat indices of labelled pixels, mostly near objects."""
+    is_near = ndimage.maximum_filter(numbers > 0, 7)
+    chances = ((is_near + 0.15) * is_labelled + 1e-12).ravel()
+    drawn = random.choice(len(chances), min(_ROWS_PER_VIEW, len(chances)), p=chances / chances.sum())
+    return drawn[is_labelled.ravel()[drawn]]
+
+
 class _Learner:
     def __init__(self, images: TrainingImages, band_map: BandMap | None, relights: bool, seed: int) -> None:
         self._images, self._band_map, self._relights, self._seed = images, band_map, relights, seed
@@ -68,26 +83,27 @@ class _Learner:
         areas = np.bincount(self._images.objects(number).ravel())[1:]
         return areas[areas > 0]
 
+    def has_objects(self, numbers: Sequence[int]) -> bool:
+        return any(len(self.areas[number]) for number in numbers)
+
     def _view(self, job: tuple[int, int]) -> _View:
         """A part of an image around one of its objects, at some magnification, and under some light."""
         turn, number = job
         random = np.random.default_rng([self._seed, turn, number])
         image = self._images.under_one_light(number).in_three_channels(self._band_map)
-        numbers, zoom = self._images.objects(number), self.zoom * _MAGNIFICATIONS[turn % len(_MAGNIFICATIONS)]
-        centre = random.choice(np.argwhere(numbers > 0 if numbers.any() else image.indices >= 0))
-        sides = np.minimum(round(_VIEW_SIDE / zoom), numbers.shape)
-        corner = np.clip(centre - sides // 2, 0, numbers.shape - sides)
-        part = Window(*corner, *corner + sides).slices
-        pixels = corrected(
-            np.ascontiguousarray(image.pixels[part]),
-            random_correction(random, _RELIGHTING) if turn % len(_MAGNIFICATIONS) and self._relights else None,
-        )
+        numbers, is_labelled = self._images.objects(number), image.indices >= 0
+        magnification = _MAGNIFICATIONS[turn % len(_MAGNIFICATIONS)]
+        zoom = self.zoom * magnification
+        part = _part_around(numbers > 0 if numbers.any() else is_labelled, round(_VIEW_SIDE / zoom), random)
+
+        pixels = np.ascontiguousarray(image.pixels[part.slices])
+        if self._relights and magnification != 1:
+            pixels = corrected(pixels, random_correction(random, _RELIGHTING))
         pixels = zoomed(pixels, zoom)
-        nearest = np.ix_(*Window.whole(pixels.shape).nearest_in(pixels.shape[:2], sides.tolist()))
-        numbers, counted = numbers[part][nearest], image.indices[part][nearest] >= 0
-        chances = ((ndimage.maximum_filter(numbers > 0, 7) + 0.15) * counted + 1e-12).ravel()  # mostly near objects
-        drawn = random.choice(len(chances), min(_ROWS_PER_VIEW, len(chances)), p=chances / chances.sum())
-        drawn = drawn[counted.ravel()[drawn]]
+        nearest = np.ix_(*Window.whole(pixels.shape).nearest_in(pixels.shape[:2], part.shape))
+        numbers, is_labelled = numbers[part.slices][nearest], is_labelled[part.slices][nearest]
+
+        drawn = _draw_pixels(numbers, is_labelled, random)
         return _View([plane.astype(np.float16) for plane in image_features(pixels)], _targets(numbers)[drawn], drawn)
 
     def fit(self, numbers: Sequence[int], n_views: int) -> ObjectFinder:
@@ -126,6 +142,10 @@ class _Learner:
         }
 
 
+def _best(scores: dict[Splitting, ObjectScores]) -> Splitting:
+    return max(scores, key=lambda each: np.nan_to_num(scores[each].f1()) + _CLEARLY * (each == _SPLITTINGS[0]))
+
+
 def train_object_finder(
     images: TrainingImages,
     band_map: BandMap | None,
@@ -140,11 +160,10 @@ def train_object_finder(
     finder = learner.fit(everything, _VIEWS)
     if like:
         return finder._replace(splitting=like.splitting), None
-    fold = next((fold for fold in folds if all(any(len(learner.areas[n]) for n in part) for part in fold)), None)
-    scores = (
-        learner.scores(learner.fit(spread(fold.train, _VIEWS), _VIEWS // 2), fold.held_out)
-        if fold
-        else learner.scores(finder, everything[:5])
-    )
-    best = max(scores, key=lambda each: np.nan_to_num(scores[each].f1()) + _CLEARLY * (each == _SPLITTINGS[0]))
-    return finder._replace(splitting=best), {"images": len(fold.held_out), **scores[best].summary()} if fold else None
+    fold = next((fold for fold in folds if all(map(learner.has_objects, fold))), None)
+    if fold is None:
+        return finder._replace(splitting=_best(learner.scores(finder, everything[:5]))), None
+    trial = learner.fit(spread(fold.train, _VIEWS), _VIEWS // 2)
+    scores = learner.scores(trial, fold.held_out)
+    best = _best(scores)
+    return finder._replace(splitting=best), {"images": len(fold.held_out), **scores[best].summary()}

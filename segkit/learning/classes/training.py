@@ -41,6 +41,7 @@ _PIXEL_FOREST = ForestSize(trees=12, leaf_rows=10, most_rows=150_000)
 _UNUSED_FOREST = ForestSize(trees=1, leaf_rows=100, most_rows=1000)  # the file needs one all the same
 _WORKING_PIXELS = 500_000
 _MOST_FOLDS = 3
+_MUCH_BETTER = 0.02
 _LUV, _SPACE = Luv.kind, LearnedSpace.kind
 
 
@@ -75,12 +76,12 @@ def _features_info(
     return {"name": source.name, "weights": source.weights, "scale": chosen and chosen.scale, "tried": tried}
 
 
-def _fitted(described: Described, settings: Settings, uses_position: bool, seed: int) -> Parts:
+def _fitted(described: Described, settings: Settings, uses_position: bool, has_one_layout: bool, seed: int) -> Parts:
     metric, band_map, examples = described
     region_model = fit_region_model(examples, uses_position, _REGION_FOREST, seed)
     pixel_forest = fit_pixel_forest(examples, _PIXEL_FOREST if settings.pixel_weight else _UNUSED_FOREST, seed)
     return Parts(
-        metric, region_model, pixel_forest, settings, band_map, seen=seen_regions(examples, uses_position, seed)
+        metric, region_model, pixel_forest, settings, band_map, seen=seen_regions(examples, has_one_layout, seed)
     )
 
 
@@ -92,13 +93,15 @@ def _refitted(
         raise DataError(f"the earlier classifier takes {earlier.bands} bands, but these images have {bands}")
     light = images.find_light(seed) if kept.light else None
     examples = make_examples(images, kept.metric, kept.band_map, kept.settings, seed)
-    info |= {"uses_place": bool(earlier.info.get("uses_place")), "held_out": None}
+    info |= {name: bool(earlier.info.get(name)) for name in ("uses_place", "has_one_layout")} | {"held_out": None}
     if "features" in earlier.info:
         info["features"] = {**earlier.info["features"], "tried": []}
     if probe := kept.probe:
         probing = Probing(probe.trained_with.source(probe.source), probe.scale, examples, images, (), seed)
         probe = probing.fit(range(len(examples)))._replace(share=probe.share)
-    parts = _fitted(Described(kept.metric, kept.band_map, examples), kept.settings, info["uses_place"], seed)
+    parts = _fitted(
+        Described(kept.metric, kept.band_map, examples), kept.settings, info["uses_place"], info["has_one_layout"], seed
+    )
     if images.samples[0].has_objects:
         parts = parts._replace(finder=train_object_finder(images, kept.band_map, bool(light), [], seed, kept.finder)[0])
     return Classifier(names, parts._replace(probe=probe, light=light), info)
@@ -205,6 +208,7 @@ def train_classifier(
     if trial:
         settings = settings._replace(smoothing=trial.smoothing, pixel_weight=trial.pixel_weight)
     info["uses_place"] = bool(trial and trial.uses_position)
+    info["has_one_layout"] = any(each.uses_position and each.position_gain > _MUCH_BETTER for each in trials.values())
     info["held_out"] = held_out_info(images, survey, folds, trials, kind) if trial else None
     if source:
         mixture = trial.mixture if trial else Mixture(next(iter(probings)), USUAL_SHARE)
@@ -212,7 +216,7 @@ def train_classifier(
             probe = probings[mixture.scale].fit(range(len(samples)))._replace(share=mixture.share)
         info["features"] = _features_info(source, mixture, trial.by_scale if trial else {})
     described = distances.describe(candidates[kind] or distances.learn_space(range(len(samples))))
-    parts = _fitted(described, settings, bool(info["uses_place"]), seed)
+    parts = _fitted(described, settings, info["uses_place"], info["has_one_layout"], seed)
     if objects:
         finder, info["held_out_objects"] = train_object_finder(images, described.band_map, not is_fixed, folds, seed)
         parts = parts._replace(finder=finder)

@@ -54,6 +54,7 @@ class Mixture(NamedTuple):
 
 class Trial(NamedTuple):
     uses_position: bool  # whether the forest may know where in the image a region lies, and its layout
+    position_gain: float  # in merit, over the other option
     smoothing: float
     pixel_weight: float
     scores: ClassScores
@@ -156,10 +157,11 @@ def try_settings(
         uses_position: list(chain(*map_jobs("Trying forests", partial(votes, uses_position), splits)))
         for uses_position in position_options
     }
-    uses_position, smoothing, _ = best_of(of_forests)
+    uses_position, smoothing, by_position = best_of(of_forests)
+    gain = merit(by_position[uses_position]) - min(map(merit, by_position.values()))
     mixtures = _best_mixtures(splits, of_forests[uses_position])
     mixture, smoothing, by_scale = best_of(mixtures) if len(mixtures) > 1 else (None, smoothing, {})
     smoothed = [each.regions.smoothed(own, smoothing) for each, own in zip(held_out, mixtures[mixture], strict=True)]
     by_weight = _pixel_scores(images, splits, smoothed, names, seed)
     weight = _best(by_weight)
-    return Trial(uses_position, smoothing, weight, by_weight[weight], mixture, by_scale)
+    return Trial(uses_position, gain, smoothing, weight, by_weight[weight], mixture, by_scale)

@@ -12,7 +12,7 @@ from segkit.methods.classes.cutout import Cutout
 from segkit.methods.classes.deciding import decide
 from segkit.methods.classes.familiarity import Comparison
 from segkit.methods.classes.features import log_brightness
-from segkit.methods.classes.light import corrected, lattice_colours, typical_colours
+from segkit.methods.classes.light import lattice_colours, typical_colours
 from segkit.methods.classes.probe import Probe
 from segkit.methods.classes.regions import CELL
 from segkit.regions.nearest import filled_from_nearest
@@ -41,7 +41,7 @@ def _sum_brightness(source: Source, whole: Cutout, tile: Tile) -> Record:
     own = _in_copy(whole, tile.window)
     cutout = whole._replace(small=own.grown(_RESAMPLING_MARGIN, whole.small_shape))
     pixels, valid = source.read(cutout.window)
-    pixels, valid = cutout.shrunk(corrected(filled_from_nearest(pixels, valid), whole.correction), valid)
+    pixels, valid = cutout.shrunk(filled_from_nearest(pixels, valid), valid)
     values = log_brightness(pixels[own.inside(cutout.small)])[valid[own.inside(cutout.small)]]
     return {"sum": values.sum(dtype=float), "count": len(values)}
 

@@ -2,7 +2,7 @@
 
 import re
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import Any
 
 import numpy as np
 
@@ -12,18 +12,14 @@ from segkit.io.label_tiffs import TIFF_SUFFIXES, Layer, write_label_tiff
 from segkit.io.notes import Note
 from segkit.io.windows import Window
 from segkit.io.writing import write_png
-from segkit.results.class_pictures import class_colours
-
-if TYPE_CHECKING:
-    from segkit.results.class_map import ClassMap
 
 _LIST_FORMAT_VERSION = 1
 _LONGEST_NAME = 40
 
 
-def save_colours(result: "ClassMap", path: Path, note: Note) -> None:
-    """In the overlay's colours. Pixels that are left out are black."""
-    colours = np.vstack([np.zeros((1, 3), np.uint8), class_colours(list(result.names))])
+def save_colours(result: Any, path: Path, note: Note) -> None:
+    """A `ClassMap` in its overlay's colours. Pixels that are left out are black."""
+    colours = np.vstack([np.zeros((1, 3), np.uint8), result.colours])
     if path.suffix.lower() in TIFF_SUFFIXES:
         dtype = np.min_scalar_type(len(result.names))
         layer = Layer(result.shape, dtype, result.class_indices, 0, dict(enumerate(colours.tolist())))
@@ -32,7 +28,7 @@ def save_colours(result: "ClassMap", path: Path, note: Note) -> None:
         write_png(path, colours[result.class_indices(Window.whole(result.shape))], note)
 
 
-def save_masks(result: "ClassMap", path: Path, note: Note, *, overwrite: bool) -> None:
+def save_masks(result: Any, path: Path, note: Note, *, overwrite: bool) -> None:
     """A black-and-white file for each class, beside `path`, which lists them."""
     stem, suffix = path.stem.rpartition("_")[0], ".tif" if result.is_tiled or result.placement.is_on_map else ".png"
     files = {}

@@ -1,0 +1,3 @@
+# segkit_format_version: 1
+names:
+  0: "object"
