@@ -118,7 +118,9 @@ def test_a_class_has_one_value_whichever_files_lack_it():
         Path(f"labels/{name}.geojson").write_text(json.dumps(content))
     samples = load_dataset(".", label_field="crop")
     assert samples[1].class_names == {2: "b", 3: "c"}
-    segkit.tiled.classify("images/one.tif", "out.tif", train_classifier(samples, metric="luv"))
+    with pytest.warns(segkit.SegkitWarning, match="'a' is only in one"):  # drawing shapes on threads hides no warning
+        model = train_classifier(samples, metric="luv")
+    segkit.tiled.classify("images/one.tif", "out.tif", model)
     assert evaluate_classes("out.tif", "labels/two.geojson", label_field="crop").accuracy > 0.98
 
 

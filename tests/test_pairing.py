@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 import segkit
-from segkit.datasets.pairing import match_truths
 from segkit.evaluation import evaluate, load_dataset
+from segkit.io.pairing import match_truths
 from segkit.io.writing import write_png
 
 

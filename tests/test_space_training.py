@@ -76,7 +76,7 @@ def test_strokes_teach_it_too(cli, own_dataset, cells):
         lead_over_luv(learning.train_space(strokes[:4], ignore=0, scale=2, search=1, verdict=False), cells[4:]) > 0.03
     )
     with pytest.warns(segkit.SegkitWarning, match="look like strokes.*--ignore 0"):
-        learning.labelled_images.training_samples(strokes)
+        learning.checking.training_samples(strokes)
 
 
 def test_ignored_and_transparent_pixels_are_in_no_pair():

@@ -9,8 +9,21 @@ if TYPE_CHECKING:
     from segkit.report.tables import Table
 
 
+# Control codes, and those that reverse the direction of writing. Users' names must not steer the terminal.
+_CODES = (*range(32), *range(0x7F, 0xA0), *range(0x202A, 0x202F), *range(0x2066, 0x206A))
+_ESCAPES = {code: ascii(chr(code))[1:-1] for code in _CODES}
+
+
+def _as_text(lines: str) -> str:
+    return "".join(line.translate(_ESCAPES) + "\n" for line in lines.split("\n"))
+
+
+def show(result: str = "") -> None:
+    print(_as_text(result), end="", flush=True)
+
+
 def say(message: str) -> None:
-    print(message + "\n", end="", file=sys.stderr, flush=True)  # one write, so that threads' lines never mix
+    print(_as_text(message), end="", file=sys.stderr, flush=True)  # one write, so that threads' lines never mix
 
 
 def print_json(value: Any) -> None:
@@ -21,13 +34,13 @@ def print_json(value: Any) -> None:
 
 def print_table(table: "Table") -> None:
     """Aligned columns that are never cut short, so that digits can be copied."""
-    widths = [max(map(len, column)) for column in zip(table.header, *table.rows, strict=True)]
-    print(table.title)
-    for first, *rest in (table.header, *table.rows):
-        print(
-            " ", first.ljust(widths[0]), *(text.rjust(width + 1) for text, width in zip(rest, widths[1:], strict=True))
-        )
-    print()
+    rows = [[text.translate(_ESCAPES) for text in row] for row in (table.header, *table.rows)]
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    show(table.title)
+    for first, *rest in rows:
+        cells = (text.rjust(width + 2) for text, width in zip(rest, widths[1:], strict=True))
+        show(f"  {first.ljust(widths[0])}{''.join(cells)}")
+    show()
 
 
 def print_verdict(info: dict[str, Any]) -> None:
@@ -37,10 +50,10 @@ def print_verdict(info: dict[str, Any]) -> None:
     verdict = info.get("verdict")
     with suppress(KeyError, TypeError, ValueError):  # `info` may hold anything that its author put there
         if verdict and verdict["comparisons"]:
-            print()
+            show()
             print_table(verdict_table(verdict))
         if verdict:
-            print(verdict["summary"])
+            show(str(verdict["summary"]))
 
 
 @contextmanager

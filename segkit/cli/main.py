@@ -5,6 +5,7 @@ import logging
 import sys
 import warnings
 from collections.abc import Sequence
+from functools import cache
 
 import typer
 
@@ -25,7 +26,8 @@ def __getattr__(name: str) -> typer.Typer:
 def run(arguments: Sequence[str]) -> int:
     """Run one command line, and return its exit status."""
     with warnings.catch_warnings():
-        warnings.showwarning = lambda message, *_, **__: say(f"warning: {message}")
+        say_once = cache(say)
+        warnings.showwarning = lambda message, *_, **__: say_once(f"warning: {message}")
         try:
             words = list(arguments) or ["--help"]
             return make_app(words[0])(words, prog_name="segkit", standalone_mode=False) or 0

@@ -2,9 +2,10 @@
 
 import os
 import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from itertools import islice
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -18,20 +19,26 @@ from segkit.datasets.layouts import (
     existing_folder,
     is_own_output,
     is_painted,
+    is_prediction,
     is_result,
+    listed_split,
     locate,
     truth_files_in,
+    vector_files_in,
+    within_split,
 )
-from segkit.datasets.pairing import RULE, is_named_as_truth, match_truths
+from segkit.datasets.masks import understood
 from segkit.datasets.samples import Sample, labelled_blocks
-from segkit.datasets.truths import as_source, needs_placing
+from segkit.datasets.truths import TRUTH_SUFFIXES, Source, as_source, is_annotation_file, needs_placing
 from segkit.errors import DataError, SegkitWarning
 from segkit.formats.aligning import NoOverlap, open_labels
-from segkit.formats.annotations import Annotation, has_annotation_suffix
-from segkit.formats.vector_files import VECTOR_SUFFIXES
-from segkit.formats.vector_labels import numbered_names, read_vector_labels
+from segkit.formats.annotations import ANNOTATION_FORMATS, find_annotations, holds_annotations, only_annotation
+from segkit.formats.outputs import OUTPUT_ENDINGS
+from segkit.formats.unread import unread_format
+from segkit.formats.vector_labels import is_vector_file, numbered_names, read_vector_labels
 from segkit.io.decoded import explaining
-from segkit.io.folders import IMAGE_SUFFIXES, find_files, is_image_file
+from segkit.io.folders import IMAGE_SUFFIXES, JPEG_SUFFIXES, find_files, is_image_file
+from segkit.io.pairing import RULE, is_named_as_truth, match_truths
 from segkit.io.rasters.bands import Bands
 from segkit.io.rasters.ranges import ValueRange
 from segkit.io.reading import Reading
@@ -40,6 +47,17 @@ from segkit.measures.truth import Ignore, ignored_labels
 Item = TypeVar("Item")
 # A folder, samples, or (image, labels) pairs.
 Dataset = PathLike | Iterable[Sample | tuple[Any, Any]]
+Truths = dict[str, tuple[Source, ...]]  # by the image's name
+_MOST_FILES_SEEN = 2000
+_LAYOUTS = (
+    "expected images/ beside groundTruth/, human/ or masks/, or files such as 001_image.png beside 001_mask.png, or "
+    "images with annotations. For other layouts, name the images' folder and give ground_truth (--ground-truth)"
+)
+_NO_FORMAT = f"is neither {' nor '.join(ANNOTATION_FORMATS)}"
+_UNCHECKED = (
+    "segkit's own class maps are not taken as truth where it wrote them, or among annotations. "
+    "Once you have checked one, rename it from a_classes.png to a_mask.png"
+)
 
 
 class NoGroundTruth(DataError):
@@ -69,13 +87,13 @@ def _in_one_file(images: dict[str, Path], truth: Path, like: Sample) -> list[Sam
     return samples
 
 
-def _names_in_all(vector_files: list[Path], like: Sample) -> tuple[tuple[int, str], ...]:
-    """So that a class has one value, whichever files lack it."""
+def _names_in_all(files: list[Path], like: Sample) -> tuple[tuple[int, str], ...]:
+    """Of those that are vector files, so that a class has one value, whichever of them lack it."""
     names: set[str] = set()
-    for path in vector_files:
+    for path in filter(is_vector_file, set(files)):
         require("pyogrio", "geo", f"reading {path}")
         with explaining(path):
-            names.update(read_vector_labels(path, like.label_field, False, {}).names.values())
+            names.update(read_vector_labels(path, like.label_field, False, {}, like.reading.frame).names.values())
     return tuple(numbered_names(names, {}).items())
 
 
@@ -86,6 +104,15 @@ def _on_the_map(named: Path, ground_truth: PathLike | None, like: Sample) -> lis
             f"{named} is a single image, so give the file of its labels as ground_truth (--ground-truth)"
         )
     truth = Path(ground_truth).absolute()
+    if named.is_file() and is_annotation_file(truth):
+        found = find_annotations([named.stem], [truth])
+        return [
+            replace(
+                like, name=named.stem, image_path=named, truth_paths=(found.get(named.stem) or only_annotation(truth),)
+            )
+        ]
+    if problem := unread_format([truth]):
+        raise DataError(problem)
     if named.is_file():
         return labelled_blocks(replace(like, name=named.stem, image_path=named, truth_paths=(truth,)))
     files = [path for path in find_files(named, IMAGE_SUFFIXES) if path != truth and not is_result(path)]
@@ -111,7 +138,7 @@ def load_dataset(
     Parameters
     ----------
     folder : any folder of BSDS500 or BSDS300, one holding `images/` and `masks/`, or one holding files
-        such as `001_image.png` and `001_mask.png`. Where there are no masks, labelme, COCO or vector files serve.
+        such as `001_image.png` and `001_mask.png`. Where there are no masks, annotations or vector files serve.
         Or the file of one scene or slide, whose labelled blocks then become the samples.
     split : a subfolder of the images. The default is the one that `folder` names, else "train" if there is one.
     ground_truth : a folder of ground truth, a COCO file, or one file of labels on the map. `folder` then holds
@@ -175,44 +202,77 @@ def _images_in(folder: Path, layout: tuple[Path, Path], is_annotated: bool) -> t
     return list(filter(is_image, files)), outputs
 
 
+def _hint(folder: Path, otherwise: str) -> str:
+    """Why a folder has no labels that can be read, judging by the files in it and just below."""
+    nearby = [path for pattern in ("*", "*/*") for path in islice(folder.glob(pattern), _MOST_FILES_SEEN)]
+    files = [path for path in nearby if path.is_file()]
+    if any(path.stem.endswith(OUTPUT_ENDINGS["classes"]) and is_own_output(path) for path in files):
+        otherwise += f". {_UNCHECKED}"
+    return unread_format(sorted(files)) or otherwise
+
+
+def _masks_of(images: Collection[str], files: Iterable[Path], reading: Reading) -> Truths:
+    """A user's own mask comes before a prediction."""
+    masks = {
+        name: [path for path in paths if not is_prediction(path)] or paths
+        for name, paths in match_truths(images, files).items()
+    }
+    return {**understood(masks, reading)}
+
+
+def _say_who_lacks_labels(missing: set[str], outputs: set[Path], truth_folder: Path) -> None:
+    predicted = missing & {path.stem.removesuffix(OUTPUT_ENDINGS["classes"]) for path in outputs}
+    files = find_files(truth_folder, (".json", ".geojson"), recursive=False) if truth_folder.is_dir() else []
+    annotated = (missing - predicted) & {path.stem for path in files}
+    for names, cause, advice in (
+        (predicted, "have only a prediction", _UNCHECKED),
+        (annotated, "have labels of another kind than the rest", "a data set has masks or annotations, and not both"),
+        (missing - predicted - annotated, "have no ground truth", RULE),
+    ):
+        if names:
+            message = f"{len(names)} images {cause} and are left out, such as {min(names)}: {advice}"
+            warnings.warn(message, SegkitWarning, stacklevel=4)
+
+
 def _in_folders(folder: PathLike, split: str | None, ground_truth: PathLike | None, like: Sample) -> list[Sample]:
     named = existing_folder(folder)
     if ground_truth is None:
+        named, split = within_split(named, split)
         layout = locate(named)
         is_annotated = layout is None
         layout = layout or annotated_layout(named)
     else:
-        is_annotated = has_annotation_suffix(ground_truth) and Path(ground_truth).is_file()
+        is_annotated = Path(ground_truth).is_file()
+        if is_annotated and not (is_annotation_file(ground_truth) and holds_annotations([Path(ground_truth)])):
+            raise DataError(unread_format([Path(ground_truth)]) or f"{ground_truth} is not a folder, and {_NO_FORMAT}")
         layout = (named, Path(ground_truth).absolute() if is_annotated else existing_folder(ground_truth))
     if layout is None:
-        raise NoGroundTruth(
-            f"{folder} holds no data set: expected images/ beside groundTruth/, human/ or masks/, or files such as "
-            "001_image.png beside 001_mask.png, or images with labelme or COCO files. "
-            "For other layouts, name the images' folder and give ground_truth (--ground-truth)"
-        )
-    image_folder, split = choose_split(layout[0], named, split)
+        raise NoGroundTruth(_hint(named, f"{folder} holds no data set: {_LAYOUTS}"))
+    listed, truth_folder = listed_split(layout[0], split), layout[1]
+    image_folder, split = (layout[0], None) if listed else choose_split(layout[0], named, split)
     found, outputs = _images_in(image_folder, layout, is_annotated)
     images: dict[str, Path] = {}
     for path in found:
-        if images.setdefault(path.stem, path) != path:
+        if (not listed or path.stem in listed) and images.setdefault(path.stem, path) != path:
             raise DataError(f"{images[path.stem]} and {path} share a name, so their ground truth is ambiguous")
-    masks = set() if is_annotated else set(truth_files_in(layout[1], split)) - set(images.values()) - outputs
-    truths: dict[str, tuple[Path | Annotation, ...]] = {**match_truths(images, masks)}
+
+    def masks(suffixes: Collection[str]) -> Truths:
+        files = set() if is_annotated else set(truth_files_in(truth_folder, split, suffixes))
+        return _masks_of(images, sorted(files - set(found) - outputs), like.reading)
+
+    def annotations() -> Truths:
+        own = annotations_in(images, truth_folder, split, expects_all=not (split or listed or ground_truth))
+        return {name: (annotation,) for name, annotation in own.items()}
+
+    def vectors() -> Truths:
+        return {**match_truths(images, vector_files_in(truth_folder))} if truth_folder.is_dir() else {}
+
+    truths = masks(TRUTH_SUFFIXES) or annotations() or vectors() or masks(JPEG_SUFFIXES)
     if not truths:
-        truths = {name: (annotation,) for name, annotation in annotations_in(images, layout[1], split).items()}
-    if not truths:
-        truths = {**match_truths(images, find_files(layout[1], VECTOR_SUFFIXES))}
-        like = replace(like, known_names=_names_in_all([Path(path) for own in truths.values() for path in own], like))
-    if not truths:
-        raise NoGroundTruth(
-            f"none of the {len(images)} images in {image_folder} has ground truth in {layout[1]}: {RULE}"
-        )
-    if missing := sorted(images.keys() - truths.keys()):
-        warnings.warn(
-            f"{len(missing)} images have no ground truth and are left out, such as {missing[0]}: {RULE}",
-            SegkitWarning,
-            stacklevel=3,
-        )
+        lack = f"none of the {len(images)} images in {image_folder} has ground truth in {truth_folder}: {RULE}"
+        raise NoGroundTruth(_hint(truth_folder, lack))
+    _say_who_lacks_labels(images.keys() - truths.keys(), outputs, truth_folder)
+    like = replace(like, known_names=_names_in_all([Path(path) for own in truths.values() for path in own], like))
     return [
         replace(like, name=name, image_path=images[name], truth_paths=tuple(sorted(truths[name], key=Path)))
         for name in sorted(truths)

@@ -15,6 +15,7 @@ from segkit.datasets.objects import TrueObjects, read_objects
 from segkit.datasets.truths import ClassMask, Placed, Source, StoredLabels, names_in, placed_on, read_truths
 from segkit.errors import DataError
 from segkit.formats.aligning import LabelSource, open_labels
+from segkit.formats.names import SharedNames
 from segkit.io.rasters.opening import open_with
 from segkit.io.rasters.ranges import ValueRange
 from segkit.io.rasters.raster import Raster
@@ -48,7 +49,7 @@ class Sample:
     bands: tuple[int, ...] | None = None
     value_range: ValueRange = None
     label_field: str | None = None
-    known_names: tuple[tuple[int, str], ...] = ()  # of the classes in all the data set's vector files
+    known_names: tuple[tuple[int, str], ...] = ()  # of all the data set's classes, so that a name has one value
     window: Window | None = None  # if this is one block of a scene
     other_reading: Reading = field(default_factory=Reading, repr=False)  # for the options that have no field above
     image: Any = field(default=None, repr=False, compare=False)  # if it is no file
@@ -72,8 +73,11 @@ class Sample:
 
     @property
     def class_names(self) -> dict[int, str]:
-        """Each label's name, if the ground truth is a labelme, COCO or vector file that has names."""
-        return self.read_objects().classes.names if self.has_objects else names_in(self._truths())
+        """Each label's name, where the ground truth has names."""
+        if self.has_objects:
+            return self.read_objects().classes.names
+        shared = SharedNames(dict(self.known_names))
+        return {value: shared.names[value] for value in shared.add(names_in(self._truths())).values()}
 
     def as_given(self) -> "Sample":
         """For segkit's own use: the sample that this one was made from, if any."""
@@ -101,11 +105,13 @@ class Sample:
         if self.has_objects:
             labels, counted, names = self.read_objects().classes
             return StoredLabels(self.name, [(np.where(counted, labels, np.int64(-1)), None)], (-1,), names)
-        stored = read_truths(self._truths(), self.reading, self.ignore)
+        stored = read_truths(self._truths(), self.reading, self.ignore).numbered_as(dict(self.known_names))
         return stored.cut_to(self.raster()) if self.reading.is_partial else stored
 
     def read_objects(self) -> TrueObjects:
-        numbers, (labels, counted, names) = read_objects(self._truths(), self.reading, self.ignore)
+        numbers, (labels, counted, names) = read_objects(
+            self._truths(), self.reading, self.ignore, dict(self.known_names)
+        )
         if self.reading.is_partial:
             planes = StoredLabels(self.name, [(each, None) for each in (numbers, labels, counted)])
             numbers, labels, counted = (each for each, _ in planes.cut_to(self.raster()).people)
@@ -139,6 +145,14 @@ def _open_scene(whole: Sample, stamps: tuple[int, ...]) -> tuple[Raster, LabelSo
     """Remembered, so that all the blocks of a scene share one survey of it."""
     raster, truth = whole._open_whole(), Path(whole.truth_paths[0])
     return raster, open_labels(truth, raster, field=whole.label_field, known=dict(whole.known_names))
+
+
+def with_shared_names(samples: list[Sample]) -> list[Sample]:
+    """So that a class has one value throughout, whichever it has in each file."""
+    shared = SharedNames()
+    for sample in samples:
+        shared.add(replace(sample, has_objects=False).class_names)
+    return [replace(sample, known_names=tuple(shared.names.items())) for sample in samples]
 
 
 def labelled_blocks(scene: Sample) -> list[Sample]:

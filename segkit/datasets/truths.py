@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cache
 from itertools import zip_longest
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -12,13 +13,16 @@ import numpy as np
 from segkit._support import checks
 from segkit._support.archive import digest
 from segkit._support.files import PathLike
+from segkit.datasets.masks import Mask, stacked_files
 from segkit.defaults import MAX_PIXELS
 from segkit.errors import DataError, SegkitError
 from segkit.formats.aligning import LabelSource, is_on_a_map, labels_of_array, open_labels
-from segkit.formats.annotations import IGNORED, Annotation, has_annotation_suffix, only_annotation
+from segkit.formats.annotations import Annotation, has_annotation_suffix, only_annotation
 from segkit.formats.bsds import read_people, read_seg
+from segkit.formats.names import IGNORED, SharedNames, given_names
+from segkit.formats.vector_labels import is_vector_file
 from segkit.io.labels import read_labels_with, whole_labels
-from segkit.io.notes import read_left_out
+from segkit.io.notes import read_class_names, read_left_out
 from segkit.io.rasters.raster import Raster
 from segkit.io.reading import Reading
 from segkit.io.windows import Window
@@ -77,6 +81,22 @@ class StoredLabels:
     def fingerprint(self) -> str:
         return digest([self.ignored, *(part for person in self.people for part in person)])
 
+    def numbered_as(self, known: Mapping[int, str]) -> "StoredLabels":
+        """With the value that each class's name has in `known`. A class without a name keeps its own."""
+        shared = SharedNames(known)
+        new_values = shared.add(self.names)
+        if all(old == new for old, new in new_values.items()):
+            return self
+        people = []
+        for labels, drawn in self.people:
+            renumbered = labels.astype(np.int64)
+            for old, new in new_values.items():
+                renumbered[labels == old] = new
+            renumbered[np.isin(labels, self.ignored)] = _UNLABELLED
+            people.append((renumbered, drawn))
+        names = {value: shared.names[value] for value in new_values.values()}
+        return StoredLabels(self.source, people, (_UNLABELLED,), names)
+
     def cut_to(self, raster: Raster) -> "StoredLabels":
         """For a window or a pyramid level of the image that was labelled."""
         sources = (labels_of_array(labels, raster, self.source) for labels, _ in self.people)
@@ -101,7 +121,7 @@ class StoredLabels:
         return ClassMask(labels, ~np.isin(labels, self.ignored), self.names)
 
 
-Source = Path | Annotation | Placed | StoredLabels
+Source = Path | Mask | Annotation | Placed | StoredLabels
 
 
 def as_source(labels: Any, name: str) -> Source:
@@ -114,7 +134,7 @@ def as_source(labels: Any, name: str) -> Source:
         raise DataError(f"{name}: {error}") from None
     left_out = np.unique(labels.labels[~labels.valid]).tolist() if isinstance(labels, LabelMap) else []
     people = list(zip_longest(map(whole_labels, truth.as_given), truth.boundaries or ()))
-    names = {value: name for value, name in getattr(labels, "names", {}).items() if name != str(value)}
+    names = given_names(getattr(labels, "names", {}))
     return StoredLabels(name, people, (*truth.ignored, *left_out), names)
 
 
@@ -122,19 +142,25 @@ def needs_placing(truth: PathLike) -> bool:
     return not isinstance(truth, Annotation | StoredLabels) and Path(truth).is_file() and is_on_a_map(Path(truth))
 
 
+def is_annotation_file(path: PathLike) -> bool:
+    return has_annotation_suffix(path) and Path(path).is_file() and not is_vector_file(Path(path))
+
+
 def placed_on(
     open_image: Callable[[], Raster], truths: Sequence[Source], label_field: str | None, known: Mapping[int, str]
 ) -> list[Source]:
-    """Any ground truth that is on the map is brought onto the pixels of the image, which is opened only then."""
-    if not any(map(needs_placing, truths)):
-        return list(truths)
-    raster = open_image()
-    return [
-        Placed(Path(path), open_labels(Path(path), raster, field=label_field, known=known), Window.whole(raster.shape))
-        if needs_placing(path)
-        else path
-        for path in truths
-    ]
+    """Ground truth that is on the map, or has no size of its own, is fitted to the image, which is opened only then."""
+    raster = cache(open_image)
+
+    def placed(truth: Source) -> Source:
+        if isinstance(truth, Annotation) and truth.size is None:
+            return replace(truth, size=raster().full_shape)
+        if not needs_placing(truth):
+            return truth
+        labels = open_labels(Path(truth), raster(), field=label_field, known=known)
+        return Placed(Path(truth), labels, Window.whole(raster().shape))
+
+    return list(map(placed, as_sources(truths, known)))
 
 
 def names_in(sources: Iterable[Source]) -> dict[int, str]:
@@ -142,17 +168,20 @@ def names_in(sources: Iterable[Source]) -> dict[int, str]:
     for source in sources:
         if isinstance(source, Annotation):
             names.update(source.classes)
-        elif isinstance(source, Placed | StoredLabels):
-            names |= source.source.names if isinstance(source, Placed) else source.names
+        elif isinstance(source, Mask | StoredLabels):
+            names |= source.names
+        else:
+            names |= read_class_names(Path(source)) | (source.source.names if isinstance(source, Placed) else {})
     return names
 
 
-def _read(source: Source, reading: Reading) -> StoredLabels:
-    """labelme has a name of its own for what is to be ignored, and segkit's class maps have a value."""
+def _read(source: Source, reading: Reading, ignored: tuple[int, ...]) -> StoredLabels:
+    """Annotations, VOC's masks and segkit's class maps each have a value of their own for what is to be ignored."""
     if isinstance(source, StoredLabels):
         return source
-    if isinstance(source, Annotation):
-        return StoredLabels(str(source), [(source.labels(reading), None)], (IGNORED,) * source.has_ignored)
+    if isinstance(source, Annotation | Mask):
+        labels = source.read(reading) if isinstance(source, Mask) else source.draw(reading, ignored).labels
+        return StoredLabels(str(source), [(labels, None)], (IGNORED,) if (labels == IGNORED).any() else ())
     left_out = tuple(read_left_out(Path(source)))
     if isinstance(source, Placed):
         return StoredLabels(str(source), [(source.labels(), None)], (*left_out, _UNLABELLED))
@@ -162,18 +191,27 @@ def _read(source: Source, reading: Reading) -> StoredLabels:
     return StoredLabels(str(source), [(read(source, reading.for_labels()), None)], left_out)
 
 
-def as_sources(truths: Iterable[Any]) -> list[Source]:
-    sources = [Path(each) if not isinstance(each, Source) else each for each in truths]
+def as_sources(truths: Iterable[Any], known: Mapping[int, str] | None = None) -> list[Source]:
+    sources = [each if isinstance(each, Source) else Path(each) for each in truths]
     return [
-        only_annotation(each) if isinstance(each, Path) and has_annotation_suffix(each) else each for each in sources
+        only_annotation(each, known) if isinstance(each, Path) and is_annotation_file(each) else each
+        for each in sources
     ]
+
+
+def class_files(sources: Iterable[Source]) -> list[Mask]:
+    """Those that hold one class each."""
+    return [each for each in sources if isinstance(each, Mask) and each.only_class is not None]
 
 
 def read_truths(truths: Iterable[Any], reading: Reading, ignore: Ignore = None) -> StoredLabels:
     """All of one image's sources together."""
-    sources = as_sources(truths)
-    parts = [_read(source, reading) for source in sources]
-    ignored = ignored_labels([*ignored_labels(ignore), *(value for part in parts for value in part.ignored)])
+    sources, given = as_sources(truths), ignored_labels(ignore)
+    if files := class_files(sources):
+        parts = [StoredLabels(", ".join(map(str, files)), [(stacked_files(files, reading)[0], None)])]
+    else:
+        parts = [_read(source, reading, given) for source in sources]
+    ignored = ignored_labels([*given, *(value for part in parts for value in part.ignored)])
     people = [person for part in parts for person in part.people]
     return StoredLabels(", ".join(part.source for part in parts), people, ignored, names_in(sources))
 

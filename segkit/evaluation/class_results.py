@@ -2,7 +2,7 @@
 
 import operator
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -10,18 +10,28 @@ from typing import Any
 from segkit import defaults
 from segkit._support.files import PathLike
 from segkit._support.jobs import map_jobs
-from segkit.datasets.layouts import find_annotations_of, find_mask_files
-from segkit.datasets.pairing import RULE, match_truths
-from segkit.datasets.truths import LABEL_SUFFIXES, ClassMask, Source, as_source, needs_placing, read_truths
+from segkit.datasets.layouts import find_annotations_of, find_mask_files, vector_files_in
+from segkit.datasets.masks import understood
+from segkit.datasets.truths import (
+    LABEL_SUFFIXES,
+    ClassMask,
+    Source,
+    as_source,
+    is_annotation_file,
+    needs_placing,
+    read_truths,
+)
 from segkit.errors import DataError
+from segkit.evaluation.class_matching import Tally, matched
 from segkit.evaluation.in_memory import are_files, with_samples
 from segkit.evaluation.results import truths_of_file
-from segkit.formats.annotations import has_annotation_suffix, only_annotation
+from segkit.formats.annotations import only_annotation
 from segkit.formats.outputs import OUTPUT_ENDINGS
 from segkit.io.folders import find_files
 from segkit.io.notes import read_class_names
+from segkit.io.pairing import RULE, image_named_in, match_truths
 from segkit.io.reading import Reading
-from segkit.measures.classes import ClassScores, check_same_shape, count_confusion, pooled
+from segkit.measures.classes import ClassScores, check_same_shape, count_confusion
 from segkit.measures.truth import Ignore, NothingLabelled
 
 
@@ -42,50 +52,61 @@ def _class_maps(results: Path, kinds: tuple[str, ...]) -> dict[str, Path]:
     return maps
 
 
-def _truths(maps: dict[str, Path], ground_truth: Path, names: dict[int, str]) -> dict[str, tuple[PathLike, ...]]:
-    is_json = has_annotation_suffix(ground_truth)
-    if ground_truth.is_file() and not is_json:
+def _by_image(maps: dict[str, Path], masks: list[Path]) -> dict[str, Path]:
+    """Other tools add words to the image's name, as in `a_Simple Segmentation.tiff`."""
+    known, paired = {path.stem for path in masks}, match_truths(maps, masks)
+    renamed = {name if name in paired else image_named_in(name, known) or name: path for name, path in maps.items()}
+    return renamed if len(renamed) == len(maps) else maps
+
+
+def _truths(
+    maps: dict[str, Path], ground_truth: Path, names: dict[int, str], reading: Reading
+) -> Mapping[str, tuple[PathLike, ...]]:
+    if ground_truth.is_file() and not is_annotation_file(ground_truth):
         if len(maps) > 1 and not needs_placing(ground_truth):
             raise DataError(f"{ground_truth} is a single mask, but there are {len(maps)} class maps")
-        return dict.fromkeys(maps, (ground_truth,))
-    if not ground_truth.is_file():
-        masks = match_truths(maps, find_mask_files(ground_truth))
-        if masks:  # an image has one mask, so a_2.png is not a second opinion on a.png
-            return {name: tuple(path for path in paths if path.stem == name) or paths for name, paths in masks.items()}
+        return understood(dict.fromkeys(maps, (ground_truth,)), reading)
+    if masks := {} if ground_truth.is_file() else match_truths(maps, find_mask_files(ground_truth)):
+        # An image has one mask, so a_2.png is not a second opinion on a.png.
+        own = {name: [path for path in paths if path.stem == name] or paths for name, paths in masks.items()}
+        return understood(own, reading)
     annotations = find_annotations_of(maps, ground_truth, names)
     if not annotations and ground_truth.is_file() and len(maps) == 1:
         return dict.fromkeys(maps, (only_annotation(ground_truth, names),))
-    return {name: (annotation,) for name, annotation in annotations.items()}
-
-
-def _score(result: Source, read_truth: Callable[[], ClassMask], reading: Reading, names: dict[int, str]) -> ClassScores:
-    truth, given = read_truth(), read_truths([result], reading).class_mask()
-    check_same_shape(given.labels, truth.labels, os.fspath(result))
-    counted = truth.counted & given.counted
-    return count_confusion(given.labels[counted], truth.labels[counted], names | given.names | truth.names)
+    return {name: (annotation,) for name, annotation in annotations.items()} or match_truths(
+        maps, vector_files_in(ground_truth) if ground_truth.is_dir() else ()
+    )
 
 
 def results_with_truths(
-    results: Path, ground_truth: Path, kinds: tuple[str, ...]
-) -> tuple[dict[str, tuple[Path, tuple[PathLike, ...]]], dict[int, str]]:
-    """By image, the files of the first of these kinds that there are; and the class names that they carry."""
+    results: Path, ground_truth: Path, kinds: tuple[str, ...], reading: Reading
+) -> dict[str, tuple[Path, tuple[PathLike, ...]]]:
+    """By image, the files of the first of these kinds that there are."""
     maps = _class_maps(results, kinds)
+    maps = maps if ground_truth.is_file() else _by_image(maps, find_mask_files(ground_truth))
     names = {value: name for path in maps.values() for value, name in read_class_names(path).items()}
-    truths = _truths(maps, ground_truth, names)
+    truths = _truths(maps, ground_truth, names, reading)
     if missing := [str(path) for name, path in maps.items() if name not in truths]:
         raise DataError(f"{len(missing)} class maps, such as {missing[0]}, have no mask in {ground_truth}: {RULE}")
-    return {name: (path, truths[name]) for name, path in maps.items()}, names
+    return {name: (path, truths[name]) for name, path in maps.items()}
+
+
+def _score(result: Source, read_truth: Callable[[], ClassMask], reading: Reading) -> Tally:
+    truth, given = read_truth(), read_truths([result], reading).class_mask()
+    check_same_shape(given.labels, truth.labels, os.fspath(result))
+    counted = truth.counted & given.counted
+    return Tally(count_confusion(given.labels[counted], truth.labels[counted], {}), given.names, truth.names)
 
 
 def _file_jobs(
     results: Path, ground_truth: Path, reading: Reading, ignore: Ignore, label_field: str | None
-) -> dict[str, Callable[[], ClassScores]]:
-    files, names = results_with_truths(results, ground_truth, ("classes", "labels"))
+) -> dict[str, Callable[[], Tally]]:
+    files = results_with_truths(results, ground_truth, ("classes", "labels"), reading)
 
     def read_truth(name: str) -> ClassMask:
         return read_truths(truths_of_file(*files[name], reading, label_field), reading, ignore).class_mask()
 
-    return {name: partial(_score, path, partial(read_truth, name), reading, names) for name, (path, _) in files.items()}
+    return {name: partial(_score, path, partial(read_truth, name), reading) for name, (path, _) in files.items()}
 
 
 def evaluate_classes(
@@ -100,11 +121,13 @@ def evaluate_classes(
 ) -> ClassScores:
     """Score class maps, as files or in memory, against masks or annotations.
 
+    Where both sides name their classes, they are matched by name, and otherwise by value.
+
     Parameters
     ----------
     results : label images or `.npy` files. Of a folder that `segkit classify` wrote, only the class maps are read.
         Or class maps in memory, which go with their ground truth as for `evaluate`.
-    ground_truth : a mask, a labelme or COCO file, a folder of those, or a data set. For georeferenced results, also a
+    ground_truth : a mask, a file of annotations, a folder of those, or a data set. For georeferenced results, also a
         vector file or a mask on any grid.
     label_field : the field of a vector file that holds its labels.
     ignore, upright, workers, max_pixels : as for `evaluate`.
@@ -124,10 +147,10 @@ def evaluate_classes(
     else:
         pairs = with_samples(results, ground_truth, ignore, label_field=label_field, **reading.changes())
         jobs = {
-            name: partial(_score, as_source(result, name), sample.read_class_mask, reading, {})
+            name: partial(_score, as_source(result, name), sample.read_class_mask, reading)
             for name, (result, sample) in pairs.items()
         }
-    scores = pooled(dict(zip(jobs, map_jobs("Scoring", operator.call, list(jobs.values()), workers), strict=True)))
+    scores = matched(dict(zip(jobs, map_jobs("Scoring", operator.call, list(jobs.values()), workers), strict=True)))
     if not scores.names:
         raise NothingLabelled("every pixel of the ground truth has an ignored label")
     return scores

@@ -47,7 +47,7 @@ def evaluate_objects(
     reading = Reading(upright=upright, max_pixels=max_pixels)
     jobs: dict[str, Any]
     if are_files(results, ground_truth):
-        jobs, _ = results_with_truths(Path(results), Path(ground_truth), ("objects", "classes", "labels"))
+        jobs = results_with_truths(Path(results), Path(ground_truth), ("objects", "classes", "labels"), reading)
     else:
         jobs = with_samples(results, ground_truth, ignore, label_field=label_field, **reading.changes())
 

@@ -13,7 +13,6 @@ from segkit import defaults
 from segkit._support import checks
 from segkit._support.jobs import map_jobs
 from segkit.datasets.layouts import find_truth_files
-from segkit.datasets.pairing import RULE, match_truths, name_prefixes
 from segkit.datasets.samples import Sample
 from segkit.datasets.truths import LABEL_SUFFIXES, placed_on, read_truths
 from segkit.errors import DataError, ImageError
@@ -26,6 +25,7 @@ from segkit.io.arrays import to_colours
 from segkit.io.folders import find_files
 from segkit.io.labels import read_labels_with
 from segkit.io.notes import read_class_names
+from segkit.io.pairing import RULE, image_named_in, match_truths, name_prefixes
 from segkit.io.rasters.opening import open_with
 from segkit.io.reading import Reading
 from segkit.measures.contingency import as_label_map
@@ -130,11 +130,7 @@ def _pair_up(files: list[Path], ground_truth: Path) -> dict[str, tuple[Path, tup
     known = {name for path in truth_files for name in (*name_prefixes(path.stem), path.parent.name)}
     named: dict[str, Path] = {}
     for path in files:
-        # Only a trailing word is dropped: img_7 must never fall back on the ground truth of img_1.
-        options = [
-            n for n in name_prefixes(path.stem) if not any(map(str.isdigit, path.stem[len(n) :].replace("ucm2", "")))
-        ]
-        name = next((name for name in options if name in known), None) or _image_name(path)
+        name = image_named_in(path.stem, known) or _image_name(path)
         if named.setdefault(name, path) != path:
             raise DataError(f"{named[name]} and {path} are both results for {name}: keep one in the folder")
     # Images without a result still own their files: a_2.png is not a second opinion on a.png.

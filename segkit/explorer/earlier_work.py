@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 
 from segkit._support.files import PathLike, file_digest
-from segkit.datasets.pairing import is_named_as_truth
 from segkit.datasets.truths import placed_on, read_truths
 from segkit.errors import SegkitError
 from segkit.explorer.contents import as_text
 from segkit.formats.outputs import output_name
 from segkit.io.folders import IMAGE_SUFFIXES, find_files
 from segkit.io.notes import EXPLORER_TASK, class_note, read_class_names, read_left_out, read_note
+from segkit.io.pairing import is_named_as_truth
 from segkit.io.rasters.raster import Raster
 from segkit.io.writing import png_bytes
 from segkit.results.class_map import class_names

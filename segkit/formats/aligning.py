@@ -1,7 +1,10 @@
 """Masks and labels brought onto a raster's own pixels, from label images on any grid and from vectors in any CRS."""
 
+import threading
 import warnings
 from collections.abc import Mapping
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -9,10 +12,9 @@ import numpy as np
 
 from segkit._support.extras import require
 from segkit.errors import ImageError
-from segkit.formats.vector_files import VECTOR_SUFFIXES
-from segkit.formats.vector_labels import read_vector_labels
+from segkit.formats.vector_labels import is_geojson, is_vector_file, read_vector_labels
 from segkit.io.decoded import Decoded, explaining
-from segkit.io.labels import labels_in, read_labels_with, whole_labels
+from segkit.io.labels import packed_colours, read_labels_with, whole_labels
 from segkit.io.rasters.bands import is_nodata
 from segkit.io.rasters.file_readers import open_by_window
 from segkit.io.rasters.gdal_files import gdal_dataset
@@ -23,6 +25,7 @@ from segkit.io.reading import Reading
 from segkit.io.windows import Window
 
 _WARP_TOLERANCE = 1e-4  # pixels; GDAL's usual 0.125 would make labels depend on the window
+_rasterising = threading.Lock()  # rasterio hides all warnings meanwhile, and two threads would leave them hidden
 
 
 class Aligned(NamedTuple):
@@ -84,7 +87,11 @@ class _Warped(LabelSource):
             raise ImageError(f"{path} is on another grid than the image, and cannot be aligned: {lacking} names no CRS")
         with explaining(path), gdal_dataset(path) as dataset:
             self.nodata, shape = dataset.nodata, dataset.shape
-        _check_overlap(path, _in_crs(_outline(own, shape), own.crs, raster.crs, path), raster)
+            # Colours become labels by a rule that looks at the whole file.
+            blocks = (dataset.read([1, 2, 3], window=block) for _, block in dataset.block_windows(1))
+            self._bands = [1, 2, 3] if dataset.count >= 3 and any((each != each[0]).any() for each in blocks) else [1]
+        outline = _in_crs(np.array([_outline(own, shape)]), own.crs, raster.crs, path)
+        _check_overlap(path, _round_the_globe(outline, raster)[0], raster)
 
     def read(self, window: Window) -> Aligned:
         from rasterio import Affine
@@ -94,26 +101,28 @@ class _Warped(LabelSource):
         grid = {"crs": self._placement.crs, "transform": transform, "height": window.shape[0], "width": window.shape[1]}
         with explaining(self._path), gdal_dataset(self._path) as dataset:
             with WarpedVRT(dataset, **grid, dtype="float64", nodata=np.nan, tolerance=_WARP_TOLERANCE) as warped:
-                values = np.moveaxis(warped.read([1, 2, 3] if dataset.count >= 3 else [1]), 0, 2)
-            is_labelled = ~np.isnan(values).all(axis=2)
-            return Aligned(
-                whole_labels(labels_in(Decoded(np.nan_to_num(values).astype(dataset.dtypes[0])))), is_labelled
-            )
+                values = np.moveaxis(warped.read(self._bands), 0, 2)
+            stored = np.nan_to_num(values).astype(dataset.dtypes[0])
+            labels = stored[..., 0] if len(self._bands) == 1 else packed_colours(stored)
+            return Aligned(whole_labels(labels), ~np.isnan(values).all(axis=2))
 
 
 class _Vectors(LabelSource):
-    """A polygon labels the pixels whose centres it holds. Later features lie over earlier ones."""
+    """A polygon labels the pixels whose centres it holds. Later ones cover earlier ones, and inner ones outer."""
 
     def __init__(self, path: Path, raster: Raster, field: str | None, is_mask: bool, known: Mapping[int, str]) -> None:
         require("pyogrio", "geo", f"reading {path}")
         with explaining(path):
-            geometries, self._values, self.names, crs = read_vector_labels(path, field, is_mask, known)
-        if not raster.placement.is_on_map and path.suffix.lower() == ".geojson" and not _looks_like_degrees(geometries):
+            geometries, self._values, self.names, crs = read_vector_labels(
+                path, field, is_mask, known, raster.reading.frame
+            )
+        if not raster.placement.is_on_map and is_geojson(path) and not _looks_like_degrees(geometries):
             crs = None  # GeoJSON is always said to be in degrees, but slide viewers write pixels
         if bool(crs) != bool(raster.crs):
             lack = "names no CRS" if raster.placement.is_on_map else "is not georeferenced"
             raise ImageError(f"the vectors of {path} cannot be aligned: {'the image' if crs else 'the file'} {lack}")
-        self._geometries, self._placement = _in_crs(geometries, crs, raster.crs, path), raster.placement
+        self._geometries, self._numbers = _round_the_globe(_in_crs(geometries, crs, raster.crs, path), raster)
+        self._placement = raster.placement
         _check_overlap(path, self._geometries, raster)
 
     def read(self, window: Window) -> Aligned:
@@ -124,9 +133,10 @@ class _Vectors(LabelSource):
         near = np.flatnonzero(shapely.intersects(shapely.envelope(self._geometries), _outline(placement, window.shape)))
         numbers = np.zeros(window.shape, np.int32)
         if len(near):
-            shapes = zip(self._geometries[near], (near + 1).tolist(), strict=True)
+            shapes = zip(self._geometries[near], self._numbers[near].tolist(), strict=True)
             warnings.filterwarnings("ignore", "Dataset has no geotransform|The given matrix is equal to")
-            features.rasterize(shapes, out=numbers, transform=Affine(*placement.transform))
+            with _rasterising:
+                features.rasterize(shapes, out=numbers, transform=Affine(*placement.transform))
         return Aligned(np.append(0, self._values)[numbers], numbers > 0, numbers)
 
 
@@ -158,6 +168,18 @@ def _in_crs(geometries: Any, old: str | None, new: str | None, path: Path) -> An
         raise ImageError(f"{path} cannot be brought into the image's CRS ({error}): is its own CRS right?") from None
 
 
+def _round_the_globe(geometries: np.ndarray, raster: Raster) -> tuple[np.ndarray, np.ndarray]:
+    """Longitudes 360 degrees apart are one place, so shapes get copies there if need be. Also each one's number."""
+    import shapely
+    from rasterio.crs import CRS
+
+    west, _, east, _ = shapely.total_bounds([_outline(raster.placement, raster.shape), *geometries])
+    wraps = raster.crs and CRS.from_user_input(raster.crs).is_geographic and (west < -180 or east > 180)
+    turns = (0, -360, 360) if wraps else (0,)
+    copies = [shapely.transform(geometries, partial(np.add, (turn, 0))) if turn else geometries for turn in turns]
+    return np.column_stack(copies).ravel(), np.arange(1, len(geometries) + 1).repeat(len(turns))
+
+
 class NoOverlap(ImageError):
     """Labels of another place."""
 
@@ -176,7 +198,7 @@ def _check_overlap(path: Path, geometries: Any, raster: Raster) -> None:
 def is_on_a_map(path: Path) -> bool:
     """Whether these labels may need more than reading."""
     with explaining(path):
-        return path.suffix.lower() in VECTOR_SUFFIXES or may_be_georeferenced(path)
+        return is_vector_file(path) or may_be_georeferenced(path)
 
 
 def _label_reader(path: Path, reading: Reading) -> Reader:
@@ -199,10 +221,11 @@ def open_labels(
 
     Where vectors name their classes, the `known` names keep their values.
     """
-    if path.suffix.lower() in VECTOR_SUFFIXES:
+    if is_vector_file(path):
         return _Vectors(path, raster, field, role == "mask", known or {})
     reading = raster.reading.for_labels()
     own, theirs = find_placement(path) if raster.placement.is_on_map else Placement(), raster.placement
+    reading = replace(reading, upright=False) if own.is_on_map else reading  # GDAL ignores the orientation
     lacks_crs = not own.crs or not theirs.crs
     is_same_grid = np.allclose(own.transform, theirs.transform, rtol=1e-12, atol=1e-6 * theirs.pixel_area**0.5)
     if own.is_on_map and not (is_same_grid and lacks_crs):

@@ -2,28 +2,40 @@
 
 import os
 import re
+import warnings
+import zipfile
+from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import lru_cache
-from itertools import count
+from itertools import compress
 from pathlib import Path, PureWindowsPath
+from typing import NamedTuple
 
 import numpy as np
 
-from segkit.errors import DataError, SegkitError
+from segkit.errors import DataError, SegkitError, SegkitWarning
+from segkit.formats.annotated import AnnotationFile, Size, on_frame, stacked
 from segkit.formats.coco import read_coco
-from segkit.formats.labelme import BACKGROUND_NAME, IGNORE_NAME, read_labelme
-from segkit.formats.shapes import AnnotatedImage, AnnotationFile
+from segkit.formats.imagej import read_rois
+from segkit.formats.labelme import BACKGROUND_NAME, read_labelme
+from segkit.formats.names import BACKGROUND, IGNORE_NAME, IGNORED, SharedNames
+from segkit.formats.ownership import written_by_segkit
+from segkit.formats.unread import unread_format
+from segkit.formats.yolo import read_yolo
+from segkit.io.pairing import owner_by_name
 from segkit.io.reading import Reading
 
 # Each format's suffix, and its reader, which returns None for a file of another format.
 ANNOTATION_FORMATS: dict[str, tuple[str, Callable[[Path], AnnotationFile | None]]] = {
     "labelme": (".json", read_labelme),
     "COCO": (".json", read_coco),
+    "YOLO": (".txt", read_yolo),
+    "ImageJ ROI set": (".zip", read_rois),
+    "ImageJ ROI": (".roi", read_rois),
 }
-IGNORED = -1  # the value of labelme's IGNORE_NAME
-_BACKGROUND = "background"
+_MISREADINGS = (ValueError, TypeError, IndexError, AttributeError, OverflowError, RecursionError, zipfile.BadZipFile)
 
 
 def annotation_suffixes() -> set[str]:
@@ -43,7 +55,7 @@ def _explaining(path: Path) -> Iterator[None]:
         raise DataError(f"{path}: {error}") from None
     except KeyError as error:
         raise DataError(f"{path} is not a whole {formats} file: it lacks {error.args[0]!r}") from None
-    except (ValueError, TypeError, IndexError, AttributeError, OverflowError, RecursionError, OSError) as error:
+    except (*_MISREADINGS, OSError) as error:
         if getattr(error, "errno", None):  # the system's, such as a missing permission
             raise
         raise DataError(f"{path} is a damaged {formats} file ({error})") from error
@@ -66,6 +78,15 @@ def holds_annotations(paths: Iterable[Path]) -> bool:
     return any(map(_read, paths))
 
 
+def _warn(message: str) -> None:
+    warnings.warn(message, SegkitWarning, stacklevel=4)
+
+
+class Drawn(NamedTuple):
+    labels: np.ndarray
+    objects: np.ndarray  # each pixel's, from 1
+
+
 @dataclass(frozen=True)
 class Annotation(os.PathLike[str]):
     """One image's part of an annotation file. It serves as the path of that image's ground truth."""
@@ -73,72 +94,121 @@ class Annotation(os.PathLike[str]):
     path: Path
     image: str  # the file's name for it
     classes: tuple[tuple[int, str], ...]  # each value with its name, alike throughout a data set
-    rest: int  # the value of pixels in no shape
+    # The value by which pixels in no shape can be ignored. If they are not, they are the class called background.
+    rest: int
+    size: Size | None  # None until the image has been asked, if the file does not say
 
     def __fspath__(self) -> str:
         return str(self.path)
 
     __str__ = __fspath__
 
-    @property
-    def has_ignored(self) -> bool:
-        return (IGNORED, IGNORE_NAME) in self.classes
-
-    @contextmanager
-    def _opened(self, reading: Reading) -> Iterator[AnnotatedImage]:
+    def draw(self, reading: Reading, ignored: Collection[int] = ()) -> Drawn:
         file = _read(self.path)
         if file is None or self.image not in file.images:
             raise DataError(f"{self.path} no longer describes {self.image}")
+        if self.size is None:
+            raise DataError(f"{self.path} does not say its image's size: read the two with load_dataset")
+        image = file.images[self.image]
+        shapes = list(compress(image.shapes, on_frame([shape.frame for shape in image.shapes], reading.frame)))
+        if elsewhere := len(image.shapes) - len(shapes):
+            _warn(f"{self.path}: {elsewhere:,} shapes are on other frames than this one (--frame), and are left out")
         with _explaining(self.path):
-            reading.check_size("its image", *file.images[self.image].size)
-            yield file.images[self.image]
+            reading.check_size("its image", *self.size)
+            numbers, n_unseen = stacked(shapes, self.size, file.is_layered)
+        if n_unseen:
+            _warn(f"{self.path}: {n_unseen:,} shapes of {self.image} repeat another or are empty, and are left out")
 
-    def labels(self, reading: Reading) -> np.ndarray:
-        with self._opened(reading) as image:
-            return image.draw({BACKGROUND_NAME: self.rest} | {name: value for value, name in self.classes}, self.rest)
+        names = SharedNames(dict(self.classes))
+        rest = self.rest if self.rest in ignored else names.value_of(BACKGROUND)
 
-    def shapes(self, reading: Reading) -> np.ndarray | None:
-        """Each pixel's object, from 1."""
-        with self._opened(reading) as image:
-            return image.number_shapes() if image.number_shapes else None
+        def value_of(name: str) -> int | None:
+            value = names.value_of(name)
+            return rest if name == BACKGROUND_NAME or value is None else value  # a class called 0 became the background
 
-
-def _numbered(names: Collection[str], known: Mapping[int, str]) -> dict[int, str]:
-    """Values for labelme's names: those `known`, a name that is a number, or else the next free one from 1."""
-    classes = dict(known)
-    if IGNORE_NAME in names:
-        classes[IGNORED] = IGNORE_NAME
-    for name in sorted(set(names) - set(classes.values())):
-        if re.fullmatch(r"0|-?[1-9][0-9]{0,17}", name):
-            classes.setdefault(int(name), name)
-    free = (value for value in count(1) if value not in classes)
-    for name in sorted(set(names) - {BACKGROUND_NAME, *classes.values()}):
-        classes[next(free)] = name
-    return classes
+        values = [value_of(shape.name) for shape in shapes]
+        first_parts: dict[object, int] = {}
+        objects = [
+            number if shape.group is None else first_parts.setdefault((shape.name, shape.group), number)
+            for number, shape in enumerate(shapes, 1)
+        ]
+        unmarked = IGNORED if image.is_partial else rest
+        return Drawn(np.array([unmarked, *values])[numbers], np.array([0, *objects], np.int32)[numbers])
 
 
-def _classes(files: Mapping[Path, AnnotationFile], known: Mapping[int, str]) -> tuple[dict[int, str], int]:
-    """Each value's name, and the value of pixels in no shape."""
-    categories: dict[int, str] = {}
-    for path, file in files.items():
-        for value, name in (file.categories or {}).items():
-            if categories.setdefault(value, name) != name:
-                raise DataError(f"{path} calls category {value} {name!r}, but another file {categories[value]!r}")
-    labelme_names = {name for file in files.values() if file.categories is None for name in file.names}
-    classes = _numbered(labelme_names, categories or known)
-    is_zero_taken = any(categories.get(0) in file.names for file in files.values())
-    rest = max(classes) + 1 if is_zero_taken else 0
-    if rest not in classes or rest in categories:
-        classes.pop(rest, None)
-        classes[rest] = BACKGROUND_NAME if _BACKGROUND in classes.values() else _BACKGROUND
-    return classes, rest
+class _Listed(NamedTuple):
+    """An annotated image without its shapes, which may embed whole pictures."""
+
+    path: Path
+    image: str
+    size: Size | None
+    is_named_after_image: bool
+    names: set[str]
+    n_shapes: int
+    n_boxes: int
+    faults: Counter[str]
+    is_partial: bool
+
+    def owner(self, names: Collection[str]) -> str | None:
+        """The image's name, if it is one of these. A file's own record of it goes stale when both are renamed."""
+        recorded = PureWindowsPath(self.image).stem
+        if self.is_named_after_image and self.path.stem in names:
+            return self.path.stem
+        if recorded in names:
+            return recorded
+        if self.image != self.path.name:
+            return None
+        return owner_by_name(self.path.with_stem(re.sub(r"(?i)^roi.?sets?[-_ ]+(?=.)", "", self.path.stem)), names)
 
 
-def _read_all(paths: Iterable[Path]) -> dict[Path, AnnotationFile]:
-    """Without the shapes, which may embed whole pictures."""
-    files = ((path, _read(path)) for path in paths)
-    blank = AnnotatedImage((0, 0), lambda *_: np.empty((0, 0)))
-    return {path: file._replace(images=dict.fromkeys(file.images, blank)) for path, file in files if file}
+def _list(paths: Iterable[Path], categories: SharedNames, faults: list[str]) -> Iterator[_Listed]:
+    """It adds to `categories` and `faults`."""
+    for path in paths:
+        if (file := _read(path)) is None:
+            continue
+        categories.add(file.categories or {})
+        faults += [f"{path}: {fault}" for fault in file.faults]
+        for name, (shapes, size, is_partial) in file.images.items():
+            names, n_boxes = {shape.name for shape in shapes}, sum(shape.is_bare_box for shape in shapes)
+            own = Counter(shape.fault for shape in shapes if shape.fault)
+            yield _Listed(path, name, size, file.is_named_after_image, names, len(shapes), n_boxes, own, is_partial)
+
+
+def _classes(categories: Mapping[int, str], used: set[str]) -> tuple[dict[int, str], int]:
+    """Each value's name, and `Annotation.rest`. A name with no value is its own number, or gets the next from 1."""
+    # An export may keep category 0 for the name of the project, which no shape has.
+    shared = SharedNames({value: name for value, name in categories.items() if value or name in used})
+    is_zero_taken = 0 in shared.names and shared.value_of(BACKGROUND) != 0
+    if IGNORE_NAME in used:
+        shared.add({IGNORED: IGNORE_NAME})
+    new = sorted(used - {BACKGROUND_NAME, IGNORE_NAME})
+    shared.add({int(name): name for name in new if re.fullmatch(r"0|-?[1-9][0-9]{0,17}", name)})
+    free = 1
+    for name in new:
+        while free in shared.names:
+            free += 1
+        shared.add({free: name})
+    rest = max(shared.names) + 1 if is_zero_taken else 0
+    if rest in shared.names and shared.value_of(BACKGROUND) is None:  # a class called 0 is the background
+        return shared.names | {rest: BACKGROUND}, rest
+    shared.add({rest: BACKGROUND})
+    return shared.names, rest
+
+
+def _say_what_is_left_out(found: Collection[_Listed], unmatched: list[_Listed]) -> None:
+    if 0 < sum(each.n_boxes for each in found) == sum(each.n_shapes for each in found):
+        raise DataError(f"{next(iter(found)).path}: it holds boxes only, and no polygons or masks")
+    faults = sum((each.faults for each in found), Counter[str]())
+    if 0 < faults.total() == sum(each.n_shapes for each in found):
+        raise DataError(f"{next(iter(found)).path} is damaged or holds no areas: its {min(faults)}")
+    for fault, count in faults.items():
+        example = next(each for each in found if fault in each.faults)
+        _warn(f"{count:,} {fault}, as for {example.image} in {example.path}")
+    if empty := [each for each in found if not each.n_shapes and not each.is_partial]:
+        _warn(f"{len(empty):,} images have no shapes, and count as all background, such as {empty[0].image}")
+    if unmatched:
+        example = unmatched[0]
+        _warn(f"{len(unmatched):,} annotated images are missing, such as {example.image} in {example.path}")
 
 
 def find_annotations(
@@ -146,36 +216,43 @@ def find_annotations(
     paths: Collection[Path],
     related: Iterable[Path] = (),
     known: Mapping[int, str] | None = None,
+    *,
+    expects_all: bool = False,
 ) -> dict[str, Annotation]:
     """The annotation of each of these image names that has one in the files `paths`.
 
-    labelme's names are numbered together with those in the `related` files, such as other splits, after the `known`.
+    Classes are numbered together with those in the `related` files, such as other splits. Where no file gives them
+    values, the `known` keep theirs. With `expects_all`, annotations of any other image get a warning.
     """
-    files = _read_all(paths)
-    is_labelme = any(file.categories is None for file in files.values())
-    others = _read_all(set(related) - set(paths)) if is_labelme else {}
-    others = {path: file for path, file in others.items() if file.categories is None}
-    classes, rest = _classes(files | others, known or {})
-    listed = tuple(sorted(classes.items()))
-    found: dict[str, Annotation] = {}
-    for path, file in files.items():
-        for image in file.images:
-            # A labelme file is named after its image, and its own record goes stale when both are renamed.
-            name = path.stem if file.categories is None and path.stem in names else PureWindowsPath(image).stem
-            annotation = Annotation(path, image, listed, rest)
-            if name in names and (other := found.setdefault(name, annotation)) != annotation:
-                raise DataError(
-                    f"{name} is annotated twice, as {other.image} in {other} and {image} in {path}: keep one, "
-                    "or name one file as the ground truth"
-                )
-    return found
+    categories, faults = SharedNames(), list[str]()
+    listed = list(_list(sorted(paths, key=written_by_segkit), categories, faults))
+    is_by_name = listed and not categories.names
+    others = list(_list(sorted(set(related) - set(paths)), SharedNames(), [])) if is_by_name else []
+    found: dict[str, _Listed] = {}
+    for each in listed:
+        name = each.owner(names)
+        first = each if name is None else found.setdefault(name, each)
+        if first is not each and (first.path == each.path or not written_by_segkit(each.path)):
+            raise DataError(
+                f"{name} is annotated twice, as {first.image} in {first.path} and {each.image} in {each.path}: "
+                "keep one, or name one file as the ground truth"
+            )
+    if not found:
+        return {}
+    for fault in faults:
+        _warn(fault)
+    _say_what_is_left_out(found.values(), [each for each in listed if expects_all and each.owner(names) is None])
+    used = {name for each in (*listed, *others) for name in each.names}
+    classes, rest = _classes(categories.names or known or {}, used)
+    in_order = tuple(sorted(classes.items()))
+    return {name: Annotation(each.path, each.image, in_order, rest, each.size) for name, each in found.items()}
 
 
 def only_annotation(path: Path, known: Mapping[int, str] | None = None) -> Annotation:
     """Of a file that describes a single image."""
     file = _read(path)
     if file is None:
-        raise DataError(f"{path} is neither a labelme nor a COCO file")
+        raise DataError(unread_format([path]) or f"{path} is neither {' nor '.join(ANNOTATION_FORMATS)}")
     if len(file.images) != 1:
         raise DataError(f"{path} describes {len(file.images):,} images, not one: read it with load_dataset")
     [annotation] = find_annotations([PureWindowsPath(*file.images).stem], [path], known=known).values()

@@ -15,10 +15,20 @@ import numpy as np
 
 from segkit._support.files import PathLike
 from segkit.errors import DataError
-from segkit.formats.filling import run_edges
-from segkit.formats.shapes import (
+from segkit.formats.annotated import (
+    NO_PIXELS,
     AnnotatedImage,
     AnnotationFile,
+    Patch,
+    Shape,
+    Size,
+    bare_box,
+    corners_of,
+    polygon,
+)
+from segkit.formats.filling import run_edges
+from segkit.formats.names import tidy_name
+from segkit.formats.shapes import (
     Polygon,
     Ring,
     Shapes,
@@ -26,9 +36,11 @@ from segkit.formats.shapes import (
     one_ring,
     write_marked_json,
 )
+from segkit.io.windows import Window
 
 _IMAGE_ID = 1
 _SEGMENT_CATEGORY = 1
+_PARTIAL = "partly_labelled"  # the explorer's own key, in an image's entry
 _MORE_FOLLOWS, _SIGN, _FIVE_BITS = 0x20, 0x10, 0x1F
 _LONGEST_NUMBER = 40  # bits
 
@@ -121,74 +133,72 @@ def _runs_in(text: str) -> list[int]:
     return runs
 
 
-def _decoded(rle: dict[str, Any], size: tuple[int, int]) -> np.ndarray:
+def _decoded(rle: dict[str, Any], size: Size) -> Patch:
     """Runs of outside and inside take turns, down each column."""
     runs = np.array(_runs_in(rle["counts"]) if isinstance(rle["counts"], str) else rle["counts"], np.int64)
     if tuple(rle["size"]) != size or (runs < 0).any() or sum(runs.tolist()) != math.prod(size):
         raise DataError(f"an RLE mask does not cover its image's {size[1]} x {size[0]} pixels")
-    return np.repeat(np.arange(len(runs)) % 2 == 1, runs).reshape(size, order="F")
+    lengths = runs[1::2]
+    if not lengths.any():
+        return NO_PIXELS
+    outside_so_far = np.cumsum(runs[::2])[: len(lengths)]
+    columns, rows = np.divmod(np.arange(lengths.sum()) + np.repeat(outside_so_far, lengths), size[0])
+    window = Window(int(rows.min()), int(columns[0]), int(rows.max()) + 1, int(columns[-1]) + 1)
+    inside = np.zeros(window.shape, bool)
+    inside[rows - window.top, columns - window.left] = True
+    return Patch(window, inside)
 
 
-def _fill(mask: np.ndarray, coordinates: list[float]) -> None:
-    """Add the pixels whose centres are inside the polygon x0, y0, x1, y1, ..."""
-    xs, ys = np.array(coordinates, float).reshape(-1, 2).T - 0.5
-    if not np.isfinite([xs, ys]).all():
-        raise DataError("a polygon has a point that is not a number")
-    if len(xs) < 3:
-        return
-    height, width = mask.shape
-    first_rows = np.ceil(ys).clip(0, height).astype(int)
-    top, bottom = first_rows.min(), first_rows.max()
-    switches = np.zeros((bottom - top, width + 1), bool)
-    for end in range(len(xs)):
-        start = end - 1
-        rows = np.arange(*sorted((first_rows[start], first_rows[end])))
-        if len(rows):
-            crossings = xs[start] + (rows - ys[start]) * (xs[end] - xs[start]) / (ys[end] - ys[start])
-            switches[rows - top, np.ceil(crossings).clip(0, width).astype(int)] ^= True
-    mask[top:bottom] |= np.logical_xor.accumulate(switches[:, :-1], axis=1)
-
-
-def _pixels_of(annotation: dict[str, Any], size: tuple[int, int]) -> np.ndarray:
-    """Indices into the flattened image."""
+def _shape(annotation: dict[str, Any], name: str) -> Shape:
     outline = annotation.get("segmentation")
-    if isinstance(outline, dict):
-        return np.flatnonzero(_decoded(outline, size))
-    mask = np.zeros(size, bool)
-    for polygon in outline or ():
-        _fill(mask, polygon)
-    return np.flatnonzero(mask)
+    if isinstance(outline, dict) and outline:
+        return Shape(name, partial(_decoded, outline))
+    if not outline or outline == [[]]:
+        if not annotation.get("bbox"):
+            return bare_box(None)
+        left, top, width, height = map(float, annotation["bbox"])
+        return bare_box(corners_of(left, top, left + width, top + height))
+    is_one_ring = not isinstance(outline[0], list) or all(len(part) == 2 for part in outline)
+    return polygon(name, [outline] if is_one_ring else outline)
 
 
-def _number_objects(annotations: list[dict[str, Any]], size: tuple[int, int]) -> np.ndarray:
-    """Each pixel's annotation, from 1. COCO has no order, so smaller objects cover larger ones."""
-    numbers = np.zeros(size, np.int32)
-    objects = [(_pixels_of(annotation, size), number) for number, annotation in enumerate(annotations, 1)]
-    for pixels, number in sorted(objects, key=lambda each: -len(each[0])):
-        numbers.ravel()[pixels] = number
-    return numbers
+def _key(identifier: Any) -> str:
+    """Exports write one id as 1, 1.0 and "1"."""
+    return str(identifier).strip().removesuffix(".0")
 
 
-def _draw(annotations: list[dict[str, Any]], size: tuple[int, int], _: dict[str, int], rest: int) -> np.ndarray:
-    """Each pixel's category. Pixels in none get `rest`."""
-    return np.array([rest, *(int(each["category_id"]) for each in annotations)])[_number_objects(annotations, size)]
+def _by_id(entries: list[dict[str, Any]], field: str, what: str) -> dict[str, str]:
+    found: dict[str, str] = {}
+    for entry in entries:
+        key, text = _key(entry["id"]), str(entry[field])
+        if found.setdefault(key, text) != text:
+            raise DataError(f"the {what} id {key} is given to both {found[key]!r} and {text!r}: each needs its own")
+    return found
 
 
 def read_coco(path: Path) -> AnnotationFile | None:
     if (contents := json_with_keys(path, "images", "annotations", "categories")) is None:
         return None
-    categories = {int(each["id"]): str(each["name"]) for each in contents["categories"]}
-    by_image, names = defaultdict(list), set()
+    names = {key: tidy_name(name) for key, name in _by_id(contents["categories"], "name", "category").items()}
+    file_names = _by_id(contents["images"], "file_name", "image")
+    shapes, n_strays = defaultdict(list), 0
     for annotation in contents["annotations"]:
-        by_image[annotation["image_id"]].append(annotation)
-        if (category := int(annotation["category_id"])) not in categories:
+        if (category := _key(annotation["category_id"])) not in names:
             raise DataError(f"an annotation has the category {category}, which the file does not list")
-        names.add(categories[category])
-    if contents["annotations"] and not any(each.get("segmentation") for each in contents["annotations"]):
-        raise DataError("it holds boxes only, and no polygons or masks")
+        if (image := _key(annotation["image_id"])) in file_names:
+            shapes[file_names[image]].append(_shape(annotation, names[category]))
+        else:
+            n_strays += 1
+    if n_strays and not shapes:
+        raise DataError(f"no annotation's image_id, such as {image}, is the id of one of its images")
     images = {}
-    for image in contents["images"]:
-        size = int(image["height"]), int(image["width"])
-        own = by_image[image["id"]], size
-        images[str(image["file_name"])] = AnnotatedImage(size, partial(_draw, *own), partial(_number_objects, *own))
-    return AnnotationFile(images, names, categories)
+    for entry in contents["images"]:
+        size = (int(entry["height"]), int(entry["width"])) if entry.get("height") and entry.get("width") else None
+        name = str(entry["file_name"])
+        images[name] = AnnotatedImage(shapes[name], size, is_partial=bool(entry.get(_PARTIAL)))
+    counts = {
+        "annotations have the id of no image, and are left out": n_strays,
+        "images are listed twice, and get the shapes of both entries": len(contents["images"]) - len(images),
+    }
+    categories = {int(key): name for key, name in names.items() if key.removeprefix("-").isdecimal()}
+    return AnnotationFile(images, categories, faults=tuple(f"{n:,} {fault}" for fault, n in counts.items() if n))

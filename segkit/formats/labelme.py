@@ -6,7 +6,6 @@ Shapes that are read get the pixels that labelme's own export gives them.
 import base64
 import io
 import math
-from collections.abc import Mapping
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -16,10 +15,10 @@ from PIL import Image, ImageDraw
 
 from segkit._support.files import PathLike
 from segkit.errors import DataError
+from segkit.formats.annotated import NO_PIXELS, AnnotatedImage, AnnotationFile, Patch, Shape, Size, box_of, polygon
 from segkit.formats.filling import filled_box
+from segkit.formats.names import tidy_name
 from segkit.formats.shapes import (
-    AnnotatedImage,
-    AnnotationFile,
     Polygon,
     Ring,
     Shapes,
@@ -30,7 +29,7 @@ from segkit.io.writing import png_bytes
 
 _LABELME_VERSION = "5.4.0"  # older releases have no mask shapes
 _INSET = 0.01
-BACKGROUND_NAME, IGNORE_NAME = "_background_", "__ignore__"  # labelme's conventions
+BACKGROUND_NAME = "_background_"  # labelme's name for the pixels in no shape
 _LINE_WIDTH, _POINT_RADIUS = 10, 5
 _FARTHEST = 1e7
 
@@ -52,11 +51,11 @@ def _inset_corners(ring: Ring) -> list[list[float]]:
     return corners
 
 
-def _outline(polygon: Polygon, is_exact: bool) -> dict[str, Any]:
-    if len(polygon) == 1:
-        points = _inset_corners(polygon[0]) if is_exact else polygon[0][:-1]
+def _outline(rings: Polygon, is_exact: bool) -> dict[str, Any]:
+    if len(rings) == 1:
+        points = _inset_corners(rings[0]) if is_exact else rings[0][:-1]
         return {"shape_type": "polygon", "points": points, "mask": None}
-    left, top, mask = filled_box(polygon)
+    left, top, mask = filled_box(rings)
     first_and_last_pixel = [[left, top], [left + mask.shape[1] - 1, top + mask.shape[0] - 1]]
     return {"shape_type": "mask", "points": first_and_last_pixel, "mask": _embedded(mask.astype(np.uint8))}
 
@@ -69,10 +68,10 @@ def write_labelme(path: PathLike, shapes: Shapes, image_path: str, pixels: np.nd
             "group_id": label if len(polygons) > 1 else None,
             "description": "",
             "flags": {},
-            **_outline(polygon, shapes.is_exact),
+            **_outline(rings, shapes.is_exact),
         }
         for label, polygons in shapes.polygons.items()
-        for polygon in polygons
+        for rings in polygons
     ]
     contents: dict[str, Any] = {
         "version": _LABELME_VERSION,
@@ -86,62 +85,64 @@ def write_labelme(path: PathLike, shapes: Shapes, image_path: str, pixels: np.nd
     write_marked_json(path, contents)
 
 
-def _paste_mask(canvas: Image.Image, shape: dict[str, Any], corner: tuple[float, float], ink: int) -> None:
+def _stored_mask(shape: dict[str, Any], size: Size) -> Image.Image:
     with Image.open(io.BytesIO(base64.b64decode(shape["mask"])), formats=["PNG"]) as stored:
-        if stored.width > 2 * canvas.width or stored.height > 2 * canvas.height:
+        if stored.height > 2 * size[0] or stored.width > 2 * size[1]:
             raise DataError("a mask shape is far larger than its image")
-        mask = Image.fromarray(np.asarray(stored.convert("L")) > 0)
-    canvas.paste(ink, (int(corner[0]), int(corner[1])), mask)
+        return Image.fromarray(np.asarray(stored.convert("L")) > 0)
 
 
-def _draw(canvas: Image.Image, shape: dict[str, Any], ink: int) -> None:
-    kind, points = shape.get("shape_type") or "polygon", [(float(x), float(y)) for x, y in shape["points"]]
+def _circles(centres: np.ndarray, radius: float, size: Size) -> Patch:
+    window = box_of(centres, size, radius + 2)
+    if radius > sum(size):  # Pillow would trace all of its rim, however little of that is in the image
+        rows, columns = np.ogrid[window.slices]
+        return Patch(window, np.hypot(columns - centres[0, 0], rows - centres[0, 1]) <= radius)
+    canvas = Image.new("1", window.shape[::-1])
+    for x, y in centres:
+        corners = np.trunc([x - radius, y - radius, x + radius, y + radius]) - (window.left, window.top) * 2
+        ImageDraw.Draw(canvas).ellipse(corners.tolist(), fill=1, outline=1)
+    return Patch(window, np.asarray(canvas) > 0)
+
+
+def _pixels(shape: dict[str, Any], kind: str, points: np.ndarray, size: Size) -> Patch:
+    if not len(points):
+        return NO_PIXELS
     if not (np.abs(points) < _FARTHEST).all():
         raise DataError(f"a point of {shape['label']!r} is far outside the image")
-    pen = ImageDraw.Draw(canvas)
+    if kind == "circle":
+        return _circles(points[:1], math.dist(*points), size)
+    if kind in ("point", "points"):
+        return _circles(points, _POINT_RADIUS, size)
+    mask = _stored_mask(shape, size) if kind == "mask" else None
+    window = box_of(np.array([points[0], points[0] + mask.size]) if mask else points, size, _LINE_WIDTH)
+    canvas = Image.new("1", window.shape[::-1])
+    pen, moved = ImageDraw.Draw(canvas), (np.trunc(points) - (window.left, window.top)).astype(int)
     if kind in ("polygon", "oriented_rectangle"):
-        pen.polygon(points, fill=ink, outline=ink)
+        pen.polygon(moved.ravel().tolist(), fill=1, outline=1)
     elif kind == "rectangle":
-        xs, ys = zip(*points, strict=True)
-        pen.rectangle((min(xs), min(ys), max(xs), max(ys)), fill=ink, outline=ink)
+        pen.rectangle([*moved.min(axis=0).tolist(), *moved.max(axis=0).tolist()], fill=1, outline=1)
     elif kind in ("line", "linestrip"):
-        pen.line(points, fill=ink, width=_LINE_WIDTH)
-    elif kind in ("circle", "point", "points"):
-        radius = math.dist(*points) if kind == "circle" else _POINT_RADIUS
-        for x, y in points[:1] if kind == "circle" else points:
-            pen.ellipse((x - radius, y - radius, x + radius, y + radius), fill=ink, outline=ink)
-    elif kind == "mask":
-        _paste_mask(canvas, shape, points[0], ink)
+        pen.line(moved.ravel().tolist(), fill=1, width=_LINE_WIDTH)
+    elif mask:
+        canvas.paste(1, tuple(moved[0].tolist()), mask)
     else:
         raise DataError(f"a shape is of the unknown type {kind!r:.40}")
+    return Patch(window, np.asarray(canvas) > 0)
 
 
-def _draw_shapes(shapes: list[dict[str, Any]], size: tuple[int, int]) -> np.ndarray:
-    """Each pixel's shape, from 1. Later shapes cover earlier ones."""
-    canvas = Image.new("I", size[::-1])
-    for number, shape in enumerate(shapes, 1):
-        _draw(canvas, shape, number)
-    return np.asarray(canvas)
-
-
-def _draw_all(shapes: list[dict[str, Any]], size: tuple[int, int], values: Mapping[str, int], rest: int) -> np.ndarray:
-    """Pixels in no shape get the value `rest`."""
-    return np.array([rest, *(values[str(shape["label"])] for shape in shapes)])[_draw_shapes(shapes, size)]
-
-
-def _number_objects(shapes: list[dict[str, Any]], size: tuple[int, int]) -> np.ndarray:
-    """Shapes that share a label and a group are one object."""
-    groups: dict[Any, int] = {}
-    numbers = [
-        number if shape.get("group_id") is None else groups.setdefault((shape["label"], shape["group_id"]), number)
-        for number, shape in enumerate(shapes, 1)
-    ]
-    return np.array([0, *numbers])[_draw_shapes(shapes, size)]
+def _shape(shape: dict[str, Any]) -> Shape:
+    name, kind = tidy_name(shape["label"]), shape.get("shape_type") or "polygon"
+    if kind == "polygon" and (checked := polygon(name, [shape["points"]])).fault:
+        return checked
+    points = np.array(shape["points"], float).reshape(-1, 2)
+    return Shape(name, partial(_pixels, shape, kind, points), shape.get("group_id"))
 
 
 def read_labelme(path: Path) -> AnnotationFile | None:
     if (contents := json_with_keys(path, "shapes", "imagePath")) is None:
         return None
-    shapes, size = contents["shapes"], (int(contents["imageHeight"]), int(contents["imageWidth"]))
-    image = AnnotatedImage(size, partial(_draw_all, shapes, size), partial(_number_objects, shapes, size))
-    return AnnotationFile({str(contents["imagePath"]): image}, {str(shape["label"]) for shape in shapes})
+    height, width = contents.get("imageHeight"), contents.get("imageWidth")  # early releases left them out
+    image = AnnotatedImage(
+        list(map(_shape, contents["shapes"])), (int(height), int(width)) if height and width else None
+    )
+    return AnnotationFile({str(contents["imagePath"]): image}, is_layered=True, is_named_after_image=True)

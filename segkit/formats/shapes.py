@@ -1,13 +1,10 @@
-"""What the annotation formats share: the polygons that they write, what they read, and the mark on their files."""
+"""What the annotation formats share: the polygons that they write, and the mark on their files."""
 
 import json
 import re
 from collections import defaultdict
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
-
-import numpy as np
 
 from segkit._support.files import PathLike, write_text
 from segkit.io.notes import VERSION_KEY
@@ -50,21 +47,6 @@ def one_ring(rings: list[Ring]) -> Ring:
         start = int(distances.argmin())
         detours[nearest[start]] += [*ring[start:-1], *ring[: start + 1], first[nearest[start]]]
     return [point for index, corner in enumerate(first) for point in (corner, *detours.get(index, ()))]
-
-
-class AnnotatedImage(NamedTuple):
-    size: tuple[int, int]  # height and width
-    # Its labels, from each class name's value and the value of pixels in no shape.
-    draw: Callable[[dict[str, int], int], np.ndarray]
-    number_shapes: Callable[[], np.ndarray] | None = None  # each pixel's object from 1, if the format knows objects
-
-
-class AnnotationFile(NamedTuple):
-    """What a reader makes of a file."""
-
-    images: dict[str, AnnotatedImage]  # by the image's file name, as given
-    names: set[str]  # of the classes in use
-    categories: dict[int, str] | None = None  # if the format gives its classes values, as COCO does
 
 
 def json_with_keys(path: Path, *keys: str) -> dict[str, Any] | None:

@@ -3,9 +3,10 @@
 import json
 import math
 import sqlite3
+import tempfile
 import warnings
 from collections.abc import Iterable, Iterator
-from contextlib import closing
+from contextlib import closing, contextmanager
 from datetime import datetime, timedelta
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -28,6 +29,17 @@ _CHANGE_COUNTER = slice(24, 28)  # in an SQLite file's header
 class Features(NamedTuple):
     geometries: np.ndarray  # shapely's multipolygons, in the result's own pixel coordinates
     columns: dict[str, np.ndarray]  # a value for each; `label` is one of them, and so is `name` for classes
+
+
+@contextmanager
+def path_for_pyogrio(path: Path) -> Iterator[str]:
+    """pyogrio takes `!` for the end of an archive's name, so such a folder is reached through a link."""
+    if "!" not in str(path.absolute().parent):
+        yield str(path.absolute())
+        return
+    with tempfile.TemporaryDirectory() as temporary:
+        Path(temporary, "folder").symlink_to(path.absolute().parent, target_is_directory=True)
+        yield str(Path(temporary, "folder", path.name))
 
 
 def _geojson_features(features: Features, placement: Placement) -> Iterator[str]:
@@ -74,12 +86,22 @@ def _append(path: Path, features: Features, placement: Placement) -> None:
     creation = {"layer_metadata": {VERSION_KEY: str(FORMAT_VERSION)}, "dataset_options": {"VERSION": "1.2"}}
     columns = [column.astype(object) if column.dtype.kind == "U" else column for column in features.columns.values()]
     try:
-        pyogrio.raw.write(
-            str(path), shapely.to_wkb(geometries), columns, list(features.columns), layer=layer, driver="GPKG",
-            geometry_type="MultiPolygon", crs=placement.crs, **({"append": True} if path.exists() else creation),
-        )  # fmt: skip
+        with path_for_pyogrio(path) as name:
+            pyogrio.raw.write(
+                name, shapely.to_wkb(geometries), columns, list(features.columns), layer=layer, driver="GPKG",
+                geometry_type="MultiPolygon", crs=placement.crs, **({"append": True} if path.exists() else creation),
+            )  # fmt: skip
     except (pyogrio.errors.DataSourceError, pyogrio.errors.DataLayerError) as error:
         raise SegkitError(f"GDAL could not write the GeoPackage: {error}") from None
+
+
+def _check_whole(database: sqlite3.Connection, n_features: int) -> None:
+    """GDAL writes the index and the metadata as it closes the file, when a failure is no longer reported."""
+    [(layer, column)] = database.execute("SELECT table_name, column_name FROM gpkg_geometry_columns")
+    for table, expected in ((layer, n_features), (f"rtree_{layer}_{column}_rowid", n_features), ("gpkg_metadata", 1)):
+        [(count,)] = database.execute(f'SELECT count(*) FROM "{table}"')
+        if count < expected:
+            raise sqlite3.DatabaseError(f"{table} is incomplete")
 
 
 def _seal(path: Path, changes_to_come: int = 0) -> str:
@@ -95,12 +117,18 @@ def write_geopackage(path: PathLike, batches: Iterable[Features], placement: Pla
     with atomic_path(path) as finished, scratch_path(finished.parent) as folder:
         folder.mkdir()  # for SQLite's journal, and since GDAL wants the right suffix
         package = folder / "polygons.gpkg"
+        n_features = 0
         for features in batches:
             if len(features.geometries) or not package.exists():
                 _append(package, features, placement)
+                n_features += len(features.geometries)
         seal = _seal(package, 1)
-        with closing(sqlite3.connect(package)) as database, database:
-            database.execute("UPDATE gpkg_contents SET last_change = ?", [seal])
+        try:
+            with closing(sqlite3.connect(package)) as database, database:
+                _check_whole(database, n_features)
+                database.execute("UPDATE gpkg_contents SET last_change = ?", [seal])
+        except sqlite3.Error as error:
+            raise SegkitError(f"GDAL could not finish the GeoPackage {path}: is the disk full? ({error})") from None
         package.replace(finished)
 
 

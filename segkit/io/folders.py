@@ -3,6 +3,7 @@
 from collections.abc import Collection
 from pathlib import Path
 
+JPEG_SUFFIXES = frozenset((".jpg", ".jpeg"))
 IMAGE_SUFFIXES = frozenset(
     (".png", ".jpg", ".jpeg", ".jpe", ".jfif", ".tif", ".tiff", ".webp", ".bmp", ".gif",
      ".ppm", ".pgm", ".pbm", ".pnm", ".avif", ".jp2", ".j2k", ".jpf", ".jpx", ".tga", ".heic", ".heif", ".hif",

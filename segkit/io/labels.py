@@ -17,17 +17,19 @@ _WRITABLE_SUFFIXES = (".png", ".tif", ".tiff", ".npy")
 PNG_LABEL_LIMIT = 65_535
 
 
+def packed_colours(colours: np.ndarray) -> np.ndarray:
+    """One number for each of these (..., 3) colours."""
+    if colours.dtype.kind != "u" or colours.dtype.itemsize > 2:
+        raise ImageError(f"colour-coded labels must be 8- or 16-bit, not {colours.dtype}")
+    bits = 8 * colours.dtype.itemsize
+    return colours.astype(np.int64) @ np.array([1 << 2 * bits, 1 << bits, 1])
+
+
 def _pack_channels(values: np.ndarray) -> np.ndarray:
     """One number per colour. Alpha matters only where it is 0, which gives label 0."""
     has_alpha = values.shape[2] in (2, 4)
     colours = values[..., :-1] if has_alpha else values
-    if (colours == colours[..., :1]).all():
-        labels = colours[..., 0]
-    elif values.dtype.kind == "u" and values.dtype.itemsize <= 2:
-        bits = 8 * values.dtype.itemsize
-        labels = colours.astype(np.int64) @ np.array([1 << 2 * bits, 1 << bits, 1])
-    else:
-        raise ImageError(f"colour-coded labels must be 8- or 16-bit, not {values.dtype}")
+    labels = colours[..., 0] if (colours == colours[..., :1]).all() else packed_colours(colours)
     if has_alpha and (hidden := values[..., -1] == 0).any():
         labels = labels.astype(np.int64)
         return np.where(hidden, 0, np.where(labels == 0, labels.max() + 1, labels))
@@ -51,7 +53,8 @@ def whole_labels(values: np.ndarray) -> np.ndarray:
     return np.ascontiguousarray(values, np.uint8 if values.dtype == bool else values.dtype.newbyteorder("="))
 
 
-def read_labels_with(path: PathLike, reading: Reading) -> np.ndarray:
+def decode_labels(path: PathLike, reading: Reading) -> tuple[np.ndarray, Decoded | None]:
+    """And the file as it is stored, if it is a picture."""
     with Path(path).open("rb") as file:
         is_npy = file.read(6) == b"\x93NUMPY"
     decoded = None if is_npy else decode_file(path, reading)
@@ -64,7 +67,11 @@ def read_labels_with(path: PathLike, reading: Reading) -> np.ndarray:
             values = np.array(values)
         else:
             values = labels_in(decoded.upright() if reading.upright else decoded)
-        values = whole_labels(values)
+        return whole_labels(values), decoded
+
+
+def read_labels_with(path: PathLike, reading: Reading) -> np.ndarray:
+    values, decoded = decode_labels(path, reading)
     if decoded is not None and decoded.is_lossy:
         message = f"{path} is lossy, like any JPEG: its compression invents labels along edges"
         warnings.warn(message, SegkitWarning, stacklevel=3)

@@ -1,25 +1,19 @@
-"""Images with their labels in memory, and which of a data set's images can be learned from."""
+"""Images with their labels in memory."""
 
-import warnings
 from typing import NamedTuple
 
 import numpy as np
 from PIL import Image
 
-from segkit._support.jobs import map_jobs
-from segkit.datasets.loading import Dataset, as_samples
 from segkit.datasets.samples import Sample
-from segkit.errors import DataError, SegkitWarning
 from segkit.io.arrays import pixels_of
 from segkit.io.marks import as_bands, as_full_range
-from segkit.learning.readings import with_one_range
-from segkit.measures.contours import label_boundaries
-from segkit.measures.truth import GroundTruth, Ignore, NothingLabelled
+from segkit.measures.truth import GroundTruth
 from segkit.methods.hierarchy import rescaling
 from segkit.metrics.band_map import BandMap
 
 _IGNORED = -1  # `GroundTruth` has no negative labels of its own
-_UNMARKED_SHARE = 0.7
+UNMARKED_SHARE = 0.7  # at least, where labels are strokes
 
 
 class LabelledImage(NamedTuple):
@@ -69,7 +63,7 @@ def _shrunk(pixels: np.ndarray, valid: np.ndarray, shape: tuple[int, int]) -> tu
 
 def _resized_labels(labels: np.ndarray, shape: tuple[int, int]) -> np.ndarray:
     small = np.array(Image.fromarray(labels).resize(shape[::-1], Image.Resampling.NEAREST))
-    if (labels == _IGNORED).mean() > _UNMARKED_SHARE:  # thin strokes would fall between the samples
+    if (labels == _IGNORED).mean() > UNMARKED_SHARE:  # thin strokes would fall between the samples
         rows, columns = np.nonzero(labels != _IGNORED)
         small[rows * shape[0] // len(labels), columns * shape[1] // labels.shape[1]] = labels[rows, columns]
     return small
@@ -81,50 +75,3 @@ def load_labelled(sample: Sample) -> LabelledImage:
     truth.check_shape(pixels.values.shape[:2], str(sample.image_path))
     marked = as_full_range if pixels.values.shape[2] == 3 else as_bands
     return LabelledImage(marked(pixels.values), pixels.valid, truth)
-
-
-class _Survey(NamedTuple):
-    most_labels: int  # that any one person used
-    looks_like_strokes: bool
-
-
-def _looks_like_strokes(labels: np.ndarray) -> bool:
-    """Mostly 0, with thin marks of several labels that hardly touch."""
-    is_marked = labels != 0
-    if is_marked.mean() > 1 - _UNMARKED_SHARE or len(np.unique(labels[is_marked])) < 2:
-        return False
-    outlines = label_boundaries(is_marked)
-    touching = label_boundaries(labels) & ~outlines
-    return outlines.sum() > 0.2 * is_marked.sum() and touching.sum() < 0.01 * outlines.sum()
-
-
-def _survey(sample: Sample) -> _Survey:
-    try:
-        truth = sample.read_truth()
-    except NothingLabelled:
-        return _Survey(0, False)
-    used = (np.bincount((labels if mask is None else labels[mask]).ravel()) for labels, mask in truth.people)
-    return _Survey(
-        int(max(map(np.count_nonzero, used))),
-        truth.counted is None and not sample.ignore and _looks_like_strokes(truth[0]),
-    )
-
-
-def training_samples(dataset: Dataset, ignore: Ignore = None) -> list[Sample]:
-    """The images that have labels. A data set that cannot teach anything is refused before the work."""
-    samples = as_samples(dataset, ignore=ignore)
-    if samples[0].as_given() is not samples[0]:  # the teacher's, which are checked already
-        return samples
-    surveys = map_jobs("Reading labels", _survey, samples)
-    if max(survey.most_labels for survey in surveys) < 2:
-        aside = f", leaving {', '.join(map(str, samples[0].ignore))} aside" if samples[0].ignore else ""
-        raise DataError(f"no mask has more than a single class{aside}: label two or more in one image, to tell apart")
-    if blank := [sample.name for sample, survey in zip(samples, surveys, strict=True) if not survey.most_labels]:
-        message = f"{len(blank)} images have only ignored labels and are left out, such as {blank[0]}"
-        warnings.warn(message, SegkitWarning, stacklevel=3)
-    if all(survey.looks_like_strokes for survey in surveys):
-        message = (
-            "the masks look like strokes, but 0 is being learned as a class: if it means unmarked, give --ignore 0"
-        )
-        warnings.warn(message, SegkitWarning, stacklevel=3)
-    return with_one_range([sample for sample, survey in zip(samples, surveys, strict=True) if survey.most_labels])

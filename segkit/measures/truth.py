@@ -15,6 +15,10 @@ from segkit.measures.contours import counted_blocks, label_boundaries, positions
 from segkit.measures.displacement import DrawnBoundaries, pool_boundaries
 
 Ignore = int | Sequence[int] | None
+_TURNED = (
+    ", so one is transposed or turned. If the labels were drawn without the image's EXIF orientation, "
+    "give upright=False (--no-upright)"
+)
 
 
 class NothingLabelled(DataError):
@@ -96,7 +100,7 @@ class GroundTruth(Sequence[np.ndarray]):
 
     def check_shape(self, shape: tuple[int, ...], what: str = "the segmentation") -> None:
         if shape != self.shape:
-            turned = ", so one is transposed or turned" if shape == self.shape[::-1] else ""
+            turned = _TURNED if shape == self.shape[::-1] else ""
             raise ImageError(f"{what} has shape {shape} but the ground truth has shape {self.shape}{turned}")
 
     @cached_property

@@ -17,6 +17,12 @@ def _caption(label: int, name: str) -> str:
     return name if name == str(label) else f"{label} {name}"
 
 
+def classes_table(classes: list[dict[str, Any]], unit: str) -> Table:
+    """From a classifier's `info["classes"]`."""
+    rows = [[_caption(each["label"], each["name"]), f"{each['images']:,}", f"{each['pixels']:,}"] for each in classes]
+    return Table("The labels, as they were understood", ["class", unit, "pixels"], rows)
+
+
 def iou_table(title: str, summary: dict[str, Any]) -> Table:
     """From `ClassScores.summary`."""
     rows = [

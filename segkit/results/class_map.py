@@ -16,6 +16,7 @@ from segkit._support import checks
 from segkit._support.files import PathLike, write_csv
 from segkit.composites import Origin
 from segkit.errors import SegkitError
+from segkit.formats.names import is_background
 from segkit.io.label_tiffs import TIFF_SUFFIXES, Layer, smallest_type, write_label_tiff
 from segkit.io.notes import Note, class_note
 from segkit.io.pixel_size import checked_pixel_size
@@ -55,7 +56,7 @@ def class_names(values: Iterable[Any], names: Mapping[int, str] | None) -> dict[
 
 def background_of(names: Mapping[int, str]) -> list[int]:
     """The classes that are called so, or else 0 if it is one."""
-    named = [value for value, name in names.items() if name.strip("_").lower() == "background"]
+    named = [value for value, name in names.items() if is_background(name)]
     return named or [value for value in names if value == 0]
 
 

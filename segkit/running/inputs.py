@@ -12,6 +12,7 @@ from segkit.formats.outputs import OUTPUT_ENDINGS
 from segkit.io.decoders import heic
 from segkit.io.folders import IMAGE_SUFFIXES, find_files
 from segkit.io.notes import NOTE_SUFFIXES, read_note
+from segkit.io.pairing import is_named_as_truth, name_prefixes
 
 _NAMES_SHOWN = 5
 
@@ -58,6 +59,17 @@ def _reason_to_pass_over(path: Path, is_named: bool, label_images: Mapping[str, 
     return "earlier outputs" if _is_earlier_output(path) else None
 
 
+def _masks_among(paths: Sequence[Path]) -> set[Path]:
+    """Such as `a_mask.png` beside `a.jpg`."""
+    pictures = [path for path in paths if path.suffix.lower() in IMAGE_SUFFIXES]
+    images = {path.with_suffix("") for path in pictures if not is_named_as_truth(path)}
+    return {
+        path
+        for path in filter(is_named_as_truth, pictures)
+        if any(path.with_name(name) in images for name in name_prefixes(path.stem) if name)
+    }
+
+
 def find_inputs(arguments: Sequence[str], label_images: Mapping[str, Path]) -> Inputs:
     """Each image once. `label_images` are the files that go with the images, such as the mask, by their role.
 
@@ -75,8 +87,10 @@ def find_inputs(arguments: Sequence[str], label_images: Mapping[str, Path]) -> I
         for path in paths:
             found.setdefault(os.path.realpath(path), path)
     images, passed_over = [], defaultdict(list)
+    masks = _masks_among([path for real, path in found.items() if real not in named])
     for real, path in found.items():
-        if reason := _reason_to_pass_over(path, real in named, label_images):
+        reason = _reason_to_pass_over(path, real in named, label_images)
+        if reason := reason or ("masks of other images" if path in masks else None):
             passed_over[reason].append(path)
         else:
             images.append(path)

@@ -8,7 +8,7 @@ import typer
 
 from segkit import defaults
 from segkit.cli import options as o
-from segkit.cli.console import print_json, print_table, say, working
+from segkit.cli.console import print_json, print_table, say, show, working
 from segkit.cli.reading import dataset_flags, reading_flags
 from segkit.cli.sharing import sharing
 
@@ -92,6 +92,6 @@ def benchmark(
         for measure in ("covering",) if result.is_hierarchy else ("pri", "bde"):
             print_table(matched_rows(result, measure, intervals=False))
         verdict = benchmark_verdict(result, rank(result))
-        print(f"{verdict.headline} {verdict.reason}", *verdict.cautions, sep="\n", flush=True)
+        show("\n".join([f"{verdict.headline} {verdict.reason}", *verdict.cautions]))
     resumed = f" {result.reused} of {len(samples) * len(result.scores)} jobs were already done." * bool(result.reused)
     say(f"Open {output / 'report.html'}; the tables and figures are beside it.{resumed}")

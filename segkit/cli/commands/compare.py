@@ -7,7 +7,7 @@ import typer
 
 from segkit import defaults
 from segkit.cli import options as o
-from segkit.cli.console import working
+from segkit.cli.console import show, working
 from segkit.cli.reading import reading_flags
 from segkit.cli.sharing import sharing
 from segkit.errors import DataError
@@ -54,4 +54,4 @@ def compare(
     protect_inputs([output], [*images, *(path for sample in samples for path in sample.truth_paths)])
     with working():
         draw_comparison(samples, metric or ["rgb", "luv", "local"], output, match=match, person=person)
-    print(f"Wrote {output}")
+    show(f"Wrote {output}")

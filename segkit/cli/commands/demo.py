@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from segkit.cli import options as o
-from segkit.cli.console import working
+from segkit.cli.console import show, working
 
 if TYPE_CHECKING:
     import numpy as np
@@ -92,7 +92,7 @@ def demo(output: o.OutputFolder = Path("demo"), overwrite: o.Overwrite = False) 
         timing = _segment_by_default(photo, output)
         _learn_from_strokes(photo, output)
         explore(output / "coffee.png", output / "coffee.html", ["luv", str(output / "cup.npz")], merge_model="plain")
-    print(f"With no labels: {timing}, in {output / 'coffee_overlay.png'} (photograph by Rachel Michetti, CC0).")
-    print(f"From a few model-labelled strokes in {output / 'labelled'}, it learned {output / 'cup.npz'}.")
-    print(f"{output / 'learning.png'} shows that distance beside L*u*v*, on the photograph that it learned from.")
-    print(f"Open {output / 'coffee.html'} in a browser to cut both at any number of segments.")
+    show(f"With no labels: {timing}, in {output / 'coffee_overlay.png'} (photograph by Rachel Michetti, CC0).")
+    show(f"From a few model-labelled strokes in {output / 'labelled'}, it learned {output / 'cup.npz'}.")
+    show(f"{output / 'learning.png'} shows that distance beside L*u*v*, on the photograph that it learned from.")
+    show(f"Open {output / 'coffee.html'} in a browser to cut both at any number of segments.")

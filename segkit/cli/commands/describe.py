@@ -7,7 +7,7 @@ import typer
 
 from segkit import defaults
 from segkit.cli import options as o
-from segkit.cli.console import print_json, print_verdict, say, working
+from segkit.cli.console import print_json, print_verdict, say, show, working
 from segkit.cli.reading import reading_flags
 from segkit.cli.sharing import sharing
 from segkit.errors import SegkitError
@@ -78,7 +78,7 @@ def describe(
         return
     for key, value in facts.items():
         if key != "verdict":
-            print(f"{key.replace('_', ' '):22} {_text(value)}")
+            show(f"{key.replace('_', ' '):22} {_text(value)}")
     print_verdict(distance.info)
 
 

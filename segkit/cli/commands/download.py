@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from segkit.cli import options as o
-from segkit.cli.console import say, working
+from segkit.cli.console import say, show, working
 
 
 def download(
@@ -19,4 +19,4 @@ def download(
     say(TERMS)
     with working():
         folder = download_bsds(output, url=url)
-    print(f"BSDS500 is in {folder}, and verified.")
+    show(f"BSDS500 is in {folder}, and verified.")

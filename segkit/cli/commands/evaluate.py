@@ -7,7 +7,7 @@ import typer
 
 from segkit import defaults
 from segkit.cli import options as o
-from segkit.cli.console import print_json, print_table, working
+from segkit.cli.console import print_json, print_table, show, working
 from segkit.cli.reading import LabelField, MaxPixels, Upright
 
 if TYPE_CHECKING:
@@ -44,7 +44,7 @@ def _report_objects(scores: "ObjectScores", output: Path | None, json: bool) -> 
         print_json({"format_version": FORMAT_VERSION, "versions": versions(), **tables})
     else:
         print_table(objects_table(f"{len(records)} image{'s' * (len(records) > 1)}", scores.summary()))
-        print(counts_line(scores.summary()))
+        show(counts_line(scores.summary()))
 
 
 def evaluate(

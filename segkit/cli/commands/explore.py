@@ -8,7 +8,7 @@ import typer
 from segkit import defaults
 from segkit.cli import class_options as c
 from segkit.cli import options as o
-from segkit.cli.console import working
+from segkit.cli.console import show, working
 from segkit.cli.reading import Mask, reading_flags
 from segkit.cli.sharing import sharing
 
@@ -46,4 +46,4 @@ def explore(
         explorer.explore(
             image, output, metric or defaults.METRIC, names=c.given_names(name), classes=classes, **reading, **options
         )
-    print(f"Open {output} in a browser.")
+    show(f"Open {output} in a browser.")

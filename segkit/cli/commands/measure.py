@@ -6,7 +6,7 @@ from typing import Annotated, Any
 import typer
 
 from segkit.cli import options as o
-from segkit.cli.console import working
+from segkit.cli.console import show, working
 from segkit.cli.reading import PixelSize, reading_flags
 from segkit.cli.sharing import sharing
 
@@ -35,4 +35,4 @@ def measure(
         table = measure_files(labels, image, pixel_size=pixel_size, **reading)
     write_object_table(output, table, image or labels)
     count = len(table["label"])
-    print(f"{labels}: {count:,} object{'s' * (count != 1)} -> {output}")
+    show(f"{labels}: {count:,} object{'s' * (count != 1)} -> {output}")

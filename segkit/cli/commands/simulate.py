@@ -7,6 +7,7 @@ import typer
 
 from segkit import defaults
 from segkit.cli import options as o
+from segkit.cli.console import show
 
 _DEFAULT_OUTPUT = Path("pairs.csv")
 
@@ -35,5 +36,5 @@ def simulate(
     )
     simulated.save(output)
     baseline = learning.errors("ciede2000", simulated)
-    print(f"Wrote {len(simulated):,} simulated pairs to {output}.")
-    print(f"ΔE00 of their RGB values has mean error {baseline['mean_error']:.2f} and STRESS {baseline['stress']:.1f}.")
+    show(f"Wrote {len(simulated):,} simulated pairs to {output}.")
+    show(f"ΔE00 of their RGB values has mean error {baseline['mean_error']:.2f} and STRESS {baseline['stress']:.1f}.")

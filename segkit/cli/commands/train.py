@@ -8,7 +8,7 @@ import typer
 from segkit import defaults
 from segkit._support import checks
 from segkit.cli import options as o
-from segkit.cli.console import print_verdict, working
+from segkit.cli.console import print_verdict, show, working
 from segkit.cli.reading import dataset_flags, reading_flags
 from segkit.cli.sharing import sharing
 from segkit.errors import SegkitError
@@ -114,7 +114,7 @@ def train(
             metric = learner.from_pairs(read_pairs(data), options, {})
     metric.info |= o.given(data=data.resolve().name, note=note)
     metric.save(output)
-    print(f"Wrote {output}. Its typical distance is {metric.scale:.3g}; try --threshold {2 * metric.scale:.2g}.")
+    show(f"Wrote {output}. Its typical distance is {metric.scale:.3g}; try --threshold {2 * metric.scale:.2g}.")
     if scores := metric.info.get("training_scores"):
-        print(f"On the training pairs: mean error {scores['mean_error']:.3f}, STRESS {scores['stress']:.1f}.")
+        show(f"On the training pairs: mean error {scores['mean_error']:.3f}, STRESS {scores['stress']:.1f}.")
     print_verdict(metric.info)

@@ -8,7 +8,7 @@ import typer
 from segkit import defaults
 from segkit.cli import class_options as c
 from segkit.cli import options as o
-from segkit.cli.console import print_json, print_table, working
+from segkit.cli.console import print_json, print_table, show, working
 from segkit.cli.reading import dataset_flags, reading_flags
 from segkit.cli.sharing import sharing
 
@@ -20,7 +20,7 @@ def _print_held_out(held_out: dict[str, Any]) -> None:
     from segkit.report.class_tables import iou_table
     from segkit.report.tables import records_table
 
-    print()
+    show()
     print_table(iou_table(f"{held_out['images']} held-out images", held_out))
     if len(held_out["distances"]) > 1:
         tried = [
@@ -44,9 +44,9 @@ def _print_features(features: dict[str, Any]) -> None:
     if tried:
         print_table(records_table("The network's scales, by regions", tried))
     if features["scale"]:
-        print(f"The model uses {features['name']}, on images at {features['scale']:g} times their size.")
+        show(f"The model uses {features['name']}, on images at {features['scale']:g} times their size.")
     else:
-        print(f"{features['name']} did not help, so the model does without it.")
+        show(f"{features['name']} did not help, so the model does without it.")
 
 
 @sharing(selection=dataset_flags, reading=reading_flags)
@@ -87,6 +87,7 @@ def train_classes(
     from segkit.datasets.loading import files_of, load_dataset
     from segkit.features.loading import given_features
     from segkit.learning import train_classifier
+    from segkit.report.class_tables import classes_table, counts_line
 
     output, names = o.output_file(output, _DEFAULT_OUTPUT, overwrite), c.given_names(name)
     ignore = selection.pop("ignore", None)
@@ -103,14 +104,14 @@ def train_classes(
         print_json({"format_version": 1, "model": output, "names": model.names, "metric": model.kind, **model.info})
         return
     distance = _DISTANCES[model.kind]
-    print(f"Wrote {output}: {len(model.names)} classes, under {distance}.")
+    show(f"Wrote {output}: {len(model.names)} classes, under {distance}.")
+    show()
+    print_table(classes_table(model.info["classes"], "images" if samples[0].window is None else "blocks"))
     if model.parts.light:
-        print("It corrects each image's light. If the colours themselves are measurements, give --light fixed.")
+        show("It corrects each image's light. If the colours themselves are measurements, give --light fixed.")
     if model.info["held_out"]:
         _print_held_out(model.info["held_out"])
     if of_objects := model.info.get("held_out_objects"):
-        from segkit.report.class_tables import counts_line
-
-        print(f"In {of_objects['images']} of those images, {counts_line(of_objects)}")
+        show(f"In {of_objects['images']} of those images, {counts_line(of_objects)}")
     if "features" in model.info:
         _print_features(model.info["features"])

@@ -7,7 +7,7 @@ import typer
 
 from segkit import defaults
 from segkit.cli import options as o
-from segkit.cli.console import print_verdict, working
+from segkit.cli.console import print_verdict, show, working
 from segkit.cli.reading import dataset_flags, reading_flags
 from segkit.cli.sharing import sharing
 
@@ -77,5 +77,5 @@ def train_merge(
     model.info |= o.given(data=dataset.resolve().name, split=selection.get("split"), note=note)
     model.save(output)
     covering, images = model.info["covering"], model.info["level_chosen_on"]
-    print(f"Wrote {output}. Level {model.level:g} has covering {covering:.3f} on {images}.")
+    show(f"Wrote {output}. Level {model.level:g} has covering {covering:.3f} on {images}.")
     print_verdict(model.info)

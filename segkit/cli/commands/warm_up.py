@@ -1,6 +1,6 @@
 """`segkit warm-up`."""
 
-from segkit.cli.console import working
+from segkit.cli.console import show, working
 from segkit.errors import SegkitError
 
 
@@ -14,4 +14,4 @@ def warm_up() -> None:
         raise SegkitError("there is nowhere to keep compiled code: set NUMBA_CACHE_DIR to a folder that can be written")
     with working():
         run_all()
-    print(f"segkit is compiled for this kind of CPU, in {folder}")
+    show(f"segkit is compiled for this kind of CPU, in {folder}")

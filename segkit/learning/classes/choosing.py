@@ -15,7 +15,13 @@ from segkit.learning.classes.probes import Probing
 from segkit.learning.classes.trials import Split, Trial, merit, try_settings
 from segkit.learning.readings import typical_pixels
 from segkit.learning.spaces.from_labels import QUICK, fit_space_to_labels
-from segkit.learning.spaces.pixel_pairs import PixelPairs, draw_pixel_pairs, pairs_per_image
+from segkit.learning.spaces.pixel_pairs import (
+    PixelPairs,
+    draw_pixel_pairs,
+    only_label,
+    pairs_per_image,
+    with_pairs_across,
+)
 from segkit.learning.verdict import Fold
 from segkit.measures.truth import GroundTruth
 from segkit.methods.classes.classifier import Settings
@@ -49,14 +55,15 @@ class Distances:
             distance, band_map, make_examples(self._images, distance, band_map, self._settings, self._seed)
         )
 
-    def _draw_pairs(self, number: int) -> PixelPairs:
+    def _draw_pairs(self, number: int) -> tuple[PixelPairs, int | None]:
         pixels, valid, indices = self._images.under_one_light(number)
         count, random = pairs_per_image(len(self._images.samples)) // 2, np.random.default_rng([self._seed, number])
-        return draw_pixel_pairs(pixels, valid, GroundTruth(indices, ignore=-1), count, random)
+        truth = GroundTruth(indices, ignore=-1)
+        return draw_pixel_pairs(pixels, valid, truth, count, random), only_label(truth)
 
     def learn_space(self, numbers: Sequence[int]) -> Metric:
-        pairs = map_jobs("Sampling pairs", self._pairs, numbers)
-        return fit_space_to_labels(pairs, Luv().scale, self._seed, recipe=QUICK)
+        pairs, labels = zip(*map_jobs("Sampling pairs", self._pairs, numbers), strict=True)
+        return fit_space_to_labels(with_pairs_across(pairs, labels, self._seed), Luv().scale, self._seed, recipe=QUICK)
 
 
 def try_distances(

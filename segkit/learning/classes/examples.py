@@ -1,18 +1,21 @@
 """From images with class masks or strokes to the rows that a classifier's forests learn from."""
 
 from collections.abc import Mapping
-from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from segkit._support.jobs import map_jobs
 from segkit.datasets.samples import Sample
 from segkit.errors import DataError
-from segkit.io.notes import read_class_names
 from segkit.learning.classes.forests import Rows, some_of_each
 from segkit.learning.classes.images import ClassImage, TrainingImages
-from segkit.learning.classes.values import warn_of_shifting_values
+from segkit.learning.classes.values import (
+    is_one_piece_each,
+    warn_of_like_names,
+    warn_of_numbered_objects,
+    warn_of_shifting_values,
+)
 from segkit.methods.classes.borders import near_borders
 from segkit.methods.classes.classifier import MOST_CLASSES, Settings
 from segkit.methods.classes.cutout import Cutout
@@ -28,7 +31,14 @@ _BORDER_PIXELS, _OTHER_PIXELS = 8000, 2000  # drawn from each image
 class Survey(NamedTuple):
     names: dict[int, str]  # of the classes that some mask has, ascending
     sizes: tuple[int, ...]  # each image's pixels
-    classes: tuple[list[int], ...]  # the values that each image has
+    classes: tuple[dict[int, int], ...]  # the values that each image has, with their pixels
+
+    def table(self) -> list[dict[str, Any]]:
+        areas = {value: [own[value] for own in self.classes if value in own] for value in self.names}
+        return [
+            {"label": value, "name": name, "images": len(areas[value]), "pixels": sum(areas[value])}
+            for value, name in self.names.items()
+        ]
 
 
 class Example(NamedTuple):
@@ -46,36 +56,33 @@ class Example(NamedTuple):
         return Rows(self.regions.features[regions], indices, weights)
 
 
-def _names_in_files(sample: Sample) -> dict[int, str]:
-    """From annotations, or from a class map that segkit saved."""
-    if sample.has_objects:
-        return sample.class_names
-    saved = (each for path in sample.truth_paths for each in read_class_names(Path(path)).items())
-    return dict(saved) | sample.class_names
-
-
 def survey_classes(samples: list[Sample], names: Mapping[int, str] | None) -> Survey:
-    def look(sample: Sample) -> tuple[list[int], int]:
+    def look(sample: Sample) -> tuple[dict[int, int], int, dict[int, str], bool]:
         mask = sample.read_class_mask()
-        return np.unique(mask.labels[mask.counted]).tolist(), mask.labels.size
+        values, areas = np.unique(mask.labels[mask.counted], return_counts=True)
+        return (
+            dict(zip(values.tolist(), areas.tolist(), strict=True)),
+            mask.labels.size,
+            mask.names,
+            is_one_piece_each(mask),
+        )
 
-    used, sizes = zip(*map_jobs("Reading classes", look, samples), strict=True)
-    values = sorted({value for own in used for value in own})
+    areas, sizes, own_names, are_pieces = zip(*map_jobs("Reading classes", look, samples), strict=True)
+    values, used = sorted({value for own in areas for value in own}), tuple(map(list, areas))
     if len(values) > MOST_CLASSES:
         raise DataError(
             f"the masks hold {len(values):,} values, and the limit is {MOST_CLASSES} classes: "
-            "do they number objects (give --objects), or were they saved with smoothed edges or as JPEG?"
+            "do they number objects (give --objects), or are they photographs?"
         )
+    in_files = {value: name for own in own_names for value, name in own.items()}
     warn_of_shifting_values(samples, used)
+    warn_of_like_names([in_files[value] for value in values if value in in_files])
+    if all(are_pieces) and not in_files and not names:
+        warn_of_numbered_objects(used)
     class_names(values, names)  # only to check them
     if unknown := sorted(set(names or ()) - set(values)):
         raise DataError(f"a name is given for {unknown[0]}, but the classes are {', '.join(map(str, values))}")
-    in_files: dict[int, str] = {}
-    for sample in samples:
-        for value, name in _names_in_files(sample).items():
-            if in_files.setdefault(value, name) != name:
-                raise DataError(f"class {value} is {name!r} in {sample.name}, but {in_files[value]!r} in another image")
-    return Survey(class_names(values, {**in_files, **(names or {})}), sizes, used)
+    return Survey(class_names(values, {**in_files, **(names or {})}), sizes, areas)
 
 
 def _pixel_rows(image: ClassImage, cutout: Cutout, metric: Metric, random: np.random.Generator) -> Rows:

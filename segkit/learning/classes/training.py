@@ -12,11 +12,12 @@ from segkit._support import checks
 from segkit._support.files import PathLike
 from segkit._version import __version__
 from segkit.datasets.loading import Dataset, as_samples
-from segkit.datasets.samples import Sample
+from segkit.datasets.samples import Sample, with_shared_names
 from segkit.errors import DataError, MetricError, SegkitWarning
 from segkit.features.loading import FeaturesLike, given_features
 from segkit.features.source import FeatureSource, check_bands
 from segkit.learning.blas import one_blas_thread
+from segkit.learning.checking import training_samples
 from segkit.learning.classes.choosing import Candidates, Described, Distances, best_kind, held_out_info, try_distances
 from segkit.learning.classes.examples import make_examples, survey_classes
 from segkit.learning.classes.forests import ForestSize
@@ -25,7 +26,6 @@ from segkit.learning.classes.objects import train_object_finder
 from segkit.learning.classes.probes import USUAL_SHARE, Probing, scales_for
 from segkit.learning.classes.seen import seen_regions
 from segkit.learning.classes.trials import PIXEL_WEIGHTS, SMOOTHINGS, Mixture, fit_pixel_forest, fit_region_model
-from segkit.learning.labelled_images import training_samples
 from segkit.learning.readings import count_bands, is_light_fixed, reading_info
 from segkit.learning.verdict import held_out_folds
 from segkit.measures.classes import ClassScores
@@ -122,13 +122,13 @@ def train_classifier(
     like: Classifier | PathLike | None = None,
     seed: int = defaults.SEED,
 ) -> Classifier:
-    """Learn to label new images from a few that have class masks, strokes, or labelme or COCO annotations.
+    """Learn to label new images from a few that have class masks, strokes, or annotations.
 
     Images are held out in turn to choose the distance and a few settings. The model is then fitted to them all.
 
     Parameters
     ----------
-    data : a data set's folder, its samples, or a list of `(image, labels)`. A value is the same class throughout.
+    data : a data set's folder, its samples, or a list of `(image, labels)`. A class is its name, or else its value.
     ignore : a label, or several, to leave out. For strokes, this is the value of unmarked pixels.
     names : a name for each class's value. Annotations bring their own.
     objects : the masks number objects, with 0 for none, or the annotations have a shape for each. The model then also
@@ -166,7 +166,7 @@ def train_classifier(
         settled = {"metric": metric, "light": light, "feature_scale": feature_scale}
         checks.refuse("cannot be used with like, which settles it", **settled, detail=None if detail == 1 else detail)
     objects = objects or bool(earlier and earlier.has_objects)
-    samples = [replace(sample, has_objects=objects) for sample in as_samples(data)]
+    samples = [replace(sample, has_objects=objects) for sample in with_shared_names(as_samples(data))]
     samples = training_samples(_read_as_trained(samples, earlier or candidates.get(_SPACE)), ignore)
     survey, bands = survey_classes(samples, names), count_bands(samples)
     if objects and not background_of(survey.names):
@@ -177,6 +177,7 @@ def train_classifier(
         "images": len(samples),
         "ignore": list(samples[0].ignore),
         "seed": seed,
+        "classes": survey.table(),
     }
     info |= reading_info(samples)
     if earlier:

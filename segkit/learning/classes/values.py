@@ -1,15 +1,20 @@
-"""Noticing masks in which one painted colour has different values, so that it would be learned as two classes."""
+"""Noticing labels in which one class has several values or names, and so would be learned as several."""
 
 import warnings
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+import numpy as np
+
 from segkit.datasets.samples import Sample
+from segkit.datasets.truths import ClassMask
 from segkit.errors import SegkitWarning
 from segkit.io.decoding import decode_file
+from segkit.regions.components import split_into_components
 
 _PACKED_GREY = 0x010101  # `read_labels` gives grey g as g times this, but as g in a mask with no other colour
 _PALETTE_SUFFIXES = (".png", ".gif", ".bmp", ".tif", ".tiff")
+_MANY_OBJECTS, _SOME_OBJECTS = 8, 4
 Values = Sequence[Sequence[int]]  # those of each mask, ascending
 
 
@@ -33,7 +38,7 @@ def _palettes(samples: Sequence[Sample], used: Values) -> Iterator[str]:
     first_seen: dict[tuple[int, ...], tuple[int, Path]] = {}  # by colour
     for sample, own in zip(samples, used, strict=True):
         path = Path(sample.truth_paths[0])
-        has_own_file = sample.window is None and path.suffix.lower() in _PALETTE_SUFFIXES
+        has_own_file = sample.window is None and not sample.class_names and path.suffix.lower() in _PALETTE_SUFFIXES
         palette = decode_file(path, sample.reading.for_labels()).palette if has_own_file else None
         if palette is None:
             continue
@@ -46,4 +51,28 @@ def _palettes(samples: Sequence[Sample], used: Values) -> Iterator[str]:
 
 def warn_of_shifting_values(samples: Sequence[Sample], used: Values) -> None:
     for message in (*_greys(used), *_blacks(used), *_palettes(samples, used)):
+        warnings.warn(message, SegkitWarning, stacklevel=4)
+
+
+def warn_of_like_names(names: Sequence[str]) -> None:
+    first_seen: dict[str, str] = {}
+    for name in names:
+        if (earlier := first_seen.setdefault(name.casefold(), name)) != name:
+            message = f"{earlier!r} and {name!r} are learned as two classes: if they are one, spell them alike"
+            warnings.warn(message, SegkitWarning, stacklevel=4)
+
+
+def is_one_piece_each(mask: ClassMask) -> bool:
+    """Whether nearly every value but 0 lies in one place, on a background of 0."""
+    inside = mask.counted & (mask.labels != 0)
+    n_values = len(np.unique(mask.labels[inside]))
+    has_background = (mask.counted & ~inside).any()
+    return bool(has_background and split_into_components(mask.labels, inside, 8)[1] <= 1.2 * n_values)
+
+
+def warn_of_numbered_objects(used: Values) -> None:
+    """Of masks whose values are one piece each. A few, and the same few throughout, are more likely classes."""
+    counts = {len(own) - 1 for own in used}
+    if max(counts) >= (_SOME_OBJECTS if len(counts) > 1 else _MANY_OBJECTS):
+        message = "each value lies in one piece, so the masks may number objects and not classes: if so, give --objects"
         warnings.warn(message, SegkitWarning, stacklevel=4)

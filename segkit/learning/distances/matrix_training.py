@@ -6,11 +6,11 @@ import numpy as np
 
 from segkit.datasets.samples import Sample
 from segkit.errors import DataError, SegkitError
+from segkit.learning.checking import training_samples
 from segkit.learning.colour_pairs.pairs import Pairs
 from segkit.learning.distances.search import search_on_pri
 from segkit.learning.distances.similarity import sample_segment_pairs, train_from_similarity
 from segkit.learning.held_out import judge_distance
-from segkit.learning.labelled_images import training_samples
 from segkit.learning.readings import count_bands, reading_info
 from segkit.learning.spaces.from_labels import fit_space_to_labels
 from segkit.learning.spaces.image_pairs import ImagePairs

@@ -18,7 +18,8 @@ from segkit.errors import DataError
 from segkit.features.loading import FeaturesLike, TrainedWith, given_features
 from segkit.features.source import FeatureSource, RememberingSource, check_bands
 from segkit.learning.blas import one_blas_thread
-from segkit.learning.labelled_images import LabelledImage, load_labelled, training_samples
+from segkit.learning.checking import training_samples
+from segkit.learning.labelled_images import LabelledImage, load_labelled
 from segkit.learning.merging.examples import make_example
 from segkit.learning.merging.fitting import EVERY_FIT, TrainingSet
 from segkit.learning.merging.generated import generated_image

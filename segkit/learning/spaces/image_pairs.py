@@ -11,7 +11,14 @@ from segkit.errors import DataError
 from segkit.learning.labelled_images import load_labelled
 from segkit.learning.spaces.from_labels import QUICK, fit_space_to_labels
 from segkit.learning.spaces.hidden_borders import taught_share, with_taught_borders
-from segkit.learning.spaces.pixel_pairs import PixelPairs, are_strokes, draw_pixel_pairs, pairs_per_image
+from segkit.learning.spaces.pixel_pairs import (
+    PixelPairs,
+    are_strokes,
+    draw_pixel_pairs,
+    only_label,
+    pairs_per_image,
+    with_pairs_across,
+)
 from segkit.learning.teaching import teacher_cuts
 from segkit.measures.truth import GroundTruth
 from segkit.methods.meanshift.first_regions import WORKING_PIXELS
@@ -25,14 +32,14 @@ class ImagePairs:
         self._own = map_jobs("Sampling pairs", self._draw, range(len(samples)))
         self._taught = cache(self._draw_taught)
 
-    def _draw(self, index: int) -> tuple[PixelPairs, bool]:
-        """And whether its labels are masks, and not strokes."""
+    def _draw(self, index: int) -> tuple[PixelPairs, bool, int | None]:
+        """And whether its labels are masks, and not strokes; and its label, if it has only one."""
         image = load_labelled(self._samples[index])
         labelled = image.valid & np.any(image.truth.counted or [image.valid], axis=0)
         if not labelled.any():
             raise DataError(f"every labelled pixel of {self._samples[index].image_path} is transparent")
         pairs = draw_pixel_pairs(*image, self._count, np.random.default_rng([self._seed, index]))
-        return pairs, not are_strokes(labelled, image.valid)
+        return pairs, not are_strokes(labelled, image.valid), only_label(image.truth)
 
     def _draw_taught(self, index: int) -> PixelPairs:
         pixels, valid, _ = load_labelled(self._samples[index]).at_most(WORKING_PIXELS)
@@ -41,7 +48,9 @@ class ImagePairs:
 
     def of(self, indices: Sequence[int]) -> list[PixelPairs]:
         """With the teacher's borders too, as far as these images' masks need them."""
-        pairs, are_masks = zip(*(self._own[index] for index in indices), strict=True)
+        pairs, are_masks, labels = zip(*(self._own[index] for index in indices), strict=True)
+        if None not in labels:  # they can then only be classes, and no segments' numbers
+            return with_pairs_across(pairs, labels, self._seed)
         if not all(are_masks):
             return list(pairs)
         share = taught_share(pairs, fit_space_to_labels(pairs, 1, self._seed, recipe=QUICK))

@@ -1,5 +1,6 @@
 """Pairs of pixels from a labelled image: some that belong together, and some that do not."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -111,6 +112,27 @@ def draw_pixel_pairs(
     nearby = nearby[valid.ravel()[nearby[:, 1]]]
     stakes /= max(len(stakes), 1)
     return PixelPairs(_colours(pixels, same), _colours(pixels, different), stakes, _colours(pixels, nearby))
+
+
+def only_label(truth: GroundTruth) -> int | None:
+    """An image's label, if it has just one."""
+    labels = truth.as_given[0] if truth.counted is None else truth.as_given[0][truth.counted[0]]
+    return int(labels.min()) if labels.min() == labels.max() else None
+
+
+def with_pairs_across(images: Sequence[PixelPairs], labels: Sequence[int | None], seed: int) -> list[PixelPairs]:
+    """An image with an `only_label` has no different pairs. It gets them from the images that have another."""
+    random = np.random.default_rng(seed)
+    alone = [(pairs.same[:, 0], label) for pairs, label in zip(images, labels, strict=True) if label is not None]
+
+    def completed(pairs: PixelPairs, own: int | None) -> PixelPairs:
+        others = [colours for colours, label in alone if label != own and len(colours)]
+        if own is None or not others or not len(pairs.same):
+            return pairs
+        different = np.stack([pairs.same[:, 0], random.choice(np.concatenate(others), len(pairs.same))], axis=1)
+        return pairs._replace(different=different, stakes=np.full(len(different), 1 / 4 / len(different)))
+
+    return list(map(completed, images, labels))
 
 
 def draw_leaks(

@@ -18,11 +18,12 @@ from segkit.errors import DataError
 from segkit.features.loading import FeaturesLike, given_features
 from segkit.io.folders import is_image_file
 from segkit.learning.blas import one_blas_thread
+from segkit.learning.checking import training_samples
 from segkit.learning.colour_pairs.files import as_pairs
 from segkit.learning.colour_pairs.pairs import Pairs
 from segkit.learning.distances.criteria import errors
 from segkit.learning.held_out import judge_distance
-from segkit.learning.labelled_images import load_labelled, training_samples
+from segkit.learning.labelled_images import load_labelled
 from segkit.learning.readings import count_bands, is_light_fixed, reading_info
 from segkit.learning.spaces.from_differences import fit_space_to_differences
 from segkit.learning.spaces.from_labels import fit_space_to_labels

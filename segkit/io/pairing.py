@@ -33,12 +33,24 @@ def name_prefixes(stem: str) -> list[str]:
     return [stem, *(stem[: match.start()] for match in reversed(list(re.finditer(r"[-_. ]", stem))))]
 
 
+def image_named_in(stem: str, names: Collection[str]) -> str | None:
+    """Of a result. Only trailing words are dropped: img_7 must never fall back on the ground truth of img_1."""
+    options = (name for name in name_prefixes(stem) if not re.search(r"\d", stem[len(name) :].replace("ucm2", "")))
+    return next((name for name in options if name in names), None)
+
+
 def _without_role(stem: str) -> str:
     """`001_image`, `mask-001` and `img001` all give `001`."""
     return "_".join(re.findall(r"[^-_. ]+", _ROLE_WORD.sub("_", stem)))
 
 
-def _owner_by_name(path: Path, names: Collection[str]) -> str | None:
+def own_words(mask: Path, image_name: str) -> list[str]:
+    """Those of a mask's folder and name that speak neither of its image nor of its being a mask."""
+    text = f"{mask.parent.name} {mask.stem}".replace(image_name, " ")
+    return re.findall(r"[^\W\d_]+", _ROLE_WORD.sub(" ", text))
+
+
+def owner_by_name(path: Path, names: Collection[str]) -> str | None:
     # BSDS300's folders are numbered people, and may share a number with an image.
     folder = [] if path.suffix.lower() == ".seg" else [path.parent.name]
     return next((name for name in (*folder, *name_prefixes(path.stem)) if name in names), None)
@@ -53,7 +65,7 @@ def _owners_by_role(path: Path, bare_names: dict[str, list[str]]) -> list[str]:
 
 def match_truths(names: Collection[str], files: Iterable[Path]) -> dict[str, tuple[Path, ...]]:
     """The files of each image name that has any, by `RULE`."""
-    owners = {path: _owner_by_name(path, names) for path in files}
+    owners = {path: owner_by_name(path, names) for path in files}
     bare_names = defaultdict(list)
     for name in sorted(set(names) - set(owners.values())):
         bare_names[_without_role(name)].append(name)
