@@ -1,6 +1,6 @@
 """A decoded file's stored values, before they are read as colours or as labels."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
@@ -20,6 +20,12 @@ class Roles(NamedTuple):
     colours: tuple[int, ...]
     alpha: int | None = None
 
+    def in_declared_order(self, meanings: Mapping[int, str]) -> "Roles":
+        """Three bands that the file calls red, green and blue are read in that order."""
+        bands = {meanings.get(band, "").lower(): band for band in self.colours}
+        is_picture = len(self.colours) == 3 and bands.keys() == {"red", "green", "blue"}
+        return self._replace(colours=(bands["red"], bands["green"], bands["blue"])) if is_picture else self
+
 
 @dataclass
 class Decoded:
@@ -35,11 +41,15 @@ class Decoded:
     roles: Roles | None = None  # where the format says; otherwise the number of bands does
     is_alpha_certain: bool = True  # TIFF writers mark any fourth band as alpha, and arrays mark nothing
     nodata: float | None = None  # the value that stands for no measurement
+    band_nodata: tuple[float | None, ...] | None = None  # in its place, where the bands have different ones
     mask: np.ndarray | None = None  # (H, W), false where the file's own mask hides a pixel
 
     @property
     def n_bands(self) -> int:
         return np.atleast_3d(self.values).shape[2]
+
+    def nodata_of(self, band: int) -> float | None:
+        return self.band_nodata[band] if self.band_nodata else self.nodata
 
     def band_roles(self) -> Roles:
         if self.roles:

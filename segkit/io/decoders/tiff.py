@@ -21,7 +21,8 @@ _COLOUR_CHANNELS = {"MINISWHITE": 1, "MINISBLACK": 1, "PALETTE": 1, "RGB": 3, "Y
 _JPEG2000, _WEBP = (33003, 33004, 33005, 34712), (34927, 50001)
 _LERC = 34887
 _PREMULTIPLIED = 1
-_NODATA_TAG = 42113
+_METADATA_TAG, _NODATA_TAG = 42112, 42113  # GDAL's
+_BAND_COLOUR = re.compile(r'<Item name="COLORINTERP" sample="(\d+)"[^>]*>(\w+)<')
 _OME_DEPTH = re.compile(r"""\bSignificantBits=["'](\d\d?)["']""")
 
 
@@ -113,6 +114,9 @@ def describe(picture: Picture) -> Decoded:
     for plane in picture.planes:
         _check_whole(plane)
     roles = _roles(picture, _COLOUR_CHANNELS[model])
+    declared = _BAND_COLOUR.findall(str(page.tags.valueof(_METADATA_TAG, "")))
+    usual = dict(enumerate(("red", "green", "blue"))) if _COLOUR_CHANNELS[model] == 3 else {}
+    roles = roles.in_declared_order(usual | {int(band): colour for band, colour in declared})
     is_picture = len(roles.colours) == _COLOUR_CHANNELS[model]
     has_palette = is_picture and model == "PALETTE"
     dtype = np.uint8 if has_palette and page.dtype == bool else page.dtype

@@ -14,6 +14,7 @@ from segkit.io.windows import Window
 
 Bands = Sequence[int] | None
 _GLIMPSE = 256  # alpha is judged on up to nine squares of this side
+_NODATA_TOLERANCE = 2 * float(np.finfo(np.float32).eps)
 _TURNS_IN_A_ROW = 4  # between rising and falling
 
 
@@ -65,22 +66,23 @@ def choose_roles(reader: Reader, bands: tuple[int, ...] | None, source: object) 
 
 
 def is_nodata(values: np.ndarray, nodata: float | None) -> np.ndarray:
-    """True for each value that is not finite, or is the declared one."""
-    missing = ~np.isfinite(values) if values.dtype.kind == "f" else np.zeros(values.shape, bool)
+    """True for each value that is not finite, or is the declared one. Floats need only be as close as GDAL asks."""
+    if values.dtype.kind != "f":
+        return np.zeros(values.shape, bool) if nodata is None else values == nodata
+    missing = ~np.isfinite(values)
     if nodata is not None:
-        with np.errstate(over="ignore"):  # the tag's text may round to just past float32's end
-            missing |= values == nodata
+        with np.errstate(over="ignore", invalid="ignore"):  # the tag's text may round to either side of float32's end
+            missing |= (values == nodata) | (np.abs(values - nodata) < _NODATA_TOLERANCE * np.abs(values + nodata))
     return missing
 
 
 def measured_pixels(block: Decoded, roles: Roles) -> np.ndarray | None:
     """(H, W): false where NaN, nodata or the file's mask hides a pixel. None if nothing does. Alpha is not counted."""
     measured = block.mask
-    if block.nodata is not None or block.values.dtype.kind == "f":
-        colours = pick_bands(block.values, roles.colours)
-        missing = is_nodata(colours, block.nodata)
+    if block.nodata is not None or block.band_nodata or block.values.dtype.kind == "f":
+        missing = np.dstack([is_nodata(block.values[..., band], block.nodata_of(band)) for band in roles.colours])
         if missing.any():
-            hidden = without_measurement(missing, colours)
+            hidden = without_measurement(missing, pick_bands(block.values, roles.colours))
             measured = ~hidden if measured is None else measured & ~hidden
     return None if measured is None or measured.all() else measured
 

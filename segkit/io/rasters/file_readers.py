@@ -1,5 +1,6 @@
 """Readers of files: TIFF and GDAL's own formats by window, and all others whole."""
 
+from dataclasses import replace
 from pathlib import Path
 
 from segkit._support.archive import digest
@@ -18,6 +19,7 @@ from segkit.io.rasters.gdal_files import (
     sidecars,
     try_gdal,
 )
+from segkit.io.rasters.placement import find_placement
 from segkit.io.rasters.readers import MemoryReader, Reader
 from segkit.io.reading import Reading
 from segkit.io.windows import Window
@@ -34,30 +36,40 @@ class TiffReader(Reader):
             picture = find_levels(file, self._frame)[self._level]
             return tiff.read_picture(picture, self.header, None if window.shape == self.shape else window)
 
-    def levels(self) -> list[Reader]:
+    def _smaller_copies(self) -> list[Reader]:
         with tiff.open_file(self._path) as file:
-            pictures = list(enumerate(find_levels(file, self._frame)))[self._level :]
+            pictures = list(enumerate(find_levels(file, self._frame)))[self._level + 1 :]
             return [TiffReader(self._path, self._frame, *each) for each in pictures if tiff.has_windows(each[1])]
 
     def fingerprint(self) -> str:
-        return digest([file_digest(self._path), self._frame, self._level])
+        return digest([file_digest(self._path), *map(file_digest, sidecars(self._path)), self._frame, self._level])
 
 
 def _with_gdals_help(reader: Reader, path: Path, has_unread_gaps: bool = False) -> Reader:
     gdal = try_gdal(path) if has_unread_gaps or sidecars(path) else None
     if gdal is None or gdal.shape != reader.shape:
         return reader
-    has_more_levels = gdal.header.n_bands == reader.header.n_bands and len(gdal.levels()) > len(reader.levels())
-    return (
-        GdalAssisted(reader, gdal, reader.header) if has_unread_gaps or gdal.hides_pixels or has_more_levels else reader
-    )
+    theirs, own = gdal.header, reader.header
+    if theirs.n_bands != own.n_bands:  # as where we have made alpha of a transparent colour
+        return GdalAssisted(reader, gdal, own) if gdal.reads_masks else reader
+    roles = own.band_roles().in_declared_order(gdal.meanings)
+    reader.header = replace(own, nodata=theirs.nodata, band_nodata=theirs.band_nodata, roles=roles)
+    if has_unread_gaps or gdal.reads_masks or len(gdal.levels()) > len(reader.levels()):
+        return GdalAssisted(None if has_unread_gaps else reader, gdal, reader.header)
+    return reader
+
+
+def _is_to_be_turned(header: Decoded, path: Path, reading: Reading) -> bool:
+    """GDAL ignores the orientation, so a place on the map is that of the pixels as they are stored."""
+    is_tagged = reading.upright and header.orientation in range(2, 9)
+    return is_tagged and not (reading.georeference and find_placement(path, frame=reading.frame).is_on_map)
 
 
 def _open_tiff(path: Path, reading: Reading) -> Reader | None:
     with tiff.open_file(path) as file:
         picture = find_levels(file, reading.frame)[0]
         reader = TiffReader(path, reading.frame, 0, picture)
-        if not tiff.has_windows(picture) or (reading.upright and reader.header.orientation in range(2, 9)):
+        if not tiff.has_windows(picture) or _is_to_be_turned(reader.header, path, reading):
             return None
         return reader if reading.frame else _with_gdals_help(reader, path, tiff.has_unread_gaps(picture))
 
@@ -86,9 +98,9 @@ def open_file(path: Path, reading: Reading) -> Reader:
             raise
         return gdal
     decoded.is_alpha_certain &= not is_jp2
-    if reading.frame or (reading.upright and decoded.orientation in range(2, 9)):
-        return MemoryReader(decoded.upright() if reading.upright else decoded)
-    return _with_gdals_help(MemoryReader(decoded), path)
+    if _is_to_be_turned(decoded, path, reading):
+        return MemoryReader(decoded.upright())
+    return MemoryReader(decoded) if reading.frame else _with_gdals_help(MemoryReader(decoded), path)
 
 
 def count_frames(path: Path) -> int:

@@ -1,5 +1,6 @@
 """What only GDAL knows of a file: its own formats, and the masks, nodata and overviews kept beside a picture."""
 
+import re
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -14,11 +15,11 @@ from segkit._support.extras import require
 from segkit._support.files import file_digest
 from segkit.errors import SegkitError
 from segkit.io.decoded import Decoded, Roles, explaining
-from segkit.io.rasters.bands import measured_pixels
 from segkit.io.rasters.readers import Reader, without_measurement
 from segkit.io.windows import Window
 
-_GDAL_STARTS = (b"<VRTDataset", b"EHFA_HEADER_TAG")  # a virtual raster, and ERDAS IMAGINE
+# ERDAS IMAGINE; and a virtual raster (VRT), perhaps after a byte order mark, a declaration or a comment
+_GDAL_START = re.compile(rb"EHFA_HEADER_TAG|(\xef\xbb\xbf)?\s*(<[?!].*)?<VRTDataset", re.DOTALL)
 JP2_MARK = b"jP  "  # after the first four bytes
 
 
@@ -28,11 +29,11 @@ def file_start(path: Path, size: int = 64) -> bytes:
 
 
 def is_gdal_format(path: Path) -> bool:
-    return file_start(path).lstrip().startswith(_GDAL_STARTS)
+    return bool(_GDAL_START.match(file_start(path, 1024)))
 
 
 @contextmanager
-def gdal_dataset(path: Path, **options: Any) -> Iterator[Any]:
+def gdal_dataset(path: Path | str, **options: Any) -> Iterator[Any]:
     rasterio = require("rasterio", "geo", "this format")
     warnings.filterwarnings("ignore", category=rasterio.errors.NotGeoreferencedWarning, module="rasterio")
     with rasterio.open(path, **options) as dataset:
@@ -50,14 +51,24 @@ def sidecars(path: Path) -> list[Path]:
     return [each for each in found if each.is_file()]
 
 
-def related_files(path: Path) -> list[Path]:
-    """The other files that decide what this one holds."""
+def _files_named_by(path: Path) -> list[Path]:
     if path.suffix.lower() == ".shp":
         return [each for each in map(path.with_suffix, (".dbf", ".prj")) if each.is_file()]
     if not is_gdal_format(path):
         return sidecars(path)
     with explaining(path), gdal_dataset(path) as dataset:
         return [Path(name) for name in dataset.files[1:] if Path(name).is_file()]
+
+
+def related_files(path: Path) -> list[Path]:
+    """The other files that decide what this one holds, however deeply virtual rasters are nested."""
+    found, seen = [path], {path.resolve()}
+    for file in found:
+        for each in _files_named_by(file):
+            if each.resolve() not in seen:
+                seen.add(each.resolve())
+                found.append(each)
+    return found[1:]
 
 
 def _palette(dataset: Any) -> np.ndarray:
@@ -75,17 +86,19 @@ class GdalReader(Reader):
         with self._open() as dataset:
             self.shape, self._n_levels = dataset.shape, 1 + len(dataset.overviews(1))
             meanings = [each.name for each in dataset.colorinterp]
+            self.meanings = dict(enumerate(meanings))
             alpha = meanings.index("alpha") if "alpha" in meanings[1:] else None
             roles = Roles(tuple(band for band in range(dataset.count) if band != alpha), alpha)
             values = np.empty((0, 0, dataset.count), np.result_type(*dataset.dtypes))
             has_palette = meanings == ["palette"] and dataset.dtypes[0] in ("uint8", "uint16")
-            has_one_nodata = len(set(map(str, dataset.nodatavals))) == 1
             flags = {flag.name for band in dataset.mask_flag_enums for flag in band}
-            self.hides_pixels = "alpha" not in flags and flags != {"all_valid"}  # alpha is judged as a band
-            self._reads_masks = self.hides_pixels and not (has_one_nodata and flags == {"nodata"})
+            # Alpha and nodata are judged on the bands that are chosen. A mask of a band's own has no flag.
+            self.reads_masks = "alpha" not in flags and ("per_dataset" in flags or not all(dataset.mask_flag_enums))
+            has_one_nodata = len(set(map(str, dataset.nodatavals))) == 1
             self.header = Decoded(
-                values, _palette(dataset) if has_palette else None, roles=roles, is_alpha_certain=False,
-                nodata=dataset.nodata if has_one_nodata else None,
+                values, _palette(dataset) if has_palette else None, roles=roles.in_declared_order(self.meanings),
+                is_alpha_certain=False, nodata=dataset.nodata if has_one_nodata else None,
+                band_nodata=None if has_one_nodata or self.reads_masks else tuple(dataset.nodatavals),
             )  # fmt: skip
 
     def _open(self) -> Any:
@@ -95,20 +108,20 @@ class GdalReader(Reader):
         ranges, dtype = ((window.top, window.bottom), (window.left, window.right)), self.header.values.dtype
         with self._open() as dataset:
             values = np.dstack([dataset.read(band, window=ranges, out_dtype=dtype) for band in dataset.indexes])
-            if not self._reads_masks:
+            if not self.reads_masks:
                 return replace(self.header, values=values)
             is_missing = np.moveaxis(dataset.read_masks(window=ranges) == 0, 0, 2)
         return replace(self.header, values=values, mask=~without_measurement(is_missing, values))
 
-    def levels(self) -> list[Reader]:
-        return [self, *(GdalReader(self._path, self._level + step) for step in range(1, self._n_levels))]
+    def _smaller_copies(self) -> list[Reader]:
+        return [GdalReader(self._path, self._level + step) for step in range(1, self._n_levels)]
 
     def fingerprint(self) -> str:
         return digest([self._level, *map(file_digest, [self._path, *related_files(self._path)])])
 
 
 class GdalAssisted(Reader):
-    """Our own reading of a file's values, or else GDAL's under our header, with the gaps that GDAL sees."""
+    """Our own reading of a file's values, or else GDAL's under our header, with the mask that GDAL sees."""
 
     def __init__(self, own: Reader | None, gdal: Reader, header: Decoded) -> None:
         self._own, self._gdal, self.header = own, gdal, header
@@ -117,11 +130,11 @@ class GdalAssisted(Reader):
     def read(self, window: Window) -> Decoded:
         theirs = self._gdal.read(window)
         values = self._own.read(window).values if self._own else theirs.values
-        return replace(self.header, values=values, mask=measured_pixels(theirs, theirs.band_roles()))
+        return replace(self.header, values=values, mask=theirs.mask)
 
-    def levels(self) -> list[Reader]:
+    def _smaller_copies(self) -> list[Reader]:
         own = {level.shape: level for level in self._own.levels()} if self._own else {}
-        return [GdalAssisted(own.get(level.shape), level, self.header) for level in self._gdal.levels()]
+        return [GdalAssisted(own.get(level.shape), level, self.header) for level in self._gdal.levels()[1:]]
 
     def fingerprint(self) -> str:
         return self._gdal.fingerprint()

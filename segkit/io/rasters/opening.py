@@ -45,7 +45,7 @@ def _open_source(source: Any, reading: Reading, channel_axis: int | None) -> tup
         raise ImageError("the raster is open already: open its file or array again")
     if isinstance(source, str | os.PathLike):
         path, reader = Path(source), open_file(Path(source), reading)
-        return path, reader, find_placement(path, reader.shape) if reading.georeference else Placement()
+        return path, reader, find_placement(path, reader.shape, reading.frame) if reading.georeference else Placement()
     if hasattr(source, "getbands"):
         return "the Pillow image", _pillow_reader(source, reading), Placement()
     if (array := in_map_order(source)) is None:
@@ -60,9 +60,9 @@ def open_with(
 ) -> Raster:
     """`open_raster`, for options that are gathered already."""
     name, full, placement = _open_source(source, reading, channel_axis)
-    reader = _at_level(full, reading.pyramid_level, name)
     if reading.nodata is not None:
-        reader.header = replace(reader.header, nodata=float(reading.nodata))
+        full.header = replace(full.header, nodata=float(reading.nodata), band_nodata=None)
+    reader = _at_level(full, reading.pyramid_level, name)
     colouring = Colouring(reader, Choices(reading.bands, reading.value_range, reading.bit_depth), name)
     placement = placed_as_given(placement, crs, transform).resampled(full.shape, reader.shape)
     raster = Raster(reader, colouring, Window.whole(reader.shape), placement, full.shape, reading)

@@ -10,6 +10,7 @@ from segkit._support.extras import needs_extra
 from segkit.errors import SegkitWarning
 from segkit.io.decoded import explaining
 from segkit.io.decoders import tiff
+from segkit.io.decoders.tiff_frames import find_levels
 from segkit.io.rasters.gdal_files import JP2_MARK, file_start, gdal_dataset, is_gdal_format, sidecars
 
 Transform = tuple[float, float, float, float, float, float]
@@ -85,17 +86,27 @@ def _pixels_only(path: Path, reason: str) -> Placement:
     return Placement()
 
 
-def find_placement(path: Path, shape: tuple[int, ...] | None = None) -> Placement:
+def _placed_frame(path: Path, frame: int | None) -> str | None:
+    """GDAL's name for a TIFF's later frame, if that has a place of its own."""
+    if not frame or not tiff.recognises(file_start(path)):
+        return None
+    with tiff.open_file(path) as file:
+        page = find_levels(file, frame)[0].page
+        return f"GTIFF_DIR:off:{page.offset}:{path}" if any(code in page.tags for code in GEO_TAGS) else None
+
+
+def find_placement(path: Path, shape: tuple[int, ...] | None = None, frame: int | None = None) -> Placement:
     """`shape` is that of the image as segkit read it, which GDAL must agree with."""
     with explaining(path):
-        if not may_be_georeferenced(path):
+        own_frame = _placed_frame(path, frame)
+        if not own_frame and not may_be_georeferenced(path):
             return Placement()
         try:
             import rasterio
         except ImportError:
             return _pixels_only(path, needs_extra("that", "geo"))
         try:
-            with gdal_dataset(path) as dataset:
+            with gdal_dataset(own_frame or path) as dataset:
                 transform, crs, own_shape = tuple(dataset.transform)[:6], dataset.crs, dataset.shape
                 has_points = bool(dataset.gcps[0] or dataset.rpcs)
         except rasterio.errors.RasterioIOError:  # a world file beside a picture that GDAL cannot open

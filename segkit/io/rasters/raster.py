@@ -214,8 +214,8 @@ class Raster(HasPlacement):
         """For each of the `measured_bands`: its stored values, and where they are not missing."""
         block = self.stored(window)
         for band in self.measured_bands:
-            values = block.values[..., band - 1]
-            yield values, ~is_nodata(values, None if block.nodata in (0, 255) else block.nodata)
+            values, nodata = block.values[..., band - 1], block.nodata_of(band - 1)
+            yield values, ~is_nodata(values, None if nodata in (0, 255) else nodata)
 
     def detached(self) -> "Raster":
         """For a result, which outlives the call: it no longer follows changes to the caller's array."""

@@ -26,8 +26,15 @@ class Reader:
         raise NotImplementedError
 
     def levels(self) -> list["Reader"]:
-        """This image, and then its pyramid's smaller copies."""
-        return [self]
+        """This image, and then its pyramid's smaller copies. Their values mean what its own do."""
+        copies = self._smaller_copies()
+        for copy in copies:
+            if copy.header.n_bands == self.header.n_bands:
+                copy.header = replace(self.header, values=copy.header.values)
+        return [self, *copies]
+
+    def _smaller_copies(self) -> list["Reader"]:
+        return []
 
     def fingerprint(self) -> str:
         """A hash of the pixels and of what they mean."""
