@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from segkit import defaults
 from segkit._support import checks
 from segkit._support.extras import require
-from segkit._support.files import PathLike, protect_inputs
+from segkit._support.files import PathLike, protect_inputs, published_together
 from segkit._support.progress import track
 from segkit.errors import SegkitError
 from segkit.features.loading import FeaturesLike
@@ -91,7 +91,8 @@ def _run(
     if not is_file and scheduler and work_folder is None:
         raise SegkitError("with a scheduler and an output array, give a work_folder that the workers can see")
     tiling = Tiling(tile, workers, scheduler)
-    with tempfile.TemporaryDirectory() as temporary:
+    folders = [Path(each).parent for each in (output, polygons) if isinstance(each, str | os.PathLike)]
+    with tempfile.TemporaryDirectory() as temporary, published_together(folders):
         beside = Path(output) if is_file else Path(temporary, "labels")
         beside = beside if work_folder is None else Path(work_folder, beside.name)
         with labelled_in_tiles(method, raster, mask, beside, tiling, int(polygons is not None)) as result:

@@ -6,9 +6,10 @@ import json
 import math
 import os
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
+from contextvars import ContextVar
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, NamedTuple
 
 from segkit._support.scratch import scratch_path
 from segkit.errors import SegkitError
@@ -17,14 +18,54 @@ PathLike = str | os.PathLike[str]
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
+class _HeldBack(NamedTuple):
+    folders: set[Path]
+    scratches: dict[Path, Path]  # by the file that each is to replace
+    cleanup: ExitStack
+
+
+_held_back: ContextVar[_HeldBack | None] = ContextVar("held_back", default=None)
+
+
+@contextmanager
+def published_together(folders: Iterable[Path]) -> Iterator[None]:
+    """The files that the block writes in these folders appear all at its end, or not at all."""
+    with ExitStack() as cleanup:
+        held = _HeldBack({folder.absolute() for folder in folders}, {}, cleanup)
+        cleanup.callback(_held_back.reset, _held_back.set(held))
+        yield
+        try:
+            _publish(held.scratches)
+        except KeyboardInterrupt:
+            _publish(held.scratches)
+            raise
+
+
+def _publish(scratches: dict[Path, Path]) -> None:
+    for target, scratch in scratches.items():
+        if scratch.exists():
+            scratch.replace(target)
+
+
+def as_written(path: Path) -> Path:
+    """Where a file's new contents are, while it waits to be published."""
+    held = _held_back.get()
+    return held.scratches.get(path.absolute(), path) if held else path
+
+
 @contextmanager
 def atomic_path(path: PathLike) -> Iterator[Path]:
     """Yield a scratch path that takes the place of `path` once the block ends without an error."""
-    target = Path(path)
+    target, held = Path(path), _held_back.get()
     if target.is_dir():
         raise SegkitError(f"cannot write {target}: it is a folder")
     try:
         target.parent.mkdir(parents=True, exist_ok=True)
+        if held and target.absolute().parent in held.folders:
+            scratch = held.cleanup.enter_context(scratch_path(target.parent))
+            yield scratch
+            held.scratches[target.absolute()] = scratch
+            return
         with scratch_path(target.parent) as scratch:
             yield scratch
             scratch.replace(target)

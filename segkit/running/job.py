@@ -23,6 +23,7 @@ from segkit.io.rasters.opening import open_with
 from segkit.io.rasters.placement import find_placement
 from segkit.io.rasters.raster import Raster
 from segkit.io.reading import Reading
+from segkit.io.watching import WatchedFiles
 from segkit.io.windows import Window
 from segkit.methods.method import ClassMethod, Method
 from segkit.results.label_map import LabelMap
@@ -91,7 +92,7 @@ def tiled_and_on_map(
     with warnings.catch_warnings(action="ignore"):  # the image's own job gives them, and any error
         try:
             if open_by_window(image, reading) is None:
-                return bool(tile), reading.georeference and find_placement(image).is_on_map
+                return bool(tile), reading.georeference and find_placement(image, frame=reading.frame).is_on_map
             raster = open_with(image, reading)
         except (SegkitError, OSError):
             return False, False
@@ -130,7 +131,9 @@ def _fits_png(result: LabelMap) -> bool:
     return result.is_tiled or (result.labels.min() >= 0 and result.labels.max() <= PNG_LABEL_LIMIT)
 
 
-def _write(job: Job, key: str, image: Raster, result: LabelMap, objects: LabelMap | None) -> dict[str, Path]:
+def _write(
+    job: Job, key: str, image: Raster, result: LabelMap, objects: LabelMap | None, inputs: WatchedFiles
+) -> dict[str, Path]:
     settings, files = job.settings, job.files
     is_as_viewed = job.reading.is_as_viewed and image.reader.header.values.itemsize == 1
 
@@ -139,6 +142,7 @@ def _write(job: Job, key: str, image: Raster, result: LabelMap, objects: LabelMa
         is_of_objects = objects is not None and (output.of_objects or output.has_polygons)
         saving = Saving(note, settings.method, files.image, is_as_viewed, *options, objects)
         output.write(objects if is_of_objects else result, path, saving)
+        inputs.check()
 
     return job.files.write(key, result.n_labels, write, fits_png=_fits_png(result), at_once=not job.is_tiled)
 
@@ -146,6 +150,7 @@ def _write(job: Job, key: str, image: Raster, result: LabelMap, objects: LabelMa
 def _label_and_write(job: Job) -> Record:
     job.files.check_names()
     method = job.settings.method
+    inputs = WatchedFiles([job.files.image, *job.settings.label_images.values()])
     key, counted = job.key(), f"n_{method.gives[0]}"
     if job.settings.skip_existing and (earlier := job.files.finished(key)):
         return {"status": "skipped", counted: earlier.n_segments, "outputs": earlier.paths}
@@ -153,7 +158,7 @@ def _label_and_write(job: Job) -> Record:
     image = open_with(job.files.image, job.reading)
     with _labelled(job, image) as result:
         objects = method.objects_of(result) if job.settings.has_objects and isinstance(method, ClassMethod) else None
-        outputs, remark = _write(job, key, image, result, objects), method.remark(result)
+        outputs, remark = _write(job, key, image, result, objects, inputs), method.remark(result)
         n_labels = result.n_labels
     if outputs != job.files.paths:
         limit = "no negative labels" if result.labels.min() < 0 else f"at most {PNG_LABEL_LIMIT:,} labels"

@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from segkit._support.archive import digest
-from segkit._support.files import file_digest, relative_path, to_json, write_text
+from segkit._support.files import as_written, file_digest, published_together, relative_path, to_json, write_text
 from segkit._support.threads import thread_map
 from segkit.errors import SegkitError
 from segkit.formats.outputs import MAP_KINDS, OUTPUTS, output_name
@@ -34,7 +34,7 @@ def _carries_note(path: Path) -> bool:
 
 
 def _hash_entry(kind: str, path: Path) -> tuple[str, str]:
-    return f"{kind}_hash", file_digest(path)[:20]
+    return f"{kind}_hash", file_digest(as_written(path))[:20]
 
 
 def _outgrew_png(note: Note) -> bool:
@@ -97,7 +97,7 @@ class ResultFiles:
             self._check_owner(kind, path)
 
     def write(self, job: str, n_segments: int, write_one: Writer, *, fits_png: bool, at_once: bool) -> dict[str, Path]:
-        """Write each kind, and return where the files went. `at_once` writes the pictures side by side."""
+        """Write each kind or none, and return where the files went. `at_once` writes the pictures side by side."""
         paths = dict(self.paths)
         facts = {"job": job, "n_segments": str(n_segments), "image_hash": self.image_hash, "task": self.task}
         if self.frame is not None:
@@ -108,7 +108,13 @@ class ResultFiles:
             cause = "too many segments" if n_segments > PNG_LABEL_LIMIT else "labels that are out of range"
             self._check_name(self.labels_tiff, f"{self.image} has {cause} for a PNG, and ")
             self._check_owner(self._map_kind, self.labels_tiff)
-        # The notes come last, so that a run that is cut short never looks finished.
+        with published_together([self.folder, *(path.parent for path in paths.values())]):
+            self._write_each(paths, facts, write_one, at_once)
+        self._remove_other_labels(paths)
+        return paths
+
+    def _write_each(self, paths: dict[str, Path], facts: Note, write_one: Writer, at_once: bool) -> None:
+        """The notes come last, since they hold the other files' hashes."""
         noted = {kind: path for kind, path in paths.items() if _carries_note(path)}
         for kind, path in paths.items():
             if kind not in noted:
@@ -123,8 +129,6 @@ class ResultFiles:
         in_folder = [path for path in paths.values() if path != self.named]
         if in_folder and not any(map(_carries_note, in_folder)):
             write_text(self._hidden_note, to_json(make_note(self._note_for(self._hidden_note, facts)), None))
-        self._remove_other_labels(paths)
-        return paths
 
     @property
     def _hidden_note(self) -> Path:

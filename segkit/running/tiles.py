@@ -16,6 +16,7 @@ from segkit.formats.aligning import LabelSource, labels_of_array, open_labels
 from segkit.io.rasters.gdal_files import related_files
 from segkit.io.rasters.raster import Raster
 from segkit.io.rasters.readers import ArrayReader
+from segkit.io.watching import WatchedFiles
 from segkit.io.windows import Window
 from segkit.methods.method import Method
 from segkit.results.label_map import LabelMap
@@ -62,11 +63,13 @@ def labelled_in_tiles(
         checks.whole_number("workers", tiling.workers, 1, MAX_THREADS)
     if polygon_files:
         require("shapely", "geo", "tracing polygons in tiles")
+    inputs = WatchedFiles(Path(each) for each in (raster.path, mask) if isinstance(each, str | os.PathLike))
     mask_source, mask_hash = _open_mask(mask, raster)
     key = digest([method.fingerprint, raster.fingerprint(), mask_hash, grid.side])
     needed = raster.window.size * (method.work_bytes() + polygon_files * _POLYGON_BYTES)
     with work_folder(beside, key, needed) as folder:
         composite = method.composite(raster)
         composite.read(Window.whole((1, 1)))  # settles the range, which the workers then share
-        workspace = Workspace(folder, tiling.workers, tiling.scheduler)
+        workspace = Workspace(folder, tiling.workers, tiling.scheduler, inputs)
         yield method.finished(method.run_in_tiles(TileRun(Source(composite, mask_source), grid, workspace)))
+        inputs.check()

@@ -7,7 +7,7 @@ import shutil
 import zipfile
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -16,7 +16,8 @@ import numpy as np
 
 from segkit._support.files import atomic_file
 from segkit._support.jobs import run_jobs
-from segkit.errors import ImageError, MetricError
+from segkit.errors import ImageError, MetricError, SegkitError
+from segkit.io.watching import WatchedFiles
 from segkit.tiling.grid import Tile
 
 Record = Mapping[str, Any]  # named arrays
@@ -42,6 +43,7 @@ class Workspace:
     folder: Path
     workers: int | None
     scheduler: str | None
+    inputs: WatchedFiles = field(default_factory=WatchedFiles)
 
     def _path(self, stage: str, tile: Tile) -> Path:
         return self.folder / f"{stage}-{tile.number}.zip"
@@ -70,7 +72,9 @@ class Workspace:
             return False
 
     def _do(self, stage: str, work: Callable[[Tile], Record], tile: Tile) -> None:
-        self.save(stage, tile, work(tile))
+        record = work(tile)
+        self.inputs.check()
+        self.save(stage, tile, record)
 
     def run(self, stage: str, title: str, work: Callable[[Tile], Record], tiles: Sequence[Tile]) -> None:
         """Make the stage's records that are still missing."""
@@ -94,6 +98,19 @@ def check_disk_space(folder: Path, needed: float) -> None:
 
 
 @contextmanager
+def _locked(folder: Path) -> Iterator[None]:
+    """The system frees the lock when its process ends, however it ends."""
+    from filelock import FileLock, Timeout
+
+    try:
+        held = FileLock(folder / "lock").acquire(timeout=0)
+    except Timeout:
+        raise SegkitError(f"another run is doing this very work, in {folder}: wait for it, or stop it") from None
+    with held:
+        yield
+
+
+@contextmanager
 def work_folder(beside: Path, key: str, needed_bytes: float) -> Iterator[Path]:
     """A hidden folder beside an output. `key` is a hash of all that the work depends on.
 
@@ -102,16 +119,17 @@ def work_folder(beside: Path, key: str, needed_bytes: float) -> Iterator[Path]:
     beside = beside.absolute()
     folder = beside.with_name(f".{beside.name}.{key}.tiles")
     for outdated in set(beside.parent.glob(f".{glob.escape(beside.name)}.{'?' * len(key)}.tiles")) - {folder}:
-        shutil.rmtree(outdated, ignore_errors=True)
+        with suppress(SegkitError, OSError), _locked(outdated):  # a run that is still going keeps its own
+            shutil.rmtree(outdated)
     check_disk_space(folder, needed_bytes)
     folder.mkdir(parents=True, exist_ok=True)
-    try:
-        yield folder
-    except (ImageError, MetricError):
-        shutil.rmtree(folder, ignore_errors=True)
-        raise
-    except BaseException:
-        with suppress(OSError):
-            folder.rmdir()  # if it is empty
-        raise
-    shutil.rmtree(folder, ignore_errors=True)
+    with _locked(folder):
+        is_worth_keeping = False
+        try:
+            yield folder
+        except BaseException as error:
+            is_worth_keeping = not isinstance(error, ImageError | MetricError) and any(folder.glob("*.zip"))
+            raise
+        finally:
+            if not is_worth_keeping:
+                shutil.rmtree(folder, ignore_errors=True)
