@@ -10,7 +10,7 @@ from typing import Annotated, Any
 from typer import Argument, Exit, Option
 
 from segkit.cli import options as o
-from segkit.cli.console import print_json, say, working
+from segkit.cli.console import print_json, say, show, working
 from segkit.cli.reading import Mask, PixelSize, reading_flags
 from segkit.cli.sharing import Command, sharing, with_flags
 from segkit.formats.outputs import offered_outputs
@@ -37,7 +37,7 @@ def _run(name: str, json: bool, **options: Any) -> None:
     from segkit.running.batch import run_batch
 
     with working():
-        batch = run_batch(name, on_image=partial(_announce, say if json else print), on_remark=say, **options)
+        batch = run_batch(name, on_image=partial(_announce, say if json else show), on_remark=say, **options)
     counts = Counter(record["status"] for record in batch.images)
     totals = {status: counts[status] for status in ("done", "skipped", "failed")}
     if json:
