@@ -22,6 +22,7 @@ _WEBDRIVER_KEYS = {
     "Backspace": "\ue003", "Tab": "\ue004", "Enter": "\ue006", "Shift": "\ue008", "Control": "\ue009",
     "Escape": "\ue00c", "ArrowLeft": "\ue012", "ArrowUp": "\ue013", "ArrowRight": "\ue014", "ArrowDown": "\ue015",
 }  # fmt: skip
+_NO_NETWORK = ("file:", "data:", "blob:", "http://127.0.0.1:")
 _BUTTONS = {"left": 0, "right": 2}
 
 
@@ -56,7 +57,7 @@ class ChromiumTab:
         self.page, self.downloads = context.new_page(), downloads
         self.page.on("pageerror", trouble.append)
         self.page.on("dialog", lambda dialog: (trouble.append(dialog.type), dialog.accept()))
-        self.page.on("request", lambda sent: sent.url.startswith(("file:", "data:", "blob:")) or trouble.append(sent))
+        self.page.on("request", lambda sent: sent.url.startswith(_NO_NETWORK) or trouble.append(sent))
         self.devtools = context.new_cdp_session(self.page)
 
     def visit(self, address):
@@ -139,9 +140,7 @@ class Chromium:
     def profile(self, size, trouble):
         """Yields a function that opens tabs. They share an empty storage."""
         screen = {"viewport": {"width": size[0], "height": size[1]}, "has_touch": True, "is_mobile": True}
-        context = self.browser.new_context(
-            offline=True, **(screen if size == PHONE else {"viewport": screen["viewport"]})
-        )
+        context = self.browser.new_context(**(screen if size == PHONE else {"viewport": screen["viewport"]}))
         yield lambda: ChromiumTab(context, trouble, self.downloads)
         context.close()
 

@@ -12,7 +12,8 @@ EXTENDS_NUMBA = "segkit._support.kernel_cache"
 # Each may import those before it.
 LAYERS = [
     "_support", "io", "metrics", "composites", "regions", "formats", "results", "features", "tiling", "methods",
-    "running", "tiled", "measures", "datasets", "evaluation", "learning", "report", "explorer", "cli",
+    "running", "tiled", "measures", "datasets", "evaluation", "learning", "report", "explorer", "labelling",
+    "cli",
 ]  # fmt: skip
 FROZEN = "legacy"
 

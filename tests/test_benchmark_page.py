@@ -213,9 +213,9 @@ def test_one_image_gets_no_interval_or_star(show, own_dataset, tmp_path):
 def test_worst_images_come_first_at_a_size_that_shows_segments(show, real):
     page = show(real)
     for place, method in enumerate(["luv", "c2lm", "rgb"]):
-        curve = [row for row in records(real / "summary.csv") if row["method"] == method]
-        level = min(curve, key=lambda row: abs(np.log(float(row["size"]) / 200)))["level"]
-        rows = [row for row in records(real / "rows.csv") if (row["method"], row["level"]) == (method, level)]
+        own = [row for row in records(real / "rows.csv") if row["method"] == method]
+        own.sort(key=lambda row: -abs(np.log(float(row["pixels"]) / float(row["n_segments"]) / 200)))
+        rows = list({row["image"]: row for row in own}.values())  # each image's nearest
         rows.sort(key=lambda row: float(row["pri"]))
         expected = dict(zip(["Worst", "Second worst", "Third worst", "Best"], [*rows[:3], rows[-1]], strict=True))
         assert page.locator(f"#images{place} h4").all_inner_texts() == [
@@ -280,6 +280,22 @@ def test_pictures_enlarge(show, real, screen):
     assert large.bounding_box()["width"] == fitted
     press("#close")
     assert page.is_hidden("#viewer")
+
+
+def test_a_drag_moves_the_picture_and_back_closes_it(show, real):
+    page = show(real)
+    page.click(".picture")
+    page.click("#stage")
+    before = page.locator("#stage svg").bounding_box()
+    page.mouse.move(600, 300)
+    page.mouse.down()
+    page.mouse.move(520, 260, steps=4)
+    page.mouse.up()
+    moved = before | {"x": before["x"] - 80, "y": before["y"] - 40}
+    assert page.locator("#stage svg").bounding_box() == pytest.approx(moved, abs=2)
+    page.evaluate("history.back()")
+    page.wait_for_selector("#viewer", state="hidden")
+    assert page.url.endswith("report.html")
 
 
 def test_the_keyboard_works_the_viewer(show, real):

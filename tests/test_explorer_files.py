@@ -13,7 +13,6 @@ import imageio.v3 as iio
 import numpy as np
 import pytest
 import shapely
-from browsers import wait_until
 from numpy.testing import assert_array_equal
 from PIL import Image, ImageCms
 from pycocotools.coco import COCO
@@ -300,7 +299,7 @@ def test_names_are_checked_and_shared_where_the_browser_allows(new_user, each_br
     user.of(".colour", "it.value === '#466ee6' && (it.value = '#123456', it.onchange())")  # a picker cannot be driven
     user.drag((5, 5))
     assert Image.open(user.save("classes")).getpalette()[3:6] == [0x12, 0x34, 0x56]
-    wait_until(lambda: "--ignore" not in user.command("train"), "a lone class to be learned against the rest")
+    assert "--ignore" in user.command("train") and user.boxes("#one-class-note")
     if each_browser.name == "chromium":
         assert user.visit("saucer.html").classes() == {1: "it's soil", 2: "background"}
 

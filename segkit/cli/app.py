@@ -13,7 +13,7 @@ from segkit.methods import METHODS
 # By their headings in the help.
 PANELS = {
     "Segment": ["demo", "segment", "superpixels", "explore"],
-    "Label": ["grow", "train-classes", "classify", "measure"],
+    "Label": ["label", "grow", "train-classes", "classify", "measure"],
     "Score": ["download", "evaluate", "benchmark", "compare"],
     "Learn": ["simulate", "train", "train-merge", "validate", "bounds", "describe"],
     "Set up": ["warm-up"],

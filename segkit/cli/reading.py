@@ -18,7 +18,7 @@ Upright = Annotated[bool, _flag("--upright/--no-upright", help="Turn images and 
 MaxPixels = Annotated[int | None, _flag(help=f"Refuse larger images. By default {_LIMITS}.")]
 LabelField = Annotated[str | None, _flag(help="The field of a vector file that holds its labels.")]
 PixelSize = Annotated[str | None, _flag(metavar="SIZE", help="Such as 0.5um or 2x3mm. By default, what the file says.")]
-Mask = Annotated[Path | None, _flag(help="A label image, or polygons on the map. Where it is 0, pixels are left out.")]
+Mask = Annotated[Path | None, _flag(help="A label image, or polygons on the map. Its 0 or background is left out.")]
 
 
 def reading_flags(

@@ -33,7 +33,7 @@ from segkit.datasets.truths import TRUTH_SUFFIXES, Source, as_source, is_annotat
 from segkit.errors import DataError, SegkitWarning
 from segkit.formats.aligning import NoOverlap, open_labels
 from segkit.formats.annotations import ANNOTATION_FORMATS, find_annotations, holds_annotations, only_annotation
-from segkit.formats.outputs import OUTPUT_ENDINGS
+from segkit.formats.outputs import OUTPUT_ENDINGS, output_name
 from segkit.formats.unread import unread_format
 from segkit.formats.vector_labels import is_vector_file, numbered_names, read_vector_labels
 from segkit.io.decoded import explaining
@@ -197,6 +197,7 @@ def _images_in(folder: Path, layout: tuple[Path, Path], is_annotated: bool) -> t
 
     def is_image(path: Path) -> bool:
         is_truth = is_named_as_truth(path) if goes_by_name else path.is_relative_to(truth_folder)
+        is_truth = is_truth and not is_painted(path.with_name(output_name(path.stem, "classes")))
         return not (path in outputs or is_painted(path) or (is_result(path) if is_annotated else is_truth))
 
     return list(filter(is_image, files)), outputs
@@ -212,11 +213,14 @@ def _hint(folder: Path, otherwise: str) -> str:
 
 
 def _masks_of(images: Collection[str], files: Iterable[Path], reading: Reading) -> Truths:
-    """A user's own mask comes before a prediction."""
-    masks = {
-        name: [path for path in paths if not is_prediction(path)] or paths
-        for name, paths in match_truths(images, files).items()
-    }
+    """Beside a user's own masks, folders of results count for nothing, and nor does a second mask that is predicted."""
+    matches = match_truths(images, files)
+    made = {path for paths in matches.values() for path in paths if is_result(path) and not is_painted(path)}
+    own_folders = {path.parent for paths in matches.values() for path in paths if path not in made}
+    masks = {}
+    for name, paths in matches.items():
+        if kept := [path for path in paths if path.parent in own_folders or not own_folders]:
+            masks[name] = [path for path in kept if not is_prediction(path)] or kept
     return {**understood(masks, reading)}
 
 

@@ -179,8 +179,11 @@ def _read(source: Source, reading: Reading, ignored: tuple[int, ...]) -> StoredL
     """Annotations, VOC's masks and segkit's class maps each have a value of their own for what is to be ignored."""
     if isinstance(source, StoredLabels):
         return source
-    if isinstance(source, Annotation | Mask):
-        labels = source.read(reading) if isinstance(source, Mask) else source.draw(reading, ignored).labels
+    if isinstance(source, Annotation):
+        labels, _, unlabelled = source.draw(reading, ignored)
+        return StoredLabels(str(source), [(labels, None)], unlabelled)
+    if isinstance(source, Mask):
+        labels = source.read(reading)
         return StoredLabels(str(source), [(labels, None)], (IGNORED,) if (labels == IGNORED).any() else ())
     left_out = tuple(read_left_out(Path(source)))
     if isinstance(source, Placed):

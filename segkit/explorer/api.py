@@ -1,25 +1,28 @@
 """The public call. It builds the hierarchies, and gathers all that the page holds."""
 
 import os
+import re
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from segkit import defaults
 from segkit._support import checks
 from segkit._support.archive import digest
-from segkit._support.files import PathLike, protect_inputs, write_text
+from segkit._support.files import PathLike, file_digest, protect_inputs, write_text
 from segkit._support.progress import track
 from segkit.errors import SegkitError
 from segkit.explorer import commands, contents
 from segkit.explorer.assembly import assemble
 from segkit.explorer.earlier_work import checked_names, earlier_mask, mask_folder, saved_names
-from segkit.formats.aligning import open_labels
+from segkit.formats.aligning import read_aligned
 from segkit.io.rasters.opening import as_raster, open_with
 from segkit.io.rasters.raster import Raster
 from segkit.io.reading import Reading
-from segkit.io.windows import Window
 from segkit.methods.hierarchy.merging.loading import merge_model_for
+from segkit.methods.hierarchy.rescaling import working_shape
+from segkit.methods.meanshift.first_regions import WORKING_PIXELS
 from segkit.methods.segment import build_hierarchy
 from segkit.methods.strokes.spreading import WITH_FEATURES, WITHOUT_FEATURES
 from segkit.metrics.loading import MetricLike, load_metric
@@ -56,14 +59,44 @@ def explore(
     --------
     >>> segkit.explore("my-data/images/cells0.png", "cells.html", ["luv", "bsds"], names={1: "wall", 2: "cell"})
     """
-    metrics, path = checks.as_list(metrics), Path(image) if isinstance(image, str | os.PathLike) else None
-    if not metrics:
-        raise SegkitError("the explorer needs at least one metric")
+    metrics = checks.as_list(metrics)
     files = [each for each in (image, classes, *metrics, *options.values()) if isinstance(each, str | os.PathLike)]
     protect_inputs([output], files)
-    given_names = checked_names(names)
-    distances = [load_metric(metric) for metric in metrics]
     options |= {"upright": upright, "frame": frame, "bit_depth": bit_depth, "max_pixels": max_pixels}
+    data = page_data(image, Path(output), metrics, names, classes, options)
+    write_text(output, assemble(data["name"] if data["fileHash"] else "segkit explorer", data))
+
+
+def check_page_is_of(image: Path, page: Path) -> None:
+    """Photographs in different folders often share a name, and so would their pages."""
+    with suppress(FileNotFoundError), page.open("rb") as file:
+        marks = re.search(rb'name="segkit-image" content="(\w+) (\w+)"', file.read(1024))
+        if marks and not set(marks.groups()) & {_file_hash(image).encode(), _place(image).encode()}:
+            raise SegkitError(f"{page} is the page of another image than {image}: give -o, or --overwrite")
+
+
+def _file_hash(image: Path) -> str:
+    """As in the notes of results."""
+    return file_digest(image)[:20]
+
+
+def _place(path: Path) -> str:
+    return digest([os.path.realpath(path)])
+
+
+def page_data(
+    image: Any,
+    output: Path,
+    metrics: Sequence[MetricLike],
+    names: Mapping[int, str] | None,
+    classes: PathLike | None,
+    options: dict[str, Any],
+) -> dict[str, Any]:
+    """All that the page's scripts are given. The arguments are `explore`'s."""
+    if not metrics:
+        raise SegkitError("the explorer needs at least one metric")
+    path, given_names = Path(image) if isinstance(image, str | os.PathLike) else None, checked_names(names)
+    distances = [load_metric(metric) for metric in metrics]
     reading = Reading.taken_from(options)
     if isinstance(image, Raster):
         checks.refuse(
@@ -72,17 +105,16 @@ def explore(
             nodata=reading.nodata,
             pyramid_level=reading.pyramid_level or None,
         )
-        raster = as_raster(image, reading.bands, reading.value_range, max_pixels)
+        raster = as_raster(image, reading.bands, reading.value_range, reading.limit())
     else:
         raster = open_with(image, reading)
     typed = commands.as_typed({**reading.changes(), **options})
     earlier = None if classes is None else earlier_mask(classes, raster)
     if isinstance(options.get("mask"), str | os.PathLike):
-        mask = open_labels(Path(options["mask"]), raster, role="mask")
-        options["mask"] = mask.read(Window.whole(raster.shape)).labels
+        options["mask"] = read_aligned(Path(options["mask"]), raster, "mask")
     model = merge_model_for(*(options.pop(name, None) for name in ("merge_model", "features", "device")))
     options["merge_model"] = model.remembering()  # the network runs once for all the distances
-    raster = raster.loaded()
+    raster, detail = raster.loaded(), options.get("detail") or 1
     height, width = raster.shape
 
     panels: list[dict[str, Any]] = []
@@ -93,19 +125,22 @@ def explore(
         command = commands.segment_command(image, {"metric": metric, **typed})
         panels.append({"name": distance.name, "command": command, **contents.hierarchy(tree)})
 
-    name = path.name if path else Path(output).with_suffix(".png").name
-    data = {
+    name = path.name if path else output.with_suffix(".png").name
+    return {
         "name": name,
         "stem": Path(name).stem,
         "width": width,
         "height": height,
-        "upright": upright,
+        "upright": reading.upright,
         "map": raster.transform and {"transform": raster.transform, "crs": raster.crs},
         "isWindows": os.name == "nt",
         # The browser keeps the work under the first key, and the classes last used under the second.
         # The stored values stay the same under other bands, another range or another distance.
         "imageKey": contents.pixel_digest(raster.stored().values, name),
-        "folderKey": digest([os.path.realpath((path or Path(output)).parent)]),
+        "folderKey": _place((path or output).parent),
+        "fileHash": path and _file_hash(path),
+        "filePlace": path and _place(path),
+        "finerDetail": None if working_shape(raster.shape, WORKING_PIXELS * detail**2) == raster.shape else 2 * detail,
         "photo": contents.photo(tree.image),
         "start": start,
         "panels": panels,
@@ -115,4 +150,3 @@ def explore(
         "earlier": earlier,
         "commands": commands.next_commands(path, {"metric": metrics[0], **typed}) if path else None,
     }
-    write_text(output, assemble(name if path else "segkit explorer", data))

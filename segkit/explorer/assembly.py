@@ -20,7 +20,10 @@ _PAGE_SCRIPTS = (
     *(f"files/{name}" for name in ("png", "png_reading", "masks", "outlines", "annotations", "saving", "opening")),
     *(f"controls/{name}" for name in ("messages", "commands", "class_list", "toolbar", "actions")),
     *(f"controls/{name}" for name in ("pointer", "keyboard")),
-    "main",
+)
+# Only `segkit label` serves these.
+_FOLDER_SCRIPTS = tuple(
+    f"folder/{name}" for name in ("server", "classes", "mask_file", "prediction", "panel", "folder")
 )
 # These run in a worker, so that drawing never waits for them.
 _WORKER_SCRIPTS = tuple(
@@ -40,11 +43,13 @@ def assemble(title: str, data: dict[str, Any]) -> str:
     scripts = [
         *_scripts(_SHARED_SCRIPTS, " data-worker"),
         *_scripts(_WORKER_SCRIPTS, ' data-worker type="text/plain"'),
-        *_scripts(_PAGE_SCRIPTS),
+        *_scripts((*_PAGE_SCRIPTS, *(_FOLDER_SCRIPTS if "folder" in data else ()), "main")),
     ]
     return Template(_asset("page.html")).substitute(
         version=__version__,
         format_version=FORMAT_VERSION,
+        image=" ".join(data[key] or "" for key in ("fileHash", "filePlace")),
+        mode="served" if "folder" in data else "offline",
         title=html.escape(title),
         style=_asset("page.css"),
         data=to_json(data, None).replace("<", "\\u003c"),  # with no "<" left, no name can end the script element

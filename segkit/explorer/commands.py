@@ -32,11 +32,11 @@ def as_typed(options: dict[str, Any]) -> dict[str, Any]:
     return typed
 
 
-def _argument(path: Any) -> str:
+def argument(path: Any) -> str:
     return f"./{path}" if str(path).startswith("-") else str(path)
 
 
-def _flags(options: dict[str, Any], only: tuple[str, ...] | None = None) -> list[str]:
+def flags(options: dict[str, Any], only: tuple[str, ...] | None = None) -> list[str]:
     words = []
     for name, value in options.items():
         flag = name.replace("_", "-")
@@ -53,7 +53,7 @@ def segment_command(image: Any, options: dict[str, Any]) -> list[str] | None:
     """The command that builds the same hierarchy, if all its arguments can be typed."""
     if not all(map(_can_be_typed, (image, *options.values()))):
         return None
-    return ["segkit", "segment", _argument(image), *_flags(options)]
+    return ["segkit", "segment", argument(image), *flags(options)]
 
 
 def next_commands(image: Path, options: dict[str, Any]) -> dict[str, Any]:
@@ -63,12 +63,12 @@ def next_commands(image: Path, options: dict[str, Any]) -> dict[str, Any]:
         del given["metric"]
     following = next_image(image)
     return {
-        "image": _argument(image),
-        "nextImage": following and _argument(following),
-        "imageFolder": _argument(image.parent),
-        "maskFolder": _argument(mask_folder(image)),
-        "growFlags": _flags(given, _GROW_OPTIONS + _FEATURES),
-        "featureFlags": _flags(given, _FEATURES),
+        "image": argument(image),
+        "nextImage": following and argument(following),
+        "imageFolder": argument(image.parent),
+        "maskFolder": argument(mask_folder(image)),
+        "growFlags": flags(given, _GROW_OPTIONS + _FEATURES),
+        "featureFlags": flags(given, _FEATURES),
         "growsAlike": all(name in _GROW_OPTIONS and _can_be_typed(value) for name, value in given.items()),
-        "readingFlags": _flags(given, _READING),
+        "readingFlags": flags(given, _READING),
     }

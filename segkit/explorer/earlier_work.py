@@ -13,7 +13,7 @@ from segkit.errors import SegkitError
 from segkit.explorer.contents import as_text
 from segkit.formats.outputs import output_name
 from segkit.io.folders import IMAGE_SUFFIXES, find_files
-from segkit.io.notes import EXPLORER_TASK, class_note, read_class_names, read_left_out, read_note
+from segkit.io.notes import EXPLORER_TASK, read_class_names, read_note
 from segkit.io.pairing import is_named_as_truth
 from segkit.io.rasters.raster import Raster
 from segkit.io.writing import png_bytes
@@ -94,6 +94,8 @@ def earlier_mask(path: PathLike, raster: Raster) -> dict[str, Any]:
         if source is path and not raster.reading.is_partial and file.read(4) == b"\x89PNG":
             return {**described, "png": as_text(path.read_bytes())}
     indices = np.searchsorted(values, labels).astype(np.uint8)
-    names = {value: name for value, name in (read_class_names(path) | mask.names).items() if value >= 0}
-    note = class_note({}, next(iter(read_left_out(path)), None))
+    is_zero_unlabelled = not mask.counted[labels == 0].any()
+    names = {value: name for value, name in mask.names.items() if value > 0 or (value == 0 and not is_zero_unlabelled)}
+    note = {key: text for key, text in read_note(path).items() if key in ("left_out", "image_hash")}
+    note |= {"holds": "classes"} if is_zero_unlabelled else {}
     return {**described, "png": as_text(png_bytes(indices, note)), "values": values, "names": names}

@@ -11,10 +11,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from segkit._support.extras import require
-from segkit.errors import ImageError
+from segkit.errors import ImageError, SegkitWarning
+from segkit.formats.names import is_background
 from segkit.formats.vector_labels import is_geojson, is_vector_file, read_vector_labels
 from segkit.io.decoded import Decoded, explaining
 from segkit.io.labels import packed_colours, read_labels_with, whole_labels
+from segkit.io.notes import read_class_names, read_left_out
 from segkit.io.rasters.bands import is_nodata
 from segkit.io.rasters.file_readers import open_by_window
 from segkit.io.rasters.gdal_files import gdal_dataset
@@ -75,6 +77,17 @@ class _SameGrid(LabelSource):
             return Aligned(labels, is_labelled)
         chosen = np.ix_(rows - rows[0], columns - columns[0])
         return Aligned(labels[chosen], is_labelled[chosen])
+
+
+class _Foreground(LabelSource):
+    """A class map as a mask: all its classes but the one that is called background, whatever their values."""
+
+    def __init__(self, source: LabelSource, outside: list[int]) -> None:
+        self._source, self._outside = source, outside
+
+    def read(self, window: Window) -> Aligned:
+        labels, is_labelled, _ = self._source.read(window)
+        return Aligned((is_labelled & ~np.isin(labels, self._outside)).view(np.uint8), is_labelled)
 
 
 class _Warped(LabelSource):
@@ -223,6 +236,22 @@ def open_labels(
     """
     if is_vector_file(path):
         return _Vectors(path, raster, field, role == "mask", known or {})
+    source, names = _open_label_image(path, raster, role), read_class_names(path)
+    if role == "mask" and (background := [value for value, name in names.items() if is_background(name)]):
+        return _Foreground(source, [*background, *read_left_out(path), *({0} - names.keys())])
+    return source
+
+
+def read_aligned(path: Path, raster: Raster, role: str) -> np.ndarray:
+    """All of the labels that `open_labels` gives."""
+    labels = open_labels(path, raster, role=role).read(Window.whole(raster.shape)).labels
+    if role == "mask" and labels.all() and labels.min() != labels.max():
+        message = f"the mask {path} leaves nothing out: it has neither a 0 nor a class that is called background"
+        warnings.warn(message, SegkitWarning, stacklevel=2)
+    return labels
+
+
+def _open_label_image(path: Path, raster: Raster, role: str | None) -> LabelSource:
     reading = raster.reading.for_labels()
     own, theirs = find_placement(path) if raster.placement.is_on_map else Placement(), raster.placement
     reading = replace(reading, upright=False) if own.is_on_map else reading  # GDAL ignores the orientation

@@ -85,6 +85,7 @@ def _warn(message: str) -> None:
 class Drawn(NamedTuple):
     labels: np.ndarray
     objects: np.ndarray  # each pixel's, from 1
+    unlabelled: tuple[int, ...]  # the values that are no class
 
 
 @dataclass(frozen=True)
@@ -132,8 +133,11 @@ class Annotation(os.PathLike[str]):
             number if shape.group is None else first_parts.setdefault((shape.name, shape.group), number)
             for number, shape in enumerate(shapes, 1)
         ]
-        unmarked = IGNORED if image.is_partial else rest
-        return Drawn(np.array([unmarked, *values])[numbers], np.array([0, *objects], np.int32)[numbers])
+        unlabelled = {IGNORED}.intersection(values)
+        if image.is_partial:
+            rest = IGNORED if self.rest in values else self.rest
+            unlabelled.add(rest)
+        return Drawn(np.array([rest, *values])[numbers], np.array([0, *objects], np.int32)[numbers], tuple(unlabelled))
 
 
 class _Listed(NamedTuple):

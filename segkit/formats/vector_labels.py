@@ -11,7 +11,7 @@ import numpy as np
 
 from segkit.errors import ImageError, SegkitWarning
 from segkit.formats.annotated import on_frame
-from segkit.formats.names import SharedNames, tidy_name
+from segkit.formats.names import SharedNames, is_background, tidy_name
 from segkit.formats.vector_files import VECTOR_SUFFIXES, path_for_pyogrio
 from segkit.io.labels import whole_labels
 from segkit.io.rasters.gdal_files import file_start
@@ -141,14 +141,18 @@ def _outer_first(geometries: np.ndarray) -> np.ndarray:
 def read_vector_labels(
     path: Path, field: str | None, is_mask: bool, known: Mapping[int, str], frame: int | None = None
 ) -> VectorLabels:
-    """In the order to draw them. All the features of a mask get 1. `known` names keep their values."""
+    """In the order to draw them. `known` names keep their values. A mask's features get 1, and its background 0."""
     import shapely
 
     geometries, table, crs = _read_layer(path, frame)
     if field is None and {"label", "class", "name"} <= table.keys():  # as segkit writes objects, which `label` numbers
         table["label"] = table["class"]
     count = len(geometries)
-    column = np.ones(count, int) if is_mask or not count else table[_label_field(list(table), field)]
+    if is_mask or not count:
+        texts = next((table[each] for each in ("classification", "class", "name") if each in table), [""] * count)
+        column = np.array([not is_background(_name_in(text)) for text in texts], int)
+    else:
+        column = table[_label_field(list(table), field)]
     has_class = np.array(list(map(_is_class, column)), bool)
     has_shape = ~shapely.is_missing(geometries) & ~shapely.is_empty(geometries)
     usable = np.flatnonzero(has_class & has_shape)

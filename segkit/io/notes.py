@@ -55,5 +55,6 @@ def read_class_names(path: Path) -> dict[int, str]:
 
 
 def read_left_out(path: Path) -> list[int]:
-    text = read_note(path).get("left_out", "")
-    return [int(text)] if text.isdecimal() else []
+    """The values that are no class: that of masked-out pixels, and that of those which were not painted."""
+    note = read_note(path)
+    return [int(text) for key in ("left_out", "unlabelled") if (text := note.get(key, "")).isdecimal()]

@@ -145,6 +145,7 @@ def run_batch(
     save: str | Sequence[str] | None = None,
     labels: PathLike | None = None,
     summary: PathLike | None = None,
+    class_summary: PathLike | None = None,
     simplify: float = 0,
     pyramid: bool = False,
     skip_existing: bool = False,
@@ -164,7 +165,7 @@ def run_batch(
     images : files, folders or patterns.
     output : the folder to write to. The default is the current one.
     save : the kinds of file to write, such as `["labels", "regions"]`.
-    labels, summary, simplify, pyramid, overwrite, tile, workers, scheduler : as the flags of those names.
+    labels, summary, class_summary, simplify, pyramid, overwrite, tile, workers, scheduler : as the flags.
     skip_existing : resume, by skipping the images whose files were made from the same pixels and settings.
     on_image : called with each image's record as it ends. The default warns of one that failed.
     on_remark : called before the work, with a line for each reason that files were passed over.
@@ -192,12 +193,14 @@ def run_batch(
     reading, label_images = Reading.taken_from(options), _label_images(kind, options)
     method = _made(kind, options)
     kinds = _chosen_kinds(method, save, named, output is not None)
-    if summary is not None:
-        if Path(summary).suffix.lower() != ".csv":  # no input is a CSV file, so none can be overwritten
-            raise SegkitError(f"cannot write {summary}: the summary's file name must end in .csv")
+    for path in filter(None, (summary, class_summary)):
+        if Path(path).suffix.lower() != ".csv":  # no input is a CSV file, so none can be overwritten
+            raise SegkitError(f"cannot write {path}: the summary's file name must end in .csv")
         checks.one_of("what a summary gathers", "table", offered_outputs(method.gives))
+    if summary is not None:
         wants_objects = isinstance(method, ClassMethod) and method.splits and "table" not in kinds
         kinds.append("object-table" if wants_objects or "object-table" in kinds else "table")
+    kinds += ["table"] if class_summary and "table" not in kinds else []
     of_objects = any(OUTPUTS[kind].of_objects for kind in kinds)
     has_objects = of_objects or (isinstance(method, ClassMethod) and (method.splits or method.split is not None))
     gathered = [name for kind, name in (("coco", COCO_NAME), ("yolo", YOLO_NAME)) if has_objects and kind in kinds]
@@ -251,4 +254,6 @@ def run_batch(
         on_image(records[index])
     if all(record["status"] != "failed" for record in records):
         _gather(records, settings, Path(output or ""), None if summary is None else Path(summary), overwrite)
+        if class_summary:
+            gather_tables(Path(class_summary), records, "table")
     return BatchResult(records, inputs.passed_over)

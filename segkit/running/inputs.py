@@ -15,6 +15,7 @@ from segkit.io.notes import NOTE_SUFFIXES, read_note
 from segkit.io.pairing import is_named_as_truth, name_prefixes
 
 _NAMES_SHOWN = 5
+OTHERS_MASKS = "masks of other images"  # a reason to pass files over
 
 
 @dataclass(frozen=True)
@@ -90,7 +91,7 @@ def find_inputs(arguments: Sequence[str], label_images: Mapping[str, Path]) -> I
     masks = _masks_among([path for real, path in found.items() if real not in named])
     for real, path in found.items():
         reason = _reason_to_pass_over(path, real in named, label_images)
-        if reason := reason or ("masks of other images" if path in masks else None):
+        if reason := reason or (OTHERS_MASKS if path in masks else None):
             passed_over[reason].append(path)
         else:
             images.append(path)

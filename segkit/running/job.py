@@ -12,7 +12,7 @@ from segkit._support.archive import digest
 from segkit._support.failures import error_line
 from segkit._support.files import file_digest
 from segkit.errors import SegkitError
-from segkit.formats.aligning import open_labels
+from segkit.formats.aligning import read_aligned
 from segkit.formats.outputs import OUTPUTS, Saving
 from segkit.io.label_tiffs import TIFF_SUFFIXES
 from segkit.io.labels import PNG_LABEL_LIMIT
@@ -24,7 +24,6 @@ from segkit.io.rasters.placement import find_placement
 from segkit.io.rasters.raster import Raster
 from segkit.io.reading import Reading
 from segkit.io.watching import WatchedFiles
-from segkit.io.windows import Window
 from segkit.methods.method import ClassMethod, Method
 from segkit.results.label_map import LabelMap
 from segkit.running.result_files import ResultFiles
@@ -122,8 +121,7 @@ def _labelled(job: Job, image: Raster) -> Iterator[LabelMap]:
         with labelled_in_tiles(method, image, label_images.get("mask"), beside, job.settings.tiling, traced) as result:
             yield result
         return
-    opened = {name: open_labels(path, image, role=method.label_images[name]) for name, path in label_images.items()}
-    labels = {name: each.read(Window.whole(image.shape)).labels for name, each in opened.items()}
+    labels = {name: read_aligned(path, image, method.label_images[name]) for name, path in label_images.items()}
     yield method.finished(method.run(image, **labels))
 
 

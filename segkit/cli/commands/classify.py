@@ -16,6 +16,10 @@ def _flags(
         Path | None,
         typer.Option(metavar="FILE", help="Gather the tables of classes, or of objects, in this CSV file."),
     ] = None,
+    class_summary: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Gather the tables of classes, when --summary takes the objects."),
+    ] = None,
     min_size: c.MinSize = 1,
     sieve: c.Sieve = 1,
     split: c.Split = None,

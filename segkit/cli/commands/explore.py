@@ -36,8 +36,12 @@ def explore(
 ) -> None:
     """Write a self-contained page for painting classes, browsing cuts and comparing distances."""
     from segkit import explorer
+    from segkit.explorer.api import check_page_is_of
 
-    output = o.output_file(output, Path(f"{image.stem}.html"), overwrite)
+    usual = Path(f"{image.stem}.html")
+    if output is None and not overwrite:
+        check_page_is_of(image, usual)
+    output = o.output_file(output, usual, overwrite)
     options = o.given(bandwidth=bandwidth, min_size=min_size, merge_model=merge_model, detail=detail, mask=mask)
     options |= o.given(features=features, device=device)
     if spatial_radius != defaults.SPATIAL_RADIUS:

@@ -75,6 +75,7 @@ def train_classes(
     like: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Keep this classifier's settings, which is quicker. No scores.")
     ] = None,
+    quick: Annotated[bool, typer.Option("--quick", help="Hold no images out: usual settings, and no scores.")] = False,
     seed: o.Seed = defaults.SEED,
     overwrite: o.Overwrite = False,
     json: o.Json = False,
@@ -95,6 +96,7 @@ def train_classes(
     protect_inputs([output], [*files_of(samples), metric])
     with working():
         more = o.given(features=given_features(features, device), feature_scale=feature_scale, light=light, like=like)
+        more |= {"quick": quick}
         model = train_classifier(
             samples, ignore=ignore, names=names, objects=objects, metric=metric, detail=detail, seed=seed, **more
         )

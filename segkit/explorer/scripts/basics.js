@@ -8,6 +8,7 @@ const smallest = (values) => values.reduce((least, value) => Math.min(least, val
 const whole = (number) => number.toLocaleString("en");
 const counted = (number, noun) => `${whole(number)} ${noun}${number === 1 ? "" : "s"}`;
 const byId = (id) => document.getElementById(id);
+const element = (tag, properties) => Object.assign(document.createElement(tag), properties);
 const fromTemplate = (id) => byId(id).content.firstElementChild.cloneNode(true);
 
 // An error whose message is meant for the user.

@@ -5,58 +5,70 @@
 const app = {};
 const STROKES_ACROSS = 120; // the brush starts at this share of the image's longer side
 
-async function buildParts() {
-  const data = (app.data = JSON.parse(byId("data").textContent));
-  byId("data").remove();
-  const { width, height, borders, constants } = data;
-  CommandLine.isWindows = data.isWindows;
-  const [photo, ...trees] = await Promise.all([Photo.unpack(data.photo), ...data.panels.map(Hierarchy.unpack)]);
-  data.photo = null;
-  const tool = Object.keys(data.names).length && !data.earlier ? "stroke" : "region"; // whoever names classes has come to paint
-  const usual = {
-    tool,
-    view: "boundaries",
-    count: data.start,
-    size: Math.max(width, height) / STROKES_ACROSS,
-    tint: 30,
-    slot: 1,
-  };
-  app.settings = { ...usual, ...readSetting(`settings-${data.imageKey}`)?.settings };
-  app.work = new Work(width, height, ClassList.startingScheme(data));
+// In a served folder, the tool and the class go on from one image to the next.
+function earlierSettings() {
+  const { imageKey, folderKey, folder } = app.data;
+  return { ...readSetting(`settings-${imageKey}`)?.settings, ...(folder && readSetting(`tools-${folderKey}`)) };
+}
 
-  const { regionCount, runs, colourSums } = trees[0];
+async function startGrower(photo, { regionCount, runs, colourSums }) {
+  const { width, height, borders, constants } = app.data;
   const graph = {
     pairs: await unpack(borders.pairs, Uint32Array),
     strengths: await unpack(borders.strengths, Float64Array),
     levels: await unpack(borders.levels, Float64Array),
   };
-  app.grower = new Grower(
+  const tiles = await photo.fullSizeTiles();
+  return new Grower(
     app.work,
-    { width, height, regionCount, runs, colourSums, borders: graph, constants, tiles: await photo.fullSizeTiles() },
+    { width, height, regionCount, runs, colourSums, borders: graph, constants, tiles },
     complain,
   );
+}
+
+async function buildParts() {
+  const data = (app.data = JSON.parse(byId("data").textContent));
+  byId("data").remove();
+  const { width, height } = data;
+  CommandLine.isWindows = data.isWindows;
+  const [photo, ...trees] = await Promise.all([Photo.unpack(data.photo), ...data.panels.map(Hierarchy.unpack)]);
+  data.photo = null;
+  const hasComeToPaint = data.folder || (Object.keys(data.names).length && !data.earlier);
+  const usual = {
+    tool: hasComeToPaint ? "stroke" : "region",
+    view: data.folder ? "photo" : "boundaries",
+    count: data.start,
+    size: Math.max(width, height) / STROKES_ACROSS,
+    tint: 30,
+    slot: 1,
+  };
+  app.settings = { ...usual, ...earlierSettings() };
+  app.work = new Work(width, height, ClassList.startingScheme(data));
+  if (data.folder) app.folder = new Folder(app);
+  app.grower = data.folder ? NO_GROWING : await startGrower(photo, trees[0]);
   app.stage = new Stage(
     data.panels.map(({ name, command }, i) => new Panel(name, command, trees[i], photo)),
     app.work,
     app.settings,
   );
   app.toolbar = new Toolbar(app);
-  app.classList = new ClassList(app);
+  app.classList = new (data.folder ? FolderClassList : ClassList)(app);
   app.nextCommands = new NextCommands(app);
-  app.actions = new Actions(app);
+  app.actions = new (data.folder ? FolderActions : Actions)(app);
 }
 
 // The tool, the cut and the zoom.
 function keepSettings() {
   const { data, settings, stage } = app;
   const key = `settings-${data.imageKey}`;
-  const { zoom, settings: earlier } = readSetting(key) ?? {};
-  app.classList.choose(earlier?.slot);
+  const { zoom } = readSetting(key) ?? {};
+  app.classList.choose(earlierSettings().slot);
   stage.layOut();
   if (zoom) stage.viewport.show(zoom.centre, zoom.scale);
   const write = () => {
     const { isFitted, centre, view } = stage.viewport;
     writeSetting(key, { settings, zoom: isFitted ? null : { centre, scale: view.scale } });
+    if (data.folder) writeSetting(`tools-${data.folderKey}`, { ...settings, count: undefined });
   };
   addEventListener("pagehide", write);
   document.addEventListener("visibilitychange", write);
@@ -122,7 +134,7 @@ async function keepWork() {
 
 async function start() {
   await buildParts();
-  await keepWork();
+  await (app.folder ? app.folder.start() : keepWork());
   keepSettings();
   app.keyboard = new Keyboard(app);
   for (const panel of app.stage.panels) new PanelPointer(app, panel);

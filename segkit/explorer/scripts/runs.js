@@ -45,6 +45,13 @@ function scanRuns(bytes, from, to, visit) {
   }
 }
 
+// Each byte becomes the table's entry for it.
+function mapBytes(bytes, table) {
+  const result = new Uint8Array(bytes.length);
+  scanRuns(bytes, 0, bytes.length, (start, end, value) => result.fill(table[value], start, end));
+  return result;
+}
+
 // How many pixels have each value.
 function areasIn(bytes) {
   const areas = new Float64Array(256);

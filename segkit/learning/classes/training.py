@@ -120,6 +120,7 @@ def train_classifier(
     feature_scale: float | None = None,
     light: str | None = None,
     like: Classifier | PathLike | None = None,
+    quick: bool = False,
     seed: int = defaults.SEED,
 ) -> Classifier:
     """Learn to label new images from a few that have class masks, strokes, or annotations.
@@ -141,6 +142,7 @@ def train_classifier(
     light : "varies" corrects every image to the training's light. "fixed" takes colours as they are, for calibrated
         bands or a stain's intensity. The default is "fixed" for scenes, slides and chosen or other bands than three.
     like : an earlier classifier, whose distance and settings are kept. That is quicker, and gives no held-out scores.
+    quick : hold no images out, and so take the usual settings and give no scores.
     seed : the same seed and data give the same classifier.
 
     Returns
@@ -189,8 +191,9 @@ def train_classifier(
     training_light = None if is_fixed else images.find_light(seed)
     if bands != 3:
         candidates = {COMPONENTS if kind == _LUV else kind: given for kind, given in candidates.items()}
-    distances, folds = Distances(images, bands, settings, seed), held_out_folds(len(samples), seed, _MOST_FOLDS)
-    if not folds:
+    distances = Distances(images, bands, settings, seed)
+    folds = [] if quick else held_out_folds(len(samples), seed, _MOST_FOLDS)
+    if not folds and not quick:
         warnings.warn("a single image leaves none to hold out, so there are no scores", SegkitWarning, stacklevel=3)
 
     probings: dict[float, Probing] = {}

@@ -9,6 +9,7 @@ import numpy as np
 from segkit._support.jobs import map_jobs
 from segkit.composites import shown
 from segkit.evaluation.runs import Benchmark
+from segkit.evaluation.scores import Scores
 from segkit.measures.truth import GroundTruth
 from segkit.report.benchmark import wording
 from segkit.report.benchmark.outlines import area_path, outline_path, without_specks
@@ -32,21 +33,26 @@ class _Example(NamedTuple):
     title: str
 
 
-def _drawn_step(benchmark: Benchmark, method: str) -> int:
+def _useful_size(scores: Scores) -> float:
+    return max(_USEFUL_SIZE, scores.values("pixels").mean() / _USEFUL_COUNT)
+
+
+def _drawn_steps(benchmark: Benchmark, method: str) -> np.ndarray:
+    """For each image. One threshold would give the worst ones a few vast segments, and the best ones specks."""
     scores = benchmark.scores[method]
     if benchmark.is_hierarchy:
-        return int(np.argmax(scores.curve("covering")))
-    wanted = max(_USEFUL_SIZE, scores.values("pixels").mean() / _USEFUL_COUNT)
-    return int(np.argmin(np.abs(np.log(scores.curve("size") / wanted))))
+        return np.full(len(scores.names), np.argmax(scores.curve("covering")))
+    sizes = scores.values("pixels") / scores.values("n_segments")
+    return np.abs(np.log(sizes / _useful_size(scores))).argmin(axis=1)
 
 
 def _examples(benchmark: Benchmark, method: str) -> list[_Example]:
     """Worst first."""
-    step = _drawn_step(benchmark, method)
-    values = benchmark.scores[method].values(wording.main_measure(benchmark))[:, step]
+    steps = _drawn_steps(benchmark, method)
+    values = benchmark.scores[method].values(wording.main_measure(benchmark))[np.arange(len(steps)), steps]
     order = np.argsort(values, kind="stable").tolist()
     titles = dict(zip(order, _WORST, strict=False)) | {order[-1]: "Best" if len(order) > 1 else "The only image"}
-    return [_Example(method, step, image, title) for image, title in titles.items()]
+    return [_Example(method, int(steps[image]), image, title) for image, title in titles.items()]
 
 
 def _stride(shape: tuple[int, ...]) -> int:
@@ -120,6 +126,8 @@ def _row(benchmark: Benchmark, example: _Example) -> str:
     shape, photo = _reduced(result.labels).shape, f'<use href="#photo{example.image}"/>'
     index = list(benchmark.scores).index(example.method)
     outlines, outlines_caption = _outlined_segments(f"segments{index}-{example.image}", result)
+    if not benchmark.is_hierarchy:
+        outlines_caption += f", at {wording.level_word(benchmark)} {scores.levels[example.step]:.4g}"
     truth_caption = "Ground truth" + f": {len(truth)} people, brightest where they agree" * (len(truth) > 1)
     truth_caption += "; ignored pixels are darkened" * bool(truth.counted)
     figures = [
@@ -135,10 +143,14 @@ def _row(benchmark: Benchmark, example: _Example) -> str:
 
 def _introduction(benchmark: Benchmark, example: _Example) -> str:
     scores, measure = benchmark.scores[example.method], wording.main_measure(benchmark)
-    level = f"{wording.level_word(benchmark)} {scores.levels[example.step]:.4g}"
-    why = "its best for covering" if benchmark.is_hierarchy else "chosen so that segments can be seen"
+    if not benchmark.is_hierarchy:
+        return (
+            f"Each image is ranked and drawn at the {wording.level_word(benchmark)} at which its own average segment "
+            f"is nearest {wording.size_text(_useful_size(scores))} pixels."
+        )
     return (
-        f"At {level}, {why}. There the average segment has {wording.size_text(scores.curve('size')[example.step])} "
+        f"At {wording.level_word(benchmark)} {scores.levels[example.step]:.4g}, its best for covering. "
+        f"There the average segment has {wording.size_text(scores.curve('size')[example.step])} "
         f"pixels, and the data set's {wording.MEASURES[measure].short} is "
         f"{wording.score(measure, scores.curve(measure)[example.step])}."
     )

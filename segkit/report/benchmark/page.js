@@ -7,6 +7,7 @@ const stage = byId("stage");
 const pictures = [...document.querySelectorAll(".picture")];
 const MOST_ZOOM = 8;
 const LEAST_GAIN = 1.2;
+const CLICK_SLACK = 5; // pixels
 let shown = 0;
 let zoom = 1; // 1 fits the picture to the window
 
@@ -27,7 +28,10 @@ function show(index) {
   shown = next;
   byId("viewer-title").textContent = titleOf(pictures[shown]);
   stage.replaceChildren(pictures[shown].querySelector("svg").cloneNode(true));
-  if (!viewer.open) viewer.showModal();
+  if (!viewer.open) {
+    history.pushState("viewer", ""); // so that Back closes it, and does not leave the report
+    viewer.showModal();
+  }
   setZoom(isSameImage ? zoom : 1);
   if (isSameImage) stage.scrollTo(scrollLeft, scrollTop);
 }
@@ -61,6 +65,18 @@ function toggleLines() {
   byId("lines").setAttribute("aria-pressed", !areHidden);
 }
 
+// A click zooms in or out, and a drag with the mouse moves the picture. Fingers scroll it anyway.
+function setUpDragging() {
+  let travelled = 0;
+  stage.addEventListener("pointerdown", () => (travelled = 0));
+  stage.addEventListener("pointermove", ({ pointerType, buttons, movementX, movementY }) => {
+    if (pointerType !== "mouse" || buttons !== 1) return;
+    travelled += Math.hypot(movementX, movementY);
+    stage.scrollBy(-movementX, -movementY);
+  });
+  stage.addEventListener("click", (event) => travelled < CLICK_SLACK && setZoom(zoom > 1 ? 1 : 3, event));
+}
+
 function setUpViewer() {
   const actions = [
     { button: "previous", keys: ["ArrowLeft"], run: () => show(shown - 1) },
@@ -79,8 +95,11 @@ function setUpViewer() {
     event.preventDefault();
     action.run();
   });
-  stage.addEventListener("click", (event) => setZoom(zoom > 1 ? 1 : 3, event));
+  setUpDragging();
+  addEventListener("popstate", () => viewer.open && history.state !== "viewer" && viewer.close());
   viewer.addEventListener("close", () => {
+    if (viewer.open) return; // it has been opened again already
+    if (history.state === "viewer") history.back();
     if (document.body.classList.contains("no-lines")) toggleLines();
     stage.replaceChildren();
     pictures[shown].focus();

@@ -38,7 +38,7 @@ class Actions {
 
   workChanged() {
     const { edits, position } = this.app.work;
-    byId("undo").disabled = position === 0;
+    byId("undo").disabled = !this.app.work.canUndo;
     byId("redo").disabled = position === edits.length;
     // These need not wait for the count.
     if (position && EDITED_LAYERS.some((layer) => Work.changes(edits[position - 1], layer))) {
@@ -61,7 +61,12 @@ class Actions {
       button.disabled = !(button.dataset.save === "strokes" ? used.strokes : used.mask).length;
     }
     byId("clear").disabled = !used.mask.length && !work.paint.includes(ERASED);
-    if (used.strokes.length === 1 && this.app.settings.tool === "stroke" && !byId("message").textContent) {
+    if (
+      used.strokes.length === 1 &&
+      this.app.settings.tool === "stroke" &&
+      !this.app.folder &&
+      !byId("message").textContent
+    ) {
       say("Now choose another class, and draw in that too: strokes grow once two classes have some.");
     }
   }
@@ -124,7 +129,9 @@ class Actions {
     );
     if (!hasStrokes && settings.tool === "stroke") toolbar.setTool("region");
     if (isOfAnotherImage)
-      return say(`Opened ${name}, but it was painted on another image. Undo takes it back.`, { isError: true });
+      return say(`Opened ${name}, but it was predicted or painted on another image. Undo takes it back.`, {
+        isError: true,
+      });
     const advice = hasStrokes
       ? "Its strokes go on growing."
       : "Correct it with Region or Brush: strokes grow only where it is unlabelled.";

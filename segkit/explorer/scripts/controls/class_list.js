@@ -42,7 +42,10 @@ class ClassList {
     const elsewhere = ClassList.shared(data)?.classes.find((each) => fitsIn(work.scheme, each));
     const before = work.scheme.classes.map((each) => each.slot);
     work.edit("adding a class", () => (work.scheme = withNewClass(work.scheme, elsewhere ?? {})));
-    const { slot } = work.scheme.classes.find((each) => !before.includes(each.slot));
+    this.startNaming(work.scheme.classes.find((each) => !before.includes(each.slot)).slot);
+  }
+
+  startNaming(slot) {
     this.choose(slot);
     this.rows.get(slot).querySelector(".name").focus();
     this.rows.get(slot).querySelector(".name").select();
@@ -68,13 +71,15 @@ class ClassList {
       this.change("a class's colour", (scheme) => withChangedClass(scheme, slot, { colour: colour.value }));
     name.onchange = () => this.change("a class's name", (scheme) => withName(scheme, slot, name.value));
     value.onchange = () => this.change("a class's value", (scheme) => withValue(scheme, slot, value.value));
-    remove.onclick = () => {
-      const removed = this.app.work.classIn(slot).name;
-      removeClass(this.app.work, slot);
-      byId("add-class").focus();
-      say(`Removed “${removed}” and its pixels. Undo brings them back.`);
-    };
+    remove.onclick = () => this.remove(slot);
     return row;
+  }
+
+  remove(slot) {
+    const removed = this.app.work.classIn(slot).name;
+    removeClass(this.app.work, slot);
+    byId("add-class").focus();
+    say(`Removed “${removed}” and its pixels. Undo brings them back.`);
   }
 
   update() {

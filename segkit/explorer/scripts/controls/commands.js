@@ -25,8 +25,7 @@ class CommandLine {
     const parts = words?.map((word) => quoted(word, CommandLine.isWindows)) ?? [excuse ?? ""];
     const text = parts.join(" ");
     // A flag has an element of its own, so that no line breaks at its hyphens.
-    const shown = (part) =>
-      part.startsWith("-") ? Object.assign(document.createElement("span"), { textContent: part }) : part;
+    const shown = (part) => (part.startsWith("-") ? element("span", { textContent: part }) : part);
     if (this.code.title !== text) this.code.replaceChildren(...parts.flatMap((part) => [" ", shown(part)]).slice(1));
     this.code.title = text;
     this.button.hidden = !words;
@@ -105,10 +104,8 @@ class NextCommands {
     this.used = used;
     const { data, work } = this.app;
     const { commands } = data;
-    // One class cannot be learned with nothing to tell it from.
-    const isOnlyClass = used.mask.length === 1;
-    const isZeroClass = isOnlyClass || Boolean(work.scheme.zeroName);
-    Object.assign(byId("background"), { checked: isZeroClass, disabled: isOnlyClass });
+    const isZeroClass = (byId("background").checked = Boolean(work.scheme.zeroName));
+    byId("one-class-note").hidden = isZeroClass || used.mask.length !== 1;
     if (!commands) return Object.values(this.lines).forEach((line) => line.show(null));
 
     const nameFlags = (isWanted) =>
@@ -149,15 +146,7 @@ class NextCommands {
         "-o",
         "classified",
       ],
-      space: [
-        "train",
-        ...dataSet,
-        "--model",
-        "space",
-        ...commands.readingFlags,
-        "-o",
-        "learned.npz",
-      ],
+      space: ["train", ...dataSet, "--model", "space", ...commands.readingFlags, "-o", "learned.npz"],
       grow: used.strokes.length > 1 && ["grow", commands.image, ...seeds, ...commands.growFlags, "-o", "grown"],
       segment: this.cutoutName && [
         "segment",

@@ -46,6 +46,11 @@ class Keyboard {
 
   down(event) {
     if (byId("help").open || event.isComposing) return;
+    // The control still gets its Space. A drag takes the focus from it, so that it is not pressed as well.
+    if (event.key === " " && event.target.matches("button, [type=checkbox], [type=radio]")) {
+      this.space ??= { hasPanned: false };
+      return;
+    }
     const action = this.actionOf(event);
     if (!action) return;
     event.preventDefault();
@@ -68,7 +73,7 @@ class Keyboard {
     if (isShortcut)
       return this.shortcut(event, /^[a-z]$/.test(key) ? key : event.code.replace("Key", "").toLowerCase());
     if (event.altKey && !"[]".includes(key)) return null;
-    if (target.matches("[type=text], [type=number]")) return null;
+    if (target.matches("[type=text], [type=number]")) return key === "Enter" && (() => target.blur());
     return (this.focusedPanel && this.cursorAction(event, key)) || this.pageAction(target, key);
   }
 

@@ -22,7 +22,9 @@ class PanelPointer {
       if (this.places.has(event.pointerId)) this.abandon();
       this.up(event);
     };
-    picture.onpointerleave = () => app.stage.cursor?.byKeys || app.stage.moveCursor(null);
+    // A finger leaves as it lifts, and what it tapped should stay described.
+    picture.onpointerleave = ({ pointerType }) =>
+      pointerType === "touch" || app.stage.cursor?.byKeys || app.stage.moveCursor(null);
     picture.oncontextmenu = (event) => event.preventDefault();
     picture.addEventListener("wheel", (event) => this.wheel(event), { passive: false });
   }

@@ -52,6 +52,7 @@ class Toolbar {
     byId("zoom-out").onclick = () => this.zoom(1 / ZOOM_STEP);
     byId("zoom-fit").onclick = () => viewport.fit();
     byId("zoom-actual").onclick = () => this.zoomToActual();
+    byId("message").onclick = () => getSelection().isCollapsed && say(""); // on a phone it covers part of the page
     byId("help-button").onclick = () => byId("help").showModal();
   }
 
@@ -60,11 +61,14 @@ class Toolbar {
     this.app.stage.redraw();
   }
 
-  setTool(tool) {
+  setTool(wanted) {
+    const tool = (this.app.folder && SAME_WITHOUT_GROWING[wanted]) || wanted;
     this.set({ tool });
     byId("tools").querySelector(`[value=${tool}]`).checked = true;
+    const { finerDetail } = this.app.data;
+    const more = { region: finerDetail && ` For things too small to select, run again with --detail ${finerDetail}.` };
     const hint = ([name, { hint }]) =>
-      Object.assign(document.createElement("span"), { textContent: hint, className: name === tool ? "current" : "" });
+      element("span", { textContent: hint + (more[name] ?? ""), className: name === tool ? "current" : "" });
     byId("hint").replaceChildren(...Object.entries(TOOLS).map(hint));
     document.body.dataset.tool = tool;
   }

@@ -44,8 +44,8 @@ class Panel {
     showOverlay([this.part(".lines")], view, grid, paint);
   });
 
-  drawHighlight = rememberLast((view, grid, cut, segment, colour) => {
-    const paint = (words) => paintHighlight(words, this.regionsIn(grid), grid, cut, segment, colour);
+  drawHighlight = rememberLast((view, grid, cut, segment, colour, isZoomed) => {
+    const paint = (words) => paintHighlight(words, this.regionsIn(grid), grid, cut, segment, colour, isZoomed);
     showOverlay([this.part(".highlight")], view, grid, segment ? paint : null);
   });
 

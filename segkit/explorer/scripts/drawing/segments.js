@@ -105,7 +105,7 @@ function nearnessToBorders(cut, { width, height }) {
   return (x, y) => isNear[Math.floor(y / cell) * columns.length + Math.floor(x / cell)];
 }
 
-// The first panel's distance has one colour in every panel.
+// Of two distances, the earlier panel's has the first colour.
 function paintDifferences(words, regions, grid, cut, other, isFirst) {
   const image = { width: grid.imageWidth, height: cut.tree.regionAt.length / grid.imageWidth };
   const isNear = (which, at) => {

@@ -25,9 +25,13 @@ class Stage {
     return this.enlarged ? [this.enlarged] : this.panels;
   }
 
-  // The first panel is compared with the second, and every other with the first.
+  // Each panel is compared with the next, and the last with the first. So three show all three pairs.
   otherThan(panel) {
-    return panel === this.panels[0] ? (this.panels[1] ?? panel) : this.panels[0];
+    return this.panels[(this.panels.indexOf(panel) + 1) % this.panels.length];
+  }
+
+  isBeforeOther(panel) {
+    return panel !== this.panels.at(-1);
   }
 
   toggleEnlarged(panel) {
@@ -52,7 +56,7 @@ class Stage {
     });
     byId("panels").style.setProperty("--columns", scales.indexOf(largest(scales)) + 1);
     for (const panel of this.panels)
-      panel.showLegend(this.settings.view, this.otherThan(panel), panel === this.panels[0]);
+      panel.showLegend(this.settings.view, this.otherThan(panel), this.isBeforeOther(panel));
     const least = (side) => Math.max(1, smallest(this.shown.map((panel) => panel.picture[side])));
     this.viewport.resize(least("clientWidth"), least("clientHeight"));
   }
@@ -83,7 +87,9 @@ class Stage {
   describeCursor() {
     const { cursor, work } = this;
     if (!cursor || !this.contains(cursor)) return "";
-    return `${work.classIn(work.slotAt(cursor.y * work.width + cursor.x))?.name ?? "unlabelled"} · row ${cursor.y}, column ${cursor.x}`;
+    const pixel = cursor.y * work.width + cursor.x;
+    const what = work.classIn(work.slotAt(pixel))?.name ?? work.prediction?.describe(pixel) ?? "unlabelled";
+    return `${what} · row ${cursor.y}, column ${cursor.x}`;
   }
 
   redraw() {
@@ -100,7 +106,10 @@ class Stage {
 
   drawMask = rememberLast((view, grid, tint, isFaint) => {
     const canvases = this.shown.map((panel) => panel.part(".mask"));
-    showOverlay(canvases, view, grid, (words) => paintMask(words, grid, this.work, tint / 100, isFaint));
+    showOverlay(canvases, view, grid, (words) => {
+      paintMask(words, grid, this.work, tint / 100, isFaint);
+      this.work.prediction?.paint(words, grid, tint / 100);
+    });
   });
 
   draw() {
@@ -114,8 +123,8 @@ class Stage {
     for (const panel of this.shown) {
       const segment = this.segmentAt(panel, cursor);
       panel.drawPhoto(view, devicePixelRatio);
-      panel.drawLines(view, grid, settings.view, panel.cut, this.otherThan(panel).cut, panel === this.panels[0]);
-      panel.drawHighlight(view, grid, panel.cut, isDragged ? 0 : segment, colour);
+      panel.drawLines(view, grid, settings.view, panel.cut, this.otherThan(panel).cut, this.isBeforeOther(panel));
+      panel.drawHighlight(view, grid, panel.cut, isDragged ? 0 : segment, colour, !this.viewport.isFitted);
       panel.drawCursor(cursor && this.placeOf(cursor), isDragged ? settings.size * view.scale : 0);
       panel.describe(segment, this.describeCursor());
     }

@@ -4,13 +4,15 @@
 function erase(work, from, to) {
   work.fill("strokes", from, to, 0);
   // Where nothing has grown, later strokes may still fill the place.
-  scanRuns(work.grown, from, to, (start, end, slot) => work.fill("paint", start, end, slot ? ERASED : 0));
+  scanRuns(work.prediction?.indices ?? work.grown, from, to, (start, end, slot) =>
+    work.fill("paint", start, end, slot ? ERASED : 0),
+  );
 }
 
 // A tool that is dragged has a `mark`, which changes one run.
 const TOOLS = {
   stroke: {
-    hint: "Draw inside each class, background too, never over its edge. Strokes grow into a mask; add more where it is wrong.",
+    hint: "Draw inside each class, background too, never over its edge. Strokes grow wherever nothing is painted or opened.",
     label: "a stroke",
     mark(work, start, end, slot) {
       work.fill("strokes", start, end, slot);
@@ -93,8 +95,13 @@ class Drag {
 
   finish() {
     if (!this.isLive) return;
+    const { starts, ends, values } = this.draft.patches.paint.before;
+    const covered = sum(starts.map((start, run) => (values[run] === this.slot ? 0 : ends[run] - start)));
     Drag.lastPoint = this.point;
     this.work.commit();
+    if (this.tool === TOOLS.stroke && covered && !this.work.folderScheme) {
+      say("A stroke does not grow over paint or an opened mask. Unmark the wrong part first, or click it with Region.");
+    }
   }
 }
 

@@ -14,12 +14,27 @@ class Work extends EventTarget {
   position = 0; // how many of the edits are applied; the rest were undone
   draft = null; // the edit that is being made
   hasNewStrokes = false; // since the last announcement
+  prediction = null; // a model's, in a served folder. It lies below all three layers, and is never saved.
+  folderScheme = null; // a served folder's classes, which no undo changes
   revision = 0; // counts every change, so that pictures know when to redraw
 
   constructor(width, height, scheme) {
     super();
     Object.assign(this, { width, height, scheme });
     for (const layer of [...EDITED_LAYERS, "grown"]) this[layer] = new Uint8Array(width * height);
+  }
+
+  get scheme() {
+    return this.folderScheme ?? this.ownScheme;
+  }
+
+  set scheme(scheme) {
+    this.ownScheme = scheme;
+  }
+
+  // An edit that `isFinal` brought in what a served folder had saved.
+  get canUndo() {
+    return this.position > 0 && !this.edits[this.position - 1].isFinal;
   }
 
   // Events: "look" for anything visible, "strokes", "scheme" for any change of classes, "schemeEdited" for the user's
@@ -138,7 +153,7 @@ class Work extends EventTarget {
   // Each returns the edit, if there was one.
   undo() {
     this.cancel();
-    if (!this.position) return null;
+    if (!this.canUndo) return null;
     const edit = this.edits[--this.position];
     this.revert(edit);
     this.announceEdit(edit);

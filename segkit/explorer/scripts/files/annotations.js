@@ -95,7 +95,7 @@ function writeCoco(work, slots, imageName) {
   return annotationFile({
     info: { description: "Made in segkit's explorer" },
     licenses: [],
-    images: [{ id: 1, file_name: imageName, height, width }],
+    images: [{ id: 1, file_name: imageName, height, width, partly_labelled: !scheme.zeroName }],
     categories: scheme.classes.map(({ value, name }) => ({ id: value, name, supercategory: "" })),
     annotations: classesWithPolygons(work, slots).map(({ value, polygons }, i) => {
       return {

@@ -31,9 +31,14 @@ function schemeOfFile(current, file, values) {
 
 function slotsOfFile({ indices, values }, scheme) {
   const slots = Uint8Array.from(values, (value) => scheme.classes.find((each) => each.value === value)?.slot ?? 0);
-  const result = new Uint8Array(indices.length);
-  scanRuns(indices, 0, indices.length, (start, end, index) => result.fill(slots[index], start, end));
-  return result;
+  return mapBytes(indices, slots);
+}
+
+// Within an edit.
+function replaceLayers(work, layers) {
+  for (const layer of EDITED_LAYERS.filter((each) => layers[each])) {
+    scanRuns(layers[layer], 0, layers[layer].length, (start, end, slot) => work.fill(layer, start, end, slot));
+  }
 }
 
 // The paint that turns what the strokes give into exactly the mask.
@@ -51,6 +56,11 @@ async function readNamedMask({ data, work }, name, bytes) {
   } catch (error) {
     throw error instanceof Refusal ? new Refusal(`${name} ${error.message}`) : error;
   }
+}
+
+// A page names the pixels that were painted on, and a command the file that it read.
+function isOfAnotherImage({ painted_on, image_hash }, { imageKey, fileHash }) {
+  return painted_on ? painted_on !== imageKey : Boolean(image_hash && fileHash) && image_hash !== fileHash;
 }
 
 // `facts` may give the file's `values` and `names`, where it stands for one of another format.
@@ -73,13 +83,12 @@ async function openFile(app, name, bytes, isStrokes, facts = {}) {
     : paintBetween(slotsOfFile(file, scheme), strokes, await grower.grow(strokes));
   const replace = () => {
     work.scheme = scheme;
-    for (const [layer, slots] of Object.entries({ strokes, paint }))
-      scanRuns(slots, 0, slots.length, (start, end, slot) => work.fill(layer, start, end, slot));
+    replaceLayers(work, { strokes, paint });
   };
   work.edit(`opening ${name}`, replace, AFRESH);
   return {
     hasStrokes: Boolean(strokesFile),
-    isOfAnotherImage: (file.note.painted_on ?? data.imageKey) !== data.imageKey,
+    isOfAnotherImage: isOfAnotherImage(file.note, data),
     hasUnexplainedZero:
       !strokesFile && !file.note.holds && !scheme.zeroName && file.values.length > 2 && file.indices.includes(0),
   };

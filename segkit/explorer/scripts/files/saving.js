@@ -13,11 +13,13 @@ function strokesPng({ data, work }) {
   return writeMask(work, work.strokes.slice(), work.scheme, facts);
 }
 
-async function classesPng(app, slots) {
+async function classesPng(app, slots, moreFacts = {}) {
   const { data, work } = app;
   const strokes = hasAny(work.strokes) && new Uint8Array(await (await strokesPng(app)).arrayBuffer());
   const leftOut = work.scheme.classes.find((each) => each.isLeftOut);
-  const facts = { holds: "classes", painted_on: data.imageKey, ...(leftOut && { left_out: leftOut.value }) };
+  const facts = { holds: "classes", painted_on: data.imageKey, ...moreFacts };
+  if (leftOut) facts.left_out = leftOut.value;
+  if (!work.scheme.zeroName) facts.unlabelled = 0;
   return writeMask(work, slots, work.scheme, facts, strokes ? [pngChunk(STROKES_CHUNK, strokes)] : []);
 }
 
@@ -57,7 +59,7 @@ const SAVED_KINDS = {
 
 function download(name, blob) {
   const address = URL.createObjectURL(blob);
-  Object.assign(document.createElement("a"), { href: address, download: name }).click();
+  element("a", { href: address, download: name }).click();
   setTimeout(() => URL.revokeObjectURL(address), 10 * 60 * 1000);
 }
 

@@ -1,0 +1,20 @@
+// Asking the server of `segkit label`. The page's own address holds the token, so addresses here are relative.
+"use strict";
+
+// Another tab or program has changed what the request was based on.
+class Conflict extends Refusal {}
+class NoServer extends Refusal {}
+
+async function ask(method, what, query = {}, body = undefined) {
+  const address = `${what}?${new URLSearchParams(query)}`;
+  const response = await fetch(address, { method, body }).catch(() => null);
+  if (!response || response.status === 403) {
+    throw new NoServer("The server has stopped. Run segkit label again: this browser keeps what is not saved yet.");
+  }
+  if (!response.ok) throw new (response.status === 409 ? Conflict : Refusal)(await response.text());
+  return response;
+}
+
+const askJson = async (...request) => (await ask(...request)).json();
+const bytesOf = async (response) => new Uint8Array(await response.arrayBuffer());
+const pause = (milliseconds) => new Promise((resolve) => setTimeout(resolve, milliseconds));

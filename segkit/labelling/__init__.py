@@ -1,0 +1,1 @@
+"""`segkit label`: the explorer, served for a whole folder, with a classifier that learns while the user paints."""

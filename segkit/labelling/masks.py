@@ -1,0 +1,76 @@
+"""The class PNGs that pages save beside their images."""
+
+import io
+import json
+from collections.abc import Mapping
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+from PIL.PngImagePlugin import putchunk
+
+from segkit._support.archive import digest
+from segkit._support.files import atomic_file
+from segkit.errors import DataError
+from segkit.formats.outputs import output_name
+from segkit.io.decoded import explaining
+from segkit.io.labels import read_labels
+from segkit.io.notes import EXPLORER_TASK, read_class_names, read_note
+
+_NAMES_KEY = b"class_names\0"
+
+
+def mask_of(image: Path) -> Path:
+    return image.with_name(output_name(image.stem, "classes"))
+
+
+def status_of(mask: Path) -> str | None:
+    """None if there is no such file, or if no page saved it."""
+    note = read_note(mask)
+    return None if note.get("task") != EXPLORER_TASK else "accepted" if "accepted" in note else "painted"
+
+
+def content_of(mask: Path) -> bytes:
+    return mask.read_bytes() if status_of(mask) else b""
+
+
+def _around_names(content: bytes) -> tuple[bytes, bytes]:
+    """What comes before and after the chunk that names the classes: its length, its name, its text and its checksum."""
+    start = content.find(b"tEXt" + _NAMES_KEY) - 4
+    if start < 0:
+        return content, b""
+    return content[:start], content[start + 12 + int.from_bytes(content[start : start + 4]) :]
+
+
+def revision_of(content: bytes) -> str:
+    """A hash that stays the same when a class is renamed."""
+    return digest([np.frombuffer(b"".join(_around_names(content)), np.uint8)]) if content else ""
+
+
+def used_names(mask: Path, known: Mapping[int, str]) -> set[str]:
+    """Of the classes that have pixels. `known` names those that the file does not."""
+    names = {**known, **read_class_names(mask)}
+    return {names.get(value, str(value)) for value in np.unique(read_labels(mask)).tolist() if value or value in names}
+
+
+def write_mask(mask: Path, content: bytes, names: Mapping[int, str]) -> None:
+    """With these names in the place of its own."""
+    before, after = _around_names(content)
+    with atomic_file(mask) as file:
+        file.write(before)
+        if after:
+            putchunk(file, b"tEXt", _NAMES_KEY + json.dumps(names, separators=(",", ":")).encode())
+        file.write(after)
+
+
+def rename_class(mask: Path, old: str, new: str) -> None:
+    names = read_class_names(mask)
+    if old in names.values():
+        write_mask(mask, mask.read_bytes(), {value: new if name == old else name for value, name in names.items()})
+
+
+def check_mask(content: bytes, shape: tuple[int, int]) -> None:
+    with explaining("the mask"), Image.open(io.BytesIO(content), formats=["PNG"]) as mask:
+        if mask.size != shape[::-1] or mask.info.get("task") != EXPLORER_TASK:
+            raise DataError("it was not painted on this image as it is now: reload the page")
+        mask.verify()

@@ -1,0 +1,72 @@
+"""`segkit label` as a process of its own, and a user of its page."""
+
+import http.client
+import json
+import re
+import subprocess
+import sys
+from contextlib import closing, contextmanager
+from urllib.parse import urlsplit
+
+from browsers import wait_until
+from explorer_user import User
+
+
+class Served:
+    def __init__(self, process):
+        self.process = process
+        self.address = re.search(r"http://\S+", process.stdout.readline())[0]
+        self.parts = urlsplit(self.address)
+
+    def ask(self, method, what="", body=None, **headers):
+        """The status and the content. `what` goes on from the token, unless it starts with a slash."""
+        with closing(http.client.HTTPConnection(self.parts.hostname, self.parts.port)) as connection:
+            connection.request(method, what if what.startswith("/") else self.parts.path + what, body, headers)
+            response = connection.getresponse()
+            return response.status, response.read()
+
+    def state(self, image):
+        return json.loads(self.ask("GET", f"state?image={image}")[1])
+
+
+@contextmanager
+def served(folder, *flags):
+    command = [sys.executable, "-m", "segkit", "label", folder, "--no-browser", *flags]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
+        try:
+            yield Served(process)
+        finally:
+            process.kill()
+
+
+class Labeller(User):
+    def enter(self, address):
+        self.tab.visit(address)
+        return self.wait_for_page()
+
+    def saved(self):
+        wait_until(lambda: self.text("#saved") == "Saved", "the work to be saved")
+        return self
+
+    def predicted(self):
+        """Once the prediction follows all the work."""
+        self.saved().run("app.folder.inTurn(() => app.folder.round())")
+        wait_until(lambda: self.run("!app.folder.state.isBusy && Boolean(app.work.prediction)"), "the prediction")
+        return self.rest()
+
+    def go(self, selector):
+        """Clicks what leads to another image."""
+        before = self.run("performance.timeOrigin")
+        self.click(selector)
+
+        def has_left():
+            try:
+                return self.run("performance.timeOrigin") != before
+            except Exception:  # the browser is between the two pages
+                return False
+
+        wait_until(has_left, "the next image")
+        return self.wait_for_page()
+
+    def statuses(self):
+        return dict(self.of("#strip a", "[it.title, it.dataset.status]"))
