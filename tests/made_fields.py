@@ -17,3 +17,13 @@ def field(seed, zoom=1):
     for value, colour in COLOURS.items():
         image[mask == value] = colour
     return (image + random.randint(-8, 9, image.shape)).astype(np.uint8), mask
+
+
+def plants_on_soil(seed):
+    """A simulated photograph of two plants on soil, its true classes, and the plants' places."""
+    random = np.random.default_rng(seed)
+    y, x = np.mgrid[:60, :90]
+    plants = [(int(random.integers(18, 32)), int(random.integers(20, 40))), (65, int(random.integers(20, 40)))]
+    truth = 1 + np.any([np.hypot(x - left, y - top) < 11 for left, top in plants], axis=0)
+    colours = np.array([[0, 0, 0], [120, 90, 60], [60, 150, 50]])[truth] * (0.8 + 0.2 * np.sin(x / 9 + seed))[..., None]
+    return (colours + random.normal(0, 3, colours.shape)).astype(np.uint8), truth, plants

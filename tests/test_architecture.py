@@ -1,4 +1,5 @@
 import ast
+import re
 from graphlib import TopologicalSorter
 from pathlib import Path
 
@@ -36,6 +37,12 @@ def test_the_segmenter_knows_forms_and_not_distances():
     classes = set(segkit.metrics.__all__) - {"Metric", "load_metric"}
     for folder in ("methods/meanshift", "methods/hierarchy", "methods/superpixels"):
         assert not classes & {name.rpartition(".")[2] for name in imported_names(folder)}
+
+
+def test_the_plug_in_uses_only_the_public_api():
+    assert not [name for name in imported_names("napari_plugin") if name.startswith("segkit.")]
+    text = (PACKAGE / "napari_plugin/widget.py").read_text("utf-8")
+    assert set(re.findall(r"\bsegkit\.(\w+)", text)) <= set(segkit.__all__)
 
 
 def test_only_the_readers_of_old_files_use_frozen_code():

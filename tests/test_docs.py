@@ -75,7 +75,11 @@ def test_examples(example, cli, capsys):
     assert "segments" in capsys.readouterr().out
 
 
-MODULES = [each.name for each in pkgutil.walk_packages(segkit.__path__, "segkit.") if "__main__" not in each.name]
+MODULES = [
+    each.name
+    for each in pkgutil.walk_packages(segkit.__path__, "segkit.")
+    if not re.search("__main__|napari", each.name)
+]
 
 
 @pytest.mark.parametrize("name", [name for name in MODULES if ">>>" in Path(find_spec(name).origin).read_text("utf-8")])

@@ -342,7 +342,6 @@ def test_a_phone(new_user, page, trees):
     painted = user.mask()
     assert painted[20, 20:61].all()
 
-    user.run("scrollTo(0, 0)")
     scale, (x, y) = view_of(user)["scale"], user.middle(".picture")
     user.tab.touch([(x - gap, y) for gap in (30, 60, 90)], [(x + gap, y) for gap in (30, 60, 90)])
     assert view_of(user)["scale"] == pytest.approx(3 * scale, rel=0.05)

@@ -13,6 +13,7 @@ import imageio.v3 as iio
 import numpy as np
 import pytest
 import shapely
+from made_fields import plants_on_soil
 from numpy.testing import assert_array_equal
 from PIL import Image, ImageCms
 from pycocotools.coco import COCO
@@ -46,16 +47,6 @@ def small_page(tmp_path_factory, photo):
     return folder / "cup.html"
 
 
-def field(seed):
-    """A simulated photograph of two plants on soil, its true classes, and the plants' places."""
-    random = np.random.default_rng(seed)
-    y, x = np.mgrid[:60, :90]
-    plants = [(int(random.integers(18, 32)), int(random.integers(20, 40))), (65, int(random.integers(20, 40)))]
-    truth = 1 + np.any([np.hypot(x - left, y - top) < 11 for left, top in plants], axis=0)
-    colours = np.array([[0, 0, 0], [120, 90, 60], [60, 150, 50]])[truth] * (0.8 + 0.2 * np.sin(x / 9 + seed))[..., None]
-    return (colours + random.normal(0, 3, colours.shape)).astype(np.uint8), truth, plants
-
-
 def assert_training_reads(files):
     samples = load_dataset("photos", ground_truth="photos", ignore=0)
     assert [Path(path).name for sample in samples for path in sample.truth_paths] == files
@@ -67,7 +58,7 @@ def test_the_tutorial(new_user, each_browser, cli):
     tutorial = (ROOT / "docs/explorer.md").read_text("utf-8").split("## Tutorial")[1].split("\n## ")[0]
     first, *manual = [shlex.split(line)[1:] for line in re.findall(r"^ *(segkit .*)$", tutorial, re.MULTILINE)]
     Path("photos").mkdir()
-    fields = dict(zip("abc", map(field, range(3)), strict=True))
+    fields = dict(zip("abc", map(plants_on_soil, range(3)), strict=True))
     for name, (image, _, _) in fields.items():
         iio.imwrite(f"photos/{name}.jpg", image, quality=98)
 

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from segkit.explorer import commands
+from segkit.formats.names import SharedNames
 from segkit.formats.ownership import check_replaceable
 from segkit.labelling.folder import Folder
 from segkit.methods.classes.classifier import Classifier
@@ -20,6 +21,7 @@ class Batch:
     """One press of the button."""
 
     split: bool
+    background: str | None  # the name of the class that has no objects
     total: int
     done: int = 0
     is_running: bool = True
@@ -42,6 +44,7 @@ class Batch:
         model.save(model_file)
         self.done = 0
         options: dict[str, Any] = {"summary": object_table, "class_summary": class_table, "split": self.split or None}
+        options["background"] = SharedNames(model.names).value_of(self.background or "")
         reading = folder.reading.changes()
         records = run_batch(
             "classify", folder.path, output, model=model, save=_KINDS, skip_existing=True, on_image=self._count,

@@ -83,9 +83,9 @@ class Learner(threading.Thread):
         if self._awaits_prediction(name):
             self._interrupt_for(_Step.JUDGE)
 
-    def start_batch(self, *, split: bool) -> None:
+    def start_batch(self, *, split: bool, background: str | None) -> None:
         if not (self.batch and self.batch.is_running):
-            self.batch = Batch(split, len(self._folder.images))
+            self.batch = Batch(split, background, len(self._folder.images))
             self._news.set()
 
     def cancel_batch(self) -> None:

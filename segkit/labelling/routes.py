@@ -140,7 +140,7 @@ class Routes:
         return _json(self._classes())
 
     def _start_batch(self, query: Query, _: bytes) -> Answer:
-        self.learner.start_batch(split="split" in query)
+        self.learner.start_batch(split=query.get("split") == "true", background=query.get("background"))
         return _json(None)
 
     def _cancel_batch(self, *_: object) -> Answer:

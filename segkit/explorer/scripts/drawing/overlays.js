@@ -32,7 +32,10 @@ function paintMask(words, grid, work, tint, isFaint) {
   const ring = packed(WHITE, 200);
   forEachChange(strokes, grid.width, (a, b) => {
     const [inside, outside] = strokes[a] ? [a, b] : [b, a];
-    if (!strokes[outside] && !paint[inside]) words[outside] = ring;
+    if (strokes[outside] || paint[inside]) return;
+    words[outside] = ring;
+    const further = 2 * outside - inside;
+    if (strokes[further] === 0 && words[further] !== ring) words[further] = casing;
   });
 }
 

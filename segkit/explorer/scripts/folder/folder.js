@@ -73,6 +73,7 @@ class Folder {
       if (state.prediction !== (work.prediction?.number ?? null) && !work.draft) {
         work.prediction = state.prediction === null ? null : await Prediction.fetch(work, this.image);
         work.announce();
+        this.panel.listClasses();
       }
       this.panel.show(state);
       if (failure && !(failure instanceof Conflict)) throw failure;

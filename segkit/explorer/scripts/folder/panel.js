@@ -4,6 +4,7 @@
 class FolderPanel {
   links = new Map(); // by image
   leastCertain = null;
+  background = null; // its name, once the user has chosen one
 
   constructor(app, folder) {
     this.app = app;
@@ -25,8 +26,23 @@ class FolderPanel {
           : "Nothing is left to accept.",
       );
     byId("least-certain").onclick = () => folder.goTo(this.leastCertain);
-    byId("classify").onclick = () => folder.request("POST", "batch", byId("split").checked ? { split: "yes" } : {});
+    byId("classify").onclick = () =>
+      folder.request("POST", "batch", { split: byId("split").checked, background: byId("no-objects").value });
+    byId("no-objects").onchange = () => (this.background = byId("no-objects").value);
+    work.addEventListener("scheme", () => this.listClasses());
+    this.listClasses();
     byId("cancel").onclick = () => folder.request("DELETE", "batch");
+  }
+
+  // The class without objects is at first the one that is called background, or else the commonest here.
+  listClasses() {
+    const { scheme, prediction } = this.app.work;
+    const names = scheme.classes.map(({ name }) => name);
+    const areas = prediction && areasIn(prediction.indices).subarray(1);
+    const commonest = prediction?.names[areas.indexOf(largest(areas))];
+    const chosen = this.background ?? names.find((name) => /^background$/i.test(name)) ?? commonest;
+    const options = names.map((name) => new Option(name, name, false, name === chosen));
+    byId("no-objects").replaceChildren(...options);
   }
 
   makeLink(image, folder) {
