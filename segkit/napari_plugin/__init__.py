@@ -1,0 +1,1 @@
+"""A napari widget over segkit's public API. Only napari imports it."""
