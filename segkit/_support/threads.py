@@ -73,6 +73,17 @@ def thread_map(work: Callable[[Item], Result], items: Iterable[Item]) -> list[Re
     return results
 
 
+def side_by_side(*tasks: Callable[[], Any]) -> list[Any]:
+    """Each task's result. They share the threads between them. Put the longest first, since it starts first."""
+    threads_each = max(1, thread_count() // len(tasks))
+
+    def run(task: Callable[[], Any]) -> Any:
+        with thread_limit(threads_each):
+            return task()
+
+    return thread_map(run, tasks)
+
+
 def row_bands(shape: tuple[int, ...], pixels: int = 20_000) -> list[tuple[int, int]]:
     """Row ranges of about `pixels` each. They ignore the thread count, so results do too."""
     height, rows = shape[0], max(1, pixels // shape[1])

@@ -15,6 +15,7 @@ from segkit._support.simd import (
     lane_numbers,
     largest,
     maximum,
+    minimum,
     padded,
     splat,
     sqrt,
@@ -71,12 +72,12 @@ def nearest_centre(colours: np.ndarray, centres: np.ndarray) -> np.ndarray:
 @inlined
 def nearest_centres(c0: Vector, c1: Vector, c2: Vector, centres: np.ndarray) -> Vector:
     """`nearest_centre` for one vector of colours."""
-    best, region = splat(np.inf), splat(0.0)
+    best, region, number = splat(np.inf), splat(0.0), splat(0.0)
     for k in range(centres.shape[0]):
         d0, d1, d2 = c0 - centres[k, 0], c1 - centres[k, 1], c2 - centres[k, 2]
         squared = d0 * d0 + d1 * d1 + d2 * d2
-        closer = squared < best
-        best, region = where(closer, squared, best), where(closer, k, region)
+        region = where(squared < best, number, region)
+        best, number = minimum(squared, best), number + 1.0
     return region
 
 

@@ -58,7 +58,7 @@ def font(size: int) -> ImageFont.FreeTypeFont | ImageFont.ImageFont:
 def with_legend(picture: np.ndarray, names: list[str], colours: np.ndarray) -> np.ndarray:
     """The picture above rows of swatches and names."""
     width = picture.shape[1]
-    size = max(11, width // 45)
+    size = max(11, min(width, 2 * len(picture)) // 45)  # so that a strip's legend is as low as a small image's
     letters, gap, row_height = font(size), size // 2, size * 3 // 2
     entries = [(" ".join(name.split()), tuple(colour)) for name, colour in zip(names, colours.tolist(), strict=True)]
     if len(entries) > _MOST_ENTRIES:

@@ -110,7 +110,7 @@ def _pixel_scores(
         image = images.under_one_light(example.number).in_three_channels(split.band_map)
         evidence = Evidence(example.regions.labels, probabilities[number], image.valid, None, example.regions.cutout)
         found = {weight: evidence.of_regions_alone() for weight in PIXEL_WEIGHTS}
-        for rows, columns, of_regions in evidence.along_borders():
+        for rows, columns, of_regions in evidence.along_borders(lambda *part: part):
             of_pixels = pixel_weights(forest, split.metric, image.pixels, 1, rows, columns)
             for weight, indices in found.items():
                 indices[rows, columns] = (of_regions * of_pixels**weight).argmax(axis=1)

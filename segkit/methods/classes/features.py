@@ -4,14 +4,17 @@
 channels, which exposure only shifts or leaves alone. *Texture* is how the log brightness varies nearby.
 """
 
+from functools import reduce
+
 import numpy as np
 from scipy import ndimage
 
 from segkit._support.jit import kernel
+from segkit._support.threads import side_by_side, thread_map
 from segkit.io.arrays import on_colour_scale
 from segkit.methods.classes.cutout import Cutout
 from segkit.metrics import Metric
-from segkit.regions.working import band_colours, working_colours
+from segkit.regions.working import band_colours
 
 # A region's features come in this order. A forest reads the first few, or all.
 N_LOOK_FEATURES = 44  # its colour, texture and near surroundings
@@ -42,33 +45,36 @@ def log_brightness(pixels: np.ndarray) -> np.ndarray:
     return _tones(pixels)[0]
 
 
-def _planes(pixels: np.ndarray, valid: np.ndarray, metric: Metric, reference: float | None) -> list[np.ndarray]:
+def describe_planes(pixels: np.ndarray, valid: np.ndarray, colours: np.ndarray, reference: float | None) -> np.ndarray:
     """Colour, tone, then texture: the slopes across and down, sharp and blurred, and what blurring removes."""
     brightness, *ratios = _tones(pixels)
     brightness -= brightness.mean(where=valid, dtype=float) if reference is None else np.float64(reference)
     blurred = ndimage.gaussian_filter(brightness, _BLUR)
     texture = [*_slopes(brightness), *_slopes(blurred), np.abs(brightness - blurred)]
-    return [*working_colours(pixels, metric.form.space), brightness, *ratios, *texture]
+    return np.stack([*colours, brightness, *ratios, *texture])
 
 
 @kernel
-def _moments(labels: np.ndarray, areas: np.ndarray, plane: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Each region's mean and standard deviation."""
-    sums, squares = np.zeros(len(areas) + 1), np.zeros(len(areas) + 1)
+def _moments(labels: np.ndarray, areas: np.ndarray, planes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """(planes + 2, regions) means and standard deviations. The last two are those of the rows and the columns."""
+    count = len(planes)
+    sums = np.zeros((len(areas) + 1, count + 2, 2))
     for y in range(labels.shape[0]):
         for x in range(labels.shape[1]):
-            value = np.float64(plane[y, x])
-            sums[labels[y, x]] += value
-            squares[labels[y, x]] += value * value
-    means = sums[1:] / areas
-    return means, np.sqrt(np.maximum(squares[1:] / areas - means**2, 0))
+            label = np.uintp(labels[y, x])
+            for plane in range(count + 2):
+                value = np.float64(planes[plane, y, x] if plane < count else y if plane == count else x)
+                sums[label, plane, 0] += value
+                sums[label, plane, 1] += value * value
+    means = sums[1:, :, 0].T / areas
+    return means, np.sqrt(np.maximum(sums[1:, :, 1].T / areas - means**2, 0))
 
 
 def _block_means(plane: np.ndarray) -> np.ndarray:
     height, width = plane.shape
     plane = np.pad(plane, ((0, -height % _BLOCK), (0, -width % _BLOCK)), mode="edge")
-    rows = np.add.reduce([plane[offset::_BLOCK] for offset in range(_BLOCK)])
-    return np.add.reduce([rows[:, offset::_BLOCK] for offset in range(_BLOCK)]) / _BLOCK**2
+    rows = reduce(np.add, [plane[offset::_BLOCK] for offset in range(_BLOCK)])
+    return reduce(np.add, [rows[:, offset::_BLOCK] for offset in range(_BLOCK)]) / _BLOCK**2
 
 
 def _summary(means: np.ndarray) -> list[np.ndarray]:
@@ -78,13 +84,19 @@ def _summary(means: np.ndarray) -> list[np.ndarray]:
     return [*means[: _TEXTURE.start], *texture, across - down, blurred_across - blurred_down]
 
 
-def _layout(blocks: np.ndarray, brightness: np.ndarray, row: np.ndarray, column: np.ndarray) -> list[np.ndarray]:
-    """At these blocks: the wide surroundings, those above and below, and the direction of edges at three sizes."""
+def _wide_surroundings(blocks: np.ndarray, row: np.ndarray, column: np.ndarray) -> list[np.ndarray]:
+    """At these blocks: all around, above and below."""
     features = _summary(ndimage.gaussian_filter(blocks, (0, _FAR, _FAR), truncate=3)[:, row, column])
     flattened = ndimage.gaussian_filter(blocks, (0, 2, 4), truncate=3)
     for step in (-_FAR, _FAR):
         features += _summary(flattened[:, (row + step).clip(0, blocks.shape[1] - 1), column])
-    down, across = (ndimage.sobel(brightness, axis) for axis in (0, 1))
+    return features
+
+
+def _directions(brightness: np.ndarray, row: np.ndarray, column: np.ndarray) -> list[np.ndarray]:
+    """At these blocks: the direction of edges, at three sizes."""
+    smooth, features = ndimage.gaussian_filter(brightness, 0.7), []
+    down, across = (ndimage.sobel(smooth, axis) for axis in (0, 1))
     structure_tensor = np.stack([_block_means(plane) for plane in (across**2, down**2, across * down)])
     for spread in (*_SURROUNDINGS, _FAR):
         xx, yy, xy = ndimage.gaussian_filter(structure_tensor, (0, spread, spread), truncate=3)[:, row, column]
@@ -94,29 +106,29 @@ def _layout(blocks: np.ndarray, brightness: np.ndarray, row: np.ndarray, column:
 
 
 def describe_regions(
-    pixels: np.ndarray, labels: np.ndarray, count: int, metric: Metric, cutout: Cutout, with_layout: bool = True
+    planes: np.ndarray, labels: np.ndarray, areas: np.ndarray, cutout: Cutout, with_layout: bool = True
 ) -> np.ndarray:
-    """(count, N_REGION_FEATURES), or fewer without the layout."""
+    """(regions, N_REGION_FEATURES), or fewer without the layout."""
     height, width = cutout.small_shape
-    areas = np.bincount(labels.ravel(), minlength=count + 1)[1:]
-    planes = _planes(pixels, labels > 0, metric, cutout.brightness)
-    means, spreads = np.stack([_moments(labels, areas, plane) for plane in planes], axis=1)
-    positions = np.indices(labels.shape, np.float32)
-    (row, column), (tallness, wideness) = np.stack([_moments(labels, areas, plane) for plane in positions], axis=1)
+    (*means, row, column), (*spreads, tallness, wideness) = _moments(labels, areas, planes)
 
-    features = [*_summary(means), *spreads[_COLOUR]]
     blocks = np.stack([_block_means(plane) for plane in planes])
     block_row, block_column = (row // _BLOCK).astype(np.intp), (column // _BLOCK).astype(np.intp)
-    for spread in _SURROUNDINGS:
-        around = ndimage.gaussian_filter(blocks, (0, spread, spread))[:, block_row, block_column]
-        features += [*_summary(around), means[_BRIGHTNESS] - around[_BRIGHTNESS]]
+    features = [*_summary(np.array(means)), *spreads[_COLOUR]]
+    for around in thread_map(lambda spread: ndimage.gaussian_filter(blocks, (0, spread, spread)), _SURROUNDINGS):
+        own = around[:, block_row, block_column]
+        features += [*_summary(own), means[_BRIGHTNESS] - own[_BRIGHTNESS]]
     features += [np.log(areas), np.log(tallness + 0.5), np.log(wideness + 0.5)]
     row, column = row + cutout.small.top, column + cutout.small.left
     down, off_centre = (row + 0.5) / height, np.abs((column + 0.5) / width - 0.5)
     half_height = 3**0.5 * tallness / height  # of a rectangle with this spread
     features += [down, off_centre, down - half_height, down + half_height, down - off_centre, down + off_centre]
     if with_layout:
-        features += _layout(blocks, ndimage.gaussian_filter(planes[_BRIGHTNESS], 0.7), block_row, block_column)
+        wide, directions = side_by_side(
+            lambda: _wide_surroundings(blocks, block_row, block_column),
+            lambda: _directions(planes[_BRIGHTNESS], block_row, block_column),
+        )
+        features += wide + directions
     return np.stack(features, axis=1, dtype=np.float32)
 
 

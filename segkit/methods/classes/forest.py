@@ -4,12 +4,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from segkit._support.jit import lean_kernel
+from segkit._support.jit import inlined, kernel
 from segkit._support.threads import thread_map
 from segkit.errors import DataError
 
 LEAF = -1
-_ROWS_AT_A_TIME = 4096
+_ROWS_AT_A_TIME = 1024
 
 
 class Forest(NamedTuple):
@@ -27,18 +27,35 @@ class Forest(NamedTuple):
         sums = np.zeros((len(rows), self.votes.shape[1]), np.float32)
         parts = [slice(start, start + _ROWS_AT_A_TIME) for start in range(0, len(rows), _ROWS_AT_A_TIME)]
         thread_map(lambda part: _add_votes(self, rows[part], sums[part]), parts)
-        return sums / len(self.roots)
+        sums /= len(self.roots)
+        return sums
 
 
-@lean_kernel
+@inlined
+def _descend(forest: Forest, rows: np.ndarray, nodes: np.ndarray, waiting: np.ndarray) -> None:
+    """Take each row from its node to a leaf. All go down one level at a time, which needs no guess at a branch."""
+    count = len(rows)
+    for row in range(count):
+        waiting[row] = row
+    while count:
+        kept = np.uintp(0)
+        for row in waiting[:count]:
+            node = nodes[row]
+            goes_second = rows[row, np.uint32(forest.features[node])] > forest.thresholds[node]
+            nodes[row], waiting[kept] = forest.children[node, np.uintp(goes_second)], row
+            kept += np.uintp(forest.features[nodes[row]] != LEAF)
+        count = np.intp(kept)
+
+
+@kernel
 def _add_votes(forest: Forest, rows: np.ndarray, sums: np.ndarray) -> None:
+    nodes, waiting = np.empty(len(rows), np.uint32), np.empty(len(rows), np.uint32)
     for root in forest.roots:  # a tree at a time, so that it stays in the cache
+        nodes[:] = root
+        if forest.features[root] != LEAF:
+            _descend(forest, rows, nodes, waiting)
         for row in range(len(rows)):
-            node = root
-            while forest.features[node] != LEAF:
-                goes_second = rows[row, forest.features[node]] > forest.thresholds[node]
-                node = forest.children[node, np.intp(goes_second)]
-            leaf = forest.children[node, 0]
+            leaf = np.uint32(forest.children[nodes[row], 0])
             for index in range(sums.shape[1]):
                 sums[row, index] += forest.votes[leaf, index]
 

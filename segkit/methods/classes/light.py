@@ -29,6 +29,7 @@ _WORTH_CORRECTING = 0.1  # the gain in log probability, for each pixel
 _EXTREME = 8  # standard deviations of the prior
 _STEPS, _OVERSHOOT, _SETTLED = 15, 1.5, 1e-3
 
+_KEY_SHIFTS = np.array([0, 16, 32])  # a colour as one number sorts ten times as fast
 _UNCHANGED = np.eye(3, 4)
 _SHIFT = np.array([0, 0, 0, 1])
 _CHROMA = np.pad(np.eye(3) - 1 / 3, ((0, 0), (0, 1)))
@@ -56,7 +57,8 @@ def typical_colours(parts: Iterable[np.ndarray]) -> np.ndarray:
     """A few of an image's `lattice_colours`, whatever their order."""
     colours = np.concatenate(list(parts))
     ranks = np.linspace(0, len(colours), min(len(colours), _FITTED_PIXELS), endpoint=False).astype(int)
-    return colours[np.lexsort(colours.T)[ranks]]
+    keys = np.sort(np.rint(colours * 257).astype(np.int64) @ (1 << _KEY_SHIFTS))[ranks]
+    return ((keys[:, None] >> _KEY_SHIFTS & 0xFFFF) / 257).astype(np.float32)
 
 
 def _log_colours(colours: np.ndarray) -> np.ndarray:
@@ -111,20 +113,23 @@ class TrainingLight(NamedTuple):
         prior = len(logs) / min(self.evidence, len(logs))
         for _ in range(_STEPS):
             correction = _UNCHANGED + (amounts @ _USUAL_CHANGES).reshape(3, 4)
-            offsets = inputs @ correction.T - self.means[:, None]
-            pulls = offsets @ self.precisions
-            densities = ((shares + 1e-4) * heights)[:, None] * np.exp(-np.einsum("gpc,gpc->gp", pulls, offsets) / 2)
+            # A pixel's offset from each mean is linear in its inputs, so all that follows needs only their products.
+            to_offsets = correction - self.means[:, :, None] * _SHIFT
+            to_pulls = self.precisions @ to_offsets
+            exponents = (to_offsets.swapaxes(1, 2) @ to_pulls / -2).reshape(len(shares), -1) @ products.T
+            densities = ((shares + 1e-4) * heights)[:, None] * np.exp(exponents.clip(-80), dtype=np.float32)
             totals = densities.sum(axis=0) + _STRAY_DENSITY
-            memberships = densities / totals
-            explained = memberships.sum() + 1e-9
-            shares = memberships.sum(axis=1) / explained
+            moments = (densities / totals @ products).reshape(-1, 4, 4)
+            explained = moments[:, 3, 3].sum() + 1e-9
+            shares = moments[:, 3, 3] / explained
 
             # Without the change of volume, the best fit would squeeze all colours into one.
             matrix = correction[:, :3]
             posterior = np.log(totals).sum() + explained * np.linalg.slogdet(matrix)[1] - prior * amounts @ amounts / 2
-            slope = -np.einsum("gp,gpc->cp", memberships, pulls) @ inputs
-            slope[:, :3] += explained * np.linalg.pinv(matrix).T
-            moments = (memberships @ products).reshape(-1, 4, 4)
+            if not pace:
+                continue
+            slope = -(to_pulls @ moments).sum(axis=0)
+            slope[:, :3] += explained * np.linalg.inv(matrix).T
             curvature = np.einsum("gab,gij->aibj", self.precisions, moments).reshape(12, 12)
             curvature += explained * np.diag(np.tile(1 - _SHIFT, 3))
 
@@ -132,7 +137,7 @@ class TrainingLight(NamedTuple):
             curvature = _USUAL_CHANGES @ curvature @ _USUAL_CHANGES.T + prior * np.eye(len(amounts))
             step = pace * np.linalg.solve(curvature, _USUAL_CHANGES @ slope.ravel() - prior * amounts)
             amounts += step
-            if pace and np.abs(step @ _USUAL_CHANGES).max() < _SETTLED:
+            if np.abs(step @ _USUAL_CHANGES).max() < _SETTLED:
                 break
         return posterior, correction
 

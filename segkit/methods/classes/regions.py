@@ -4,19 +4,22 @@ Saved classifiers were trained on exactly these, so every setting is spelled out
 """
 
 import math
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
+from segkit._support.threads import side_by_side
 from segkit.methods.classes.cutout import Cutout
-from segkit.methods.classes.features import describe_regions
+from segkit.methods.classes.features import describe_planes, describe_regions
 from segkit.methods.meanshift.filtering import FilterSettings
-from segkit.methods.meanshift.first_regions import filter_and_group
-from segkit.methods.meanshift.grouping import GroupSettings
+from segkit.methods.meanshift.filtering.window_passes import shift_by_windows
+from segkit.methods.meanshift.grouping import GroupSettings, group
 from segkit.metrics import Metric
 from segkit.regions.adjacency import AREA, find_adjacency, region_means
 from segkit.regions.components import split_into_components
 from segkit.regions.random_walk import walk
+from segkit.regions.working import working_colours
 
 _RADIUS, _PASSES = 7, 4
 _THRESHOLD = 0.4  # in units of the distance's scale, which is also the bandwidth
@@ -46,7 +49,8 @@ class Regions(NamedTuple):
         )
 
 
-def _cut_along_grid(labels: np.ndarray, areas: np.ndarray) -> tuple[np.ndarray, int]:
+def _cut_along_grid(labels: np.ndarray) -> tuple[np.ndarray, int]:
+    areas = np.bincount(labels.ravel())
     rows, columns = (np.arange(side) // CELL % 2 == 1 for side in labels.shape)
     chessboard = rows[:, None] ^ columns
     return split_into_components(2 * labels + (chessboard & (areas > CELL**2)[labels]), labels > 0)
@@ -60,12 +64,18 @@ def find_regions(
     filtering = FilterSettings(metric.scale, _RADIUS, "normal", "colour", exact=False, on_lattice=True)
     min_size = min(_MIN_SIZE, math.prod(cutout.small_shape) // 1000)
     grouping = GroupSettings(_THRESHOLD * metric.scale, grouping="regions", min_size=min_size, connectivity=4)
-    first = filter_and_group(pixels, valid, metric, filtering, grouping, _PASSES)
-    labels, count = _cut_along_grid(first.labels, first.areas)
+    colours = working_colours(pixels, metric.form.space)
 
-    means = region_means(labels, count, first.colours)
+    def divide() -> tuple[np.ndarray, int, np.ndarray]:
+        with metric.form.callback() as callback:
+            filtered = shift_by_windows(colours.copy(), valid, metric.form, callback, filtering, _PASSES)
+            labels, count = _cut_along_grid(group(filtered, valid, callback, grouping)[0])
+        return labels, count, region_means(labels, count, filtered)
+
+    describe = partial(describe_planes, pixels, valid, colours, cutout.brightness)
+    (labels, count, means), planes = side_by_side(divide, describe)
     pairs, lengths = find_adjacency(labels, count)
     steps = np.linalg.norm(means[pairs[:, 0], :AREA] - means[pairs[:, 1], :AREA], axis=1)
     crossing = lengths * np.exp(-steps / (_BORDER_STEP * metric.scale))
-    features = describe_regions(pixels, labels, count, metric, cutout, with_layout)
+    features = describe_regions(planes, labels, np.ascontiguousarray(means[1:, AREA]), cutout, with_layout)
     return Regions(labels, means[1:, AREA], features, pairs - 1, crossing, cutout)

@@ -39,4 +39,5 @@ class RegionModel(NamedTuple):
         of_forest = self.forest.probabilities(features)
         if self.coefficients is None:
             return of_forest
-        return mixed(of_forest, features @ self.coefficients[:-1] + self.coefficients[-1], _LINEAR_SHARE)
+        logits = np.einsum("rf,fc->rc", features, self.coefficients[:-1])  # BLAS's threads would go on spinning
+        return mixed(of_forest, logits + self.coefficients[-1], _LINEAR_SHARE)

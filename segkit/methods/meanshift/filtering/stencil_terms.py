@@ -55,32 +55,32 @@ def mark_positions(planes: np.ndarray, plane: int, positions: np.ndarray, step: 
 
 
 @inlined
-def _term(form: tuple[Vector, ...], planes: np.ndarray, plane: int, at: int, own: tuple[Vector, ...]) -> Vector:
-    c0, c1, c2 = load_colours(planes, at, plane)
-    term = simd.absolute(quadratic(form, c0 - own[0], c1 - own[1], c2 - own[2]))  # a singular form can round below 0
-    return where(is_present(c0), term, ABSENT)
+def _either(takes_first: Vector, a: tuple[Vector, ...], b: tuple[Vector, ...]) -> tuple[Vector, ...]:
+    """Of two forms, lane by lane."""
+    return (
+        where(takes_first, a[0], b[0]), where(takes_first, a[1], b[1]), where(takes_first, a[2], b[2]),
+        where(takes_first, a[3], b[3]), where(takes_first, a[4], b[4]), where(takes_first, a[5], b[5]),
+    )  # fmt: skip
 
 
 @subroutine
 def _look_up(planes: np.ndarray, plane: int, positions: np.ndarray, steps: np.ndarray, measuring: Measuring) -> None:
+    """A pixel's neighbours seldom lie in more than one other region, so the form for the last such one is kept."""
     table, batch, count = measuring.table, measuring.batch, len(measuring.centres)
     cursor = DISTANCES * batch.shape[1]
     for at in positions:
         own, region = load_colours(planes, at, plane), load(planes, at + REGIONS * plane)
-        own_form = simd.gather_columns(table, 0, region * (count + 1))
-        if measuring.method == OWN_OR_GLOBAL:
-            shared = form_at(table, min(count - 1, 1))
-            for step in steps:
-                within = _term(own_form, planes, plane, at + step, own)
-                across = _term(shared, planes, plane, at + step, own)
-                store(batch, cursor, where(load(planes, at + step + REGIONS * plane) == region, within, across))
-                cursor += LANES
-            continue
+        within = simd.gather_columns(table, 0, region * (count + 1))
+        across, last_other = form_at(table, min(count - 1, 1)), region
         for step in steps:
-            form, other = own_form, load(planes, at + step + REGIONS * plane)
-            if simd.any_lane(splat(0.0) < simd.absolute(other - region)):
-                form = simd.gather_columns(table, 0, region * count + other)
-            store(batch, cursor, _term(form, planes, plane, at + step, own))
+            other = load(planes, at + step + REGIONS * plane)
+            if measuring.method == TABLE:
+                wanted = where(other == region, last_other, other)
+                if simd.any_lane(splat(0.0) < simd.absolute(wanted - last_other)):
+                    across, last_other = simd.gather_columns(table, 0, region * count + wanted), wanted
+            c0, c1, c2 = load_colours(planes, at + step, plane)
+            term = quadratic(_either(other == region, within, across), c0 - own[0], c1 - own[1], c2 - own[2])
+            store(batch, cursor, where(is_present(c0), simd.absolute(term), ABSENT))  # it can round below 0
             cursor += LANES
 
 

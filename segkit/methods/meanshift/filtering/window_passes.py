@@ -49,7 +49,18 @@ def _weighting(form: Form, settings: FilterSettings) -> Weighting:
 def filter_by_windows(
     pixels: np.ndarray, valid: np.ndarray, form: Form, callback: DistanceCallback, settings: FilterSettings, passes: int
 ) -> np.ndarray:
-    colours = working_colours(pixels, form.space)
+    return shift_by_windows(working_colours(pixels, form.space), valid, form, callback, settings, passes)
+
+
+def shift_by_windows(
+    colours: np.ndarray,
+    valid: np.ndarray,
+    form: Form,
+    callback: DistanceCallback,
+    settings: FilterSettings,
+    passes: int,
+) -> np.ndarray:
+    """Of working colours, in place."""
     height, width = valid.shape
     densest = _weighting(form, settings)
     border = math.ceil(settings.spatial_radius / densest.stride) + 2

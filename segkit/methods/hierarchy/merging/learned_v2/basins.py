@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from segkit._support.jit import inlined, lean_kernel
-from segkit.methods.hierarchy.merging.tasks import side_by_side
+from segkit._support.threads import side_by_side
 from segkit.methods.meanshift.filtering import FilterSettings, filtered_colours
 from segkit.metrics import Metric
 from segkit.metrics.native import DISTANCES, DistanceCallback, measure, new_batch

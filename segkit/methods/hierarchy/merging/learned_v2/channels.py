@@ -7,10 +7,10 @@ import numpy as np
 from segkit._support import simd
 from segkit._support.jit import inlined, lean_kernel
 from segkit._support.simd import LANES, Vector, lane, load, store
+from segkit._support.threads import side_by_side
 from segkit.methods.hierarchy.merging.lanes import aligned_empty, load_columns, store_columns, with_lane
 from segkit.methods.hierarchy.merging.learned_v2.basins import nearest_visible
 from segkit.methods.hierarchy.merging.learned_v2.pyramids import Stacks, new_stacks
-from segkit.methods.hierarchy.merging.tasks import side_by_side
 from segkit.methods.meanshift.first_regions import FirstRegions
 from segkit.metrics.native import measure_planes
 

@@ -9,8 +9,8 @@ import numpy as np
 
 from segkit._support.jit import inlined, lean_kernel
 from segkit._support.progress import checkpoint
+from segkit._support.threads import side_by_side
 from segkit.methods.hierarchy.merging.learned_v2.cracks import BEFORE, list_cracks
-from segkit.methods.hierarchy.merging.tasks import side_by_side
 from segkit.methods.meanshift.first_regions import FirstRegions
 from segkit.metrics.native import DISTANCES, DistanceCallback, measure, new_batch, set_pair
 from segkit.regions.adjacency import AREA

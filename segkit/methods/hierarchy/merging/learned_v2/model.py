@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from segkit._support import checks
-from segkit._support.threads import thread_map
+from segkit._support.threads import side_by_side, thread_map
 from segkit.methods.hierarchy.merging.graph import LENGTH, STRENGTH
 from segkit.methods.hierarchy.merging.learned_v2.basins import lightly_filtered
 from segkit.methods.hierarchy.merging.learned_v2.context import CONTEXT_FEATURES, context_features, judge_in_context
@@ -19,7 +19,6 @@ from segkit.methods.hierarchy.merging.learned_v2.regions import Regions, basin_r
 from segkit.methods.hierarchy.merging.mean_strength import merge_by_mean_strength
 from segkit.methods.hierarchy.merging.model import EdgeStrengths, MergeModel
 from segkit.methods.hierarchy.merging.network import Network, checked_network
-from segkit.methods.hierarchy.merging.tasks import side_by_side
 from segkit.methods.meanshift.filtering import FilterSettings
 from segkit.methods.meanshift.first_regions import FirstRegions
 from segkit.metrics import Metric

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from segkit._support.simd import LANES
-from segkit._support.threads import thread_map
+from segkit._support.threads import side_by_side, thread_map
 from segkit.methods.hierarchy.merging.learned_v2 import channels as c
 from segkit.methods.hierarchy.merging.learned_v2 import fragment_features as f
 from segkit.methods.hierarchy.merging.learned_v2 import statistics as s
@@ -20,7 +20,6 @@ from segkit.methods.hierarchy.merging.learned_v2.pyramids import Stacks
 from segkit.methods.hierarchy.merging.learned_v2.regions import Regions
 from segkit.methods.hierarchy.merging.network import Network, activations, forward
 from segkit.methods.hierarchy.merging.ordering import stable_order
-from segkit.methods.hierarchy.merging.tasks import side_by_side
 from segkit.methods.meanshift.first_regions import FirstRegions
 from segkit.metrics import Metric
 from segkit.regions.adjacency import AREA

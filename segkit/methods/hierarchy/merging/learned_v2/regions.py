@@ -6,12 +6,12 @@ from functools import cached_property
 import numpy as np
 
 from segkit._support.progress import report
+from segkit._support.threads import side_by_side
 from segkit.methods.hierarchy.merging.learned_v2.basins import find_basins, lightly_filtered
 from segkit.methods.hierarchy.merging.learned_v2.channels import all_channels
 from segkit.methods.hierarchy.merging.learned_v2.cracks import EdgeCracks, cracks_by_edge
 from segkit.methods.hierarchy.merging.learned_v2.joining import Joined, join_basins
 from segkit.methods.hierarchy.merging.learned_v2.pyramids import Stacks
-from segkit.methods.hierarchy.merging.tasks import side_by_side
 from segkit.methods.meanshift.filtering import FilterSettings
 from segkit.methods.meanshift.first_regions import FirstRegions
 from segkit.metrics import Metric
