@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from made_nuclei import nuclei
 from PIL import Image
 from raster_helpers import write_geotiff
 
@@ -149,6 +150,33 @@ def test_tiles_survive_a_killed_worker(cli, failing_cluster, photo):
     here, there = ({path.name: path.read_bytes() for path in Path(name).iterdir()} for name in ("here", "there"))
     assert len(here) == 3
     assert here == there
+
+
+@pytest.fixture(scope="module")
+def nuclei_model(tmp_path_factory):
+    path = tmp_path_factory.mktemp("nuclei") / "model.npz"
+    segkit.learning.train_classifier([nuclei(seed) for seed in range(2)], objects=True, quick=True).save(path)
+    return path
+
+
+def test_objects_in_tiles_survive_a_killed_worker(cli, nuclei_model, failing_cluster):
+    image, numbers = nuclei(5)
+    write_geotiff("a.tif", np.tile(np.atleast_3d(image), (3, 3, 1)), tiled=True)
+    command = [
+        "classify",
+        "a.tif",
+        "--model",
+        nuclei_model,
+        "--tile",
+        96,
+        "--save",
+        "classes,objects,object-table,geojson",
+    ]
+    assert cli(*command, "-o", "there", "--scheduler", failing_cluster).status == 0
+    assert cli(*command, "-o", "here").status == 0
+    here, there = ({path.name: path.read_bytes() for path in Path(name).iterdir()} for name in ("here", "there"))
+    assert len(here) == 4 and here == there
+    assert segkit.read_labels("there/a_objects.tif").max() == pytest.approx(9 * numbers.max(), rel=0.2)
 
 
 def test_a_dask_array_is_classified_and_divided_on_a_cluster(cluster, photo, tmp_path):

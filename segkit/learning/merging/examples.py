@@ -98,7 +98,7 @@ def make_example(image: LabelledImage, metric: Metric) -> Example | None:
     separated = separation(shares, rag.pairs)[rag.borders.edge_of_fragment]
     near = _nearness(truth, rag.borders.fragments)
     targets = np.column_stack([separated, np.where(np.isnan(near), separated, near)]).astype(np.float32)
-    # Thousands of examples are held at once, so each keeps only what is still needed.
+    # Hundreds of examples may be held at once, so each keeps only what is still needed.
     lean_borders = rag.borders._replace(cracks=np.empty((0, 4), np.float32))
     return Example(replace(rag, borders=lean_borders, features=rag.features.astype(np.float16)), shares, targets)
 
@@ -110,6 +110,4 @@ def merge_pairs(
     record = new_record(4 * len(edges) + 16, np.random.default_rng(seed).random(8191))
     merges = merge_all(example.rag, first_rows(example.rag, edges), network, record)
     [count] = record.n_kept
-    targets = separation(example.shares, record.nodes[:count], merges.nodes)
-    is_known = ~np.isnan(targets)
-    return record.features[:count][is_known].astype(np.float16), targets[is_known, None]
+    return record.features[:count], separation(example.shares, record.nodes[:count], merges.nodes)[:, None]

@@ -64,11 +64,7 @@ class _Views:
 
 
 def _training_set(views: _Views) -> TrainingSet:
-    made = map_jobs("First regions", lambda job: make_example(*views.make(*job)), views.all)
-    images = [index for (index, _), example in zip(views.all, made, strict=True) if example]
-    if set(images) <= {EVERY_FIT}:
-        raise DataError("no image has two regions to merge")
-    return TrainingSet([example for example in made if example], images)
+    return TrainingSet(lambda number: make_example(*views.make(*views.all[number])), [index for index, _ in views.all])
 
 
 def _feature_examples(
@@ -106,7 +102,7 @@ def train_merge_model(
     base: MergeModelLike | None = None,
     any_features: bool = False,
 ) -> MergeModel:
-    """Fit the hierarchy's merge cost to segmented images. It holds about 10 MB per view of an image.
+    """Fit the hierarchy's merge cost to segmented images. It needs at most about 4 GB, however many there are.
 
     Parameters
     ----------

@@ -44,7 +44,7 @@ def _descend(forest: Forest, rows: np.ndarray, nodes: np.ndarray, waiting: np.nd
             goes_second = rows[row, np.uint32(forest.features[node])] > forest.thresholds[node]
             nodes[row], waiting[kept] = forest.children[node, np.uintp(goes_second)], row
             kept += np.uintp(forest.features[nodes[row]] != LEAF)
-        count = np.intp(kept)
+        count = int(np.intp(kept))
 
 
 @kernel

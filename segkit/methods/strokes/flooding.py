@@ -6,6 +6,7 @@ import numpy as np
 
 from segkit._support.jit import kernel
 
+_DIAGONAL = 2**0.5
 _EDGE_COST = 0.25  # pixels of distance for each squared step in colour, on the 0-255 scale
 
 
@@ -13,20 +14,26 @@ _EDGE_COST = 0.25  # pixels of distance for each squared step in colour, on the 
 def _flood(
     indices: np.ndarray, doubtful: np.ndarray, starts: np.ndarray, regions: np.ndarray, pixels: np.ndarray, gain: float
 ) -> None:
-    """Dijkstra's algorithm, from the settled pixels `starts` inwards. No path leaves its region."""
+    """Dijkstra's algorithm, from the settled pixels `starts` inwards.
+
+    No path leaves its region. So the starts come by region, and each is finished alone, which keeps the queue short.
+    """
     height, width = indices.shape
-    queue = [(0.0, start) for start in starts]  # ascending, and so already a heap
-    cheapest = np.full(indices.shape, np.inf, np.float32)
-    while queue:
-        cost, pixel = heapq.heappop(queue)
+    queue = [(0.0, start) for start in starts[:0]]
+    cheapest, taken, region = np.full(indices.shape, np.inf, np.float32), 0, 0
+    while queue or taken < len(starts):
+        if taken < len(starts) and (not queue or regions.flat[starts[taken]] == region):
+            cost, pixel, taken = 0.0, starts[taken], taken + 1
+        else:
+            cost, pixel = heapq.heappop(queue)
         y, x = divmod(pixel, width)
         if cost > 0 and not doubtful[y, x]:
             continue
-        doubtful[y, x] = False
+        doubtful[y, x], region = False, regions[y, x]
         for row in range(max(y - 1, 0), min(y + 2, height)):
             for column in range(max(x - 1, 0), min(x + 2, width)):
-                if doubtful[row, column] and regions[row, column] == regions[y, x]:
-                    step = np.hypot(row - y, column - x)
+                if doubtful[row, column] and regions[row, column] == region:
+                    step = 1.0 if row == y or column == x else _DIAGONAL
                     for channel in range(3):
                         step += gain * (float(pixels[row, column, channel]) - float(pixels[y, x, channel])) ** 2
                     if cost + step < cheapest[row, column]:
@@ -41,4 +48,5 @@ def refit(indices: np.ndarray, doubtful: np.ndarray, regions: np.ndarray, pixels
         touching[near] |= touching[far]
         touching[far] |= touching[near]
     starts = np.flatnonzero(touching & ~doubtful)
+    starts = starts[np.argsort(regions.ravel()[starts], kind="stable")]
     _flood(indices, doubtful, starts, regions, pixels, _EDGE_COST * (255 / np.iinfo(pixels.dtype).max) ** 2)
