@@ -2,6 +2,8 @@
 
 A peer makes only roughly the count that it is asked for. So on each image it gets the setting that comes nearest the
 target, and segkit is then asked for exactly as many connected pieces as the peer made.
+
+LSC and SEEDS (four levels) work on L*a*b*, with ten iterations and otherwise their default settings.
 """
 
 import time

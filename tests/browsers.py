@@ -1,6 +1,8 @@
 """Chromium and Firefox behind one small interface. Both get real input events, not ones made by a script.
 
 Playwright drives Chromium. It needs a Firefox of its own making, so an ordinary one is driven over WebDriver BiDi.
+
+They come from the PATH, or from SEGKIT_TEST_BROWSER and SEGKIT_TEST_FIREFOX. One that is absent is skipped.
 """
 
 import base64

@@ -1,4 +1,8 @@
-"""Joining the page's markup, style, scripts and data into one file."""
+"""Joining the page's markup, style, scripts and data into one file.
+
+Of the scripts' folders, `editing` has the classes, layers, tools and undo; `growing` a port of `methods/strokes`;
+`drawing` the views; `files` the formats; `controls` the buttons and keys; and `folder` what `segkit label` adds.
+"""
 
 import html
 from importlib.resources import files

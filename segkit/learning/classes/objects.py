@@ -1,4 +1,8 @@
-"""Training a classifier's object finder."""
+"""Training a classifier's object finder.
+
+It learns from views at 0.55 to 2.8 times the size, under changed light. How readily to split is chosen on held-out
+images.
+"""
 
 from collections.abc import Callable, Sequence
 from itertools import product

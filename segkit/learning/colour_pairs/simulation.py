@@ -1,4 +1,8 @@
-"""Simulated photographs of pairs of colour patches, standing in for the paper's real ones."""
+"""Simulated photographs of pairs of colour patches, standing in for the paper's real ones.
+
+Patches come in families that differ in lightness, chroma and hue by ΔE*ab < 5. A capture gets errors of exposure,
+white balance and colour matrix, uneven shading and noise; then saturation, a tone curve, clipping and rounding.
+"""
 
 from collections.abc import Sequence
 

@@ -1,6 +1,9 @@
 """The generalisation bounds of both papers, beside the gap that was measured.
 
 The suprema in the bounds (the widest pair, the largest ΔE) are taken over the given pairs.
+
+Lemma 1 and Theorem 1 take colours divided by 255√3, and λ by its fourth power. C2LM's bound is on its best grid cover,
+and treats each cell as lying in one pair of regions, as the poster does.
 """
 
 import math

@@ -1,4 +1,8 @@
-"""Cross-validation on unseen colours or cameras, for a range of K."""
+"""Cross-validation on unseen colours or cameras, for a range of K.
+
+Errors get a paired t test, and STRESS an F test. Two pairs that share one patch count as independent. `border_jump` is
+the relative change in a distance when a tiny shift crosses a region's border.
+"""
 
 import warnings
 from collections import defaultdict

@@ -1,4 +1,8 @@
-"""A space in which pixels that belong together are close, and those on two sides of a boundary are far apart."""
+"""A space in which pixels that belong together are close, and those on two sides of a boundary are far apart.
+
+The map starts as the linear one nearest L*u*v*. A different pair is drawn in proportion to the product of its two
+labels' areas, since that is what a wrong join costs.
+"""
 
 from collections.abc import Sequence
 from functools import partial

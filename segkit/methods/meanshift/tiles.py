@@ -1,4 +1,7 @@
-"""Threshold mode in tiles."""
+"""Threshold mode in tiles.
+
+A tile is filtered and grouped with a margin. Components of two tiles join if either tile saw them as one segment.
+"""
 
 from dataclasses import dataclass, replace
 from functools import partial
