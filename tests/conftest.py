@@ -8,6 +8,7 @@ import pytest
 from browsers import BROWSERS, LAPTOP, MissingBrowser, launched
 from explorer_user import User
 from hypothesis import settings
+from made_fields import FIELDS
 from PIL import Image
 from skimage import data
 
@@ -51,6 +52,14 @@ def cli(capsys, tmp_path, monkeypatch):
         return SimpleNamespace(status=status, out=out, err=err, errors=errors)
 
     return call
+
+
+@pytest.fixture
+def photos(cli):
+    """A folder of that name, with four simulated photographs of plants."""
+    Path("photos").mkdir()
+    for name, (image, _, _) in FIELDS.items():
+        Image.fromarray(image).save(f"photos/{name}.png")
 
 
 @pytest.fixture(scope="session")

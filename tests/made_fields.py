@@ -27,3 +27,6 @@ def plants_on_soil(seed):
     truth = 1 + np.any([np.hypot(x - left, y - top) < 11 for left, top in plants], axis=0)
     colours = np.array([[0, 0, 0], [120, 90, 60], [60, 150, 50]])[truth] * (0.8 + 0.2 * np.sin(x / 9 + seed))[..., None]
     return (colours + random.normal(0, 3, colours.shape)).astype(np.uint8), truth, plants
+
+
+FIELDS = dict(zip("abcd", map(plants_on_soil, range(4)), strict=True))

@@ -2,24 +2,15 @@
 
 from pathlib import Path
 
-import imageio.v3 as iio
 import numpy as np
 import pytest
 from browsers import PHONE, wait_until
-from made_fields import plants_on_soil
+from made_fields import FIELDS
 
 import segkit
 from segkit.evaluation import load_dataset
 
-FIELDS = dict(zip("abc", map(plants_on_soil, range(3)), strict=True))
 pytestmark = pytest.mark.filterwarnings("ignore:.* images have no ground truth")
-
-
-@pytest.fixture
-def photos(cli):
-    Path("photos").mkdir()
-    for name, (image, _, _) in FIELDS.items():
-        iio.imwrite(f"photos/{name}.png", image)
 
 
 def page_of(new_user, cli, name, *flags):

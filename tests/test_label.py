@@ -12,21 +12,13 @@ import imageio.v3 as iio
 import pytest
 from browsers import wait_until
 from label_user import Labeller, served
-from made_fields import plants_on_soil
+from made_fields import FIELDS
 
 import segkit
 from segkit.io.notes import read_class_names
 
 ROOT = Path(__file__).parent.parent
-FIELDS = dict(zip("abcd", map(plants_on_soil, range(4)), strict=True))
 pytestmark = pytest.mark.filterwarnings("ignore:.* images have no ground truth")
-
-
-@pytest.fixture
-def photos(cli):
-    Path("photos").mkdir()
-    for name, (image, _, _) in FIELDS.items():
-        iio.imwrite(f"photos/{name}.png", image)
 
 
 def paint_both(user, name):

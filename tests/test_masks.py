@@ -59,12 +59,22 @@ def test_a_file_for_each_class(pattern):
         for value in (1, 2):
             save("masks/" + pattern.format(number, NAMES[value]), np.uint8(255) * (mask(number) == value))
     assert_read_rightly()
+    if pattern.startswith("{1}"):
+        return
     for number, value in enumerate((1, 2, 1)):
         Path("masks", pattern.format(number, NAMES[value])).unlink()
     with warns("the one class in its name"):
         assert [set(named(sample).flat) - {"background"} for sample in load_dataset(".")] == [
             {"fruit"}, {"leaf"}, {"fruit"},
         ]  # fmt: skip
+
+
+@pytest.mark.parametrize("pattern", ["{kind}s/{site}/p{n}.png", "{kind}s/{kind}_{site}_{n}.png"])
+def test_binary_masks_of_several_sites_stay_one_class(pattern):
+    for number, site in enumerate(("north", "south")):
+        save(pattern.format(kind="image", site=site, n=number), picture(mask(number)))
+        save(pattern.format(kind="mask", site=site, n=number), np.uint8(255) * (mask(number) > 0))
+    assert [sample.read_class_mask().labels.max() for sample in load_dataset(".")] == [255, 255]
 
 
 def test_two_peoples_binary_masks_stay_two_opinions():

@@ -16,7 +16,7 @@ import tifffile
 from browsers import wait_until
 from helpers import run_manual_page
 from label_user import served
-from made_fields import plants_on_soil
+from made_fields import FIELDS
 from PIL import Image
 
 import segkit
@@ -197,18 +197,14 @@ def test_the_manuals_page(cli, photo, own_dataset):
     run_manual_page(Path(__file__).parent.parent / "docs/features.md", cli, photo, own_dataset)
 
 
-def test_labelling_a_folder_with_features(cli):
-    for name, seed in (("a", 0), ("b", 1)):
-        image, truth, _ = plants_on_soil(seed)
-        Path("photos").mkdir(exist_ok=True)
-        Image.fromarray(image).save(f"photos/{name}.png")
+def test_labelling_a_folder_with_features(photos, cli):
     note = {"task": "explorer", "class_names": '{"1":"soil","2":"plant"}'}
-    segkit.write_labels("photos/b_classes.png", truth, note=note)
+    segkit.write_labels("photos/b_classes.png", FIELDS["b"][1], note=note)
     with served("photos", "--features", "dinov2") as server:
         server.ask("POST", "batch")
         batch = wait_until(lambda: not (found := server.state("a.png")["batch"])["isRunning"] and found, "the batch")
     masks = segkit.read_labels("photos/classified/a_classes.png")
-    assert (masks == plants_on_soil(0)[1]).mean() > 0.95
+    assert (masks == FIELDS["a"][1]).mean() > 0.95
     assert [cli(*command[1:]).status for command in batch["commands"]] == [0, 0]
     assert segkit.load_classifier("photos/classified/classes.npz").features == "dinov2"
     assert (segkit.read_labels("photos/classified/a_classes.png") == masks).all()

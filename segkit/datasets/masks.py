@@ -87,7 +87,10 @@ def _listed_classes(example: Path) -> tuple[ListedClass, ...]:
 
 def _classes_by_file(masks: Mapping[str, Sequence[Path]]) -> dict[Path, str]:
     """From the words that tell the files apart: `leaf` in `a-leaf-0.png`, `a/leaf.png` or `leaf/a.png`."""
-    words = {path: own_words(path, name) for name, paths in masks.items() for path in paths}
+    # Folders that share no image are more likely splits or sites.
+    by_folder = any(len({path.parent for path in paths}) > 1 for paths in masks.values())
+    texts = ((path, f"{path.parent.name * by_folder} {path.stem}", name) for name in masks for path in masks[name])
+    words = {path: own_words(text, name) for path, text, name in texts}
     common = set.intersection(*map(set, words.values()))
     own = {path: " ".join(word for word in each if word not in common) for path, each in words.items()}
     if all(own.values()):

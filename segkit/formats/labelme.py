@@ -142,7 +142,6 @@ def read_labelme(path: Path) -> AnnotationFile | None:
     if (contents := json_with_keys(path, "shapes", "imagePath")) is None:
         return None
     height, width = contents.get("imageHeight"), contents.get("imageWidth")  # early releases left them out
-    image = AnnotatedImage(
-        list(map(_shape, contents["shapes"])), (int(height), int(width)) if height and width else None
-    )
+    size = (int(height), int(width)) if height and width else None
+    image = AnnotatedImage(list(map(_shape, contents["shapes"])), size)
     return AnnotationFile({str(contents["imagePath"]): image}, is_layered=True, is_named_after_image=True)

@@ -44,9 +44,8 @@ def _names_in(path: Path, stamp: int) -> dict[int, str]:
     except yaml.YAMLError as error:
         raise DataError(f"{path}, which may name its classes, is not YAML ({error})") from None
     names = contents.get("names", ()) if isinstance(contents, dict) else ()
-    return {
-        int(index): tidy_name(name) for index, name in (names.items() if isinstance(names, dict) else enumerate(names))
-    }
+    entries = names.items() if isinstance(names, dict) else enumerate(names)
+    return {int(index): tidy_name(name) for index, name in entries}
 
 
 @lru_cache(maxsize=8)
@@ -79,6 +78,5 @@ def read_yolo(path: Path) -> AnnotationFile | None:
         raise DataError(f"it has the class {unlisted[0]}, but the data set's list names only {len(listed)} from 0")
     names = listed or {int(index): f"class {int(index)}" for index, *_ in lines}
     image = AnnotatedImage([_shape(names[int(index)], numbers) for index, *numbers in lines])
-    return AnnotationFile(
-        {path.name: image}, {index + 1: name for index, name in names.items()}, is_named_after_image=True
-    )
+    categories = {index + 1: name for index, name in names.items()}
+    return AnnotationFile({path.name: image}, categories, is_named_after_image=True)

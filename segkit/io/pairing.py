@@ -44,10 +44,10 @@ def _without_role(stem: str) -> str:
     return "_".join(re.findall(r"[^-_. ]+", _ROLE_WORD.sub("_", stem)))
 
 
-def own_words(mask: Path, image_name: str) -> list[str]:
-    """Those of a mask's folder and name that speak neither of its image nor of its being a mask."""
-    text = f"{mask.parent.name} {mask.stem}".replace(image_name, " ")
-    return re.findall(r"[^\W\d_]+", _ROLE_WORD.sub(" ", text))
+def own_words(text: str, image_name: str) -> list[str]:
+    """Those in a mask's name that speak neither of its image nor of its being a mask."""
+    words = re.findall(r"[^\W\d_]+", _ROLE_WORD.sub(" ", text.replace(image_name, " ")))
+    return [word for word in words if word not in re.split(r"[\W\d_]+", image_name)]
 
 
 def owner_by_name(path: Path, names: Collection[str]) -> str | None:

@@ -60,12 +60,8 @@ def survey_classes(samples: list[Sample], names: Mapping[int, str] | None) -> Su
     def look(sample: Sample) -> tuple[dict[int, int], int, dict[int, str], bool]:
         mask = sample.read_class_mask()
         values, areas = np.unique(mask.labels[mask.counted], return_counts=True)
-        return (
-            dict(zip(values.tolist(), areas.tolist(), strict=True)),
-            mask.labels.size,
-            mask.names,
-            is_one_piece_each(mask),
-        )
+        by_value = dict(zip(values.tolist(), areas.tolist(), strict=True))
+        return by_value, mask.labels.size, mask.names, is_one_piece_each(mask)
 
     areas, sizes, own_names, are_pieces = zip(*map_jobs("Reading classes", look, samples), strict=True)
     values, used = sorted({value for own in areas for value in own}), tuple(map(list, areas))
