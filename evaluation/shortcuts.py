@@ -1,6 +1,7 @@
 """What the default filter's shortcuts cost: PRI against the exact filter, and the error of C2LM's fitted forms.
 
-The exact filter is slow for some distances, so this takes about half an hour on two cores. It resumes.
+It takes about 25 minutes on two cores, and resumes. The exact filter is so slow for C2LM and for a function that they
+add half an hour, and need `--slow`.
 """
 
 import numba
@@ -33,20 +34,21 @@ def city_block(a, b):
     return abs(a[0] - b[0]) + abs(a[1] - b[1]) + abs(a[2] - b[2])
 
 
-def every_kind():
+def every_kind(with_slow):
     """One distance of each kind. The global one is the matrix that `local-v2` uses between regions."""
     one_matrix = segkit.metrics.Mahalanobis(segkit.load_metric("local-v2").global_matrix)
-    named = ("luv", "bsds-v2", "ciede2000", "local-v2", "c2lm-v2", "rgb", "lab", one_matrix, city_block)
-    return [segkit.load_metric(each) for each in named]
+    named = ("luv", "bsds-v2", "ciede2000", "local-v2", "rgb", "lab", one_matrix)
+    return [segkit.load_metric(each) for each in named + ("c2lm-v2", city_block) * with_slow]
 
 
 def main() -> None:
     parser = arguments(__doc__)
     parser.add_argument("--images", type=int, default=200)
+    parser.add_argument("--slow", action="store_true")
     options = parser.parse_args()
     samples = segkit.evaluation.load_dataset(options.data / "BSDS500", split="train", limit=options.images)
     crops, changes = pilot_crops(samples), {}
-    for metric in every_kind():
+    for metric in every_kind(options.slow):
         fast, exact = (Sweep(metric, None, SweepSettings(exact=choice)) for choice in (False, True))
         levels = calibrate(fast, crops, 3, (18, 250))
         curves = run_benchmark(samples, [fast, exact], 0, levels=levels, store=RUNS / "shortcuts").scores.values()

@@ -4,6 +4,7 @@ Thousands of examples do not fit in memory. So each stage makes them again, and 
 """
 
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import closing
 from functools import cache, partial
 
 import numpy as np
@@ -37,6 +38,10 @@ class _Table:
         self._features = np.empty((n_examples * self._room, n_features), np.float16)
         self._targets = np.empty((n_examples * self._room, n_targets), np.float32)
         self.counts = np.zeros(n_examples, int)
+
+    def close(self) -> None:
+        """Finished jobs may refer to the table until garbage is collected, and two tables do not fit."""
+        del self._features, self._targets
 
     def put(self, example: int, features: np.ndarray, targets: np.ndarray) -> None:
         """Rows without targets are left out. Of too many, some are kept at even steps."""
@@ -95,7 +100,8 @@ def _fit_boundaries(for_each: ForEach, images: np.ndarray, seed: int) -> tuple[N
     def fit(part: int) -> Network:
         return table.fit("Boundary network", _BOUNDARY, [seed, part], parts[part])
 
-    whole, *others = map_jobs("Boundary networks", fit, range(3 if can_halve else 1))
+    with closing(table):
+        whole, *others = map_jobs("Boundary networks", fit, range(3 if can_halve else 1))
     return whole, [others[half] if others else whole for half in numbers % 2]
 
 
@@ -114,7 +120,8 @@ def _fit_context(for_each: ForEach, judges: list[Network], seed: int) -> Network
         table.put(index, features[is_kept], separation(example.shares, example.rag.pairs)[is_kept, None])
 
     for_each("Judging borders", describe)
-    return table.fit("Context network", _CONTEXT, [seed], range(len(judges)))
+    with closing(table):
+        return table.fit("Context network", _CONTEXT, [seed], range(len(judges)))
 
 
 def _fit_mergers(for_each: ForEach, judges: list[Network], context: Network, members: int, seed: int) -> list[Network]:
@@ -133,4 +140,5 @@ def _fit_mergers(for_each: ForEach, judges: list[Network], context: Network, mem
     def fit(member: int) -> Network:
         return table.fit("Merge network", _MERGE, [seed, 0, member], range(2 * count))
 
-    return map_jobs("Merge networks", fit, range(members))
+    with closing(table):
+        return map_jobs("Merge networks", fit, range(members))
