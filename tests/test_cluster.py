@@ -162,20 +162,12 @@ def nuclei_model(tmp_path_factory):
 def test_objects_in_tiles_survive_a_killed_worker(cli, nuclei_model, failing_cluster):
     image, numbers = nuclei(5)
     write_geotiff("a.tif", np.tile(np.atleast_3d(image), (3, 3, 1)), tiled=True)
-    command = [
-        "classify",
-        "a.tif",
-        "--model",
-        nuclei_model,
-        "--tile",
-        96,
-        "--save",
-        "classes,objects,object-table,geojson",
-    ]
+    command = ["classify", "a.tif", "--model", nuclei_model, "--tile", 96]
+    command += ["--save", "classes,objects,object-table,geojson"]
     assert cli(*command, "-o", "there", "--scheduler", failing_cluster).status == 0
     assert cli(*command, "-o", "here").status == 0
     here, there = ({path.name: path.read_bytes() for path in Path(name).iterdir()} for name in ("here", "there"))
-    assert len(here) == 4 and here == there
+    assert len(here) == 5 and here == there
     assert segkit.read_labels("there/a_objects.tif").max() == pytest.approx(9 * numbers.max(), rel=0.2)
 
 

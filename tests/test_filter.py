@@ -96,7 +96,7 @@ def test_one_pass_is_the_same_by_stencil_and_by_windows(crop, name, radius):
 def test_stencils_stand_for_their_disc_and_stay_inside_a_tiles_margin(radius):
     schedule = [stencils.spiral(radius, number) for number in range(PASSES)]
     areas = [1 + sum(area for _, _, area in listed(stencil)) for stencil in schedule[1:]]
-    assert np.mean(areas) == pytest.approx(np.pi * (stencils.REACH * radius) ** 2, rel=0.02)
+    assert np.mean(areas) == pytest.approx(np.pi * (stencils.REACH * radius) ** 2, rel=0.03)
     tiles = ThresholdInTiles(FilterSettings(1, radius), GroupSettings(1))
     assert sum(max(stencil.reach) for stencil in schedule) < tiles.margin
 

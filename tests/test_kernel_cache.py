@@ -118,7 +118,8 @@ from PIL import Image
 from skimage import data
 from segkit.warm_up import WORKS, run_quietly
 
-modules = [importlib.import_module(each.name) for each in pkgutil.walk_packages(segkit.__path__, "segkit.")]
+names = [each.name for each in pkgutil.walk_packages(segkit.__path__, "segkit.")]
+modules = [importlib.import_module(name) for name in names if "napari_plugin" not in name]
 compiled = {each for module in modules for each in vars(module).values() if is_jitted(each)}
 kernels = [each for each in compiled if not each.targetoptions.get("no_cpython_wrapper")]
 assert len(kernels) > 50

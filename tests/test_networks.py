@@ -88,6 +88,17 @@ def test_other_architectures_from_a_folder(photo, tmp_path, kind, settings, shap
     assert (pickle.loads(pickle.dumps(source))(photo) == source(photo)).all()
 
 
+def test_a_gpu_gives_what_the_cpu_does(photo, tmp_path):
+    import torch
+
+    if not torch.cuda.is_available():
+        pytest.skip("torch finds no GPU")
+    for kind, settings in (("vit", {}), ("convnext", {"hidden_sizes": [4, 4, 8, 8], "depths": [1, 1, 1, 1]})):
+        folder = tiny(kind, tmp_path / kind, **settings)
+        on_cpu, on_gpu = (segkit.load_features(folder, device)(photo) for device in ("cpu", "cuda"))
+        np.testing.assert_allclose(on_gpu, on_cpu, atol=0.02)
+
+
 def test_a_copy_in_a_folder_gets_the_shipped_model(photo, tmp_path):
     from transformers import AutoModel
 
