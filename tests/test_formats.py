@@ -8,11 +8,14 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import skimage.data
 from raster_helpers import read_features
 
 import segkit
 from segkit.formats.ownership import written_by_segkit
 from segkit.io.notes import read_note
+from segkit.methods.classes.cutout import Cutout
+from segkit.methods.classes.regions import find_regions
 from segkit.results.label_map import LabelMap
 
 V1 = Path(__file__).parent / "formats/v1"
@@ -140,6 +143,14 @@ def test_classifiers_of_version_3(name):
     result = segkit.classify(segkit.read_image(V3 / "classifier-image.png"), model, features=features)
     assert result.is_unfamiliar is False
     assert np.abs(result.probabilities - np.load(V3 / f"{name}-probabilities.npy")).mean() < 0.005
+
+
+def test_version_3_describes_a_photograph_as_it_did():
+    """The files' simple image would hide a change to the regions, or to one of their features."""
+    image, shape = skimage.data.coffee()[::2, ::2].copy(), (200, 300)
+    regions = find_regions(image, np.ones(shape, bool), segkit.load_metric("luv"), Cutout.whole(shape, shape))
+    found = [len(regions.areas), *regions.features.mean(axis=0), *regions.features.std(axis=0)]
+    np.testing.assert_allclose(found, np.load(V3 / "classifier-regions.npy"), rtol=0.01, atol=0.01)
 
 
 def test_a_merge_model_with_features():

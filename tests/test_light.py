@@ -14,7 +14,9 @@ from skimage import color, data
 
 import segkit
 from segkit.learning import train_classifier, train_space
+from segkit.methods.classes.cutout import Cutout
 from segkit.methods.classes.light import corrected
+from segkit.methods.classes.regions import find_regions
 
 FIELDS = [field(seed, 2) for seed in range(3)]
 IMAGE, MASK = field(9, 2)
@@ -49,6 +51,25 @@ def of_shades():
     return {
         light: train_classifier([*map(shades, range(2))], metric="luv", light=light) for light in ("varies", "fixed")
     }
+
+
+@pytest.mark.parametrize("gain", [0.5, 0.7, 1.5])
+def test_a_grey_image_stays_grey(gain):
+    """The least tint is far outside all that a model of grey images saw, and could empty its mask."""
+    *train, (image, _) = [(np.dstack([image[..., 1]] * 3), mask) for image, mask in (*FIELDS, (IMAGE, MASK))]
+    light, changed = train_classifier(train, metric="luv").parts.light, (image * gain).clip(0, 255).astype(np.uint8)
+    correction = light.correction_for(changed[::3, ::3].reshape(-1, 3).astype(np.float32))
+    assert correction is not None and not np.ptp(corrected(changed * np.uint16(257), correction), axis=2).any()
+
+
+def test_a_feature_far_out_of_range_cannot_overrule_a_sure_forest(model):
+    regions = find_regions(IMAGE, np.ones(MASK.shape, bool), model.metric, Cutout.whole(MASK.shape, MASK.shape))
+    of_forest = model.parts.region_model.forest.probabilities(regions.features)
+    wild = np.zeros((regions.features.shape[1] + 1, len(model.names)), np.float32)
+    wild[-1, 0] = 1000
+    found = model.parts.region_model._replace(coefficients=wild).probabilities(regions.features)
+    is_sure = of_forest[:, 1] > 0.99
+    assert is_sure.any() and (found[is_sure].argmax(axis=1) == 1).all()
 
 
 @settings(max_examples=15)

@@ -37,7 +37,7 @@ from segkit.metrics.band_map import COMPONENTS
 from segkit.results.class_map import background_of
 
 _REGION_FOREST = ForestSize(trees=40, leaf_rows=3, most_rows=150_000)
-_PIXEL_FOREST = ForestSize(trees=12, leaf_rows=10, most_rows=150_000)
+_PIXEL_FOREST = ForestSize(trees=8, leaf_rows=10, most_rows=150_000)
 _UNUSED_FOREST = ForestSize(trees=1, leaf_rows=100, most_rows=1000)  # the file needs one all the same
 _WORKING_PIXELS = 500_000
 _MOST_FOLDS = 3

@@ -54,7 +54,7 @@ def evidence_in(
     if not valid.any():
         return Evidence(np.zeros(cutout.small.shape, np.int32), np.zeros((0, len(model.names))), valid, None, cutout)
     parts, shown = model.parts, corrected(filled_from_nearest(pixels, valid), cutout.correction)
-    regions = find_regions(shown, valid, parts.metric, cutout, parts.region_model.needs_layout)
+    regions = find_regions(shown, valid, parts.metric, cutout, parts.region_model.needs_layout, parts.is_early)
     probabilities = parts.region_model.probabilities(regions.features)
     if probe := parts.probe:
         windows = track("Features", network_windows(cutout.small_shape, probe.scale, cutout.small))

@@ -64,6 +64,11 @@ class Parts(NamedTuple):
     seen: SeenRegions | None = None  # files before version 3 have none
     finder: ObjectFinder | None = None  # if it was trained on objects
 
+    @property
+    def is_early(self) -> bool:
+        """Whether it is from a file before version 3."""
+        return self.seen is None
+
 
 class Classifier:
     """What `classify` labels images with. Get one from `learning.train_classifier` or `load_classifier`.
@@ -128,7 +133,7 @@ class Classifier:
 
     def _format_version(self) -> int:
         """A classifier from an older file is saved as it was, so that older releases still read it."""
-        if self._parts.seen:
+        if not self._parts.is_early:
             return 3
         return 2 if self._parts.settings.is_absolute or self._parts.band_map else 1
 

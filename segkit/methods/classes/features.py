@@ -70,11 +70,13 @@ def _moments(labels: np.ndarray, areas: np.ndarray, planes: np.ndarray) -> tuple
     return means, np.sqrt(np.maximum(sums[1:, :, 1].T / areas - means**2, 0))
 
 
-def _block_means(plane: np.ndarray) -> np.ndarray:
-    height, width = plane.shape
-    plane = np.pad(plane, ((0, -height % _BLOCK), (0, -width % _BLOCK)), mode="edge")
-    rows = reduce(np.add, [plane[offset::_BLOCK] for offset in range(_BLOCK)])
-    return reduce(np.add, [rows[:, offset::_BLOCK] for offset in range(_BLOCK)]) / _BLOCK**2
+def _block_means(planes: np.ndarray, side: int = _BLOCK) -> np.ndarray:
+    """Over the last two axes."""
+    padding = [(0, 0)] * (planes.ndim - 2) + [(0, -length % side) for length in planes.shape[-2:]]
+    if np.any(padding):
+        planes = np.pad(planes, padding, mode="edge")
+    rows = reduce(np.add, [planes[..., offset::side, :] for offset in range(side)])
+    return reduce(np.add, [rows[..., offset::side] for offset in range(side)]) / side**2
 
 
 def _summary(means: np.ndarray) -> list[np.ndarray]:
@@ -85,19 +87,26 @@ def _summary(means: np.ndarray) -> list[np.ndarray]:
 
 
 def _wide_surroundings(blocks: np.ndarray, row: np.ndarray, column: np.ndarray) -> list[np.ndarray]:
-    """At these blocks: all around, above and below."""
-    features = _summary(ndimage.gaussian_filter(blocks, (0, _FAR, _FAR), truncate=3)[:, row, column])
-    flattened = ndimage.gaussian_filter(blocks, (0, 2, 4), truncate=3)
-    for step in (-_FAR, _FAR):
+    """At these blocks: all around, above and below. Blocks of twice the side are fine enough for that."""
+    blocks, row, column, far = _block_means(blocks, 2), row // 2, column // 2, _FAR / 2
+    features = _summary(ndimage.gaussian_filter(blocks, (0, far, far), truncate=3)[:, row, column])
+    flattened = ndimage.gaussian_filter(blocks, (0, 1, 2), truncate=3)
+    for step in (-round(far), round(far)):
         features += _summary(flattened[:, (row + step).clip(0, blocks.shape[1] - 1), column])
     return features
 
 
+def _smoothed_down(plane: np.ndarray) -> np.ndarray:
+    """By the weights 1, 2, 1, without the first and the last row. SciPy's filters take five times as long."""
+    return plane[:-2] + 2 * plane[1:-1] + plane[2:]
+
+
 def _directions(brightness: np.ndarray, row: np.ndarray, column: np.ndarray) -> list[np.ndarray]:
-    """At these blocks: the direction of edges, at three sizes."""
-    smooth, features = ndimage.gaussian_filter(brightness, 0.7), []
-    down, across = (ndimage.sobel(smooth, axis) for axis in (0, 1))
+    """At these blocks: the direction of edges, at three sizes. The slopes are Sobel's, after a slight blur."""
+    smooth = _smoothed_down(_smoothed_down(np.pad(brightness, 2, mode="edge")).T).T / 16
+    down, across = _smoothed_down((smooth[2:] - smooth[:-2]).T).T, _smoothed_down(smooth[:, 2:] - smooth[:, :-2])
     structure_tensor = np.stack([_block_means(plane) for plane in (across**2, down**2, across * down)])
+    features = []
     for spread in (*_SURROUNDINGS, _FAR):
         xx, yy, xy = ndimage.gaussian_filter(structure_tensor, (0, spread, spread), truncate=3)[:, row, column]
         upright, slanted = np.array([xx - yy, 2 * np.abs(xy)]) / (xx + yy + _TEXTURE_NOISE**2)

@@ -14,7 +14,7 @@ from typing import NamedTuple
 import numpy as np
 
 from segkit._support import checks
-from segkit._support.threads import row_bands
+from segkit._support.threads import row_bands, thread_map
 from segkit.errors import DataError
 from segkit.io.arrays import on_colour_scale
 from segkit.io.windows import Window
@@ -22,7 +22,8 @@ from segkit.metrics.parameters import checked_numbers
 
 _OFFSET = 14.0  # above its darkest values, sRGB is a power of the light minus this
 _MID_GREY = 118.0
-_LATTICE_PIXELS, _FITTED_PIXELS, _FEWEST_UNCLIPPED = 50_000, 1500, 100
+_LATTICE_PIXELS, _FEWEST_UNCLIPPED = 50_000, 100
+_FITTED_PIXELS = 1200  # with more, BLAS starts threads, which go on spinning beside ours
 _NOISE = 0.02  # added to log colours, so that flat and grey images have a density too
 _STRAY_DENSITY = 0.15  # colours that fit no Gaussian better than this do not pull on the correction
 _WORTH_CORRECTING = 0.1  # the gain in log probability, for each pixel
@@ -75,16 +76,24 @@ def corrected(pixels: np.ndarray, correction: np.ndarray | None) -> np.ndarray:
         return pixels
     result, white = np.empty_like(pixels), np.iinfo(pixels.dtype).max
     matrix, shift = correction[:, :3].T.astype(np.float32), correction[:, 3].astype(np.float32)
-    for rows in (slice(*band) for band in row_bands(pixels.shape[:2], 20_000)):
+
+    def correct(rows: slice) -> None:
         logs = _log_colours(on_colour_scale(pixels[rows])).reshape(-1, 3) @ matrix + shift
         colours = np.exp(logs).reshape(-1, *pixels.shape[1:]) * (_MID_GREY + _OFFSET) - _OFFSET
         result[rows] = np.where(pixels[rows] == white, white, np.rint(colours * (white / 255)).clip(0, white))
+
+    thread_map(correct, [slice(*band) for band in row_bands(pixels.shape[:2], 20_000)])
     return result
 
 
 def _amounts_of(change: np.ndarray) -> np.ndarray:
     """Of each of the usual changes, in this difference from no correction."""
     return np.linalg.lstsq(_USUAL_CHANGES.T, change.ravel())[0]
+
+
+def _grey_only(correction: np.ndarray) -> np.ndarray:
+    """The same change of contrast and exposure in all three channels."""
+    return np.column_stack([np.eye(3) * correction[:, :3].sum() / 3, np.full(3, correction[:, 3].mean())])
 
 
 def random_correction(random: np.random.Generator, strength: float) -> np.ndarray:
@@ -121,12 +130,14 @@ class TrainingLight(NamedTuple):
             totals = densities.sum(axis=0) + _STRAY_DENSITY
             moments = (densities / totals @ products).reshape(-1, 4, 4)
             explained = moments[:, 3, 3].sum() + 1e-9
-            shares = moments[:, 3, 3] / explained
+            earlier_shares, shares = shares, moments[:, 3, 3] / explained
 
             # Without the change of volume, the best fit would squeeze all colours into one.
             matrix = correction[:, :3]
             posterior = np.log(totals).sum() + explained * np.linalg.slogdet(matrix)[1] - prior * amounts @ amounts / 2
             if not pace:
+                if np.abs(shares - earlier_shares).max() < _SETTLED:
+                    break
                 continue
             slope = -(to_pulls @ moments).sum(axis=0)
             slope[:, :3] += explained * np.linalg.inv(matrix).T
@@ -149,6 +160,8 @@ class TrainingLight(NamedTuple):
         logs = noisy_log_colours(unclipped if len(unclipped) >= _FEWEST_UNCLIPPED else colours)
         shifts = np.zeros(3), self.shares @ self.means - logs.mean(axis=0)
         posterior, correction = max((self._fitted(logs, shift) for shift in shifts), key=lambda fit: fit[0])
+        if (colours == colours[:, :1]).all():  # grey stays grey: a model of grey images takes any tint for a new thing
+            correction = _grey_only(correction)
         unchanged, _ = self._fitted(logs, np.zeros(3), pace=0)
         return correction if posterior - unchanged > _WORTH_CORRECTING * len(logs) else None
 

@@ -13,6 +13,7 @@ from segkit._support.threads import side_by_side
 from segkit.methods.classes.cutout import Cutout
 from segkit.methods.classes.features import describe_planes, describe_regions
 from segkit.methods.meanshift.filtering import FilterSettings
+from segkit.methods.meanshift.filtering.stencil_passes import shift_by_stencils
 from segkit.methods.meanshift.filtering.window_passes import shift_by_windows
 from segkit.methods.meanshift.grouping import GroupSettings, group
 from segkit.metrics import Metric
@@ -21,8 +22,9 @@ from segkit.regions.components import split_into_components
 from segkit.regions.random_walk import walk
 from segkit.regions.working import working_colours
 
-_RADIUS, _PASSES = 7, 4
-_THRESHOLD = 0.4  # in units of the distance's scale, which is also the bandwidth
+_RADIUS = 7
+_BANDWIDTH, _THRESHOLD = 2.0, 0.4  # in units of the distance's scale, for one pass by a stencil
+_EARLY_BANDWIDTH, _EARLY_PASSES = 1.0, 4  # by windows, for files before version 3
 _MIN_SIZE = 8
 CELL = 24  # larger regions are cut along a grid, so that one leak between classes costs little
 _BORDER_STEP = 0.5  # in units of the distance's scale: a step this large makes a border e times harder to cross
@@ -56,19 +58,36 @@ def _cut_along_grid(labels: np.ndarray) -> tuple[np.ndarray, int]:
     return split_into_components(2 * labels + (chessboard & (areas > CELL**2)[labels]), labels > 0)
 
 
+def _filtered(colours: np.ndarray, valid: np.ndarray, metric: Metric, is_early: bool) -> np.ndarray:
+    bandwidth = (_EARLY_BANDWIDTH if is_early else _BANDWIDTH) * metric.scale
+    settings = FilterSettings(bandwidth, _RADIUS, "normal", "colour", exact=False, on_lattice=is_early)
+
+    def copy_rows(rows: slice, out: np.ndarray) -> None:
+        out[:] = colours[:, rows]
+
+    with metric.form.callback() as callback:
+        if is_early:
+            return shift_by_windows(colours.copy(), valid, metric.form, callback, settings, _EARLY_PASSES)
+        return shift_by_stencils(copy_rows, valid, metric.form, callback, settings, 1)
+
+
 def find_regions(
-    pixels: np.ndarray, valid: np.ndarray, metric: Metric, cutout: Cutout, with_layout: bool = True
+    pixels: np.ndarray,
+    valid: np.ndarray,
+    metric: Metric,
+    cutout: Cutout,
+    with_layout: bool = True,
+    is_early: bool = False,
 ) -> Regions:
     """The regions of the cutout's smaller copy. The pixels come from `filled_from_nearest`."""
     pixels, valid = cutout.shrunk(pixels, valid)
-    filtering = FilterSettings(metric.scale, _RADIUS, "normal", "colour", exact=False, on_lattice=True)
     min_size = min(_MIN_SIZE, math.prod(cutout.small_shape) // 1000)
     grouping = GroupSettings(_THRESHOLD * metric.scale, grouping="regions", min_size=min_size, connectivity=4)
     colours = working_colours(pixels, metric.form.space)
+    filtered = _filtered(colours, valid, metric, is_early)
 
     def divide() -> tuple[np.ndarray, int, np.ndarray]:
         with metric.form.callback() as callback:
-            filtered = shift_by_windows(colours.copy(), valid, metric.form, callback, filtering, _PASSES)
             labels, count = _cut_along_grid(group(filtered, valid, callback, grouping)[0])
         return labels, count, region_means(labels, count, filtered)
 

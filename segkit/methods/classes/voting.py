@@ -10,7 +10,7 @@ from segkit.methods.classes.features import N_PLACED_FEATURES
 from segkit.methods.classes.forest import Forest
 
 _LEAST_PROBABILITY = 0.01  # the forest alone never rules a class out
-_LINEAR_SHARE = 0.3
+_LINEAR_SHARE, _LEAST_LINEAR_PROBABILITY = 0.3, 0.001
 
 
 def mixed(of_forest: np.ndarray, logits: np.ndarray, share: float) -> np.ndarray:
@@ -40,4 +40,6 @@ class RegionModel(NamedTuple):
         if self.coefficients is None:
             return of_forest
         logits = np.einsum("rf,fc->rc", features, self.coefficients[:-1])  # BLAS's threads would go on spinning
-        return mixed(of_forest, logits + self.coefficients[-1], _LINEAR_SHARE)
+        # Beyond the training's range its logits grow without bound, so it may not rule a class out either.
+        of_linear = softmax(logits + self.coefficients[-1], axis=1)
+        return mixed(of_forest, np.log(of_linear + _LEAST_LINEAR_PROBABILITY), _LINEAR_SHARE)

@@ -25,7 +25,9 @@ class FilterSettings:
     kernel: str = defaults.KERNEL
     variant: str = defaults.VARIANT
     exact: bool = defaults.EXACT
-    on_lattice: bool = False  # never use stencils: classifiers and "learned-v1" were trained on the windows' output
+    on_lattice: bool = (
+        False  # never use stencils: early classifiers and "learned-v1" were trained on the windows' output
+    )
 
     def __post_init__(self) -> None:
         checks.positive("bandwidth", self.bandwidth)

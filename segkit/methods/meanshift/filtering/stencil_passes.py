@@ -1,5 +1,6 @@
 """The filter by stencils: its passes."""
 
+from collections.abc import Callable
 from functools import partial
 from itertools import product
 
@@ -18,6 +19,9 @@ from segkit.metrics.forms import EuclideanForm, Form, SmoothForm
 from segkit.metrics.native import DistanceCallback, new_batch
 from segkit.metrics.regional import RegionalForm
 from segkit.regions.working import working_colours
+
+# Writes the working colours of some of the image's rows into an array.
+RowWriter = Callable[[slice, np.ndarray], None]
 
 _RUN = 64  # positions
 _TERMS = 8192  # at a time, which keeps them in the cache, and is enough to call a Python function with
@@ -69,10 +73,10 @@ def _run_pass(
     thread_map(shift, _bands(strip.own(strip.rows_after(number + 1)), pitch, samples))
 
 
-def _load(strip: Strip, pixels: np.ndarray, valid: np.ndarray, form: Form, colours: np.ndarray) -> None:
+def _load(strip: Strip, write_rows: RowWriter, valid: np.ndarray, form: Form, colours: np.ndarray) -> None:
     """Fill in the strip's new rows. Hidden pixels are made absent, so `colours` keeps what they were."""
-    rows = strip.rows_after(0)
-    new = working_colours(pixels[rows], form.space, strip.colours_after(0))
+    rows, new = strip.rows_after(0), strip.colours_after(0)
+    write_rows(rows, new)
     if not valid[rows].all():
         colours[0, rows] = new[0]
         new[0][~valid[rows]] = ABSENT
@@ -95,6 +99,20 @@ def _unload(strip: Strip, valid: np.ndarray, colours: np.ndarray) -> None:
 def filter_by_stencils(
     pixels: np.ndarray, valid: np.ndarray, form: Form, callback: DistanceCallback, settings: FilterSettings, passes: int
 ) -> np.ndarray:
+    def convert(rows: slice, out: np.ndarray) -> None:
+        working_colours(pixels[rows], form.space, out)
+
+    return shift_by_stencils(convert, valid, form, callback, settings, passes)
+
+
+def shift_by_stencils(
+    write_rows: RowWriter,
+    valid: np.ndarray,
+    form: Form,
+    callback: DistanceCallback,
+    settings: FilterSettings,
+    passes: int,
+) -> np.ndarray:
     radius, measuring = float(settings.spatial_radius), _measuring(form, callback, settings)
     stencils = [spiral(radius, number) if settings.is_sparse else whole_window(radius) for number in range(passes)]
     schedule = [stencil.within(len(valid)) for stencil in stencils]
@@ -104,7 +122,7 @@ def filter_by_stencils(
     for top, number in track("Filtering", list(product(strip.tops, range(passes)))):
         if number == 0:
             strip.move_to(top)
-            _load(strip, pixels, valid, form, colours)
+            _load(strip, write_rows, valid, form, colours)
         _run_pass(strip, number, schedule[number], measuring, settings)
         if number == passes - 1:
             _unload(strip, valid, colours)

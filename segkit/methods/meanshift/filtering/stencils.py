@@ -15,7 +15,7 @@ from segkit.methods.meanshift.filtering.settings import UNIT
 # In radii. A window moves while its stencil stays, so the stencil is the wider.
 REACH = 8.5 / 7
 # Pairs in each pass, at radius 7. Early passes get more, since they decide which side of an edge a pixel joins.
-# The first is also "learned-v2"'s only pass, and so never changes.
+# The first is also the only pass of "learned-v2" and of classifiers, and so never changes.
 _PAIRS = (18, 8, 7, 7, 6, 6, 5, 5, 5, 5)
 _PAIRS_RADIUS = 7
 _CROWDING = 0.7  # 0.5 would spread a spiral's points evenly; more puts them near the centre, where weights are large
