@@ -14,7 +14,6 @@ from skimage import color, data
 
 import segkit
 from segkit.learning import train_classifier, train_space
-from segkit.methods.classes.cutout import Cutout
 from segkit.methods.classes.light import corrected
 from segkit.methods.classes.regions import find_regions
 
@@ -63,13 +62,14 @@ def test_a_grey_image_stays_grey(gain):
 
 
 def test_a_feature_far_out_of_range_cannot_overrule_a_sure_forest(model):
-    regions = find_regions(IMAGE, np.ones(MASK.shape, bool), model.metric, Cutout.whole(MASK.shape, MASK.shape))
+    cutout = model.parts.settings.whole_cutout(MASK.shape)
+    regions = find_regions(IMAGE, np.ones(MASK.shape, bool), model.metric, cutout)
     of_forest = model.parts.region_model.forest.probabilities(regions.features)
     wild = np.zeros((regions.features.shape[1] + 1, len(model.names)), np.float32)
     wild[-1, 0] = 1000
     found = model.parts.region_model._replace(coefficients=wild).probabilities(regions.features)
-    is_sure = of_forest[:, 1] > 0.99
-    assert is_sure.any() and (found[is_sure].argmax(axis=1) == 1).all()
+    is_sure = (of_forest[:, 0] < 0.03) & (of_forest.max(axis=1) > 0.9)
+    assert is_sure.any() and (found.argmax(axis=1) == of_forest.argmax(axis=1))[is_sure].all()
 
 
 @settings(max_examples=15)

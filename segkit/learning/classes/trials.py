@@ -1,5 +1,6 @@
 """Choosing a classifier's settings on held-out images, one setting after another."""
 
+import math
 from collections.abc import Iterable, Mapping
 from functools import partial
 from itertools import chain
@@ -30,6 +31,7 @@ SMOOTHINGS = (10.0, 0.0, 200.0)
 PIXEL_WEIGHTS = (1.0, 0.0, 4.0)
 _SHARES = (0.5, 0.25, 0.7, 0.85, 1.0)  # of a probe
 _CLEARLY = 0.002
+_WHOLE_MASK_SHARE = 0.9  # of the pixels, that are labelled
 _MOST_LINEAR_ROWS, _LOOSENESS = 15_000, 0.1
 _TRIAL_REGIONS = ForestSize(trees=16, leaf_rows=3, most_rows=8000)
 _TRIAL_PIXELS = ForestSize(trees=6, leaf_rows=10, most_rows=20_000)
@@ -135,6 +137,11 @@ def _best_mixtures(splits: list[Split], of_forest: list[np.ndarray]) -> dict[Mix
     return found
 
 
+def _are_whole_masks(examples: list[Example]) -> bool:
+    labelled = sum(int(example.counts.sum()) for example in examples)
+    return labelled > _WHOLE_MASK_SHARE * sum(math.prod(example.regions.cutout.shape) for example in examples)
+
+
 def try_settings(
     images: TrainingImages, splits: list[Split], names: dict[int, str], position_options: tuple[bool, ...], seed: int
 ) -> Trial:
@@ -164,4 +171,6 @@ def try_settings(
     smoothed = [each.regions.smoothed(own, smoothing) for each, own in zip(held_out, mixtures[mixture], strict=True)]
     by_weight = _pixel_scores(images, splits, smoothed, names, seed)
     weight = _best(by_weight)
+    if _are_whole_masks(held_out) and merit(by_weight[0]) >= merit(by_weight[weight]):
+        weight = 0.0  # these show their borders, so no gain there means that a second forest would only take time
     return Trial(uses_position, gain, smoothing, weight, by_weight[weight], mixture, by_scale)
