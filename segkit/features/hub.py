@@ -14,9 +14,10 @@ _ALL = [CONFIG, PREPROCESSING, WEIGHTS, "model.safetensors.index.json"]
 def _download(model_id: str, patterns: list[str]) -> Path:
     import huggingface_hub as hub
     from huggingface_hub.errors import HFValidationError, RepositoryNotFoundError
+    from huggingface_hub.utils import disable_progress_bars
 
     try:
-        with hub.utils.disable_progress_bars():
+        with disable_progress_bars():
             files = hub.snapshot_download(model_id, allow_patterns=patterns, dry_run=True)
         if WEIGHTS in patterns and (size := sum(file.file_size for file in files if file.will_download)) > 1e5:
             notice = f"Downloading {model_id} ({size / 1e6:,.1f} MB) from Hugging Face to {hub.constants.HF_HUB_CACHE}."
