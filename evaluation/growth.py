@@ -30,8 +30,10 @@ def classifying(n_classes, _):
 
 def growing(n_labels, _):
     image, random = photograph(n_labels / 100), np.random.default_rng(0)
-    points = {label + 1: [random.integers(image.shape[:2]).tolist()] for label in range(n_labels)}
-    return partial(segkit.grow, image, points=points)
+    seeds = np.zeros(image.shape[:2], np.int32)
+    for label, (row, column) in enumerate(random.integers(seeds.shape, size=(n_labels, 2)), 1):
+        seeds[row : row + 5, column : column + 40] = label
+    return partial(segkit.grow, image, seeds)
 
 
 def reading_coco(n_objects, folder):

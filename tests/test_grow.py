@@ -83,6 +83,22 @@ def test_colour_finds_an_unmarked_hole():
     assert ((segkit.grow(image, seeds).labels == 1) == disc).mean() > 0.995
 
 
+@pytest.mark.parametrize("features", [None, lambda image: image[2::4, 2::4]])
+def test_hundreds_of_labels_share_columns_and_one_point_still_gives_the_background(features):
+    rows, columns = np.mgrid[:300, :400]
+    is_disc = np.hypot(rows % 20 - 10, columns % 20 - 10) < 6
+    discs, n_discs = ndimage.label(is_disc)
+    truth = np.where(is_disc, discs, n_discs + 1)
+    seeds = np.zeros_like(truth)
+    seeds[10::20, 10::20], seeds[0, 0] = truth[10::20, 10::20], truth[0, 0]
+    result = segkit.grow(
+        np.where(is_disc[..., None], (190, 60, 50), (60, 140, 70)).astype(np.uint8), seeds, features=features
+    )
+    assert (result.labels == truth).mean() > 0.99
+    np.testing.assert_array_equal(result.probabilities.argmax(axis=2) + 1, result.labels)
+    np.testing.assert_allclose(result.probabilities.sum(axis=2), 1, atol=1e-4)
+
+
 def test_a_box_supplies_the_background():
     image, disc = disc_picture(80)
     tree = segkit.build_hierarchy(np.hstack([image, image]))

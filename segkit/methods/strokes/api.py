@@ -29,14 +29,21 @@ from segkit.results.class_map import ClassMap, class_names, label_type
 
 
 def _of_all_classes(
-    nodes: np.ndarray, probabilities: np.ndarray, indices: np.ndarray, is_given: np.ndarray
+    nodes: np.ndarray,
+    candidates: np.ndarray,
+    probabilities: np.ndarray,
+    indices: np.ndarray,
+    is_given: np.ndarray,
+    n_labels: int,
 ) -> np.ndarray:
     """(H, W, labels). A pixel that was marked is certain, and one that flooding moved swaps its two labels' values."""
-    found = np.pad(probabilities.clip(0, 1), ((1, 0), (0, 0))).astype(np.float32).take(nodes, axis=0)
+    of_nodes = np.zeros((1 + len(candidates), n_labels), np.float32)
+    np.put_along_axis(of_nodes[1:], candidates, probabilities.clip(0, 1), axis=1)
+    found = of_nodes.take(nodes, axis=0)
     found[is_given] = 0
     found[is_given, indices[is_given]] = 1
     likeliest = found.argmax(axis=2)
-    moved = (likeliest != indices) & (indices < probabilities.shape[1])
+    moved = (likeliest != indices) & (indices < n_labels)
     old, new = likeliest[moved], indices[moved]
     found[moved, old], found[moved, new] = found[moved, new], found[moved, old]
     return found
@@ -56,7 +63,8 @@ def _grown(tree: Hierarchy, marks: Marks, names: dict[int, str], source: Feature
     cues = find_cues(nodes, tree.image, marks, features_of(tree, source) if source else None)
     probabilities = spread(cues, WITH_FEATURES if source else WITHOUT_FEATURES)
     masked_out = len(marks.labels)  # one more, for the pixels of node 0
-    index_of_node = np.append(masked_out, probabilities.argmax(axis=1)).astype(np.int32)
+    likeliest = np.take_along_axis(cues.candidates, probabilities.argmax(axis=1, keepdims=True), axis=1)
+    index_of_node = np.append(masked_out, likeliest).astype(np.int32)
     indices = index_of_node.take(nodes.labels)
     confidence = np.append(0, probabilities.max(axis=1).clip(0, 1)).astype(np.float32).take(nodes.labels)
 
@@ -70,7 +78,9 @@ def _grown(tree: Hierarchy, marks: Marks, names: dict[int, str], source: Feature
         refit(indices, is_along.take(nodes.labels) & ~is_given, tree.labels, tree.image)
     labels: np.ndarray = np.append(marks.labels, UNMARKED).astype(label_type(marks.labels)).take(indices)
     valid = (tree.labels > 0) | (labels != UNMARKED)
-    of_all_classes = partial(_of_all_classes, nodes.labels, probabilities, indices, is_given)
+    of_all_classes = partial(
+        _of_all_classes, nodes.labels, cues.candidates, probabilities, indices, is_given, len(marks.labels)
+    )
     return ClassMap(labels, names, confidence, tree.image, valid, tree.origin, of_all_classes)
 
 

@@ -12,6 +12,7 @@ from segkit._support.jit import kernel
 from segkit.errors import SegkitError
 from segkit.features.maps import FeatureMap
 from segkit.methods.meanshift.first_regions import WORKING_PIXELS
+from segkit.methods.strokes.candidates import Candidates, MarkedNodes, find_candidates
 from segkit.methods.strokes.marks import Marks
 from segkit.methods.strokes.nodes import Nodes
 from segkit.metrics.spaces import rgb_to_lab
@@ -25,13 +26,13 @@ _UNSEEN_COLOUR = 1.2e-5  # the density granted to a colour that no mark has
 _FEW_NODES = 2.0  # the colours of about this many marked nodes say too little by themselves
 _BORDER_COST, _GIVING_UP = 8.5, 2.5e-5  # for a walker that only borders guide; the second is for each pixel
 _RIDGE = 0.02
-_FAR = 1e6  # from a label whose marks are all hidden
-_MOST_PROBABILITIES = 100_000_000  # nodes times labels: several arrays have this size
+_MOST_PROBABILITIES = 100_000_000  # nodes times labels: more come only from a mistake
 
 
 class Cues(NamedTuple):
-    """Tables are (nodes, labels), with nodes numbered from 0."""
+    """Tables are (nodes, candidates), with nodes numbered from 0."""
 
+    candidates: np.ndarray  # a table: the index of the label
     areas: np.ndarray
     depths: np.ndarray  # how far each node lies from the image's edge
     pairs: np.ndarray  # the borders between nodes
@@ -41,7 +42,7 @@ class Cues(NamedTuple):
     colour_steps: np.ndarray  # across each border, in L*a*b*
     is_marked: np.ndarray  # a table
     has_box: bool
-    scatters: np.ndarray  # the standard deviation of the places of each label's marks
+    scatters: np.ndarray  # a table: the standard deviation of the places of the label's marks
     distances: np.ndarray  # a table: to the label's nearest mark
     flood_levels: np.ndarray  # a table: the level at which the node joins one of the label's marks
     colour_votes: np.ndarray  # a table, whose rows add up to 1
@@ -62,17 +63,21 @@ def _survey(nodes: Nodes, pixels: np.ndarray, zoom: float) -> _Survey:
     return _Survey(areas, centres * zoom / areas[:, None], rgb_to_lab(colours.T / areas).T)
 
 
-def _marked_areas(nodes: Nodes, marks: Marks, areas: np.ndarray) -> np.ndarray:
-    """(nodes, labels): how many pixels of each node have each label. A node mostly outside the box is background."""
-    marked = np.zeros((nodes.n_nodes + 1, len(marks.labels)))
-    np.add.at(marked, (nodes.labels.ravel()[marks.pixels], marks.indices), 1)
-    marked = marked[1:]
+def _marked_nodes(nodes: Nodes, marks: Marks, areas: np.ndarray) -> MarkedNodes:
+    """A node mostly outside the box is background."""
+    under_marks = nodes.labels.ravel()[marks.pixels]
+    counts = np.bincount(under_marks, minlength=nodes.n_nodes + 1)
+    indices = np.full(nodes.n_nodes + 1, marks.background)
+    indices[under_marks] = marks.indices
+    counts, indices = counts[1:], indices[1:]
     if marks.outside is not None:
         beyond = np.bincount(nodes.labels[marks.outside], minlength=nodes.n_nodes + 1)[1:]
-        outside_shares = np.where(marked.any(axis=1), 0, beyond / areas)
+        outside_shares = np.where(counts, 0, beyond / areas)
         is_background = outside_shares > outside_shares.max() / 2  # a thin margin may hold no whole node
-        marked[is_background, marks.background] = beyond[is_background]
-    return marked
+        counts[is_background] = beyond[is_background]
+    marked = np.flatnonzero(counts)
+    counts, indices = counts[marked], indices[marked]
+    return MarkedNodes(marked, indices, counts / np.bincount(indices, counts)[indices], len(marks.labels))
 
 
 def _unshaded(colours: np.ndarray) -> np.ndarray:
@@ -81,41 +86,29 @@ def _unshaded(colours: np.ndarray) -> np.ndarray:
     return np.hstack([lightness, chroma * (50 + 16) / (lightness + 16)])
 
 
-def _colour_votes(colours: np.ndarray, shares: np.ndarray) -> np.ndarray:
-    """(nodes, labels), adding up to 1: how common each node's colour is under each label's marks."""
+def _colour_votes(colours: np.ndarray, shares: np.ndarray, candidates: np.ndarray) -> np.ndarray:
+    """A table whose rows add up to 1: how common each node's colour is under each candidate's marks."""
     bins = np.rint((colours - colours.mean(axis=0)) / _COLOUR_BIN).astype(np.intp)
     bins -= bins.min(axis=0)
     shape = bins.max(axis=0) + 1
     bin_of_node = np.ravel_multi_index(tuple(bins.T), shape)
     votes = np.empty(shares.shape)
-    for index, own in enumerate(shares.T):
-        histogram = np.bincount(bin_of_node, own, shape.prod()).reshape(shape)
-        density = ndimage.gaussian_filter(histogram, 1, mode="constant", truncate=3)
-        votes[:, index] = density.ravel()[bin_of_node] + _UNSEEN_COLOUR
+    for column, indices in enumerate(candidates.T):
+        for index in np.flatnonzero(np.bincount(indices)):
+            own = np.flatnonzero(indices == index)
+            histogram = np.bincount(bin_of_node[own], shares[own, column], shape.prod()).reshape(shape)
+            density = ndimage.gaussian_filter(histogram, 1, mode="constant", truncate=3)
+            votes[own, column] = density.ravel()[bin_of_node[own]] + _UNSEEN_COLOUR
     return votes / votes.sum(axis=1, keepdims=True)
 
 
-@kernel
-def _lower_to_nearest(squared: np.ndarray, rows: np.ndarray, columns: np.ndarray, marked: np.ndarray) -> None:
-    """Make `squared` each node's squared distance from the nearest of the `marked` nodes."""
-    for other in marked:
-        row, column = rows[other], columns[other]
-        for node in range(len(rows)):
-            squared[node] = min(squared[node], (rows[node] - row) ** 2 + (columns[node] - column) ** 2)
-
-
-def _distances(centres: np.ndarray, shares: np.ndarray) -> np.ndarray:
-    rows, columns = np.ascontiguousarray(centres.T)
-    squared = np.full(shares.shape[::-1], _FAR**2)
-    for own, share in zip(squared, shares.T, strict=True):
-        _lower_to_nearest(own, rows, columns, np.flatnonzero(share))
-    return np.sqrt(squared.T)
-
-
-def _scatters(centres: np.ndarray, shares: np.ndarray) -> np.ndarray:
-    middles = np.einsum("pl,pa->la", shares, centres)
-    variances = np.einsum("pl,pa->l", shares, centres**2) - (middles**2).sum(axis=1)
-    return np.sqrt(variances.clip(0))
+def _scatters(centres: np.ndarray, marked: MarkedNodes) -> np.ndarray:
+    """For each label."""
+    variances = [
+        marked.sum_by_label(marked.shares * places**2) - marked.sum_by_label(marked.shares * places) ** 2
+        for places in centres[marked.nodes].T
+    ]
+    return np.sqrt(np.sum(variances, axis=0).clip(0))
 
 
 @kernel
@@ -158,14 +151,24 @@ def feature_votes(means: np.ndarray, areas: np.ndarray, shares: np.ndarray) -> n
     return inputs @ np.linalg.solve(rows.T @ rows + _RIDGE * np.eye(rows.shape[1]), rows.T @ targets)
 
 
-def _colour_shares(shares: np.ndarray, areas: np.ndarray, pairs: np.ndarray, crossing: np.ndarray) -> np.ndarray:
+def _probed(means: np.ndarray, areas: np.ndarray, marked: MarkedNodes, candidates: np.ndarray) -> np.ndarray:
+    shares = np.zeros((len(means), marked.n_labels))
+    shares[marked.nodes, marked.indices] = marked.shares
+    return np.take_along_axis(feature_votes(means, areas, shares), candidates, axis=1)
+
+
+def _colour_shares(
+    marked: MarkedNodes, candidates: Candidates, areas: np.ndarray, pairs: np.ndarray, crossing: np.ndarray
+) -> np.ndarray:
     """Which nodes show each label's colours. A label with few marks borrows the nodes that borders alone give it."""
-    borrowed = np.exp(-np.count_nonzero(shares, axis=0) / _FEW_NODES)
+    indices, shares = candidates.indices, candidates.shares
+    borrowed = np.exp(-np.bincount(marked.indices, minlength=marked.n_labels) / _FEW_NODES)
     if borrowed.max() < 0.02:
         return shares
     probabilities = walk(pairs, crossing, np.column_stack([MARK_PULL * (shares > 0), _GIVING_UP * areas]))[:, :-1]
     likely = areas[:, None] * probabilities**2
-    return (1 - borrowed) * shares + borrowed * likely / likely.sum(axis=0).clip(1e-30)
+    totals = np.bincount(indices.ravel(), likely.ravel(), marked.n_labels).clip(1e-30)
+    return (1 - borrowed)[indices] * shares + (borrowed / totals)[indices] * likely
 
 
 def find_cues(nodes: Nodes, pixels: np.ndarray, marks: Marks, features: FeatureMap | None) -> Cues:
@@ -177,17 +180,19 @@ def find_cues(nodes: Nodes, pixels: np.ndarray, marks: Marks, features: FeatureM
         )
     zoom = (WORKING_PIXELS / nodes.labels.size) ** 0.5
     survey = _survey(nodes, pixels, zoom)
-    marked = _marked_areas(nodes, marks, survey.areas)
-    if not marked.any():
+    marked = _marked_nodes(nodes, marks, survey.areas)
+    if not len(marked.nodes):
         raise SegkitError("every stroke and point lies on a pixel that is transparent or masked out")
-    shares = marked / marked.sum(axis=0).clip(1)
 
     graph, pairs, areas = nodes.graph, nodes.graph.pairs - 1, survey.areas * zoom**2
     lengths, by_level = graph.lengths * zoom, np.argsort(graph.levels, kind="stable")
-    colour_shares = _colour_shares(shares, areas, pairs, lengths * np.exp(-_BORDER_COST * graph.strengths))
+    candidates = find_candidates(marked, graph, survey.centres, areas)
+    is_marked = candidates.shares > 0
+    colour_shares = _colour_shares(marked, candidates, areas, pairs, lengths * np.exp(-_BORDER_COST * graph.strengths))
     far_corner = (np.array(nodes.labels.shape) - 1) * zoom
     means = features and features.region_means(nodes.labels, nodes.n_nodes)[1:]
     return Cues(
+        candidates=candidates.indices,
         areas=areas,
         depths=np.minimum(survey.centres, far_corner - survey.centres).min(axis=1),
         pairs=pairs,
@@ -195,11 +200,11 @@ def find_cues(nodes: Nodes, pixels: np.ndarray, marks: Marks, features: FeatureM
         strengths=graph.strengths,
         levels=graph.levels,
         colour_steps=np.linalg.norm(survey.colours[pairs[:, 0]] - survey.colours[pairs[:, 1]], axis=1),
-        is_marked=marked > 0,
+        is_marked=is_marked,
         has_box=marks.outside is not None,
-        scatters=_scatters(survey.centres, shares),
-        distances=_distances(survey.centres, shares),
-        flood_levels=flood_levels(pairs[by_level], graph.levels[by_level], marked > 0),
-        colour_votes=_colour_votes(_unshaded(survey.colours), colour_shares),
-        feature_votes=None if means is None else feature_votes(means, areas, shares),
+        scatters=_scatters(survey.centres, marked)[candidates.indices],
+        distances=candidates.distances,
+        flood_levels=flood_levels(pairs[by_level], graph.levels[by_level], np.ascontiguousarray(is_marked)),
+        colour_votes=_colour_votes(_unshaded(survey.colours), colour_shares, candidates.indices),
+        feature_votes=None if means is None else _probed(means, areas, marked, candidates.indices),
     )

@@ -83,7 +83,7 @@ def _prior(cues: Cues, c: Constants) -> np.ndarray:
 
 
 def spread(cues: Cues, c: Constants) -> np.ndarray:
-    """(nodes, labels): each label's probability on each node."""
+    """A table: the probability of each node's candidates."""
     prior = _prior(cues, c)
     prior_steps = np.abs(prior[cues.pairs[:, 0]] - prior[cues.pairs[:, 1]]).sum(axis=1) / 2
     costs = c.strength_cost * cues.strengths + c.level_cost * cues.levels
