@@ -1,12 +1,13 @@
 """What the default filter's shortcuts cost: PRI against the exact filter, and the error of C2LM's fitted forms.
 
-It takes about 25 minutes on two cores, and resumes. The exact filter is so slow for C2LM and for a function that they
-add half an hour, and need `--slow`.
+It takes about an hour on two cores, and resumes. Most of that is the exact filter on CIEDE2000, C2LM and a function.
 """
+
+import json
 
 import numba
 import numpy as np
-from reference import RUNS, arguments, save
+from reference import RESULTS, RUNS, arguments, save
 
 import segkit
 from segkit.evaluation.comparison import at_sizes, interval
@@ -34,21 +35,22 @@ def city_block(a, b):
     return abs(a[0] - b[0]) + abs(a[1] - b[1]) + abs(a[2] - b[2])
 
 
-def every_kind(with_slow):
+def every_kind():
     """One distance of each kind. The global one is the matrix that `local-v2` uses between regions."""
     one_matrix = segkit.metrics.Mahalanobis(segkit.load_metric("local-v2").global_matrix)
-    named = ("luv", "bsds-v2", "ciede2000", "local-v2", "rgb", "lab", one_matrix)
-    return [segkit.load_metric(each) for each in named + ("c2lm-v2", city_block) * with_slow]
+    named = ("luv", "bsds-v2", "ciede2000", "local-v2", "rgb", "lab", one_matrix, "c2lm-v2", city_block)
+    return {metric.name: metric for metric in map(segkit.load_metric, named)}
 
 
 def main() -> None:
-    parser = arguments(__doc__)
+    parser, metrics = arguments(__doc__), every_kind()
     parser.add_argument("--images", type=int, default=200)
-    parser.add_argument("--slow", action="store_true")
+    parser.add_argument("--only", action="append", choices=metrics, help="redo this one, and keep the others' results")
     options = parser.parse_args()
     samples = segkit.evaluation.load_dataset(options.data / "BSDS500", split="train", limit=options.images)
-    crops, changes = pilot_crops(samples), {}
-    for metric in every_kind(options.slow):
+    crops = pilot_crops(samples)
+    changes = json.loads((RESULTS / "shortcuts.json").read_text())["pri_fast_minus_exact"] if options.only else {}
+    for metric in map(metrics.get, options.only or metrics):
         fast, exact = (Sweep(metric, None, SweepSettings(exact=choice)) for choice in (False, True))
         levels = calibrate(fast, crops, 3, (18, 250))
         curves = run_benchmark(samples, [fast, exact], 0, levels=levels, store=RUNS / "shortcuts").scores.values()
