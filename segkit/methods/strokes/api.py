@@ -8,6 +8,7 @@ import numpy as np
 
 from segkit import defaults
 from segkit._support import checks
+from segkit._support.threads import thread_limit
 from segkit.errors import SegkitError
 from segkit.features.loading import FeaturesLike, given_features
 from segkit.features.maps import FeatureMap
@@ -134,9 +135,11 @@ def grow(
         settled = {"metric": metric, "detail": detail, "mask": mask, "bands": bands, "value_range": value_range}
         checks.refuse("cannot be used with a hierarchy that is built already", **settled)
         marks = gather_marks(image.labels.shape, seeds, points, box, background)
-        return _grown(image, marks, class_names(marks.labels, names), given_features(features) or image.source)
+        with thread_limit(threads):
+            return _grown(image, marks, class_names(marks.labels, names), given_features(features) or image.source)
     image = as_raster(image, bands, value_range, max_pixels)
     marks = gather_marks(image.shape, seeds, points, box, background)
     names, metric = class_names(marks.labels, names), defaults.METRIC if metric is None else metric
     tree = build_hierarchy(image, metric, detail=detail, features=features, mask=mask, threads=threads)
-    return _grown(tree, marks, names, tree.source)
+    with thread_limit(threads):
+        return _grown(tree, marks, names, tree.source)

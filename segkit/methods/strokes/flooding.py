@@ -5,14 +5,22 @@ import heapq
 import numpy as np
 
 from segkit._support.jit import kernel
+from segkit._support.threads import thread_map
 
 _DIAGONAL = 2**0.5
+_REGIONS_AT_A_TIME = 32
 _EDGE_COST = 0.25  # pixels of distance for each squared step in colour, on the 0-255 scale
 
 
 @kernel
 def _flood(
-    indices: np.ndarray, doubtful: np.ndarray, starts: np.ndarray, regions: np.ndarray, pixels: np.ndarray, gain: float
+    indices: np.ndarray,
+    doubtful: np.ndarray,
+    cheapest: np.ndarray,
+    starts: np.ndarray,
+    regions: np.ndarray,
+    pixels: np.ndarray,
+    gain: float,
 ) -> None:
     """Dijkstra's algorithm, from the settled pixels `starts` inwards.
 
@@ -20,7 +28,7 @@ def _flood(
     """
     height, width = indices.shape
     queue = [(0.0, start) for start in starts[:0]]
-    cheapest, taken, region = np.full(indices.shape, np.inf, np.float32), 0, 0
+    taken, region = 0, 0
     while queue or taken < len(starts):
         if taken < len(starts) and (not queue or regions.flat[starts[taken]] == region):
             cost, pixel, taken = 0.0, starts[taken], taken + 1
@@ -49,4 +57,6 @@ def refit(indices: np.ndarray, doubtful: np.ndarray, regions: np.ndarray, pixels
         touching[far] |= touching[near]
     starts = np.flatnonzero(touching & ~doubtful)
     starts = starts[np.argsort(regions.ravel()[starts], kind="stable")]
-    _flood(indices, doubtful, starts, regions, pixels, _EDGE_COST * (255 / np.iinfo(pixels.dtype).max) ** 2)
+    batches = np.split(starts, 1 + np.flatnonzero(np.diff(regions.ravel()[starts] // _REGIONS_AT_A_TIME)))
+    cheapest, gain = np.full(indices.shape, np.inf, np.float32), _EDGE_COST * (255 / np.iinfo(pixels.dtype).max) ** 2
+    thread_map(lambda batch: _flood(indices, doubtful, cheapest, batch, regions, pixels, gain), batches)
