@@ -82,6 +82,11 @@ def test_work_survives_a_reload_a_second_tab_and_a_killed_server(photos, new_use
         second.paint("2", (5, 15), (30, 15))
         second.reload().saved()
         assert saved_mask("a")[[5, 15], 10].tolist() == [1, 2]
+        # A tab that only follows leaves the other's undo history in the browser.
+        second.paint("1", (5, 20), (30, 20))
+        wait_until(lambda: first.mask()[20, 10], "the other tab's stroke")
+        second.reload().saved().press("Control+z")
+        assert second.mask()[[15, 20], 10].tolist() == [2, 0]
         second.press("Control+z")
         second.saved()
         assert saved_mask("a")[[5, 15], 10].tolist() == [1, 0]

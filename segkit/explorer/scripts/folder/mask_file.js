@@ -58,12 +58,15 @@ class MaskFile {
     const [revision, bytes] = [response.headers.get("Revision"), await bytesOf(response)];
     const layers = revision ? await readLayers(this.app, "The saved mask", bytes) : {};
     while (work.draft) await pause(50);
-    const unsaved = this.saved.isBehind ? work.edits.slice(this.saved.position, work.position) : [];
+    const wasBehind = this.saved.isBehind;
+    const unsaved = wasBehind ? work.edits.slice(this.saved.position, work.position) : [];
     this.isOpening = true;
     work.restore({ edits: [], position: 0, scheme: work.scheme });
     work.edit("opening", () => replaceLayers(work, layers), { accepts: layers.file?.note.accepted, isFinal: true });
     this.isOpening = false;
-    this.remember({ revision, position: work.position, isBehind: false });
+    this.saved = { revision, position: work.position, isBehind: false };
+    // Tabs share the stored history, so one that only follows must leave it to the one that edits.
+    if (wasBehind) this.history.write(work, this.saved);
     for (const { label, patches, accepts } of unsaved) {
       const redo = (layer) =>
         forEachRun(patches[layer].after, (start, end, slot) => work.fill(layer, start, end, slot));
