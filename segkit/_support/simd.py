@@ -1,8 +1,8 @@
-"""Eight-lane float32 vectors for numba kernels.
+"""Vectors of float32 for numba kernels. Those made here have eight lanes, and those of `wide` as many as the CPU.
 
 These are plain LLVM vector types, so they compile on every CPU: to one AVX register, or two SSE or NEON
-ones. Arithmetic and comparisons take vectors and scalars alike. Loads and stores index a C-contiguous array
-as if it were flat and are not checked, so callers pad their arrays.
+ones. Arithmetic and comparisons take vectors and scalars alike, and keep their vectors' width. Loads and stores index
+a C-contiguous array as if it were flat and are not checked, so callers pad their arrays.
 """
 
 import operator
@@ -21,28 +21,31 @@ LANES = 8
 Vector = Any
 
 _INT = ir.IntType(32)
-_FLOATS = ir.VectorType(ir.FloatType(), LANES)
-_INTS = ir.VectorType(_INT, LANES)
+_FLOAT = ir.FloatType()
 _FUSE = ("contract",)
 
 
-class _VectorType(types.Type):
-    pass
+class _Lanes(types.Type):
+    element: ir.Type
+
+    def __init__(self, lanes: int) -> None:
+        self.lanes = lanes
+        super().__init__(f"segkit.{self.element}x{lanes}")
 
 
-class _MaskType(types.Type):
-    pass
+class _VectorType(_Lanes):
+    element = _FLOAT
 
 
-_vector = _VectorType("segkit.float32x8")
-_mask = _MaskType("segkit.boolx8")
+class _MaskType(_Lanes):
+    element = ir.IntType(1)
 
 
 @register_model(_VectorType)
 @register_model(_MaskType)
 class _Register(models.PrimitiveModel):
-    def __init__(self, manager: Any, kind: Any) -> None:
-        super().__init__(manager, kind, _FLOATS if kind == _vector else ir.VectorType(ir.IntType(1), LANES))
+    def __init__(self, manager: Any, kind: _Lanes) -> None:
+        super().__init__(manager, kind, ir.VectorType(kind.element, kind.lanes))
 
 
 def padded(count: int) -> int:
@@ -54,66 +57,81 @@ def _shuffle(builder: Any, a: Any, b: Any, order: list[int]) -> Any:
     return builder.shuffle_vector(a, b, ir.Constant(ir.VectorType(_INT, len(order)), order))
 
 
-def _widen(context: Any, builder: Any, value: Any, kind: Any) -> Any:
-    if kind in (_vector, _mask):
+def _like(vector: Any, element: Any) -> Any:
+    """The LLVM type of a vector as wide as this one."""
+    return ir.VectorType(element, vector.type.count)
+
+
+def _width(kinds: tuple[Any, ...], of_scalars: int = LANES) -> int:
+    return next((kind.lanes for kind in kinds if isinstance(kind, _Lanes)), of_scalars)
+
+
+def _widen(context: Any, builder: Any, value: Any, kind: Any, lanes: int) -> Any:
+    if isinstance(kind, _Lanes):
         return value
     scalar = context.cast(builder, value, kind, types.float32)
-    first = builder.insert_element(ir.Constant(_FLOATS, ir.Undefined), scalar, _INT(0))
-    return _shuffle(builder, first, first, [0] * LANES)
+    first = builder.insert_element(ir.VectorType(_FLOAT, lanes)(ir.Undefined), scalar, _INT(0))
+    return _shuffle(builder, first, first, [0] * lanes)
 
 
-def _on_vectors(result: Any, kinds: tuple[Any, ...], emit: Callable[..., Any]) -> Any:
-    """An intrinsic's signature and code, given `emit(builder, *vectors)`."""
+def _generator(emit: Callable[..., Any], lanes: int = LANES) -> Callable[..., Any]:
+    """Code for `emit(builder, *vectors)`. Scalars take the width of the vectors beside them, or else `lanes`."""
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         pairs = zip(values, signature.args, strict=True)
-        return emit(builder, *(_widen(context, builder, *pair) for pair in pairs))
+        return emit(builder, *(_widen(context, builder, *pair, _width(signature.args, lanes)) for pair in pairs))
 
-    return result(*kinds), generate
+    return generate
 
 
-def _unary(emit: Callable[..., Any], result: Any = _vector) -> Any:
+def _on_vectors(result: Any, kinds: tuple[Any, ...], emit: Callable[..., Any], lanes: int = LANES) -> Any:
+    """An intrinsic's signature and code. `result` is a scalar's type, or `_VectorType` for a vector."""
+    returned = result(_width(kinds, lanes)) if result is _VectorType else result
+    return returned(*kinds), _generator(emit, lanes)
+
+
+def _unary(emit: Callable[..., Any], result: Any = _VectorType) -> Any:
     return intrinsic(lambda typing, a: _on_vectors(result, (a,), emit))
 
 
-def _binary(emit: Callable[..., Any], result: Any = _vector) -> Any:
-    return intrinsic(lambda typing, a, b: _on_vectors(result, (a, b), emit))
+def _binary(emit: Callable[..., Any]) -> Any:
+    return intrinsic(lambda typing, a, b: _on_vectors(_VectorType, (a, b), emit))
 
 
-def _define(operations: tuple[Any, ...], emit: Callable[..., Any], result: Any = _vector) -> None:
+def _define(operations: tuple[Any, ...], emit: Callable[..., Any], result: Any = _VectorType) -> None:
     """Lower operators directly: an overload would compile a function for every mix of argument types."""
-    operand = _mask if operator.and_ in operations else _vector
+    own = _MaskType if operator.and_ in operations else _VectorType
 
     def result_type(a: Any, b: Any) -> Any:
+        operand = own(_width((a, b)))
         fits = all(kind == operand or isinstance(kind, types.Integer | types.Float) for kind in (a, b))
-        return result if fits and operand in (a, b) else None
+        return result(operand.lanes) if fits and operand in (a, b) else None
 
-    own = type(operand)
     for operation in operations:
         type_callable(operation)(lambda context: result_type)
         for kinds in ((own, own), (own, types.Number), (types.Number, own)):
-            lower_builtin(operation, *kinds)(_on_vectors(result, (operand, operand), emit)[1])
+            lower_builtin(operation, *kinds)(_generator(emit))
 
 
 _define((operator.add, operator.iadd), lambda ll, a, b: ll.fadd(a, b, flags=_FUSE))
 _define((operator.sub, operator.isub), lambda ll, a, b: ll.fsub(a, b, flags=_FUSE))
 _define((operator.mul, operator.imul), lambda ll, a, b: ll.fmul(a, b, flags=_FUSE))
 _define((operator.truediv,), lambda ll, a, b: ll.fdiv(a, b))
-_define((operator.lt,), lambda ll, a, b: ll.fcmp_ordered("<", a, b), _mask)
-_define((operator.eq,), lambda ll, a, b: ll.fcmp_ordered("==", a, b), _mask)
-_define((operator.and_,), lambda ll, a, b: ll.and_(a, b), _mask)
+_define((operator.lt,), lambda ll, a, b: ll.fcmp_ordered("<", a, b), _MaskType)
+_define((operator.eq,), lambda ll, a, b: ll.fcmp_ordered("==", a, b), _MaskType)
+_define((operator.and_,), lambda ll, a, b: ll.and_(a, b), _MaskType)
 
 
 def _llvm(name: str) -> Callable[..., Any]:
     def emit(builder: Any, a: Any) -> Any:
-        kind = ir.FunctionType(_FLOATS, [_FLOATS])
-        return builder.call(cgutils.get_or_insert_function(builder.module, kind, f"llvm.{name}.v8f32"), [a])
+        kind, full_name = ir.FunctionType(a.type, [a.type]), f"llvm.{name}.v{a.type.count}f32"
+        return builder.call(cgutils.get_or_insert_function(builder.module, kind, full_name), [a])
 
     return emit
 
 
 def _lane_sums(ll: Any, *vectors: Any) -> Any:
-    """The sum of each of up to eight vectors, side by side. It avoids x86's slow horizontal adds."""
+    """The sum of each of up to eight vectors of eight lanes, side by side. It avoids x86's slow horizontal adds."""
 
     def fold(a: Any, b: Any, low: list[int], high: list[int]) -> Any:
         return ll.fadd(_shuffle(ll, a, b, low), _shuffle(ll, a, b, high))
@@ -128,61 +146,57 @@ def _lane_sums(ll: Any, *vectors: Any) -> Any:
 
 
 def _largest(ll: Any, vector: Any) -> Any:
-    for apart in (4, 2, 1):
-        other = _shuffle(ll, vector, vector, [i ^ apart for i in range(LANES)])
+    apart = lanes = vector.type.count
+    while apart := apart // 2:
+        other = _shuffle(ll, vector, vector, [i ^ apart for i in range(lanes)])
         vector = ll.select(ll.fcmp_ordered(">", vector, other), vector, other)
     return ll.extract_element(vector, _INT(0))
 
 
 largest = _unary(_largest, types.float32)
-splat = _unary(lambda ll, a: a)
+full_like = _binary(lambda ll, vector, value: value)
 sqrt = _unary(_llvm("sqrt"))
 floor = _unary(_llvm("floor"))
 absolute = _unary(_llvm("fabs"))
 minimum = _binary(lambda ll, a, b: ll.select(ll.fcmp_ordered("<", a, b), a, b))
 maximum = _binary(lambda ll, a, b: ll.select(ll.fcmp_ordered(">", a, b), a, b))
-from_bits = _unary(lambda ll, a: ll.bitcast(ll.fptosi(a, _INTS), _FLOATS))
-_to_bits = _unary(lambda ll, a: ll.sitofp(ll.bitcast(a, _INTS), _FLOATS))
+from_bits = _unary(lambda ll, a: ll.bitcast(ll.fptosi(a, _like(a, _INT)), a.type))
+_to_bits = _unary(lambda ll, a: ll.sitofp(ll.bitcast(a, _like(a, _INT)), a.type))
 _lane_sum = _unary(_lane_sums)
 _FRACTION_BITS, _ONE = 2**23 - 1, 127 << 23
 
 
 def _significand(ll: Any, bits: Any) -> Any:
-    fraction = ll.and_(bits, ir.Constant(_INTS, _FRACTION_BITS))
-    return ll.bitcast(ll.or_(fraction, ir.Constant(_INTS, _ONE)), _FLOATS)
+    fraction = ll.and_(bits, bits.type(_FRACTION_BITS))
+    return ll.bitcast(ll.or_(fraction, bits.type(_ONE)), _like(bits, _FLOAT))
 
 
 def _exponent(ll: Any, bits: Any) -> Any:
-    return ll.sitofp(ll.ashr(ll.sub(bits, ir.Constant(_INTS, _ONE)), ir.Constant(_INTS, 23)), _FLOATS)
+    return ll.sitofp(ll.ashr(ll.sub(bits, bits.type(_ONE)), bits.type(23)), _like(bits, _FLOAT))
 
 
 def _whole_power(ll: Any, bits: Any) -> Any:
-    whole = ll.and_(bits, ir.Constant(_INTS, ~_FRACTION_BITS))
-    return ll.bitcast(ll.add(whole, ir.Constant(_INTS, _ONE)), _FLOATS)
+    whole = ll.and_(bits, bits.type(~_FRACTION_BITS))
+    return ll.bitcast(ll.add(whole, bits.type(_ONE)), _like(bits, _FLOAT))
 
 
 # x = significand * 2^exponent, with the significand from 1 to 2.
-_significand_of = _unary(lambda ll, x: _significand(ll, ll.bitcast(x, _INTS)))
-_exponent_of = _unary(lambda ll, x: _exponent(ll, ll.bitcast(x, _INTS)))
+_significand_of = _unary(lambda ll, x: _significand(ll, ll.bitcast(x, _like(x, _INT))))
+_exponent_of = _unary(lambda ll, x: _exponent(ll, ll.bitcast(x, _like(x, _INT))))
 # Of x = (whole + fraction) * 2^23: 1 + fraction, and 2^whole.
-_one_plus_fraction = _unary(lambda ll, x: _significand(ll, ll.fptosi(x, _INTS)))
-_two_to_whole = _unary(lambda ll, x: _whole_power(ll, ll.fptosi(x, _INTS)))
+_one_plus_fraction = _unary(lambda ll, x: _significand(ll, ll.fptosi(x, _like(x, _INT))))
+_two_to_whole = _unary(lambda ll, x: _whole_power(ll, ll.fptosi(x, _like(x, _INT))))
 
 
 @intrinsic
 def where(typing: Any, mask: Any, a: Any, b: Any) -> Any:
-    return _on_vectors(_vector, (mask, a, b), lambda ll, *values: ll.select(*values))
+    return _on_vectors(_VectorType, (mask, a, b), lambda ll, *values: ll.select(*values))
 
 
 @intrinsic
 def any_lane(typing: Any, mask: Any) -> Any:
-    byte = ir.IntType(LANES)
-    return _on_vectors(types.boolean, (mask,), lambda ll, m: ll.icmp_unsigned("!=", ll.bitcast(m, byte), byte(0)))
-
-
-@intrinsic
-def lane_numbers(typing: Any) -> Any:
-    return _on_vectors(_vector, (), lambda ll: ir.Constant(_FLOATS, [float(i) for i in range(LANES)]))
+    bits = ir.IntType(mask.lanes)
+    return _on_vectors(types.boolean, (mask,), lambda ll, m: ll.icmp_unsigned("!=", ll.bitcast(m, bits), bits(0)))
 
 
 @intrinsic
@@ -194,20 +208,37 @@ def _address(context: Any, builder: Any, kind: Any, array: Any, index: Any) -> A
     return builder.gep(context.make_array(kind)(context, builder, array).data, [index])
 
 
-def _read(builder: Any, address: Any) -> Any:
-    return builder.load(builder.bitcast(address, _FLOATS.as_pointer()), align=4)
+def _read(builder: Any, address: Any, lanes: int) -> Any:
+    return builder.load(builder.bitcast(address, ir.VectorType(_FLOAT, lanes).as_pointer()), align=4)
 
 
 def _is_flat_float32(array: Any) -> bool:
     return isinstance(array, types.Array) and array.dtype == types.float32 and array.layout == "C"
 
 
-@intrinsic
-def load(typing: Any, array: Any, index: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        return _read(builder, _address(context, builder, array, *values))
+def constructors(lanes: int) -> tuple[Any, Any, Any]:
+    """`load`, `splat` and `lane_numbers` for vectors so wide."""
 
-    return (_vector(array, types.intp), generate) if _is_flat_float32(array) else None
+    @intrinsic
+    def load(typing: Any, array: Any, index: Any) -> Any:
+        def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+            return _read(builder, _address(context, builder, array, *values), lanes)
+
+        return (_VectorType(lanes)(array, types.intp), generate) if _is_flat_float32(array) else None
+
+    @intrinsic
+    def splat(typing: Any, value: Any) -> Any:
+        return _on_vectors(_VectorType, (value,), lambda ll, vector: vector, lanes)
+
+    @intrinsic
+    def lane_numbers(typing: Any) -> Any:
+        numbers = ir.VectorType(_FLOAT, lanes)([float(i) for i in range(lanes)])
+        return _on_vectors(_VectorType, (), lambda ll: numbers, lanes)
+
+    return load, splat, lane_numbers
+
+
+load, splat, lane_numbers = constructors(LANES)
 
 
 @intrinsic
@@ -229,41 +260,47 @@ def prefetch(typing: Any, array: Any, index: Any) -> Any:
 def store(typing: Any, array: Any, index: Any, vector: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         address = _address(context, builder, array, *values[:2])
-        builder.store(values[2], builder.bitcast(address, _FLOATS.as_pointer()), align=4)
+        builder.store(values[2], builder.bitcast(address, values[2].type.as_pointer()), align=4)
         return context.get_dummy_value()
 
-    return (types.void(array, types.intp, _vector), generate) if _is_flat_float32(array) else None
+    return (types.void(array, types.intp, vector), generate) if _is_flat_float32(array) else None
 
 
 @intrinsic
 def gather_columns(typing: Any, table: Any, first_row: Any, rows: Any) -> Any:
     """Six vectors: lane i of vector j is `table[first_row + rows[i], j]`, for a table eight columns wide.
 
-    Eight loads and a transpose are far cheaper than six hardware gathers.
+    A load for each lane and a transpose are far cheaper than six hardware gathers.
     """
-    result = types.UniTuple(_vector, 6)
+    result = types.UniTuple(rows, 6)
+
+    def side_by_side(order: list[int]) -> list[int]:
+        """Shuffle each eight lanes of two vectors as this order shuffles two vectors of eight."""
+        return [i // LANES * rows.lanes + start + i % LANES for start in range(0, rows.lanes, LANES) for i in order]
 
     def generate(context: Any, ll: Any, signature: Any, values: Any) -> Any:
-        numbers = ll.fptosi(values[2], _INTS)
+        numbers = ll.fptosi(values[2], _like(values[2], _INT))
         loaded = []
-        for i in range(LANES):
+        for i in range(rows.lanes):
             row = ll.add(values[1], ll.sext(ll.extract_element(numbers, _INT(i)), values[1].type))
-            loaded.append(_read(ll, _address(context, ll, table, values[0], ll.mul(row, row.type(LANES)))))
+            loaded.append(_read(ll, _address(context, ll, table, values[0], ll.mul(row, row.type(LANES))), LANES))
+        if rows.lanes > LANES:
+            loaded = [_shuffle(ll, loaded[i], loaded[i + LANES], list(range(rows.lanes))) for i in range(LANES)]
         ones = ([0, 8, 1, 9, 4, 12, 5, 13], [2, 10, 3, 11, 6, 14, 7, 15])
         twos = ([0, 1, 8, 9, 4, 5, 12, 13], [2, 3, 10, 11, 6, 7, 14, 15])
         fours = ([0, 1, 2, 3, 8, 9, 10, 11], [4, 5, 6, 7, 12, 13, 14, 15])
-        a = [_shuffle(ll, loaded[i], loaded[i + 1], order) for i in (0, 2, 4, 6) for order in ones]
-        b = [_shuffle(ll, a[i], a[i + 2], order) for i in (0, 1, 4, 5) for order in twos]
-        columns = [_shuffle(ll, b[i], b[i + 4], order) for order in fours for i in range(4)]
+        a = [_shuffle(ll, loaded[i], loaded[i + 1], side_by_side(order)) for i in (0, 2, 4, 6) for order in ones]
+        b = [_shuffle(ll, a[i], a[i + 2], side_by_side(order)) for i in (0, 1, 4, 5) for order in twos]
+        columns = [_shuffle(ll, b[i], b[i + 4], side_by_side(order)) for order in fours for i in range(4)]
         return context.make_tuple(ll, result, columns[:6])
 
-    return (result(table, types.intp, _vector), generate) if _is_flat_float32(table) else None
+    return (result(table, types.intp, rows), generate) if _is_flat_float32(table) else None
 
 
 @intrinsic
 def totals(typing: Any, a: Any, b: Any, c: Any, d: Any, e: Any, f: Any) -> Any:
     """The sums of six vectors, in the first six lanes."""
-    return _on_vectors(_vector, (a, b, c, d, e, f), _lane_sums)
+    return _on_vectors(_VectorType, (a, b, c, d, e, f), _lane_sums)
 
 
 @inlined

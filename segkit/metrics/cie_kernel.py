@@ -3,7 +3,8 @@
 import numpy as np
 
 from segkit._support.jit import inlined, lean_kernel
-from segkit._support.simd import LANES, Vector, load, maximum, padded, power, splat, store, where
+from segkit._support.simd import Vector, maximum, power, store, where
+from segkit._support.wide import LANES, load, padded, splat
 
 KNEE = 6 / 29
 

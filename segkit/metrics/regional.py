@@ -11,6 +11,7 @@ from segkit._support.simd import (
     LANES,
     Vector,
     any_lane,
+    full_like,
     gather_columns,
     lane_numbers,
     largest,
@@ -72,7 +73,7 @@ def nearest_centre(colours: np.ndarray, centres: np.ndarray) -> np.ndarray:
 @inlined
 def nearest_centres(c0: Vector, c1: Vector, c2: Vector, centres: np.ndarray) -> Vector:
     """`nearest_centre` for one vector of colours."""
-    best, region, number = splat(np.inf), splat(0.0), splat(0.0)
+    best, region, number = full_like(c0, np.inf), full_like(c0, 0.0), full_like(c0, 0.0)
     for k in range(centres.shape[0]):
         d0, d1, d2 = c0 - centres[k, 0], c1 - centres[k, 1], c2 - centres[k, 2]
         squared = d0 * d0 + d1 * d1 + d2 * d2

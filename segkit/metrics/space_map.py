@@ -4,7 +4,7 @@
     hidden      = soft_clip(soft_clip(features @ first) @ second)
     coordinates = features @ direct + hidden @ last
 
-Its only operations are sums, products and a root, so eight-lane vectors give it to float32 precision.
+Its only operations are sums, products and a root, so vectors give it to float32 precision.
 """
 
 from typing import NamedTuple
@@ -13,7 +13,8 @@ import numpy as np
 
 from segkit._support import simd
 from segkit._support.jit import inlined, lean_kernel, subroutine
-from segkit._support.simd import LANES, Vector, load, splat, store
+from segkit._support.simd import Vector, store
+from segkit._support.wide import LANES, load, splat
 
 DARK = 8.0  # added to the brightness, so that ratios stay steady near black
 CLIP = 1.5  # `soft_clip` reaches 1 here, with a slope of 0

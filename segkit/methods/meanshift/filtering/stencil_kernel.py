@@ -10,7 +10,8 @@ import numpy as np
 
 from segkit._support import simd
 from segkit._support.jit import inlined, lean_kernel
-from segkit._support.simd import LANES, Vector, load, splat, store, where
+from segkit._support.simd import Vector, store, where
+from segkit._support.wide import LANES, load, load_colours, splat
 from segkit.methods.meanshift.filtering.settings import CONVERGED, UNIT
 from segkit.methods.meanshift.filtering.stencil_terms import (
     ABSENT,
@@ -21,7 +22,7 @@ from segkit.methods.meanshift.filtering.stencil_terms import (
     mark_positions,
 )
 from segkit.methods.meanshift.filtering.stencils import Stencil
-from segkit.metrics.native import DISTANCES, load_colours
+from segkit.metrics.native import DISTANCES
 
 _STOPPED = ABSENT  # as an offset across
 # A stencil misses the far side of a window that has moved, which holds the window back. This makes up for it.
@@ -80,7 +81,7 @@ def _shift(
     x_lean, y_lean = x * (2 * this.per_area), y * (2 * this.per_area)
     beyond = (x * x + y * y) * this.per_area - UNIT
     s0 = s1 = s2 = sx = sy = splat(0.0)
-    total = simd.from_bits(simd.BITS_OF_ONE)  # the pixel itself
+    total = simd.from_bits(splat(simd.BITS_OF_ONE))  # the pixel itself
     for i in range(len(steps) // 2):
         across, down, nearness = stencil.across[i], stencil.down[i], stencil.nearness[i]
         lean, least_lean = x_lean * across + y_lean * down, beyond + stencil.spread[i]

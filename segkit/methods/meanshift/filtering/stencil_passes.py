@@ -7,8 +7,8 @@ from itertools import product
 import numpy as np
 
 from segkit._support.progress import track
-from segkit._support.simd import LANES
 from segkit._support.threads import row_bands, thread_map
+from segkit._support.wide import LANES
 from segkit.methods.meanshift.filtering import stencil_terms
 from segkit.methods.meanshift.filtering.settings import UNIT, FilterSettings, shares_one_form, term_table
 from segkit.methods.meanshift.filtering.stencil_kernel import Pass, shift_rows
@@ -23,7 +23,7 @@ from segkit.regions.working import working_colours
 # Writes the working colours of some of the image's rows into an array.
 RowWriter = Callable[[slice, np.ndarray], None]
 
-_RUN = 64  # positions
+_RUN = 512 // LANES  # positions
 _TERMS = 8192  # at a time, which keeps them in the cache, and is enough to call a Python function with
 _SAMPLES_PER_BAND = 400_000
 _LEAST_BAND = 16  # rows

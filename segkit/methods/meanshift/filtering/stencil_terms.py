@@ -1,8 +1,8 @@
 """Colour terms between pixels and their neighbours, for distances that are not Euclidean.
 
 *Planes* hold the three working colours, inside a border of absent pixels. Where colour regions matter, a fourth holds
-each pixel's region. A *position* is the flat index of eight pixels side by side, and a *step* leads from it
-to eight others.
+each pixel's region. A *position* is the flat index of a vector of pixels side by side, and a *step* leads from it
+to as many others.
 """
 
 from typing import NamedTuple
@@ -11,9 +11,10 @@ import numpy as np
 
 from segkit._support import simd
 from segkit._support.jit import inlined, lean_kernel, subroutine
-from segkit._support.simd import LANES, Vector, load, splat, store, where
-from segkit.metrics.native import DISTANCES, DistanceCallback, load_colours, measure
-from segkit.metrics.regional import form_at, nearest_centres, quadratic
+from segkit._support.simd import Vector, store, where
+from segkit._support.wide import LANES, lane_numbers, load, load_colours, splat
+from segkit.metrics.native import DISTANCES, DistanceCallback, measure
+from segkit.metrics.regional import nearest_centres, quadratic
 
 ABSENT = 1e30  # as a first coordinate, it marks a pixel that is not there; as a term, it leaves no weight
 REGIONS = 3
@@ -67,11 +68,11 @@ def _either(takes_first: Vector, a: tuple[Vector, ...], b: tuple[Vector, ...]) -
 def _look_up(planes: np.ndarray, plane: int, positions: np.ndarray, steps: np.ndarray, measuring: Measuring) -> None:
     """A pixel's neighbours seldom lie in more than one other region, so the form for the last such one is kept."""
     table, batch, count = measuring.table, measuring.batch, len(measuring.centres)
-    cursor = DISTANCES * batch.shape[1]
+    cursor, first_mixed = DISTANCES * batch.shape[1], simd.gather_columns(table, min(count - 1, 1), splat(0.0))
     for at in positions:
         own, region = load_colours(planes, at, plane), load(planes, at + REGIONS * plane)
         within = simd.gather_columns(table, 0, region * (count + 1))
-        across, last_other = form_at(table, min(count - 1, 1)), region
+        across, last_other = first_mixed, region
         for step in steps:
             other = load(planes, at + step + REGIONS * plane)
             if measuring.method == TABLE:
@@ -116,7 +117,7 @@ def _measure(
     for at in positions:
         # The distance is shown only colours that the image has, so one of those stands in for absent ones.
         is_here = is_present(load(planes, at))
-        stand_in = int(simd.largest(where(is_here, simd.lane_numbers(), 0.0)))
+        stand_in = int(simd.largest(where(is_here, lane_numbers(), 0.0)))
         for step in steps:
             is_there = is_present(load(planes, at + step))
             for channel in range(3):

@@ -7,7 +7,7 @@ that of whole passes.
 
 import numpy as np
 
-from segkit._support.simd import padded
+from segkit._support.wide import padded
 from segkit.methods.meanshift.filtering.stencil_terms import ABSENT, REGIONS
 
 STRIP_PIXELS = 2_000_000
