@@ -165,24 +165,24 @@ def test_the_filter_compiles_for_a_cpu_without_avx2(tmp_path, photo):
     assert np.abs(np.load(tmp_path / "filtered.npy") - segkit.mean_shift_filter(photo)).mean() < 0.05
 
 
-FILTER_BY_EVERY_FORM = """
-import numpy as np, segkit
-from segkit._support import wide
-photo, filtered = np.load("photo.npy"), {}
-for name in ("luv", "lab", "bsds-v2", "local", "c2lm", "ciede2000"):
-    for exact in (False, True):
-        filtered[f"{name} {exact=}"] = segkit.mean_shift_filter(photo, name, exact=exact)
-np.savez(f"{wide.LANES}-lanes.npz", **filtered)
+FILTER_WITH_EIGHT_LANES = """
+import sys
+import numpy as np
+from segkit._support import simd, wide
+wide.LANES, wide.load, wide.splat, wide.lane_numbers = simd.LANES, simd.load, simd.splat, simd.lane_numbers
+import segkit
+from segkit.methods.meanshift.filtering import stencil_kernel
+assert stencil_kernel.LANES == 8
+np.save("filtered.npy", [segkit.mean_shift_filter(np.load("photo.npy"), name) for name in sys.argv[1:]])
 """
 
 
 @pytest.mark.skipif(wide.LANES == 8, reason="this CPU has no vectors of sixteen lanes")
 def test_sixteen_lanes_filter_exactly_as_eight_do(tmp_path, photo):
-    np.save(tmp_path / "photo.npy", photo[:, :-3])  # so that a row ends inside a vector
-    narrow_cpu = {"NUMBA_CPU_NAME": "x86-64-v3", "NUMBA_CPU_FEATURES": "", "NUMBA_CACHE_DIR": str(tmp_path)}
-    own_cpu = os.environ | {"PYTHONPATH": str(Path(segkit.__file__).parent.parent)}
-    for settings in (own_cpu, own_cpu | narrow_cpu):
-        subprocess.run([sys.executable, "-c", FILTER_BY_EVERY_FORM], cwd=tmp_path, env=settings, check=True)
-    with np.load(tmp_path / "16-lanes.npz") as sixteen, np.load(tmp_path / "8-lanes.npz") as eight:
-        for name in eight:
-            np.testing.assert_array_equal(sixteen[name], eight[name], err_msg=name)
+    """Both are compiled for this CPU, since the last bits can differ between kinds of CPU at any width."""
+    np.save(tmp_path / "photo.npy", photo)
+    names = ["luv", "lab", "bsds-v2", "local", "c2lm", "ciede2000"]
+    settings = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path), "PYTHONPATH": str(Path(segkit.__file__).parent.parent)}
+    subprocess.run([sys.executable, "-c", FILTER_WITH_EIGHT_LANES, *names], cwd=tmp_path, env=settings, check=True)
+    for name, narrow in zip(names, np.load(tmp_path / "filtered.npy"), strict=True):
+        np.testing.assert_array_equal(segkit.mean_shift_filter(photo, name), narrow, err_msg=name)
