@@ -12,7 +12,7 @@ import os
 import shutil
 import subprocess
 import time
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 import numpy as np
@@ -228,7 +228,8 @@ class FirefoxTab:
 
         def finished():
             files = list(self.firefox.downloads.iterdir())
-            return len(files) == 1 and files[0].suffix != ".part" and files[0].stat().st_size and files[0]
+            with suppress(FileNotFoundError):  # Firefox first reserves a random name, and soon gives it up
+                return len(files) == 1 and files[0].suffix != ".part" and files[0].stat().st_size and files[0]
 
         return wait_until(finished, "a download")
 
