@@ -109,6 +109,25 @@ def test_work_survives_a_reload_a_second_tab_and_a_killed_server(photos, new_use
     assert saved_mask("a")[[5, 25, 35, 45], 10].tolist() == [1, 2, 1, 2]
 
 
+def test_undo_survives_a_save_whose_answer_is_lost(photos, new_user):
+    """As when a reload cancels the request, after the server has taken the file."""
+    lose_one_answer = """((real) => void (window.fetch = async (address, options) => {
+        const answer = await real(address, options);
+        if (options?.method !== "PUT" || window.hasLostOne) return answer;
+        window.hasLostOne = true;
+        throw new TypeError("cancelled");
+    }))(fetch)"""
+    with served("photos") as server:
+        user = Labeller(new_user().tab).enter(server.address)
+        user.paint("1", (5, 5), (30, 5))
+        user.saved().run(lose_one_answer)
+        user.paint("2", (5, 15), (30, 15))
+        assert user.saved().run("window.hasLostOne")
+        user.press("Control+z")
+        user.saved()
+        assert saved_mask("a")[[5, 15], 10].tolist() == [1, 0]
+
+
 def test_classes_belong_to_the_folder(photos, new_user, cli):
     name = "<b>größe</b> 'x'"
     with served("photos") as server:

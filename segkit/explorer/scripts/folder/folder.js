@@ -69,14 +69,16 @@ class Folder {
       if (this.file.saved.isBehind && !work.draft) await this.file.save().catch((error) => (failure = error));
       const state = (this.state = await askJson("GET", "state", { image: this.image }));
       this.takeClasses(state.classes);
-      if (state.revision !== this.file.saved.revision) await this.file.catchUp();
+      // If only the answer to a save was lost, the new file is this page's own, and the next save will find that.
+      const hasFailed = failure && !(failure instanceof Conflict);
+      if (state.revision !== this.file.saved.revision && !hasFailed) await this.file.catchUp();
       if (state.prediction !== (work.prediction?.number ?? null) && !work.draft) {
         work.prediction = state.prediction === null ? null : await Prediction.fetch(work, this.image);
         work.announce();
         this.panel.listClasses();
       }
       this.panel.show(state);
-      if (failure && !(failure instanceof Conflict)) throw failure;
+      if (hasFailed) throw failure;
       if (this.trouble) say("");
       this.trouble = null;
     } catch (error) {
