@@ -128,6 +128,14 @@ def test_undo_survives_a_save_whose_answer_is_lost(photos, new_user):
         assert saved_mask("a")[[5, 15], 10].tolist() == [1, 0]
 
 
+def test_an_answer_cut_short_says_that_the_server_has_stopped(photos, new_user):
+    with served("photos") as server:
+        user = Labeller(new_user().tab).enter(server.address)
+        user.run("void (window.fetch = async () => new Response(''))")
+        user.run("app.folder.inTurn(() => app.folder.round())")
+        assert "segkit label again" in user.text("#message")
+
+
 def test_classes_belong_to_the_folder(photos, new_user, cli):
     name = "<b>größe</b> 'x'"
     with served("photos") as server:
