@@ -169,7 +169,8 @@ FILTER_WITH_EIGHT_LANES = """
 import sys
 import numpy as np
 from segkit._support import simd, wide
-wide.LANES, wide.load, wide.splat, wide.lane_numbers = simd.LANES, simd.load, simd.splat, simd.lane_numbers
+wide.LANES, wide.padded = simd.LANES, simd.padded
+wide.load, wide.splat, wide.lane_numbers = simd.load, simd.splat, simd.lane_numbers
 import segkit
 from segkit.methods.meanshift.filtering import stencil_kernel
 assert stencil_kernel.LANES == 8

@@ -48,9 +48,9 @@ class _Register(models.PrimitiveModel):
         super().__init__(manager, kind, ir.VectorType(kind.element, kind.lanes))
 
 
-def padded(count: int) -> int:
+def padded(count: int, lanes: int = LANES) -> int:
     """The first multiple of the lane count that is at least `count`."""
-    return -(-count // LANES) * LANES
+    return -(-count // lanes) * lanes
 
 
 def _shuffle(builder: Any, a: Any, b: Any, order: list[int]) -> Any:

@@ -3,12 +3,15 @@
 They suit kernels in which each lane is a pixel that needs no other lane, so that results do not depend on the width.
 """
 
+from functools import partial
+
 import llvmlite.binding
 import numba
 import numpy as np
 
+from segkit._support import simd
 from segkit._support.jit import inlined
-from segkit._support.simd import Vector, constructors
+from segkit._support.simd import Vector
 
 
 def _cpu_features() -> str:
@@ -18,14 +21,11 @@ def _cpu_features() -> str:
 
 
 LANES = 16 if "+avx512f" in _cpu_features().split(",") else 8
-load, splat, lane_numbers = constructors(LANES)
-
-
-def padded(count: int) -> int:
-    """The first multiple of the lane count that is at least `count`."""
-    return count + -count % LANES
+load, splat, lane_numbers = simd.constructors(LANES)
+padded = partial(simd.padded, lanes=LANES)
 
 
 @inlined
 def load_colours(planes: np.ndarray, at: int, plane_size: int) -> tuple[Vector, Vector, Vector]:
+    """As `native.load_colours`, at this width."""
     return load(planes, at), load(planes, at + plane_size), load(planes, at + 2 * plane_size)
