@@ -21,7 +21,7 @@ from PIL import Image
 from raster_helpers import TRANSFORM, write_geotiff
 
 import segkit
-from segkit.evaluation import evaluate_classes, load_dataset
+from segkit.evaluation import evaluate_classes, evaluate_objects, load_dataset
 from segkit.learning import train_classifier
 
 pytestmark = [pytest.mark.usefixtures("cli"), pytest.mark.filterwarnings("error::segkit.SegkitWarning")]
@@ -78,6 +78,20 @@ def test_a_background_category_and_the_pixels_in_no_shape_are_one_class():
     save_pictures(".")
     save("a.json", contents)
     assert (load_dataset(".")[0].read_class_mask().labels == mask(0) + 1).all()
+
+
+@pytest.mark.parametrize(("more", "is_crowd"), [({}, True), ({"attributes": {"occluded": False}}, False)])
+def test_a_crowd_is_its_class_but_no_object_unless_cvat_meant_a_mask(more, is_crowd):
+    contents = coco([0])
+    contents["annotations"][0] |= {"iscrowd": 1, **more}
+    save_pictures(".", [0])
+    save("a.json", contents)
+    assert_read_rightly(numbers=[0])
+    found = mask(0)
+    found[6:16, 4:24] = 3  # two leaves where the crowd is
+    segkit.write_labels(".out/p0.png", found)
+    scores = evaluate_objects(".out/p0.png", "a.json")
+    assert (scores.n_found, scores.n_true) == ((1, 1) if is_crowd else (3, 2))
 
 
 def test_training_and_scoring_go_by_name(cli):

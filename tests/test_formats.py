@@ -12,6 +12,7 @@ import skimage.data
 from raster_helpers import read_features
 
 import segkit
+from segkit.formats.coco import join_coco
 from segkit.formats.ownership import written_by_segkit
 from segkit.io.notes import read_note
 from segkit.methods.classes.cutout import Cutout
@@ -88,21 +89,32 @@ def test_hierarchy():
 
 
 @pytest.mark.parametrize(
-    ("name", "save"),
+    ("folder", "name", "save"),
     [
-        ("classes.geojson", LabelMap.save_geojson),
-        ("classes_coco.json", LabelMap.save_coco),
-        ("classes_labelme.json", LabelMap.save_labelme),
+        (V1, "classes.geojson", LabelMap.save_geojson),
+        (V2, "classes_coco.json", LabelMap.save_coco),
+        (V1, "classes_labelme.json", LabelMap.save_labelme),
     ],
 )
-def test_annotations_are_still_known_and_written_alike(tmp_path, name, save):
+def test_annotations_are_still_known_and_written_alike(tmp_path, folder, name, save):
     labels = np.array([[0, 0, 0, 7], [0, 7, 0, 7], [0, 0, 0, 7]])
     save(LabelMap(labels, names={0: "soil", 7: "007"}, pixels=np.full((3, 4, 3), 128, np.uint8)), tmp_path / name)
     # A PNG's bytes depend on the compressor, so embedded ones are not compared.
-    old, new = (json.loads(re.sub('"iVBOR[^"]*"', '"PNG"', (place / name).read_text())) for place in (V1, tmp_path))
+    old, new = (json.loads(re.sub('"iVBOR[^"]*"', '"PNG"', (place / name).read_text())) for place in (folder, tmp_path))
     assert old.items() <= new.items()
-    assert old["segkit_format_version"] == 1
-    assert written_by_segkit(V1 / name)
+    assert f"v{old['segkit_format_version']}" == folder.name
+    assert written_by_segkit(folder / name)
+
+
+@pytest.mark.parametrize("folder", [V1, V2])
+def test_coco_files_keep_their_classes_values_alone_and_joined(tmp_path, folder):
+    joined = tmp_path / "joined.json"
+    join_coco(joined, [folder / "classes_coco.json"], [{}])
+    assert json.loads(joined.read_text()) == json.loads((V2 / "classes_coco.json").read_text())
+    for path in (folder / "classes_coco.json", joined):
+        labels, _, names = segkit.evaluation.Sample("a", tmp_path / "a.png", (path,)).read_class_mask()
+        assert labels.tolist() == [[0, 0, 0, 7], [0, 7, 0, 7], [0, 0, 0, 7]]
+        assert (names[0], names[7]) == ("soil", "007") and written_by_segkit(path)
 
 
 @pytest.mark.parametrize("name", ["segments.gpkg", "segments-on-map.geojson"])

@@ -93,12 +93,12 @@ def folder(tmp_path_factory):
     return tmp_path_factory.mktemp("annotations")
 
 
-def read_coco(path, key="label"):
+def read_coco(path):
     coco = COCO(path)
     (image,) = coco.imgs.values()
     drawn = np.full((image["height"], image["width"]), LEFT_OUT)
     for annotation in coco.anns.values():
-        drawn[coco.annToMask(annotation) > 0] = annotation[key]
+        drawn[coco.annToMask(annotation) > 0] = annotation["segkit_label"]
     return coco, drawn
 
 
@@ -107,10 +107,13 @@ def read_coco(path, key="label"):
 def test_pycocotools_reads_back_the_labels(folder, seed):
     result = random_classes(seed)
     result.save_coco(folder / "coco.json")
-    coco, drawn = read_coco(folder / "coco.json", "category_id")
+    coco, drawn = read_coco(folder / "coco.json")
     np.testing.assert_array_equal(drawn, expected_map(result))
-    assert {number: category["name"] for number, category in coco.cats.items()} == NAMES
+    assert {each.get("segkit_value", number): each["name"] for number, each in coco.cats.items()} == NAMES
+    assert min(coco.cats) > 0  # to CVAT, 0 is no class
     for annotation in coco.anns.values():
+        assert coco.cats[annotation["category_id"]]["name"] == NAMES[annotation["segkit_label"]]
+        assert "label" not in annotation  # FiftyOne passes it on beside a `label` of its own
         mask = coco.annToMask(annotation)
         rows, columns = ndimage.find_objects(mask)[0]
         assert annotation["area"] == mask.sum()

@@ -39,6 +39,13 @@ def words_and_numbers(text):
     return parts[::2], np.array(parts[1::2], float)
 
 
+def coco_by_name(coco):
+    """Without the ids of categories and the name of the label's key, in which the format's versions differ."""
+    names = {each["id"]: each["name"] for each in coco["categories"]}
+    annotations = [list((each | {"category_id": names[each["category_id"]]}).values()) for each in coco["annotations"]]
+    return coco["images"], list(names.values()), annotations
+
+
 def contents(path):
     """What must be the same, and the numbers, whose last digits may depend on the CPU. No reader is segkit's."""
     if path.suffix == ".png":
@@ -54,6 +61,8 @@ def contents(path):
     if path.suffix == ".gpkg":
         shapes, columns = read_features(path)
         return words_and_numbers(str([[each.wkt for each in shapes], {k: v.tolist() for k, v in columns.items()}]))
+    if path.name.endswith("_coco.json"):
+        return words_and_numbers(str(coco_by_name(json.loads(path.read_text()))))
     text = path.read_text("utf-8")
     return words_and_numbers(str(json.loads(text) if "json" in path.suffix else list(csv.reader(text.splitlines()))))
 

@@ -9,7 +9,7 @@ import numpy as np
 from segkit.datasets.masks import OBJECT, Mask, stacked_files
 from segkit.datasets.truths import ClassMask, Placed, Source, as_sources, class_files, read_truths
 from segkit.formats.annotations import Annotation
-from segkit.formats.names import BACKGROUND
+from segkit.formats.names import BACKGROUND, IGNORED, makes_no_objects
 from segkit.io.labels import read_labels_with
 from segkit.io.notes import read_note
 from segkit.io.reading import Reading
@@ -27,8 +27,6 @@ class TrueObjects(NamedTuple):
 def _shapes(sources: Sequence[Source], reading: Reading, labels: np.ndarray, inside: np.ndarray) -> np.ndarray | None:
     """Each pixel's object. None if the labels themselves number the objects."""
     source = sources[0]
-    if isinstance(source, Annotation):
-        return source.draw(reading).objects
     if files := class_files(sources):
         labels = stacked_files(files, reading)[1]
     elif isinstance(source, Mask) and source.objects_file:
@@ -48,6 +46,13 @@ def read_objects(
     if isinstance(sources[0], Placed):
         _, is_labelled, shapes = sources[0].source.read(sources[0].window)
         labels, counted = np.where(is_labelled, labels, background), counted | ~is_labelled
+        if shapes is not None:
+            uncounted = [value for value, name in names.items() if makes_no_objects(name)]
+            counted &= ~np.isin(labels, uncounted)
+            names = {value: name for value, name in names.items() if value not in uncounted}
+    elif isinstance(sources[0], Annotation):
+        shapes = sources[0].draw(reading).objects
+        counted = counted & (shapes != IGNORED)  # a crowd holds objects, but does not say where
     inside = (labels != background) & counted
     shapes = _shapes(sources, reading, labels, inside) if shapes is None else shapes
     numbers, _ = numbered_objects(np.where(inside, labels if shapes is None else shapes, 0), may_be_mask=shapes is None)

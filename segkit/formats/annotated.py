@@ -31,6 +31,7 @@ class Shape(NamedTuple):
     group: Hashable = None  # shapes that share one are parts of one object
     fault: str | None = None  # why it is not used as it stands, as words that follow a count
     frame: int | None = None  # of a stack, if it belongs to only one
+    is_crowd: bool = False  # many objects that were not told apart
 
     @property
     def is_bare_box(self) -> bool:

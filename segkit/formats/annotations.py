@@ -84,7 +84,7 @@ def _warn(message: str) -> None:
 
 class Drawn(NamedTuple):
     labels: np.ndarray
-    objects: np.ndarray  # each pixel's, from 1
+    objects: np.ndarray  # each pixel's, from 1, or `IGNORED` in a crowd
     unlabelled: tuple[int, ...]  # the values that are no class
 
 
@@ -133,6 +133,7 @@ class Annotation(os.PathLike[str]):
             number if shape.group is None else first_parts.setdefault((shape.name, shape.group), number)
             for number, shape in enumerate(shapes, 1)
         ]
+        objects = [IGNORED if shape.is_crowd else number for shape, number in zip(shapes, objects, strict=True)]
         unlabelled = {IGNORED}.intersection(values)
         if image.is_partial:
             rest = IGNORED if self.rest in values else self.rest

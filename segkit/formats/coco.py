@@ -7,7 +7,7 @@ import json
 import math
 from collections import defaultdict
 from functools import partial
-from itertools import chain, pairwise
+from itertools import chain, count, pairwise
 from pathlib import Path
 from typing import Any
 
@@ -27,7 +27,7 @@ from segkit.formats.annotated import (
     polygon,
 )
 from segkit.formats.filling import run_edges
-from segkit.formats.names import tidy_name
+from segkit.formats.names import SharedNames, tidy_name
 from segkit.formats.shapes import (
     Polygon,
     Ring,
@@ -36,8 +36,12 @@ from segkit.formats.shapes import (
     one_ring,
     write_marked_json,
 )
+from segkit.io.notes import VERSION_KEY
 from segkit.io.windows import Window
 
+_FORMAT_VERSION = 2
+_LABEL = "segkit_label"  # of an annotation. Version 1 called it "label", which FiftyOne keeps for its class.
+_VALUE = "segkit_value"  # of a category whose id is not its class's value
 _IMAGE_ID = 1
 _SEGMENT_CATEGORY = 1
 _PARTIAL = "partly_labelled"  # the explorer's own key, in an image's entry
@@ -78,15 +82,35 @@ def _box(polygons: list[Polygon]) -> list[int]:
     return [left, top, max(xs) - left, max(ys) - top]
 
 
+def _categories(names: dict[int, str]) -> dict[int, dict[str, Any]]:
+    """Each class's entry, by its value. To CVAT an id of 0 means no class, so values below 1 get ids after the rest."""
+    spare_ids = count(max([0, *names]) + 1)
+    entries = {value: {"id": value, "name": name, "supercategory": ""} for value, name in names.items()}
+    for value in names:
+        if value < 1:
+            entries[value] |= {"id": next(spare_ids), _VALUE: value}
+    return entries
+
+
+def _class_value(category: dict[str, Any]) -> Any:
+    return category.get(_VALUE, category["id"])
+
+
+def _write(path: PathLike, **lists: list[dict[str, Any]]) -> None:
+    opening = {VERSION_KEY: _FORMAT_VERSION, "info": {"description": "Made by segkit"}, "licenses": []}
+    write_marked_json(path, opening | lists)
+
+
 def write_coco(path: PathLike, shapes: Shapes, file_name: str) -> None:
     """One image, with one annotation for each label."""
-    categories = {_SEGMENT_CATEGORY: "segment"} if shapes.class_names is None else shapes.class_names
+    are_segments = shapes.class_names is None
+    categories = _categories({_SEGMENT_CATEGORY: "segment"} if are_segments else shapes.class_names or {})
     annotations = [
         {
             "id": number,
             "image_id": _IMAGE_ID,
-            "category_id": _SEGMENT_CATEGORY if shapes.class_names is None else shapes.class_value(label),
-            "label": label,
+            "category_id": categories[_SEGMENT_CATEGORY if are_segments else shapes.class_value(label)]["id"],
+            _LABEL: label,
             "iscrowd": 0,
             "area": sum(map(_signed_area, chain.from_iterable(polygons))),
             "bbox": _box(polygons),
@@ -94,27 +118,27 @@ def write_coco(path: PathLike, shapes: Shapes, file_name: str) -> None:
         }
         for number, (label, polygons) in enumerate(shapes.polygons.items(), 1)
     ]
-    contents = {
-        "info": {"description": "Made by segkit"},
-        "licenses": [],
-        "images": [{"id": _IMAGE_ID, "file_name": file_name, "height": shapes.height, "width": shapes.width}],
-        "categories": [{"id": label, "name": name, "supercategory": ""} for label, name in categories.items()],
-        "annotations": annotations,
-    }
-    write_marked_json(path, contents)
+    image = {"id": _IMAGE_ID, "file_name": file_name, "height": shapes.height, "width": shapes.width}
+    _write(path, images=[image], categories=list(categories.values()), annotations=annotations)
 
 
 def join_coco(path: PathLike, files: list[Path], entries: list[dict[str, Any]]) -> None:
-    """One file from several that `write_coco` wrote. `entries` add to what each says of its image."""
-    images, annotations, categories = [], list[dict[str, Any]](), dict[int, Any]()
+    """One file from several that `write_coco` wrote, in any version. `entries` add to what each says of its image."""
+    images, annotations, classes = [], list[dict[str, Any]](), SharedNames()
     for number, (file, entry) in enumerate(zip(files, entries, strict=True), 1):
         contents = json.loads(file.read_bytes())
         images.append(contents["images"][0] | {"id": number, **entry})
-        categories |= {each["id"]: each for each in contents["categories"]}
+        shared_values = classes.add({_class_value(each): each["name"] for each in contents["categories"]})
+        value_of = {each["id"]: shared_values[_class_value(each)] for each in contents["categories"]}
         for each in contents["annotations"]:
-            annotations.append(each | {"id": len(annotations) + 1, "image_id": number})
-    listed = {"images": images, "categories": list(categories.values()), "annotations": annotations}
-    write_marked_json(path, {"info": contents["info"], "licenses": [], **listed})
+            if "label" in each:
+                each[_LABEL] = each.pop("label")
+            place = {"id": len(annotations) + 1, "image_id": number, "category_id": value_of[each["category_id"]]}
+            annotations.append(each | place)
+    categories = _categories(classes.names)
+    for each in annotations:
+        each["category_id"] = categories[each["category_id"]]["id"]
+    _write(path, images=images, categories=list(categories.values()), annotations=annotations)
 
 
 def _runs_in(text: str) -> list[int]:
@@ -162,6 +186,11 @@ def _shape(annotation: dict[str, Any], name: str) -> Shape:
     return polygon(name, [outline] if is_one_ring else outline)
 
 
+def _is_crowd(annotation: dict[str, Any]) -> bool:
+    """CVAT, which gives every shape the attribute `occluded`, sets `iscrowd` on each single object that is a mask."""
+    return annotation.get("iscrowd") in (1, "1") and "occluded" not in (annotation.get("attributes") or ())
+
+
 def _key(identifier: Any) -> str:
     """Exports write one id as 1, 1.0 and "1"."""
     return str(identifier).strip().removesuffix(".0")
@@ -186,7 +215,8 @@ def read_coco(path: Path) -> AnnotationFile | None:
         if (category := _key(annotation["category_id"])) not in names:
             raise DataError(f"an annotation has the category {category}, which the file does not list")
         if (image := _key(annotation["image_id"])) in file_names:
-            shapes[file_names[image]].append(_shape(annotation, names[category]))
+            shape = _shape(annotation, names[category])
+            shapes[file_names[image]].append(shape._replace(is_crowd=_is_crowd(annotation)))
         else:
             n_strays += 1
     if n_strays and not shapes:
@@ -200,5 +230,6 @@ def read_coco(path: Path) -> AnnotationFile | None:
         "annotations have the id of no image, and are left out": n_strays,
         "images are listed twice, and get the shapes of both entries": len(contents["images"]) - len(images),
     }
-    categories = {int(key): name for key, name in names.items() if key.removeprefix("-").isdecimal()}
+    values = {_key(_class_value(each)): names[_key(each["id"])] for each in contents["categories"]}
+    categories = {int(value): name for value, name in values.items() if value.removeprefix("-").isdecimal()}
     return AnnotationFile(images, categories, faults=tuple(f"{n:,} {fault}" for fault, n in counts.items() if n))

@@ -12,6 +12,11 @@ def is_background(name: str) -> bool:
     return name.strip("_").lower() == BACKGROUND
 
 
+def makes_no_objects(name: str) -> bool:
+    """In QuPath, a class such as `Ignore*` is learnt as any other, but is neither counted nor measured."""
+    return name.endswith("*")
+
+
 def tidy_name(name: object) -> str:
     """Without the differences that nobody can see."""
     return unicodedata.normalize("NFC", str(name)).strip()

@@ -1,12 +1,12 @@
-// COCO and GeoJSON, laid out as io/annotations writes them. The version comes last, not first: that marks the file as a
+// COCO and GeoJSON, laid out as segkit/formats writes them. The version comes last, not first: that marks the file as a
 // person's work, which no command replaces unasked.
 "use strict";
 
-const ANNOTATION_VERSION = 1;
+const [GEOJSON_VERSION, COCO_VERSION] = [1, 2];
 const [MORE_FOLLOWS, SIGN, FIVE_BITS] = [0x20, 0x10, 0x1f];
 
-function annotationFile(contents) {
-  return new Blob([asciiJson({ ...contents, segkit_format_version: ANNOTATION_VERSION }), "\n"], {
+function annotationFile(version, contents) {
+  return new Blob([asciiJson({ ...contents, segkit_format_version: version }), "\n"], {
     type: "application/octet-stream",
   });
 }
@@ -37,7 +37,7 @@ function writeGeojson(work, slots, map) {
         : { type: "MultiPolygon", coordinates: polygons },
   }));
   const crs = map?.crs ? { type: "name", properties: { name: map.crs } } : undefined;
-  return annotationFile({ type: "FeatureCollection", crs, features });
+  return annotationFile(GEOJSON_VERSION, { type: "FeatureCollection", crs, features });
 }
 
 function forEachSide(rings, visit) {
@@ -90,19 +90,31 @@ function cocoShape(polygons, width, height) {
   };
 }
 
+// By each class's value. To CVAT an id of 0 means no class, so values below 1 get ids after the rest.
+function cocoCategories(classes) {
+  let lastId = largest([0, ...classes.map(({ value }) => value)]);
+  return new Map(
+    classes.map(({ value, name }) => {
+      const entry = { id: value, name, supercategory: "" };
+      return [value, value < 1 ? { ...entry, id: ++lastId, segkit_value: value } : entry];
+    }),
+  );
+}
+
 function writeCoco(work, slots, imageName) {
   const { width, height, scheme } = work;
-  return annotationFile({
+  const categories = cocoCategories(scheme.classes);
+  return annotationFile(COCO_VERSION, {
     info: { description: "Made in segkit's explorer" },
     licenses: [],
     images: [{ id: 1, file_name: imageName, height, width, partly_labelled: !scheme.zeroName }],
-    categories: scheme.classes.map(({ value, name }) => ({ id: value, name, supercategory: "" })),
+    categories: [...categories.values()],
     annotations: classesWithPolygons(work, slots).map(({ value, polygons }, i) => {
       return {
         id: i + 1,
         image_id: 1,
-        category_id: value,
-        label: value,
+        category_id: categories.get(value).id,
+        segkit_label: value,
         iscrowd: 0,
         ...cocoShape(polygons, width, height),
       };
