@@ -20,6 +20,7 @@ from segkit.io.notes import read_class_names, read_left_out
 from segkit.io.rasters.bands import is_nodata
 from segkit.io.rasters.file_readers import open_by_window
 from segkit.io.rasters.gdal_files import gdal_dataset
+from segkit.io.rasters.named_axes import rows_first
 from segkit.io.rasters.placement import Placement, find_placement, may_be_georeferenced
 from segkit.io.rasters.raster import Raster
 from segkit.io.rasters.readers import ArrayReader, MemoryReader, Reader
@@ -269,4 +270,4 @@ def labels_of_array(labels: Any, raster: Raster, source: object = "the mask") ->
     """Of an (H, W) array, which may be Dask's or Zarr's."""
     if np.ndim(labels) != 2:
         raise ImageError(f"{source}'s shape {np.shape(labels)} is not the image's {raster.shape}")
-    return _SameGrid(ArrayReader(labels, None), raster, source)
+    return _SameGrid(ArrayReader(rows_first(labels), None), raster, source)

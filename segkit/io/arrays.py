@@ -7,6 +7,7 @@ import numpy as np
 from segkit.errors import ImageError
 from segkit.io.marks import as_full_range
 from segkit.io.rasters.colouring import Pixels
+from segkit.io.rasters.named_axes import rows_first
 from segkit.io.rasters.opening import as_raster
 
 
@@ -65,7 +66,7 @@ def within_mask(valid: np.ndarray, mask: Any) -> np.ndarray:
     """Where pixels are valid and `mask`, if there is one, is not zero."""
     if mask is None:
         return valid
-    mask = np.asarray(mask)
+    mask = np.asarray(rows_first(mask))
     if mask.shape != valid.shape:
         turned = " (one of them may have been turned by its EXIF tag)" if mask.shape == valid.shape[::-1] else ""
         raise ImageError(f"the mask's shape {mask.shape} is not the image's {valid.shape}{turned}")

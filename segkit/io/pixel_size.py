@@ -1,14 +1,30 @@
 """How large a pixel is in the world."""
 
-import math
 import re
+import unicodedata
 from contextlib import suppress
 from typing import Any, NamedTuple
 
 from segkit.errors import ImageError
 
-_MICROMETRES = {"nm": 1e-3, "um": 1.0, "mm": 1e3, "cm": 1e4, "m": 1e6, "km": 1e9, "in": 25_400.0, "ft": 304_800.0}
-_SPELLINGS = {"µm": "um", "μm": "um", "micron": "um", "microns": "um", "micrometer": "um", "micrometre": "um"}
+_POWERS_OF_TEN = {
+    **{"y": -24, "z": -21, "a": -18, "f": -15, "p": -12, "n": -9, "u": -6, "m": -3, "c": -2, "d": -1, "": 0},
+    **{"da": 1, "h": 2, "k": 3, "M": 6, "G": 9, "T": 12, "P": 15, "E": 18, "Z": 21, "Y": 24},
+}
+# All the lengths of OME's schema.
+_MICROMETRES = {
+    **{f"{prefix}m": 10.0 ** (power + 6) for prefix, power in _POWERS_OF_TEN.items()},
+    **{"angstrom": 1e-4, "thou": 25.4, "pt": 25_400 / 72, "li": 25_400 / 12, "in": 25_400.0, "ft": 304_800.0},
+    **{"yd": 914_400.0, "mi": 1_609_344e3, "ua": 149_597_870_700e6, "ly": 9.4607304725808e21, "pc": 3.0856775814914e22},
+}
+_PREFIXES = {"pico": "p", "nano": "n", "micro": "u", "milli": "m", "centi": "c", "deci": "d", "": "", "kilo": "k"}
+# In ImageJ a unit is whatever its user typed.
+_SPELLINGS = {
+    **{name + metre: f"{prefix}m" for name, prefix in _PREFIXES.items() for metre in ("meter", "metre")},
+    **{"μm": "um", "micron": "um", "å": "angstrom", "ångström": "angstrom", "inch": "in", "inche": "in"},
+    **{"foot": "ft", "feet": "ft", "yard": "yd", "mile": "mi"},
+}
+_LEAST, _MOST = 1e-30, 1e40  # in micrometres. Far beyond them, areas and moments leave the range of floats.
 
 
 class PixelSize(NamedTuple):
@@ -27,20 +43,25 @@ class PixelSize(NamedTuple):
 
 
 def made_size(width: Any, height: Any, unit: str) -> PixelSize:
-    """It raises a `ValueError` for anything that is no size."""
-    size = PixelSize(float(width), float(height), _SPELLINGS.get(unit.strip().lower(), unit.strip().lower()))
-    if size.unit not in _MICROMETRES or not all(0 < side < math.inf for side in size[:2]):
+    """It raises a `ValueError` for anything that is no size. Case matters only to tell Mm from mm and the like."""
+    if unit not in _MICROMETRES:
+        word = unicodedata.normalize("NFKC", unit).strip().lower().removesuffix("s")
+        unit = _SPELLINGS.get(word, word)
+    size = PixelSize(float(width), float(height), unit)
+    if unit not in _MICROMETRES or not all(_LEAST <= side <= _MOST for side in size.in_micrometres()[:2]):
         raise ValueError
     return size
 
 
 def checked_pixel_size(given: Any) -> PixelSize | None:
-    if given is None or isinstance(given, PixelSize):
-        return given
+    if given is None:
+        return None
     with suppress(ValueError):
-        if parts := re.fullmatch(r"([\d.e+-]+)(?:\s*x\s*([\d.e+-]+))?\s*(\D+)", str(given).strip()):
+        if isinstance(given, PixelSize):
+            return made_size(*given)
+        if parts := re.fullmatch(r"([\d.e+-]+)(?:\s*x\s*([\d.e+-]+))?\s*(\D+)", str(given).strip().lower()):
             return made_size(parts[1], parts[2] or parts[1], parts[3])
     raise ImageError(
         f"a pixel size is a number and its unit, as in 0.5um, or WIDTHxHEIGHT as in 0.5x0.6um, not {given!r:.40}. "
-        f"The units are {', '.join(_MICROMETRES)}"
+        f"It lies between {_LEAST}um and {_MOST}um, and the usual units are nm, um, mm, cm, m, km, in and ft"
     )

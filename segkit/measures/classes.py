@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from segkit.errors import DataError, ImageError
+from segkit.io.rasters.named_axes import rows_first
 from segkit.measures.contingency import as_label_map
 from segkit.measures.truth import Ignore, NothingLabelled, ignored_labels
 
@@ -136,7 +137,7 @@ def class_scores(labels: Any, truth: Any, *, ignore: Ignore = None) -> ClassScor
     >>> segkit.evaluation.class_scores([[7, 7, 3]], [[7, 255, 3]], ignore=255).iou
     {3: 1.0, 7: 1.0}
     """
-    given, true = np.asarray(labels), np.asarray(truth)
+    given, true = np.asarray(rows_first(labels)), np.asarray(rows_first(truth))
     as_label_map(given, "the class map")  # only for its checks, since it may renumber
     as_label_map(true, "the ground truth")
     check_same_shape(given, true, "the class map")

@@ -6,13 +6,14 @@ import numpy as np
 
 from segkit._support.jit import lean_kernel
 from segkit.errors import ImageError
+from segkit.io.rasters.named_axes import rows_first
 
 IGNORED = -1
 
 
 def as_label_map(labels: Any, what: str = "the segmentation") -> np.ndarray:
     """Any integer labels as small non-negative int32 ones, with the same regions."""
-    labels = np.asarray(getattr(labels, "labels", labels))
+    labels = np.asarray(getattr(labels, "labels", rows_first(labels)))
     if labels.ndim != 2 or labels.size == 0:
         raise ImageError(f"{what} must be a 2-D map of labels, but has shape {labels.shape}")
     whole = labels.dtype.kind == "f" and np.isfinite(labels).all() and (labels == np.rint(labels)).all()

@@ -12,6 +12,7 @@ from segkit.errors import ImageError
 from segkit.features.loading import FeaturesLike
 from segkit.features.source import check_bands
 from segkit.io.rasters.bands import Bands
+from segkit.io.rasters.named_axes import rows_first
 from segkit.io.rasters.opening import as_raster
 from segkit.io.rasters.ranges import ValueRange
 from segkit.methods.hierarchy.building import tree_of_image, tree_of_regions
@@ -31,7 +32,7 @@ _FILTER_BANDWIDTH = 2.0  # in units of the distance's scale: near the best PRI o
 
 def _region_labels(regions: Any, valid: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """A user's labels, and the pixels to segment. An earlier result's masked-out pixels stay out."""
-    labels = np.asarray(getattr(regions, "labels", regions))
+    labels = np.asarray(getattr(regions, "labels", rows_first(regions)))
     if labels.shape != valid.shape:
         raise ImageError(f"the regions' shape {labels.shape} is not the image's {valid.shape}")
     is_whole = labels.dtype.kind == "f" and np.isfinite(labels).all() and (labels == np.rint(labels)).all()

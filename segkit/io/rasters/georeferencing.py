@@ -36,20 +36,22 @@ def placed_as_given(own: Placement, crs: Any, transform: Any) -> Placement:
     return placement
 
 
-def in_map_order(array: Any) -> Any:
-    """A rioxarray array with rows and columns last. None for anything else, or if it does not say which those are."""
+def rioxarray_axes(array: Any) -> tuple[Any, Any] | None:
+    """The dimensions that rioxarray takes for rows and columns, if it is in use and finds them."""
     if not hasattr(array, "rio"):
         return None
     from rioxarray.exceptions import MissingSpatialDimensionError
 
     try:
-        rows, columns = array.rio.y_dim, array.rio.x_dim
+        return array.rio.y_dim, array.rio.x_dim
     except MissingSpatialDimensionError:
         return None
-    return array.transpose(..., rows, columns).rio.set_spatial_dims(columns, rows)
 
 
 def rioxarray_placement(array: Any) -> Placement:
+    """Of an array whose last dimensions are its rows and columns."""
+    rows, columns = array.dims[-2:]
+    array = array.rio.set_spatial_dims(columns, rows)
     stored, crs = array.rio.transform(), array.rio.crs
     # A slice with a step keeps the old pixel size on record, and only its coordinates show the new one.
     measured = array.rio.transform(recalc=True) if stored.is_rectilinear else stored

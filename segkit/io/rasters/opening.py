@@ -12,7 +12,8 @@ from segkit.io.decoders.pillow import decoded_from_pillow
 from segkit.io.rasters.bands import Bands
 from segkit.io.rasters.colouring import Choices, Colouring
 from segkit.io.rasters.file_readers import open_file
-from segkit.io.rasters.georeferencing import in_map_order, placed_as_given, rioxarray_placement
+from segkit.io.rasters.georeferencing import placed_as_given, rioxarray_axes, rioxarray_placement
+from segkit.io.rasters.named_axes import arranged_by_name
 from segkit.io.rasters.placement import Placement, find_placement
 from segkit.io.rasters.ranges import ValueRange
 from segkit.io.rasters.raster import Raster
@@ -48,9 +49,11 @@ def _open_source(source: Any, reading: Reading, channel_axis: int | None) -> tup
         return path, reader, find_placement(path, reader.shape, reading.frame) if reading.georeference else Placement()
     if hasattr(source, "getbands"):
         return "the Pillow image", _pillow_reader(source, reading), Placement()
-    if (array := in_map_order(source)) is None:
+    if (array := arranged_by_name(source, channel_axis, reading.frame)) is None:
         return "the image", ArrayReader(source, channel_axis), Placement()
     reader = ArrayReader(array, 0 if array.ndim == 3 else None)
+    if not hasattr(source, "rio") or not (rioxarray_axes(source) or source.rio.crs):
+        return "the image", reader, Placement()
     reader.header.nodata = None if array.rio.nodata is None else float(array.rio.nodata)
     return "the image", reader, rioxarray_placement(array) if reading.georeference else Placement()
 
@@ -95,7 +98,7 @@ def open_raster(
     Parameters
     ----------
     source : any file that `read_image` reads; a NumPy, masked, Dask, Zarr or xarray array; or a Pillow image.
-        A rioxarray array brings its own axes, CRS, transform and nodata.
+        An xarray array's axes go by their names. With rioxarray it brings its own CRS, transform and nodata.
     bands, value_range, pyramid_level, window, upright, frame, bit_depth : as for `read_image`.
     nodata : the value that marks pixels without a measurement, in place of the file's own.
     channel_axis : the axis of an array that holds its bands. By default the last, or a first that is clearly shorter.

@@ -72,9 +72,9 @@ class Raster(HasPlacement):
     def pixel_size(self) -> PixelSize | None:
         if self.reading.pixel_size is None and self.crs:
             return size_on_map(self.placement)
-        size = self.reading.pixel_size or (
-            self.path and self.path.is_file() and size_in_file(self.path, self.full_shape)
-        )
+        size = self.reading.pixel_size
+        if size is None and self.path and self.path.is_file():
+            size = size_in_file(self.path, self.reading.frame, self.reading.upright and not self.placement.is_on_map)
         if not size:
             return None
         down, across = self.placement.coarsening

@@ -7,6 +7,7 @@ import numpy as np
 
 from segkit._support import checks
 from segkit.errors import ImageError, SegkitError
+from segkit.io.rasters.named_axes import rows_first
 
 UNMARKED = 0
 _LARGEST_LABEL = 2**63 - 1
@@ -26,7 +27,7 @@ def _checked_seeds(seeds: Any, shape: tuple[int, ...]) -> np.ndarray:
     if isinstance(seeds, str) or hasattr(seeds, "__fspath__"):
         raise ImageError(f"expected seeds, not the path {seeds}: read it with segkit.read_labels")
     try:
-        seeds = np.asarray(seeds)
+        seeds = np.asarray(rows_first(seeds))
     except ValueError:
         raise ImageError("the seeds are not a rectangular array") from None
     if seeds.shape != shape:
