@@ -31,9 +31,10 @@ from segkit.formats.annotations import ANNOTATION_FORMATS, holds_annotations
 from segkit.formats.outputs import OUTPUT_ENDINGS, output_name
 from segkit.formats.unread import unread_format
 from segkit.formats.vector_labels import is_vector_file, numbered_names, read_vector_labels
+from segkit.io.companions import cellpose_pictures, is_photograph
 from segkit.io.decoded import explaining
 from segkit.io.folders import IMAGE_SUFFIXES, JPEG_SUFFIXES, find_files
-from segkit.io.pairing import RULE, is_named_as_truth, match_truths
+from segkit.io.pairing import CELLPOSE_MASKS, RULE, is_named_as_truth, match_truths, name_prefixes, plain_name
 from segkit.io.reading import Reading
 
 Truths = dict[str, tuple[Source, ...]]  # by the image's name
@@ -72,7 +73,15 @@ def images_in(folder: Path, layout: tuple[Path, Path], is_annotated: bool) -> tu
         path for path in files if (goes_by_name or not path.is_relative_to(truth_folder)) and is_own_output(path)
     }
 
+    masks = [] if is_annotated or goes_by_name else find_files(truth_folder, TRUTH_SUFFIXES)
+    of_cellpose = cellpose_pictures([*files, *masks]) | {path for path in files if path.stem.endswith(CELLPOSE_MASKS)}
+    with_masks = {name for path in filter(is_named_as_truth, files) for name in name_prefixes(path.stem)[1:]}
+
     def is_image(path: Path) -> bool:
+        if path in of_cellpose:
+            return False
+        if goes_by_name and is_named_as_truth(path) and path.stem in with_masks and is_photograph(path):
+            return True  # face_mask.jpg, beside face_mask_mask.png
         is_truth = is_named_as_truth(path) if goes_by_name else path.is_relative_to(truth_folder)
         is_truth = is_truth and not is_painted(path.with_name(output_name(path.stem, "classes")))
         return not (path in outputs or is_painted(path) or (is_result(path) if is_annotated else is_truth))
@@ -134,7 +143,7 @@ def samples_in(folder: PathLike, split: str | None, ground_truth: PathLike | Non
     found, outputs = images_in(image_folder, layout, is_annotated)
     images: dict[str, Path] = {}
     for path in found:
-        if (not listed or path.stem in listed) and images.setdefault(path.stem, path) != path:
+        if (not listed or plain_name(path.stem) in listed) and images.setdefault(path.stem, path) != path:
             raise DataError(f"{images[path.stem]} and {path} share a name, so their ground truth is ambiguous")
 
     def masks(suffixes: Collection[str]) -> Truths:

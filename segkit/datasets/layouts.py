@@ -19,22 +19,11 @@ from segkit.formats.ownership import written_by_segkit
 from segkit.formats.unread import is_pickle
 from segkit.formats.vector_files import VECTOR_SUFFIXES
 from segkit.formats.vector_labels import is_vector_file
+from segkit.io.companions import IMAGE_FOLDERS, TRUTH_FOLDERS, cellpose_pictures, is_photograph
 from segkit.io.folders import IMAGE_SUFFIXES, JPEG_SUFFIXES, find_files
 from segkit.io.notes import EXPLORER_TASK, NOTE_SUFFIXES, read_note
-from segkit.io.pairing import is_named_as_truth, match_truths
+from segkit.io.pairing import is_named_as_truth, match_truths, plain_name
 
-_TRUTH_FOLDERS = (
-    "groundtruth",
-    "ground_truth",
-    "human",
-    "masks",
-    "labels",
-    "gt",
-    "segmentations",
-    "segmentationclass",
-    "annotations",
-)
-_IMAGE_FOLDERS = ("images", "jpegimages")
 _OTHER_SPLIT_NAMES = {"val": ("valid", "validation"), "valid": ("val", "validation"), "validation": ("val", "valid")}
 _SEARCH_DEPTH = 4
 _MAP_ENDINGS = tuple(OUTPUT_ENDINGS[kind] for kind in MAP_KINDS)
@@ -50,7 +39,7 @@ def _subfolders(folder: Path) -> dict[str, Path]:
 def _layout(root: Path) -> tuple[Path, Path] | None:
     """The image and ground-truth folders, if `root` holds both."""
     inside = _subfolders(root)
-    images, truth = (next(filter(None, map(inside.get, names)), None) for names in (_IMAGE_FOLDERS, _TRUTH_FOLDERS))
+    images, truth = (next(filter(None, map(inside.get, names)), None) for names in (IMAGE_FOLDERS, TRUTH_FOLDERS))
     return (images, truth) if images and truth else None
 
 
@@ -129,7 +118,7 @@ def _mixes_images_and_truth(folder: Path) -> bool:
     names = {path.stem for path in files if not is_named_as_truth(path)}
     truths = [path for paths in match_truths(names, filter(is_named_as_truth, files)).values() for path in paths]
     # Class maps that were saved among annotated images must not take the annotations' place.
-    return bool(truths) and not (
+    return not all(map(is_photograph, truths)) and not (
         all(map(is_result, truths)) and holds_annotations(_annotation_files(folder, recursive=False))
     )
 
@@ -150,7 +139,7 @@ def annotated_layout(folder: Path) -> tuple[Path, Path] | None:
 def vector_files_in(folder: Path, *, recursive: bool = True) -> list[Path]:
     """Those that segkit wrote count only in a folder of labels."""
     files = list(filter(is_vector_file, find_files(folder, {*VECTOR_SUFFIXES, ".json"}, recursive=recursive)))
-    has_own_folder = folder.name.lower() in _TRUTH_FOLDERS
+    has_own_folder = folder.name.lower() in TRUTH_FOLDERS
     return [path for path in files if has_own_folder or not written_by_segkit(path)]
 
 
@@ -191,6 +180,7 @@ def truth_files_in(folder: Path, split: str | None = None, suffixes: Collection[
     inside = _subfolders(folder)
     # BSDS300 keeps segmentations of the grey versions beside those of the colour images.
     files = find_files(inside.get((split or "").lower()) or inside.get("color") or folder, suffixes)
+    files = sorted(set(files) - cellpose_pictures(files))
     # Masks that segkit made may serve as ground truth, but not the pictures that it saved with them.
     return [
         path for path in files if (path.stem.endswith(_MAP_ENDINGS) or not is_own_output(path)) and not is_pickle(path)
@@ -224,7 +214,9 @@ def listed_split(images: Path, split: str | None) -> set[str] | None:
     """VOC keeps all its images in one folder, and lists the names of each split."""
     lists = {path.stem.lower(): path for path in images.parent.glob("ImageSets/Segmentation/*.txt")}
     name = _split_among(split or "train", lists)
-    return None if name is None else set(map(str.strip, lists[name].read_text("utf-8-sig").splitlines()))
+    return (
+        None if name is None else {plain_name(line.strip()) for line in lists[name].read_text("utf-8-sig").splitlines()}
+    )
 
 
 def choose_split(images: Path, named: Path, split: str | None) -> tuple[Path, str | None]:

@@ -27,9 +27,10 @@ from segkit.evaluation.in_memory import are_files, with_samples
 from segkit.evaluation.results import truths_of_file
 from segkit.formats.annotations import only_annotation
 from segkit.formats.outputs import OUTPUT_ENDINGS
+from segkit.io.companions import cellpose_pictures
 from segkit.io.folders import find_files
 from segkit.io.notes import read_class_names
-from segkit.io.pairing import RULE, image_named_in, match_truths
+from segkit.io.pairing import CELLPOSE_MASKS, RULE, ImageNames, match_truths, plain_name
 from segkit.io.reading import Reading
 from segkit.measures.classes import ClassScores, check_same_shape, count_confusion
 from segkit.measures.truth import Ignore, NothingLabelled
@@ -40,7 +41,8 @@ def _class_maps(results: Path, kinds: tuple[str, ...]) -> dict[str, Path]:
     if not results.exists():
         raise DataError(f"{results} does not exist")
     files = find_files(results, LABEL_SUFFIXES) if results.is_dir() else [results]
-    endings = (OUTPUT_ENDINGS[kind] for kind in kinds)
+    files = sorted(set(files) - cellpose_pictures(files))
+    endings = (*(OUTPUT_ENDINGS[kind] for kind in kinds), CELLPOSE_MASKS)
     ending = next((ending for ending in endings if any(path.stem.endswith(ending) for path in files)), "")
     maps: dict[str, Path] = {}
     for path in (path for path in files if path.stem.endswith(ending)):
@@ -54,8 +56,8 @@ def _class_maps(results: Path, kinds: tuple[str, ...]) -> dict[str, Path]:
 
 def _by_image(maps: dict[str, Path], masks: list[Path]) -> dict[str, Path]:
     """Other tools add words to the image's name, as in `a_Simple Segmentation.tiff`."""
-    known, paired = {path.stem for path in masks}, match_truths(maps, masks)
-    renamed = {name if name in paired else image_named_in(name, known) or name: path for name, path in maps.items()}
+    known, paired = ImageNames(path.stem for path in masks), match_truths(maps, masks)
+    renamed = {name if name in paired else known.named_in(name) or name: path for name, path in maps.items()}
     return renamed if len(renamed) == len(maps) else maps
 
 
@@ -68,7 +70,10 @@ def _truths(
         return understood(dict.fromkeys(maps, (ground_truth,)), reading)
     if masks := {} if ground_truth.is_file() else match_truths(maps, find_mask_files(ground_truth)):
         # An image has one mask, so a_2.png is not a second opinion on a.png.
-        own = {name: [path for path in paths if path.stem == name] or paths for name, paths in masks.items()}
+        own = {
+            name: [path for path in paths if plain_name(path.stem) == plain_name(name)] or paths
+            for name, paths in masks.items()
+        }
         return understood(own, reading)
     annotations = find_annotations_of(maps, ground_truth, names)
     if not annotations and ground_truth.is_file() and len(maps) == 1:

@@ -22,10 +22,11 @@ from segkit.formats.bsds import read_mat, read_seg
 from segkit.formats.outputs import MAP_KINDS, OUTPUT_ENDINGS
 from segkit.formats.ownership import written_by_segkit
 from segkit.io.arrays import to_colours
+from segkit.io.companions import cellpose_pictures
 from segkit.io.folders import find_files
 from segkit.io.labels import read_labels_with
 from segkit.io.notes import read_class_names
-from segkit.io.pairing import RULE, image_named_in, match_truths, name_prefixes
+from segkit.io.pairing import RULE, ImageNames, match_truths, name_prefixes, plain_name
 from segkit.io.rasters.opening import open_with
 from segkit.io.reading import Reading
 from segkit.measures.contingency import as_label_map
@@ -109,6 +110,7 @@ def _result_files(results: Path, contours: bool) -> list[Path]:
     wanted = "contours" if contours else maps[0] if maps else "ucm2"
     others = tuple(ending for kind, ending in OUTPUT_ENDINGS.items() if kind != wanted)
     files = [path for path in files if not path.stem.endswith(others)]
+    files = sorted(set(files) - cellpose_pictures(files))
     if maps or contours:  # and perhaps hierarchies under the official benchmark's names
         files = [path for path in files if not (path.suffix == ".mat" and written_by_segkit(path))]
     if not files:
@@ -127,18 +129,17 @@ def _pair_up(files: list[Path], ground_truth: Path) -> dict[str, tuple[Path, tup
             raise DataError(f"{ground_truth} is one image's ground truth, but there are {len(files)} results")
         return {ground_truth.stem: (files[0], (ground_truth,))}
     truth_files = find_truth_files(ground_truth)
-    known = {name for path in truth_files for name in (*name_prefixes(path.stem), path.parent.name)}
+    known = ImageNames(name for path in truth_files for name in (*name_prefixes(path.stem), path.parent.name))
     named: dict[str, Path] = {}
     for path in files:
-        name = image_named_in(path.stem, known) or _image_name(path)
+        name = known.named_in(path.stem) or _image_name(path)
         if named.setdefault(name, path) != path:
             raise DataError(f"{named[name]} and {path} are both results for {name}: keep one in the folder")
     # Images without a result still own their files: a_2.png is not a second opinion on a.png.
-    exact = {path.stem for path in truth_files}
-    truths = match_truths(
-        named.keys() | {stem for stem in exact if (exact & named.keys()) & set(name_prefixes(stem))},
-        truth_files,
-    )
+    exact, scored = {plain_name(path.stem) for path in truth_files}, set(map(plain_name, named))
+    scored_exactly = exact & scored
+    unscored = {stem for stem in exact - scored if scored_exactly.intersection(name_prefixes(stem))}
+    truths = match_truths(named.keys() | unscored, truth_files)
     if missing := sorted(named.keys() - truths.keys()):
         raise DataError(
             f"{ground_truth} has no ground truth for {named[missing[0]]} "

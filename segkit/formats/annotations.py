@@ -24,7 +24,7 @@ from segkit.formats.names import BACKGROUND, IGNORE_NAME, IGNORED, SharedNames
 from segkit.formats.ownership import written_by_segkit
 from segkit.formats.unread import unread_format
 from segkit.formats.yolo import read_yolo
-from segkit.io.pairing import owner_by_name
+from segkit.io.pairing import ImageNames
 from segkit.io.reading import Reading
 
 # Each format's suffix, and its reader, which returns None for a file of another format.
@@ -154,16 +154,13 @@ class _Listed(NamedTuple):
     faults: Counter[str]
     is_partial: bool
 
-    def owner(self, names: Collection[str]) -> str | None:
+    def owner(self, names: ImageNames) -> str | None:
         """The image's name, if it is one of these. A file's own record of it goes stale when both are renamed."""
-        recorded = PureWindowsPath(self.image).stem
-        if self.is_named_after_image and self.path.stem in names:
-            return self.path.stem
-        if recorded in names:
-            return recorded
+        if name := (self.is_named_after_image and names.find(self.path.stem)) or names.recorded_as(self.image):
+            return name
         if self.image != self.path.name:
             return None
-        return owner_by_name(self.path.with_stem(re.sub(r"(?i)^roi.?sets?[-_ ]+(?=.)", "", self.path.stem)), names)
+        return names.owner_by_name(self.path.with_stem(re.sub(r"(?i)^roi.?sets?[-_ ]+(?=.)", "", self.path.stem)))
 
 
 def _list(paths: Iterable[Path], categories: SharedNames, faults: list[str]) -> Iterator[_Listed]:
@@ -234,8 +231,9 @@ def find_annotations(
     is_by_name = listed and not categories.names
     others = list(_list(sorted(set(related) - set(paths)), SharedNames(), [])) if is_by_name else []
     found: dict[str, _Listed] = {}
+    images = ImageNames(names)
     for each in listed:
-        name = each.owner(names)
+        name = each.owner(images)
         first = each if name is None else found.setdefault(name, each)
         if first is not each and (first.path == each.path or not written_by_segkit(each.path)):
             raise DataError(
@@ -246,7 +244,7 @@ def find_annotations(
         return {}
     for fault in faults:
         _warn(fault)
-    _say_what_is_left_out(found.values(), [each for each in listed if expects_all and each.owner(names) is None])
+    _say_what_is_left_out(found.values(), [each for each in listed if expects_all and each.owner(images) is None])
     used = {name for each in (*listed, *others) for name in each.names}
     classes, rest = _classes(categories.names or known or {}, used)
     in_order = tuple(sorted(classes.items()))

@@ -16,12 +16,13 @@ from segkit.formats.outputs import output_name
 from segkit.io.decoded import explaining
 from segkit.io.labels import read_labels
 from segkit.io.notes import EXPLORER_TASK, read_class_names, read_note
+from segkit.io.pairing import as_stored
 
 _NAMES_KEY = b"class_names\0"
 
 
 def mask_of(image: Path) -> Path:
-    return image.with_name(output_name(image.stem, "classes"))
+    return as_stored(image.with_name(output_name(image.stem, "classes")))
 
 
 def status_of(mask: Path) -> str | None:

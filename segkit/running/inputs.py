@@ -3,16 +3,17 @@
 import glob
 import os
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from segkit.errors import SegkitError
 from segkit.formats.outputs import OUTPUT_ENDINGS
+from segkit.io.companions import cellpose_pictures, masks_among
 from segkit.io.decoders import heic
 from segkit.io.folders import IMAGE_SUFFIXES, find_files
 from segkit.io.notes import NOTE_SUFFIXES, read_note
-from segkit.io.pairing import is_named_as_truth, name_prefixes
+from segkit.io.pairing import CELLPOSE_MASKS
 
 _NAMES_SHOWN = 5
 OTHERS_MASKS = "masks of other images"  # a reason to pass files over
@@ -60,21 +61,17 @@ def _reason_to_pass_over(path: Path, is_named: bool, label_images: Mapping[str, 
     return "earlier outputs" if _is_earlier_output(path) else None
 
 
-def _masks_among(paths: Sequence[Path]) -> set[Path]:
-    """Such as `a_mask.png` beside `a.jpg`."""
-    pictures = [path for path in paths if path.suffix.lower() in IMAGE_SUFFIXES]
-    images = {path.with_suffix("") for path in pictures if not is_named_as_truth(path)}
-    return {
-        path
-        for path in filter(is_named_as_truth, pictures)
-        if any(path.with_name(name) in images for name in name_prefixes(path.stem) if name)
-    }
+def _companions(pictures: Sequence[Path], all_files: Collection[Path]) -> dict[Path, str]:
+    """The reason to pass over each picture that only goes with another."""
+    of_cellpose = cellpose_pictures(all_files) | {path for path in pictures if path.stem.endswith(CELLPOSE_MASKS)}
+    masks = masks_among([path for path in pictures if path not in of_cellpose])
+    return dict.fromkeys(of_cellpose, "Cellpose's outputs") | dict.fromkeys(masks, OTHERS_MASKS)
 
 
 def find_inputs(arguments: Sequence[str], label_images: Mapping[str, Path]) -> Inputs:
     """Each image once. `label_images` are the files that go with the images, such as the mask, by their role.
 
-    They and earlier outputs count as images only when named alone, since a shell expands `*.png`.
+    They, other masks and earlier outputs count as images only when named alone, since a shell expands `*.png`.
     """
     if len(arguments) == 1 and Path(arguments[0]).is_file():
         return Inputs([Path(arguments[0])], {})
@@ -87,11 +84,11 @@ def find_inputs(arguments: Sequence[str], label_images: Mapping[str, Path]) -> I
             named.add(os.path.realpath(argument))
         for path in paths:
             found.setdefault(os.path.realpath(path), path)
+    reasons = {path: _reason_to_pass_over(path, real in named, label_images) for real, path in found.items()}
+    companions = _companions([path for path, reason in reasons.items() if not reason], reasons)
     images, passed_over = [], defaultdict(list)
-    masks = _masks_among([path for real, path in found.items() if real not in named])
-    for real, path in found.items():
-        reason = _reason_to_pass_over(path, real in named, label_images)
-        if reason := reason or (OTHERS_MASKS if path in masks else None):
+    for path in reasons:
+        if reason := reasons[path] or companions.get(path):
             passed_over[reason].append(path)
         else:
             images.append(path)
