@@ -1,11 +1,12 @@
 """Versioned `.npz` files: named arrays and a JSON note, read without pickle and within a size limit."""
 
 import hashlib
+import io
 import json
 import math
 import zipfile
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -16,6 +17,8 @@ from numpy.lib import format as npy
 from segkit._support.failures import why_unreadable
 from segkit._support.files import PathLike, atomic_file, to_json
 from segkit.errors import SegkitError
+
+_MOST_NAME_BYTES = 1024
 
 
 def digest(parts: Iterable[Any]) -> str:
@@ -33,6 +36,13 @@ def foreign_class(model: object) -> list[str]:
     """For a fingerprint: the name of its class, unless that is one of segkit's own."""
     kind = type(model)
     return [] if kind.__module__.startswith("segkit.") else [f"{kind.__module__}.{kind.__qualname__}"]
+
+
+def format_name(path: PathLike) -> str | None:
+    """Of the `ArchiveFormat` that wrote this file, if one did. Its `read` explains any damage."""
+    with suppress(Exception), zipfile.ZipFile(path) as archive, archive.open("format.npy") as member:
+        return str(npy.read_array(io.BytesIO(member.read(_MOST_NAME_BYTES))))
+    return None
 
 
 @dataclass(frozen=True)
