@@ -1,6 +1,7 @@
 from . import evaluation, learning, metrics, report, tiled
 from ._support.progress import monitor
 from ._version import __version__
+from .datasets.measuring import measure
 from .errors import Cancelled, DataError, FeatureError, ImageError, MetricError, SegkitError, SegkitWarning, SolverError
 from .explorer import explore
 from .features.loading import load_features
@@ -21,7 +22,6 @@ from .metrics import load_metric
 from .report.benchmark.api import benchmark
 from .report.progress_bars import show_progress
 from .results.class_map import ClassMap
-from .results.measuring import measure
 from .results.objects import Objects
 from .results.segmentation import Segmentation
 from .running.batch import BatchResult, run_batch

@@ -37,7 +37,7 @@ def test_the_table_is_scikit_images(labels, window_pixels):
     image = np.random.default_rng(0).uniform(-5, 1e6, labels.shape)
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(label_map, "_WINDOW_PIXELS", window_pixels)
-        table = segkit.measure(labels, image)
+        table = segkit.measure(labels, image, numbered=True)
     expected = by_scikit_image(labels, image, PROPERTIES.values())
     for ours, theirs in PROPERTIES.items():
         np.testing.assert_allclose(table[ours], expected[theirs], rtol=1e-9, atol=1e-6, err_msg=ours)

@@ -12,15 +12,15 @@ from pathlib import Path
 
 import numpy as np
 
-from segkit.datasets.smoothed import is_smoothed, main_colours, nearest_main_colours
 from segkit.errors import DataError, ImageError, SegkitWarning
 from segkit.formats.aligning import is_on_a_map
-from segkit.formats.class_lists import Colour, ListedClass, find_class_list
+from segkit.formats.class_lists import ListedClass, find_class_list
 from segkit.formats.names import BACKGROUND, IGNORED, SharedNames
 from segkit.io.labels import decode_labels, packed_colours
 from segkit.io.notes import read_note
 from segkit.io.pairing import own_words
 from segkit.io.reading import Reading
+from segkit.io.smoothed import Colour, is_smoothed, main_colours, nearest_main_colours
 
 OBJECT = "object"  # the class of objects that have no other
 _VOC_FOLDER, _VOC_VOID = "segmentationclass", (224, 224, 192)

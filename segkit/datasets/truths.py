@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from functools import cache
 from itertools import zip_longest
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
@@ -28,7 +28,9 @@ from segkit.io.reading import Reading
 from segkit.io.windows import Window
 from segkit.measures.contours import label_boundaries, thin
 from segkit.measures.truth import GroundTruth, Ignore, NothingLabelled, as_ground_truth, ignored_labels
+from segkit.results.class_map import ClassMap
 from segkit.results.label_map import LabelMap
+from segkit.results.objects import Objects
 
 LABEL_SUFFIXES = frozenset((".png", ".tif", ".tiff", ".npy", ".bmp", ".gif", ".pgm", ".ppm"))
 TRUTH_SUFFIXES = LABEL_SUFFIXES | {".mat", ".seg"}
@@ -74,6 +76,7 @@ class StoredLabels:
     people: list[tuple[np.ndarray, np.ndarray | None]]  # each one's labels, and their boundaries if those are given
     ignored: tuple[int, ...] = ()
     names: dict[int, str] = field(default_factory=dict)
+    holds: Literal["classes", "numbers"] | None = None  # where that is known, and need not be judged from the values
 
     def __fspath__(self) -> str:
         return self.source
@@ -132,10 +135,13 @@ def as_source(labels: Any, name: str) -> Source:
         truth = as_ground_truth(labels)
     except SegkitError as error:
         raise DataError(f"{name}: {error}") from None
-    left_out = np.unique(labels.labels[~labels.valid]).tolist() if isinstance(labels, LabelMap) else []
+    has_left_out = isinstance(labels, LabelMap) and not isinstance(labels, Objects)  # whose 0 is a true background
+    left_out = np.unique(labels.labels[~labels.valid]).tolist() if has_left_out else []
     people = list(zip_longest(map(whole_labels, truth.as_given), truth.boundaries or ()))
-    names = given_names(getattr(labels, "names", {}))
-    return StoredLabels(name, people, (*truth.ignored, *left_out), names)
+    stored = StoredLabels(name, people, (*truth.ignored, *left_out), given_names(getattr(labels, "names", {})))
+    if isinstance(labels, ClassMap) or truth.as_given[0].dtype == bool:
+        return replace(stored, holds="classes")
+    return replace(stored, holds="numbers") if isinstance(labels, LabelMap) else stored
 
 
 def needs_placing(truth: PathLike) -> bool:

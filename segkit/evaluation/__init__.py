@@ -5,12 +5,12 @@ from segkit.datasets.loading import load_dataset
 from segkit.datasets.samples import Sample
 from segkit.datasets.truths import read_ground_truth
 from segkit.evaluation.class_results import evaluate_classes
-from segkit.evaluation.object_results import evaluate_objects
+from segkit.evaluation.object_results import evaluate_objects, object_scores
 from segkit.evaluation.results import evaluate
 from segkit.evaluation.scores import Scores
 from segkit.measures.boundaries import BoundaryScore, boundary_score, contour_score
 from segkit.measures.classes import ClassScores, class_scores
-from segkit.measures.objects import ObjectScores, object_scores
+from segkit.measures.objects import ObjectScores
 from segkit.measures.regions import achievable_iou, bde, covering, gce, pri, region_scores, vi
 from segkit.measures.superpixels import (
     achievable_accuracy,

@@ -1,12 +1,13 @@
 """Scoring objects, segkit's or anyone's."""
 
+import os
 from pathlib import Path
 from typing import Any, cast
 
 from segkit import defaults
 from segkit._support.jobs import map_jobs
-from segkit.datasets.objects import read_objects
-from segkit.datasets.truths import as_source
+from segkit.datasets.objects import TrueObjects, explained, read_objects
+from segkit.datasets.truths import Source, as_source
 from segkit.evaluation.class_results import results_with_truths
 from segkit.evaluation.in_memory import are_files, with_samples
 from segkit.evaluation.results import truths_of_file
@@ -15,6 +16,37 @@ from segkit.measures.classes import check_same_shape
 from segkit.measures.objects import ObjectScores, match_objects, pooled_objects
 from segkit.measures.truth import Ignore
 from segkit.results.class_map import ClassMap
+
+
+def _as_objects(labels: Any, name: str) -> Source:
+    return as_source(labels.objects() if isinstance(labels, ClassMap) else labels, name)
+
+
+def _score(result: Source, true: TrueObjects, reading: Reading) -> ObjectScores:
+    found = read_objects([explained(result, reading) if isinstance(result, Path) else result], reading, None).numbers
+    check_same_shape(found, true.numbers, os.fspath(result))
+    return match_objects(found, true.numbers, true.classes.counted)
+
+
+def object_scores(labels: Any, truth: Any, *, ignore: Ignore = None) -> ObjectScores:
+    """Score one image's objects, whatever their classes.
+
+    Parameters
+    ----------
+    labels, truth : `Objects`, or (H, W) integers, whose objects are as for `segkit.measure`.
+    ignore : a label of `truth`, or several, whose pixels do not count.
+
+    Returns
+    -------
+    `ObjectScores`.
+
+    Examples
+    --------
+    >>> segkit.evaluation.object_scores([[255, 0, 255, 255]], [[1, 0, 2, 3]]).recall()
+    0.3333333333333333
+    """
+    true = read_objects([_as_objects(truth, "the ground truth")], Reading(), ignore)
+    return _score(_as_objects(labels, "the result"), true, Reading())
 
 
 def evaluate_objects(
@@ -56,9 +88,7 @@ def evaluate_objects(
         if isinstance(result, Path):
             true = read_objects(truths_of_file(result, truth, reading, label_field), reading, ignore)
         else:
-            true, result = truth.read_objects(), result.objects() if isinstance(result, ClassMap) else result
-        found = read_objects([as_source(result, name)], reading, None).numbers
-        check_same_shape(found, true.numbers, result if isinstance(result, Path) else name)
-        return match_objects(found, true.numbers, true.classes.counted)
+            true = truth.read_objects()
+        return _score(_as_objects(result, name), true, reading)
 
     return pooled_objects(dict(zip(jobs, map_jobs("Scoring", score, list(jobs), workers), strict=True)))

@@ -7,8 +7,7 @@ from typing import NamedTuple
 
 from segkit.errors import DataError
 from segkit.formats.names import tidy_name
-
-Colour = tuple[int, int, int]
+from segkit.io.smoothed import Colour
 
 
 class ListedClass(NamedTuple):

@@ -1,5 +1,5 @@
-"""Scoring objects. A found object matches a true one if their IoU exceeds a threshold of a half or more, so each has
-at most one match (Kirillov et al., CVPR 2019)."""
+"""Scoring objects. A found object matches a true one if their IoU reaches a threshold, as in StarDist's `matching`. It
+must also exceed a half, so that each has at most one match (Kirillov et al., CVPR 2019)."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -8,10 +8,6 @@ from typing import Any
 import numpy as np
 
 from segkit._support import checks
-from segkit.measures.classes import check_same_shape
-from segkit.measures.contingency import as_label_map
-from segkit.measures.truth import Ignore, ignored_labels
-from segkit.regions.numbering import numbered_objects
 
 THRESHOLDS = tuple(percent / 100 for percent in range(50, 100, 5))
 
@@ -43,7 +39,7 @@ class ObjectScores:
     images: Mapping[str, "ObjectScores"] = field(default_factory=dict)
 
     def _matches(self, iou: float) -> int:
-        return int((self.ious > checks.number("iou", iou, 0.5, 1)).sum())
+        return int((self.ious >= checks.number("iou", iou, 0.5, 1)).sum())
 
     def precision(self, iou: float = 0.5) -> float:
         """The share of the found objects that have a match, at this threshold."""
@@ -101,28 +97,3 @@ def pooled_objects(images: Mapping[str, ObjectScores]) -> ObjectScores:
     parts = images.values()
     counts = sum(each.n_found for each in parts), sum(each.n_true for each in parts)
     return ObjectScores(*counts, np.concatenate([each.ious for each in parts]), dict(images))
-
-
-def object_scores(labels: Any, truth: Any, *, ignore: Ignore = None) -> ObjectScores:
-    """Score one image's objects, whatever their classes.
-
-    Parameters
-    ----------
-    labels, truth : `Objects`, or (H, W) integers in which each object has its own number and 0 is none. In a mask of a
-        single value, each connected component is an object.
-    ignore : a label of `truth`, or several, whose pixels do not count.
-
-    Returns
-    -------
-    `ObjectScores`.
-
-    Examples
-    --------
-    >>> segkit.evaluation.object_scores([[255, 0, 255, 255]], [[1, 0, 2, 3]]).recall()
-    0.3333333333333333
-    """
-    labels, truth = np.asarray(labels), np.asarray(truth)
-    as_label_map(labels), as_label_map(truth)  # only to check them
-    check_same_shape(labels, truth, "the result")
-    counted = ~np.isin(truth, ignored_labels(ignore))
-    return match_objects(numbered_objects(labels)[0], numbered_objects(np.where(counted, truth, 0))[0], counted)

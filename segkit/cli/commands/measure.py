@@ -13,9 +13,15 @@ from segkit.cli.sharing import sharing
 
 @sharing(reading=reading_flags)
 def measure(
-    labels: Annotated[Path, typer.Argument(help="A label image in which each object has its own number, or a mask.")],
+    labels: Annotated[Path, typer.Argument(help="A label image that numbers objects, a mask, or a class map.")],
     image: Annotated[Path | None, typer.Option(metavar="FILE", help="The image whose bands are measured.")] = None,
     output: Annotated[Path | None, o.file_option("The table", "<stem>_measured.csv")] = None,
+    background: Annotated[
+        int | None, typer.Option(help="The value that is no object. By default 0, or one that surrounds the rest.")
+    ] = None,
+    numbered: Annotated[
+        bool, typer.Option("--numbered", help="Each value is one object, however far apart its pixels lie.")
+    ] = False,
     pixel_size: PixelSize = None,
     overwrite: o.Overwrite = False,
     *,
@@ -23,8 +29,8 @@ def measure(
 ) -> None:
     """Measure each object of anybody's label image."""
     from segkit._support.files import protect_inputs
+    from segkit.datasets.measuring import measure_files
     from segkit.errors import SegkitError
-    from segkit.results.measuring import measure_files
     from segkit.results.objects import write_object_table
 
     output = o.output_file(output, Path(f"{labels.stem}_measured.csv"), overwrite)
@@ -32,7 +38,7 @@ def measure(
         raise SegkitError(f"cannot write {output}: the table's file name must end in .csv")
     protect_inputs([output], [labels, image])
     with working():
-        table = measure_files(labels, image, pixel_size=pixel_size, **reading)
+        table = measure_files(labels, image, background, numbered, pixel_size=pixel_size, **reading)
     write_object_table(output, table, image or labels)
     count = len(table["label"])
     show(f"{labels}: {count:,} object{'s' * (count != 1)} -> {output}")

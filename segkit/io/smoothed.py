@@ -7,8 +7,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from segkit.formats.class_lists import Colour
 from segkit.io.labels import packed_colours
+
+Colour = tuple[int, int, int]
 
 _LEAST_GAP = 32  # between main colours, in some channel. Closer ones cannot be told from JPEG's noise.
 _JPEG_NOISE = 12
@@ -56,6 +57,17 @@ def main_colours(labels: np.ndarray, is_lossy: bool, known: Sequence[Colour] = (
     return found
 
 
+def lies_between(labels: np.ndarray) -> np.ndarray:
+    """The pixels that have both a lower and a higher neighbour."""
+    least, greatest = _extremes(labels, 3)
+    return (least < labels) & (labels < greatest)
+
+
+def is_flat(labels: np.ndarray) -> np.ndarray:
+    """The pixels whose neighbours all have their value."""
+    return np.equal(*_extremes(labels, 3))
+
+
 def is_smoothed(labels: np.ndarray, is_lossy: bool) -> bool:
     """Blends lie between lower and higher values. The pixels of classes, objects and strokes mostly do not."""
     if labels.min() < 0 or not _LEAST_GAP <= labels.max() < 2**24 or len(np.unique(labels)) < 2 + _FEWEST_BLENDS:
@@ -66,10 +78,8 @@ def is_smoothed(labels: np.ndarray, is_lossy: bool) -> bool:
     gaps = np.min([_gaps(colours, colour) for colour in main], axis=0)
     if is_lossy:
         return bool((gaps <= _JPEG_NOISE).mean() > 0.7)  # which a photograph fails
-    least, greatest = _extremes(labels, 3)
     is_other = gaps > 0
-    is_between = (least < labels) & (labels < greatest)
-    return len(np.unique(labels[is_other])) >= _FEWEST_BLENDS and is_between[is_other].mean() > 0.5
+    return len(np.unique(labels[is_other])) >= _FEWEST_BLENDS and lies_between(labels)[is_other].mean() > 0.5
 
 
 def nearest_main_colours(labels: np.ndarray, is_lossy: bool, known: Sequence[Colour]) -> np.ndarray:
@@ -85,3 +95,9 @@ def nearest_main_colours(labels: np.ndarray, is_lossy: bool, known: Sequence[Col
     gap_to_lowest, gap_to_highest = (np.take_along_axis(gaps, each[None], axis=0)[0] for each in (lowest, highest))
     nearest[is_blend] = np.where(gap_to_lowest <= gap_to_highest, lowest, highest)[is_blend]
     return np.array(main, np.uint8)[nearest]
+
+
+def unsmoothed(labels: np.ndarray) -> np.ndarray:
+    """Of a mask by itself, with values as `read_labels` gives them."""
+    colours = nearest_main_colours(labels, is_lossy=False, known=())
+    return colours[..., 0] if (colours == colours[..., :1]).all() else packed_colours(colours)
