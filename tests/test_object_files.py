@@ -97,8 +97,8 @@ def test_objects_that_cross_tiles_stay_whole(classify, model, options):
     rows, expected = rows_of("64/map_objects.csv"), segkit.measure(tiled, segkit.open_raster("map.tif"))
     shapes, columns = read_features("64/map.gpkg")
     order = np.argsort(columns["label"])
-    assert [each.area for each in shapes[order]] == pytest.approx(expected["area_m2"])
-    for name in ("solidity", "band_1_std", "x", "perimeter_m"):
+    assert [each.area for each in shapes[order]] == pytest.approx(100 * expected["area"])
+    for name in ("solidity", "band_1_std", "x", "perimeter_m", "area_m2"):
         assert [float(row[name]) for row in rows] == pytest.approx(expected[name])
         assert columns[name][order] == pytest.approx(expected[name])
     assert evaluate_objects("64/map_objects.tif", "64/map.gpkg").panoptic_quality == 1
@@ -160,13 +160,6 @@ def test_the_size_that_a_file_states(tmp_path, options, size):
     tifffile.imwrite(tmp_path / "a.tif", IMAGE, **options)
     assert segkit.open_raster(tmp_path / "a.tif").pixel_size == size
     assert segkit.open_raster(tmp_path / "a.tif", pixel_size="2mm").overview(IMAGE.size // 4).pixel_size == (4, 4, "mm")
-
-
-@pytest.mark.parametrize(("crs", "metres"), [("EPSG:32617", 1), ("EPSG:2264", 1200 / 3937), ("EPSG:4326", None)])
-def test_the_size_on_a_map(crs, metres):
-    pytest.importorskip("rasterio", reason="the geo extra is not installed")
-    size = segkit.open_raster(IMAGE, crs=crs, transform=(2, 0, 0, 0, -3, 0)).pixel_size
-    assert size == (metres and pytest.approx((2 * metres, 3 * metres, "m")))
 
 
 def test_a_real_slides_size(reference_data):

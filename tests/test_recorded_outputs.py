@@ -60,10 +60,11 @@ def contents(path):
         return None, loadmat(path)["ucm2"]
     if path.suffix == ".gpkg":
         shapes, columns = read_features(path)
+        columns.pop("area_m2", None)  # that release had no areas on the ground
         return words_and_numbers(str([[each.wkt for each in shapes], {k: v.tolist() for k, v in columns.items()}]))
     if path.name.endswith("_coco.json"):
         return words_and_numbers(str(coco_by_name(json.loads(path.read_text()))))
-    text = path.read_text("utf-8")
+    text = re.sub(r'"area_m2": *[\d.]+,', "", path.read_text("utf-8"))
     return words_and_numbers(str(json.loads(text) if "json" in path.suffix else list(csv.reader(text.splitlines()))))
 
 

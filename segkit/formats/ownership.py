@@ -18,7 +18,7 @@ _MARKS = {
     **dict.fromkeys((".geojson", ".json"), rb'\A\{"' + _KEY + rb'":|(?s:"format_version".*"segkit")'),
     ".html": rb'<meta name="segkit-format-version"',
     # Tables end with their version, but that of regions has gained columns after it.
-    ".csv": rb"\A.*,format_version(,perimeter,.*,neighbours(,x,y,map_area|,area_\w+)?(,band_\d+_mean)*)?\r?(\n|\Z)",
+    ".csv": rb"\A.*,format_version(,perimeter,.*,neighbours(,x,y,map_area)?(,area_\w+)?(,band_\d+_mean)*)?\r?(\n|\Z)",
 }
 
 

@@ -270,8 +270,8 @@ class ClassMap(LabelMap):
         -------
         One array per column: the class's `label` and `name`, its `area` in pixels, its `share` of all classes' area,
         how many `objects` it has (pixels that touch at a corner are one object), and its mean `confidence`.
-        A georeferenced raster adds the `map_area`, a pixel size `area_um2` or the like, and a classifier whether
-        the whole image is `unfamiliar`.
+        A georeferenced raster adds the `map_area` and the `area_m2` on the ground, a pixel size `area_um2` or the like,
+        and a classifier whether the whole image is `unfamiliar`.
 
         Examples
         --------
@@ -284,6 +284,7 @@ class ClassMap(LabelMap):
         if objects is not None:
             found = objects.counts()
             counts = np.array([found.get(value, count) for value, count in zip(self.names, counts, strict=True)])
+        parts = ((window, self.class_indices(window)) for window in self.windows())
         return {
             "label": np.array(list(self.names)),
             "name": np.array(list(self.names.values())),
@@ -292,7 +293,7 @@ class ClassMap(LabelMap):
             "objects": counts,
             "confidence": np.where(areas > 0, confidence / areas.clip(1), np.nan),
             **({"map_area": areas * self.placement.pixel_area} if self.placement.is_on_map else {}),
-            **({f"area_{size.unit}2": areas * size.area} if (size := self.pixel_size) else {}),
+            **(self.ruler.area_column(self.ruler.areas(areas, parts)) if self.ruler else {}),
             **({} if self.is_unfamiliar is None else {"unfamiliar": np.full(len(areas), self.is_unfamiliar)}),
         }
 

@@ -15,6 +15,7 @@ from segkit.io.label_tiffs import TIFF_SUFFIXES, Layer, write_label_tiff
 from segkit.io.labels import label_suffix, write_labels
 from segkit.io.notes import Note
 from segkit.io.pixel_size import PixelSize
+from segkit.io.rasters.ground import Ruler
 from segkit.io.rasters.opening import open_raster
 from segkit.io.rasters.placement import HasPlacement, Placement
 from segkit.io.rasters.raster import Raster
@@ -79,9 +80,13 @@ class LabelMap(HasPlacement):
     @property
     def pixel_size(self) -> PixelSize | None:
         """The image's, if it is known."""
-        return self._origin.raster.pixel_size if self._origin else None
+        return self.ruler.pixel_size if self.ruler else None
 
     # These are for segkit's own use.
+
+    @property
+    def ruler(self) -> Ruler | None:
+        return self._origin.raster.ruler if self._origin else None
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -191,7 +196,7 @@ class LabelMap(HasPlacement):
         """Write a GeoPackage in the raster's CRS. It needs the `geo` extra.
 
         Each segment, or each connected component of a class, is a feature with its `label`, its count of `pixels`, its
-        `area` in map units, and the mean of every band.
+        `area` in map units, its `area_m2` on the ground, and the mean of every band.
 
         Parameters
         ----------
@@ -260,14 +265,14 @@ class LabelMap(HasPlacement):
         return self._origin.raster if self._origin else open_raster(self._pixels_in(Window.whole(self.shape)))
 
     def _features(self, simplify: float) -> Iterable["Features"]:
-        from segkit.results.outlines.features import band_totals, gathered, make_features, trace_polygons
+        from segkit.results.outlines.features import feature_totals, gathered, make_features, trace_polygons
 
         objects, count = split_into_components(self.labels, np.ascontiguousarray(self.valid), 8)
         labels = np.zeros(count + 1, self.labels.dtype)
         labels[objects] = self.labels
         geometries = gathered(*trace_polygons(objects, checks.number("simplify", simplify, 0)))
         raster, names = self.measured_raster(), self._class_names(np.unique(labels[1:]).tolist())
-        totals = band_totals([(Window.whole(self.shape), objects)], count, raster)
+        totals = feature_totals(Window.whole(self.shape), objects, count, raster)
         return [make_features(geometries, labels[1:], totals, raster, names)]
 
     def _class_names(self, present: list[int]) -> dict[int, str] | None:

@@ -7,14 +7,16 @@ import numpy as np
 
 from segkit._support.jit import lean_kernel
 from segkit._support.progress import track
-from segkit.io.pixel_size import PixelSize
+from segkit.io.rasters.ground import Ruler, Sides
 from segkit.io.windows import Window
 from segkit.results.label_map import LabelMap
-from segkit.results.region_table import Columns, ellipses, with_rim
+from segkit.results.region_table import Columns, Moments, ellipses, ellipses_in_pixels, with_rim
+from segkit.results.segmentation import Segmentation
 
 # A window to the planes that are measured in it, by name: each one's values, and where those are known.
 ReadPlanes = Callable[[Window], Iterator[tuple[str, np.ndarray, np.ndarray | None]]]
 _STEPS = np.array([(0, 1), (1, 1), (1, 0), (1, -1)])  # (down, across), by ascending angle
+_PERIMETERS = ("perimeter", "smooth_perimeter")
 
 
 class Statistics:
@@ -126,21 +128,48 @@ class Shapes(NamedTuple):
     crossings: np.ndarray  # (steps, objects): how often a line along each of the steps crosses the outline
     convex_areas: np.ndarray
 
-    def smooth_perimeters(self, width: float, height: float) -> np.ndarray:
-        """By Crofton's formula. Each direction stands for the angles that are nearest to it."""
-        down, across = (_STEPS * (height, width)).T
-        angles = np.arctan2(down, across)
-        gaps = np.diff(angles, append=np.pi)
-        return (gaps + np.roll(gaps, 1)) / 4 * (width * height / np.hypot(down, across)) @ self.crossings
+    @property
+    def moments(self) -> Moments:
+        return Moments(self.rows.variances, self.columns.variances, self.covariances)
 
-    def lengths(self, width: float = 1, height: float = 1) -> Columns:
-        """For pixels of this size."""
-        variances = self.rows.variances * height**2, self.columns.variances * width**2
-        return {
-            "perimeter": self.crossings[0] * height + self.crossings[2] * width,
-            "smooth_perimeter": self.smooth_perimeters(width, height),
-            **ellipses(*variances, self.covariances * width * height),
-        }
+    def sides(self, ruler: Ruler) -> Sides:
+        """Of the pixel at each object's centroid."""
+        return ruler.at(self.rows.means, self.columns.means)
+
+    def perimeters(self, sides: Sides) -> np.ndarray:
+        """(2, objects): each of `_PERIMETERS`, where all pixels have the same sides."""
+        return _crossing_lengths(sides) @ self.crossings
+
+
+def _crossing_lengths(sides: Sides) -> np.ndarray:
+    """(2, steps, ...): what a crossing along each of the steps adds to each of `_PERIMETERS`.
+
+    The smooth one is by Crofton's formula, in which each direction stands for the angles that are nearest to it.
+    """
+    width, height, skew, area = np.broadcast_arrays(*sides)
+    down, across = _STEPS.T.reshape(2, len(_STEPS), *[1] * width.ndim)
+    vertical, level = down * height + across * skew, across * np.sqrt(np.maximum(width**2 - skew**2, 0))
+    angles, lengths = np.arctan2(level, vertical), np.hypot(level, vertical)
+    gaps = -np.diff(angles, axis=0, append=angles[:1] - np.pi)
+    spacings = np.divide(area, lengths, out=np.zeros(lengths.shape), where=lengths > 0)
+    smooth = (gaps + np.roll(gaps, 1, axis=0)) / 4 * spacings
+    return np.array([(across == 0) * width + (down == 0) * height, smooth])
+
+
+def _perimeters_on_ground(numbers: LabelMap, count: int, ruler: Ruler) -> np.ndarray:
+    """As `Shapes.perimeters`, with each crossing measured where it lies."""
+    totals = np.zeros((len(_PERIMETERS), count))
+    for window in track("Measuring outlines", numbers.windows()):
+        rimmed = with_rim(numbers.read, window, numbers.shape)
+        own, (height, width) = rimmed[1:-1, 1:-1], window.shape
+        for index, step in enumerate(_STEPS):
+            for down, across in (step, -step):
+                beside = rimmed[1 + down :, 1 + across :][:height, :width]
+                ys, xs = np.nonzero((own > 0) & (own != beside))
+                sides = ruler.at(ys + window.top + down / 2, xs + window.left + across / 2)
+                for total, lengths in zip(totals, _crossing_lengths(sides)[:, index], strict=True):
+                    np.add.at(total, own[ys, xs] - 1, lengths)
+    return totals
 
 
 def survey(numbers: LabelMap, count: int, read_planes: ReadPlanes) -> tuple[Shapes, dict[str, Statistics]]:
@@ -168,10 +197,11 @@ def survey(numbers: LabelMap, count: int, read_planes: ReadPlanes) -> tuple[Shap
     return Shapes(rows, columns, covariances, crossings, _convex_areas(ends, rows.highest - rows.lowest + 1)), planes
 
 
-def shape_columns(shapes: Shapes, image_shape: tuple[int, ...]) -> Columns:
+def shape_columns(shapes: Shapes, image_shape: tuple[int, ...], ruler: Ruler | None) -> Columns:
     """In pixels."""
     rows, columns = shapes.rows, shapes.columns
     top, left, bottom, right = np.array([rows.lowest, columns.lowest, rows.highest + 1, columns.highest + 1], np.int64)
+    in_sides, smooth = shapes.perimeters(Sides())
     return {
         "area": rows.counts.astype(np.int64),
         "row": rows.means,
@@ -180,14 +210,18 @@ def shape_columns(shapes: Shapes, image_shape: tuple[int, ...]) -> Columns:
         "left": left,
         "bottom": bottom,
         "right": right,
-        **shapes.lengths(),
+        "perimeter": in_sides.astype(np.int64),
+        "smooth_perimeter": smooth,
+        **ellipses_in_pixels(shapes.moments, shapes.sides(ruler) if ruler else None),
         "solidity": rows.counts / shapes.convex_areas,
         "touches_edge": (top == 0) | (left == 0) | (bottom == image_shape[0]) | (right == image_shape[1]),
     }
 
 
-def unit_columns(shapes: Shapes, size: PixelSize) -> Columns:
+def unit_columns(numbers: Segmentation, shapes: Shapes, ruler: Ruler) -> Columns:
     """Each column's name ends in its unit."""
-    lengths = shapes.lengths(size.width, size.height)
-    names = ("perimeter", "smooth_perimeter", "major_axis", "minor_axis")
-    return {f"area_{size.unit}2": shapes.rows.counts * size.area} | {f"{n}_{size.unit}": lengths[n] for n in names}
+    pixels, sides = shapes.rows.counts, shapes.sides(ruler)
+    perimeters = shapes.perimeters(sides) if ruler.is_uniform else _perimeters_on_ground(numbers, len(pixels), ruler)
+    lengths = dict(zip(_PERIMETERS, perimeters, strict=True)) | ellipses(shapes.moments, sides)
+    in_unit = {f"{name}_{ruler.unit}": lengths[name] for name in (*_PERIMETERS, "major_axis", "minor_axis")}
+    return ruler.area_column(ruler.areas(pixels, numbers.parts())) | in_unit

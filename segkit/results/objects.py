@@ -10,6 +10,7 @@ import numpy as np
 from segkit._support.files import PathLike, write_csv
 from segkit.io.label_tiffs import Layer
 from segkit.io.pixel_size import PixelSize
+from segkit.io.rasters.ground import Ruler
 from segkit.io.windows import Window
 from segkit.io.writing import png_bytes
 from segkit.results.label_map import LabelMap
@@ -54,7 +55,7 @@ class Objects(LabelMap):
 
     def __init__(self, numbers: Segmentation, classes: Classes | None, pixel_size: PixelSize | None) -> None:
         """`numbers` holds the labels, in memory or in tiles."""
-        self._numbers, self._classes, self._pixel_size = numbers, classes, pixel_size or numbers.pixel_size
+        self._numbers, self._classes, self._given_size = numbers, classes, pixel_size
         self._origin, self.is_tiled, self.n_objects = numbers._origin, numbers.is_tiled, numbers.n_segments
 
     @property
@@ -67,8 +68,8 @@ class Objects(LabelMap):
         return self.labels > 0
 
     @property
-    def pixel_size(self) -> PixelSize | None:
-        return self._pixel_size
+    def ruler(self) -> Ruler | None:
+        return Ruler.of_size(self._given_size) if self._given_size else self._numbers.ruler
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -115,11 +116,11 @@ class Objects(LabelMap):
             indices = planes.pop("class").highest.astype(np.intp) - 1
             table["class"] = np.array(list(classes.names), np.int64)[indices]
             table["name"] = np.array(list(classes.names.values()), str)[indices]
-        table |= shape_columns(shapes, self.shape)
+        table |= shape_columns(shapes, self.shape, self.ruler)
         if classes:
             table["confidence"] = planes.pop("confidence").means
-        if self.pixel_size:
-            table |= unit_columns(shapes, self.pixel_size)
+        if self.ruler and self.ruler.unit:
+            table |= unit_columns(self._numbers, shapes, self.ruler)
         if not self.placement.is_plain:
             table["x"], table["y"] = self.placement.apply(np.column_stack([table["column"], table["row"]]) + 0.5).T
         for name, band in planes.items():
@@ -141,7 +142,7 @@ class Objects(LabelMap):
         - `perimeter` in pixel sides, and `smooth_perimeter` by Crofton's formula, which suits round things
         - `major_axis`, `minor_axis`, `eccentricity` and `orientation`, as in `Segmentation.regions`
         - `solidity`, its share of its convex hull; whether it `touches_edge`; and its mean `confidence`
-        - with a pixel size: `area_um2`, `perimeter_um` and so on, in its unit
+        - with a pixel size: `area_um2`, `perimeter_um` and so on, in its unit. On a map, metres on the ground.
         - on a map, or in a part of a slide: the centroid's `x` and `y` there
         - `band_1_mean`, `band_1_std`, `band_1_min`, `band_1_max` and so on, of the values as they are stored
 
@@ -193,7 +194,9 @@ class Objects(LabelMap):
         for features in self._numbers._features(simplify):
             rows = features.columns["label"] - 1
             measured = {name: column[rows] for name, column in self._columns.items() if name != "area"}
-            yield features._replace(columns=features.columns | measured)
+            # A size that was given to the objects may be in another unit than the image's.
+            own = {name: column for name, column in features.columns.items() if not name.startswith("area_")}
+            yield features._replace(columns=own | measured)
 
     def __repr__(self) -> str:
         height, width = self.shape

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from segkit._support.jit import lean_kernel
+from segkit.io.rasters.ground import Ruler, Sides
 from segkit.io.windows import Window
 from segkit.regions.adjacency import keyed_pairs, pair_keys
 
@@ -91,8 +92,26 @@ def _add_deviations(block: Block, means: np.ndarray, unit: float, squares: np.nd
                     squares[region, at] += (block.pixels[row, column, channel] / unit - means[region, at]) ** 2
 
 
-def ellipses(down: np.ndarray, across: np.ndarray, covariance: np.ndarray) -> Columns:
-    """The ellipses with these variances, by the conventions of scikit-image's `regionprops`."""
+class Moments(NamedTuple):
+    """Each region's variances down and across, and their covariance."""
+
+    down: np.ndarray
+    across: np.ndarray
+    covariance: np.ndarray
+
+    def scaled(self, sides: Sides) -> "Moments":
+        """From pixels to pixels with these sides. The image's columns stay vertical."""
+        level = np.sqrt(np.maximum(sides.width**2 - sides.skew**2, 0))  # the rest of a step across
+        return Moments(
+            sides.height**2 * self.down + 2 * sides.height * sides.skew * self.covariance + sides.skew**2 * self.across,
+            level**2 * self.across,
+            level * (sides.height * self.covariance + sides.skew * self.across),
+        )
+
+
+def ellipses(moments: Moments, sides: Sides | None = None) -> Columns:
+    """The ellipses with these moments, by the conventions of scikit-image's `regionprops`."""
+    down, across, covariance = moments.scaled(sides) if sides else moments
     middle, half_gap = (down + across) / 2, np.hypot((down - across) / 2, covariance)
     major, minor = middle + half_gap, np.maximum(middle - half_gap, 0)
     return {
@@ -101,6 +120,12 @@ def ellipses(down: np.ndarray, across: np.ndarray, covariance: np.ndarray) -> Co
         "eccentricity": np.sqrt(1 - np.divide(minor, major, out=np.ones_like(major), where=major > 0)),
         "orientation": np.arctan2(2 * covariance, down - across) / 2,
     }
+
+
+def ellipses_in_pixels(moments: Moments, sides: Sides | None) -> Columns:
+    """The axes are in pixels, but the eccentricity and the orientation are those of the thing itself."""
+    true = ellipses(moments, sides)
+    return ellipses(moments) | {name: true[name] for name in ("eccentricity", "orientation")}
 
 
 def with_rim(read: Callable[[Window], np.ndarray], window: Window, shape: tuple[int, ...]) -> np.ndarray:
@@ -129,7 +154,11 @@ def perimeters_and_neighbours(rimmed: Iterable[np.ndarray], count: int) -> tuple
 
 
 def region_columns(
-    blocks: Callable[[], Iterable[Block]], rimmed: Iterable[np.ndarray], count: int, colour_unit: float
+    blocks: Callable[[], Iterable[Block]],
+    rimmed: Iterable[np.ndarray],
+    count: int,
+    colour_unit: float,
+    ruler: Ruler | None,
 ) -> Columns:
     """It goes through the `blocks` twice, since squares about the means lose no digits."""
     table = position_and_colour(blocks(), count, colour_unit)
@@ -138,12 +167,13 @@ def region_columns(
     for block in blocks():
         _add_deviations(block, means, colour_unit, squares, products)
     variances = dict(zip(_MEANS, squares.T / areas, strict=True))
+    moments = Moments(variances["row"], variances["column"], products / areas)
     perimeters, neighbours = perimeters_and_neighbours(rimmed, count)
     return {
         **table,
         "perimeter": perimeters,
         "compactness": 4 * np.pi * table["area"] / np.maximum(perimeters, 1) ** 2,
-        **ellipses(variances["row"], variances["column"], products / areas),
+        **ellipses_in_pixels(moments, ruler.at(table["row"], table["column"]) if ruler else None),
         **{f"{name}_std": np.sqrt(variances[name]) for name in COLOURS},
         "neighbours": neighbours,
     }

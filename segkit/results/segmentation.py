@@ -101,6 +101,10 @@ class Segmentation(LabelMap):
     def _from_one(self, window: Window, step: int = 1) -> np.ndarray:
         return np.add(self.read(window, step), 1 - self._start_label, dtype=np.int32, order="C", casting="unsafe")
 
+    def parts(self) -> Iterator[tuple[Window, np.ndarray]]:
+        """For segkit's own use: each window, with its labels counted from 1."""
+        return ((window, self._from_one(window)) for window in self.windows())
+
     def _blocks(self) -> Iterator[region_table.Block]:
         for window in track("Measuring", self.windows()):
             yield region_table.Block(self._from_one(window), self._pixels_in(window), window.top, window.left)
@@ -123,11 +127,11 @@ class Segmentation(LabelMap):
         - the mean `red`, `green` and `blue`, in 0-255
         - `perimeter` in pixel sides, holes included, and `compactness`, which is 4π area / perimeter²
         - `major_axis`, `minor_axis`, `eccentricity` and `orientation` of the ellipse with the same moments. The
-          orientation is in radians from the vertical, anticlockwise.
+          orientation is in radians from the vertical, anticlockwise. The last two allow for oblong pixels.
         - `red_std`, `green_std` and `blue_std`: the colours' standard deviations
         - `neighbours`: how many segments share a pixel side with it
         - of a georeferenced raster: the centroid's `x` and `y` on the map, and the `map_area`
-        - of any other with a pixel size: `area_um2`, or in its own unit
+        - with a pixel size: `area_um2`, or in its own unit. On a map it is `area_m2`, on the ground.
         - of any image that is more than a plain picture: `band_1_mean` and so on, in its own units
 
         Examples
@@ -141,15 +145,15 @@ class Segmentation(LabelMap):
         count, windows = self._last_from_one(), self.windows()
         rimmed = (region_table.with_rim(self._from_one, window, self.shape) for window in windows)
         table: dict[str, np.ndarray] = {"label": np.arange(count) + self._start_label}
-        table |= region_table.region_columns(self._blocks, rimmed, count, self._colour_unit())
+        table |= region_table.region_columns(self._blocks, rimmed, count, self._colour_unit(), self.ruler)
         if self.placement.is_on_map:
             x, y = self.placement.apply(np.column_stack([table["column"], table["row"]]) + 0.5).T
             table |= {"x": x, "y": y, "map_area": table["area"] * self.placement.pixel_area}
-        elif size := self.pixel_size:
-            table[f"area_{size.unit}2"] = table["area"] * size.area
+        if ruler := self.ruler:
+            table |= ruler.area_column(ruler.areas(table["area"], self.parts()))
         if self._origin and not self._origin.is_plain_picture:
-            raster, parts = self._origin.raster, ((window, self._from_one(window)) for window in windows)
-            table |= measured_columns(band_totals(parts, count, raster), raster)
+            raster = self._origin.raster
+            table |= measured_columns(band_totals(self.parts(), count, raster), raster)
         return table
 
     def save_regions(self, path: PathLike) -> None:

@@ -10,7 +10,7 @@ import numpy as np
 from segkit._support.extras import require
 from segkit._support.progress import track
 from segkit.io.rasters.raster import Raster
-from segkit.results.outlines.features import Totals, band_totals, gathered, trace_polygons
+from segkit.results.outlines.features import Totals, feature_totals, gathered, trace_polygons
 from segkit.tiling.grid import Tile
 from segkit.tiling.stitched import Stitched
 from segkit.tiling.workspace import Record
@@ -41,7 +41,7 @@ def _trace_tile(found: Stitched, raster: Raster, tolerance: float, tile: Tile) -
     nothing = None, np.empty((0, 2)), (np.zeros(1, int), np.zeros(1, int))
     _, points, (ring_starts, polygon_starts) = shapely.to_ragged_array(polygons) if len(polygons) else nothing
     outlines = {"points": points.astype(np.int32), "ring_starts": ring_starts, "polygon_starts": polygon_starts}
-    totals = band_totals([(tile.window, components)], int(components.max()), raster)
+    totals = feature_totals(tile.window, components, int(components.max()), raster)
     return {**outlines, "owners": owners, **totals._asdict()}
 
 

@@ -18,11 +18,12 @@ from segkit.io.marks import as_bands, as_full_range
 from segkit.io.pixel_size import PixelSize
 from segkit.io.rasters.bands import Bands, checked_bands, is_nodata, valid_in
 from segkit.io.rasters.colouring import Colouring, Pixels
+from segkit.io.rasters.ground import Ruler, ruler_on_map
 from segkit.io.rasters.overview import reduced
 from segkit.io.rasters.placement import HasPlacement, Placement
 from segkit.io.rasters.ranges import ValueRange, checked_range
 from segkit.io.rasters.readers import ArrayReader, MemoryReader, Reader
-from segkit.io.rasters.stated_sizes import size_in_file, size_on_map
+from segkit.io.rasters.stated_sizes import size_in_file
 from segkit.io.reading import Reading
 from segkit.io.windows import Window, checked_window
 
@@ -38,7 +39,8 @@ class Raster(HasPlacement):
     value_range : the stored values that are black and white. Finding them may take a pass over the raster.
     crs, transform : the coordinate reference system as well-known text, and the six numbers of rasterio's `Affine`.
         Both are None unless the raster is georeferenced.
-    pixel_size : a pixel's `width`, `height` and `unit`, or None if that is not known.
+    pixel_size : a pixel's `width`, `height` and `unit`, or None if that is not known. On a map they are metres on
+        the ground, at the raster's middle.
 
     Examples
     --------
@@ -68,17 +70,9 @@ class Raster(HasPlacement):
         with self._explaining():
             return self.colouring.range.low, self.colouring.range.high
 
-    @cached_property
+    @property
     def pixel_size(self) -> PixelSize | None:
-        if self.reading.pixel_size is None and self.crs:
-            return size_on_map(self.placement)
-        size = self.reading.pixel_size
-        if size is None and self.path and self.path.is_file():
-            size = size_in_file(self.path, self.reading.frame, self.reading.upright and not self.placement.is_on_map)
-        if not size:
-            return None
-        down, across = self.placement.coarsening
-        return size._replace(width=size.width * across, height=size.height * down)
+        return self.ruler.pixel_size if self.ruler else None
 
     def read(self, window: Any = None, *, max_pixels: int = MAX_PIXELS) -> np.ndarray:
         """The pixels, as `read_image` gives them.
@@ -145,6 +139,17 @@ class Raster(HasPlacement):
         return f"<Raster of {self.shape[1]} x {self.shape[0]} pixels in {self.reader.header.n_bands} bands{place}>"
 
     # The rest is for segkit's own use.
+
+    @cached_property
+    def ruler(self) -> Ruler | None:
+        """What measures its pixels: the size that was given, or else its CRS, its file's own size or its transform."""
+        size, is_on_map = self.reading.pixel_size, self.placement.is_on_map
+        if size is None and not self.crs and self.path and self.path.is_file():
+            size = size_in_file(self.path, self.reading.frame, self.reading.upright and not is_on_map)
+        if size is None:
+            return ruler_on_map(self.placement, self.shape) if is_on_map else None
+        down, across = self.placement.coarsening
+        return Ruler.of_size(size._replace(width=size.width * across, height=size.height * down))
 
     @property
     def is_array(self) -> bool:
@@ -248,6 +253,5 @@ class Raster(HasPlacement):
         return replace(self, reader=reader, colouring=colouring, window=Window.whole(self.shape))
 
     def fingerprint(self) -> str:
-        return digest(
-            [self.reader.fingerprint(), self.reader.header.nodata, *self.colouring.choices, self.window, self.placement]
-        )
+        place = self.window, self.placement, self.reading.pixel_size
+        return digest([self.reader.fingerprint(), self.reader.header.nodata, *self.colouring.choices, *place])

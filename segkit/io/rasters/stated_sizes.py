@@ -1,4 +1,4 @@
-"""The pixel size that a microscope's, a slide's or a map's file states."""
+"""The pixel size that a microscope's or a slide's file states."""
 
 import codecs
 import math
@@ -13,7 +13,6 @@ from segkit.io.decoders import tiff
 from segkit.io.decoders.tiff_frames import SLIDE_KINDS, find_levels, main_series
 from segkit.io.pixel_size import PixelSize, made_size
 from segkit.io.rasters.gdal_files import file_start
-from segkit.io.rasters.placement import Placement
 
 _TIFF_CENTIMETRES = 3
 _QUARTER_TURNS = range(5, 9)  # the orientations that swap rows and columns
@@ -124,14 +123,3 @@ def size_in_file(path: Path, frame: int | None, upright: bool) -> PixelSize | No
         is_turned = upright and page.tags.valueof(ORIENTATION_TAG) in _QUARTER_TURNS
         return PixelSize(size.height, size.width, size.unit) if size and is_turned else size
     return None
-
-
-def size_on_map(placement: Placement) -> PixelSize | None:
-    """In metres. Degrees have no one length."""
-    from rasterio.crs import CRS
-
-    crs, (a, b, _, d, e, _) = CRS.from_wkt(placement.crs), placement.transform
-    if not crs.is_projected:
-        return None
-    metres = crs.linear_units_factor[1]
-    return PixelSize(math.hypot(a, d) * metres, math.hypot(b, e) * metres, "m")

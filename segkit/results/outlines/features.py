@@ -22,10 +22,11 @@ class Totals(NamedTuple):
     pixels: np.ndarray  # (objects,)
     sums: np.ndarray  # (objects, bands) of the stored values
     counts: np.ndarray  # (objects, bands): how many of those were not missing
+    areas: np.ndarray  # (objects,) in the unit of the raster's ruler
 
 
 def band_totals(parts: Iterable[tuple[Window, np.ndarray]], count: int, raster: Raster) -> Totals:
-    """Of the objects 1..count, from windows of the raster with their objects' numbers."""
+    """Of the objects 1..count, from windows of the raster with their objects' numbers. The areas are left at 0."""
     shape = len(raster.measured_bands), count + 1
     pixels, sums, missing = np.zeros(count + 1, np.int64), np.zeros(shape), np.zeros(shape, np.int64)
     for window, objects in parts:
@@ -34,7 +35,13 @@ def band_totals(parts: Iterable[tuple[Window, np.ndarray]], count: int, raster: 
         for band, (values, is_known) in enumerate(raster.measurements(window)):
             np.add.at(sums[band], flat, np.where(is_known, values, 0).ravel().astype(float))
             np.add.at(missing[band], flat[~is_known.ravel()], 1)
-    return Totals(pixels[1:], sums.T[1:], (pixels - missing).T[1:])
+    return Totals(pixels[1:], sums.T[1:], (pixels - missing).T[1:], np.zeros(count))
+
+
+def feature_totals(window: Window, objects: np.ndarray, count: int, raster: Raster) -> Totals:
+    parts = [(window, objects)]
+    totals = band_totals(parts, count, raster)
+    return totals._replace(areas=raster.ruler.areas(totals.pixels, parts)) if raster.ruler else totals
 
 
 def measured_columns(totals: Totals, raster: Raster) -> dict[str, np.ndarray]:
@@ -81,4 +88,6 @@ def make_features(
     if names is not None:
         columns["name"] = np.array([names[label] for label in labels.tolist()], str)
     columns |= {"pixels": totals.pixels, "area": totals.pixels * raster.placement.pixel_area}
+    if raster.ruler:
+        columns |= raster.ruler.area_column(totals.areas)
     return Features(geometries, columns | measured_columns(totals, raster))
