@@ -98,10 +98,8 @@ def test_a_hidden_middle_or_a_stray_pixel_makes_no_second_object():
     labels = DISCS.copy()
     labels[10:30, 38:42], labels[68, 98] = 7, 1
     table = segkit.measure(labels)
-    assert (
-        table["label"].tolist() == [*range(1, 8)]
+    assert table["label"].tolist() == [*range(1, 8)]
     assert table["area"].tolist() == np.bincount(labels.ravel())[1:].tolist()
-    )
 
 
 def test_packed_objects_are_not_taken_for_a_background():
