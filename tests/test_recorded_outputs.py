@@ -64,8 +64,11 @@ def contents(path):
         return words_and_numbers(str([[each.wkt for each in shapes], {k: v.tolist() for k, v in columns.items()}]))
     if path.name.endswith("_coco.json"):
         return words_and_numbers(str(coco_by_name(json.loads(path.read_text()))))
-    text = re.sub(r'"area_m2": *[\d.]+,', "", path.read_text("utf-8"))
-    return words_and_numbers(str(json.loads(text) if "json" in path.suffix else list(csv.reader(text.splitlines()))))
+    text = path.read_text("utf-8")
+    if "json" in path.suffix:
+        return words_and_numbers(str(json.loads(re.sub(r'"area_m2": *[\d.]+,', "", text))))
+    columns = zip(*csv.reader(text.splitlines()), strict=True)
+    return words_and_numbers(str([column for column in columns if column[0] != "area_m2"]))
 
 
 @pytest.fixture
