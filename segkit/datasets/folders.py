@@ -60,7 +60,7 @@ def _names_in_all(files: list[Path], like: Sample) -> tuple[tuple[int, str], ...
     for path in filter(is_vector_file, set(files)):
         require("pyogrio", "geo", f"reading {path}")
         with explaining(path):
-            names.update(read_vector_labels(path, like.label_field, False, {}, like.reading.frame).names.values())
+            names.update(read_vector_labels(path, like.label_field, False, {}).names.values())
     return tuple(numbered_names(names, {}).items())
 
 

@@ -18,10 +18,12 @@ from segkit.datasets.layouts import (
 )
 from segkit.datasets.samples import Sample, labelled_blocks
 from segkit.datasets.truths import as_source, is_annotation_file, needs_placing
+from segkit.datasets.yolo_splits import yolo_images, yolo_samples
 from segkit.errors import DataError
 from segkit.formats.aligning import NoOverlap, open_labels
 from segkit.formats.annotations import find_annotations, only_annotation
 from segkit.formats.unread import unread_format
+from segkit.formats.yolo_sets import label_place
 from segkit.io.folders import IMAGE_SUFFIXES, find_files, is_image_file
 from segkit.io.rasters.bands import Bands
 from segkit.io.rasters.ranges import ValueRange
@@ -95,7 +97,8 @@ def load_dataset(
     folder : any folder of BSDS500 or BSDS300, one holding `images/` and `masks/`, or one holding files
         such as `001_image.png` and `001_mask.png`. Where there are no masks, annotations or vector files serve.
         Or the file of one scene or slide, whose labelled blocks then become the samples.
-    split : a subfolder of the images. The default is the one that `folder` names, else "train" if there is one.
+    split : a subfolder of the images, or a split in a YOLO data set's YAML file. The default is the one that `folder`
+        names, else "train" if there is one.
     ground_truth : a folder of ground truth, a COCO file, or one file of labels on the map. `folder` then holds
         the images.
     limit : take this many images, evenly spread.
@@ -120,7 +123,9 @@ def load_dataset(
     if named.is_file() or (ground_truth is not None and needs_placing(ground_truth)):
         samples = _on_the_map(named, ground_truth, like)
     else:
-        samples = samples_in(folder, split, ground_truth, like)
+        has_own_labels = ground_truth is None or Path(ground_truth).absolute() == label_place(named)
+        samples = yolo_samples(named, split, like) if has_own_labels else []
+        samples = samples or samples_in(folder, split, ground_truth, like)
     return samples if limit is None else spread(samples, checks.whole_number("limit", limit, 1))
 
 
@@ -130,7 +135,7 @@ def load_images(
     """As `load_dataset`, with no ground truth: one file, a folder of images, or those of a data set."""
     if is_image_file(Path(folder)):
         paths = [Path(folder).absolute()]
-    else:
+    elif not (paths := yolo_images(existing_folder(folder), split)):
         named = existing_folder(folder)
         layout = locate(named)
         image_folder, _ = choose_split(layout[0] if layout else named, named, split)

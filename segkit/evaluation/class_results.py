@@ -21,6 +21,7 @@ from segkit.datasets.truths import (
     needs_placing,
     read_truths,
 )
+from segkit.datasets.yolo_splits import yolo_annotations_of
 from segkit.errors import DataError
 from segkit.evaluation.class_matching import Tally, matched
 from segkit.evaluation.in_memory import are_files, with_samples
@@ -75,7 +76,7 @@ def _truths(
             for name, paths in masks.items()
         }
         return understood(own, reading)
-    annotations = find_annotations_of(maps, ground_truth, names)
+    annotations = yolo_annotations_of(maps, ground_truth) or find_annotations_of(maps, ground_truth, names)
     if not annotations and ground_truth.is_file() and len(maps) == 1:
         return dict.fromkeys(maps, (only_annotation(ground_truth, names),))
     return {name: (annotation,) for name, annotation in annotations.items()} or match_truths(

@@ -24,6 +24,7 @@ from segkit.io.rasters.named_axes import rows_first
 from segkit.io.rasters.placement import Placement, find_placement, may_be_georeferenced
 from segkit.io.rasters.raster import Raster
 from segkit.io.rasters.readers import ArrayReader, MemoryReader, Reader
+from segkit.io.rasters.stacks import place_in_stack
 from segkit.io.reading import Reading
 from segkit.io.windows import Window
 
@@ -128,7 +129,7 @@ class _Vectors(LabelSource):
         require("pyogrio", "geo", f"reading {path}")
         with explaining(path):
             geometries, self._values, self.names, crs = read_vector_labels(
-                path, field, is_mask, known, raster.reading.frame
+                path, field, is_mask, known, place_in_stack(raster)
             )
         if not raster.placement.is_on_map and is_geojson(path) and not _looks_like_degrees(geometries):
             crs = None  # GeoJSON is always said to be in degrees, but slide viewers write pixels

@@ -7,6 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from segkit.formats.names import IGNORE_NAME
+from segkit.formats.planes import Plane
+from segkit.io.rasters.stacks import PlaceInStack
 from segkit.io.windows import Window
 
 Size = tuple[int, int]  # an image's height and width
@@ -30,7 +32,7 @@ class Shape(NamedTuple):
     pixels: Callable[[Size], Patch]
     group: Hashable = None  # shapes that share one are parts of one object
     fault: str | None = None  # why it is not used as it stands, as words that follow a count
-    frame: int | None = None  # of a stack, if it belongs to only one
+    plane: Callable[[PlaceInStack], Plane] | None = None  # where it lies in a stack like that, unless everywhere
     is_crowd: bool = False  # many objects that were not told apart
 
     @property
@@ -113,13 +115,6 @@ def polygon(name: str, rings: Sequence[Any], *, has_holes: bool = False, in_shar
     known = known[(np.abs(known) < _FARTHEST).all(axis=1)]
     corners = corners_of(*known.min(axis=0), *known.max(axis=0)) if len(known) else None
     return bare_box(corners, in_shares)._replace(fault=_MALFORMED)
-
-
-def on_frame(frames: Sequence[int | None], wanted: int | None) -> np.ndarray:
-    """Which shapes belong to the frame. An image of one frame takes the only frame that has shapes, or the first."""
-    drawn_on = set(frames) - {None}
-    wanted = drawn_on.pop() if wanted is None and len(drawn_on) == 1 else wanted or 0
-    return np.array([frame in (None, wanted) for frame in frames], bool)
 
 
 def stacked(shapes: Sequence[Shape], size: Size, is_layered: bool) -> tuple[np.ndarray, int]:

@@ -7,7 +7,7 @@ import zipfile
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import lru_cache
 from itertools import compress
 from pathlib import Path, PureWindowsPath
@@ -16,15 +16,17 @@ from typing import NamedTuple
 import numpy as np
 
 from segkit.errors import DataError, SegkitError, SegkitWarning
-from segkit.formats.annotated import AnnotationFile, Size, on_frame, stacked
+from segkit.formats.annotated import AnnotatedImage, AnnotationFile, Size, stacked
 from segkit.formats.coco import read_coco
 from segkit.formats.imagej import read_rois
 from segkit.formats.labelme import BACKGROUND_NAME, read_labelme
 from segkit.formats.names import BACKGROUND, IGNORE_NAME, IGNORED, SharedNames
 from segkit.formats.ownership import written_by_segkit
+from segkit.formats.planes import Plane, on_frame
 from segkit.formats.unread import unread_format
 from segkit.formats.yolo import read_yolo
 from segkit.io.pairing import ImageNames
+from segkit.io.rasters.stacks import PlaceInStack
 from segkit.io.reading import Reading
 
 # Each format's suffix, and its reader, which returns None for a file of another format.
@@ -93,11 +95,12 @@ class Annotation(os.PathLike[str]):
     """One image's part of an annotation file. It serves as the path of that image's ground truth."""
 
     path: Path
-    image: str  # the file's name for it
+    image: str | None  # the file's name for it, or None for an image with no shapes that it need not name
     classes: tuple[tuple[int, str], ...]  # each value with its name, alike throughout a data set
     # The value by which pixels in no shape can be ignored. If they are not, they are the class called background.
     rest: int
     size: Size | None  # None until the image has been asked, if the file does not say
+    place: PlaceInStack = field(default_factory=PlaceInStack)  # of the image, which is asked along with its size
 
     def __fspath__(self) -> str:
         return str(self.path)
@@ -105,13 +108,14 @@ class Annotation(os.PathLike[str]):
     __str__ = __fspath__
 
     def draw(self, reading: Reading, ignored: Collection[int] = ()) -> Drawn:
-        file = _read(self.path)
-        if file is None or self.image not in file.images:
+        file = AnnotationFile({}) if self.image is None else _read(self.path)
+        if file is None or (self.image is not None and self.image not in file.images):
             raise DataError(f"{self.path} no longer describes {self.image}")
         if self.size is None:
             raise DataError(f"{self.path} does not say its image's size: read the two with load_dataset")
-        image = file.images[self.image]
-        shapes = list(compress(image.shapes, on_frame([shape.frame for shape in image.shapes], reading.frame)))
+        image = AnnotatedImage([]) if self.image is None else file.images[self.image]
+        planes = [shape.plane(self.place) if shape.plane else Plane() for shape in image.shapes]
+        shapes = list(compress(image.shapes, on_frame(planes, self.place)))
         if elsewhere := len(image.shapes) - len(shapes):
             _warn(f"{self.path}: {elsewhere:,} shapes are on other frames than this one (--frame), and are left out")
         with _explaining(self.path):
@@ -249,6 +253,12 @@ def find_annotations(
     classes, rest = _classes(categories.names or known or {}, used)
     in_order = tuple(sorted(classes.items()))
     return {name: Annotation(each.path, each.image, in_order, rest, each.size) for name, each in found.items()}
+
+
+def empty_annotation(path: Path, categories: Mapping[int, str]) -> Annotation:
+    """Of an image that is all background, according to the file that describes its data set."""
+    classes, rest = _classes(categories, set())
+    return Annotation(path, None, tuple(sorted(classes.items())), rest, None)
 
 
 def only_annotation(path: Path, known: Mapping[int, str] | None = None) -> Annotation:

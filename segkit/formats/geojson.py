@@ -3,7 +3,9 @@
 from typing import Any
 
 from segkit._support.files import PathLike
+from segkit.formats.qupath import plane_entry
 from segkit.formats.shapes import Polygon, Shapes, write_marked_json
+from segkit.io.rasters.stacks import PlaceInStack
 
 
 def geometry(polygons: list[Polygon]) -> dict[str, Any]:
@@ -21,9 +23,10 @@ def _properties(label: int, shapes: Shapes) -> dict[str, Any]:
     return properties
 
 
-def write_geojson(path: PathLike, shapes: Shapes) -> None:
+def write_geojson(path: PathLike, shapes: Shapes, place: PlaceInStack) -> None:
+    plane = plane_entry(place)
     features = [
-        {"type": "Feature", "properties": _properties(label, shapes), "geometry": geometry(polygons)}
+        {"type": "Feature", "properties": _properties(label, shapes), "geometry": geometry(polygons) | plane}
         for label, polygons in shapes.polygons.items()
     ]
     write_marked_json(path, {"type": "FeatureCollection", "features": features})

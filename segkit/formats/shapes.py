@@ -2,9 +2,11 @@
 
 import json
 import re
-from collections import defaultdict
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
+
+import numpy as np
 
 from segkit._support.files import PathLike, write_text
 from segkit.io.notes import VERSION_KEY
@@ -34,19 +36,40 @@ class Shapes(NamedTuple):
         return None if self.class_names is None else self.class_names[self.class_value(label)]
 
 
+def _shortest_cuts(rings: list[Ring]) -> Iterator[list[int]]:
+    """The pairs of corners, numbered through all rings, that join the rings at least length (Kruskal's algorithm)."""
+    from scipy.cluster.hierarchy import DisjointSet
+    from scipy.spatial import Delaunay
+
+    corners = np.concatenate([ring[:-1] for ring in rings])
+    ring_of = np.repeat(np.arange(len(rings)), [len(ring) - 1 for ring in rings])
+    triangles = Delaunay(corners - corners[0], qhull_options="QJ").simplices  # QJ keeps corners that coincide
+    pairs = triangles[:, [0, 1, 1, 2, 2, 0]].reshape(-1, 2)
+    pairs = np.unique(np.sort(pairs[ring_of[pairs[:, 0]] != ring_of[pairs[:, 1]]]), axis=0)
+    lengths = np.hypot(*(corners[pairs[:, 0]] - corners[pairs[:, 1]]).T)
+    joined = DisjointSet(range(len(rings)))
+    for pair in pairs[np.argsort(lengths, kind="stable")].tolist():
+        if joined.merge(*ring_of[pair].tolist()):
+            yield pair
+
+
 def one_ring(rings: list[Ring]) -> Ring:
-    """For formats without holes or parts. A cut of no width leads to each further ring, from the nearest corner."""
+    """For formats without holes or parts. Cuts of no width join the rings. Some tools draw them, so they are short."""
     if len(rings) == 1:
         return rings[0]
-    from scipy.spatial import KDTree
-
-    first, detours = rings[0], defaultdict[int, Ring](list)
-    corners = KDTree(first[:-1])
-    for ring in rings[1:]:
-        distances, nearest = corners.query(ring[:-1])
-        start = int(distances.argmin())
-        detours[nearest[start]] += [*ring[start:-1], *ring[: start + 1], first[nearest[start]]]
-    return [point for index, corner in enumerate(first) for point in (corner, *detours.get(index, ()))]
+    corners, following = Ring(), list[int]()
+    for ring in rings:
+        following += [*range(len(corners) + 1, len(corners) + len(ring) - 1), len(corners)]
+        corners += ring[:-1]
+    for here, there in _shortest_cuts(rings):
+        # Each end leads across to a copy of the other, which goes on as that did.
+        following += [following[there], following[here]]
+        following[here], following[there] = len(corners), len(corners) + 1
+        corners += [corners[there], corners[here]]
+    order = [0]
+    for _ in corners:
+        order.append(following[order[-1]])
+    return [corners[index] for index in order]
 
 
 def json_with_keys(path: Path, *keys: str) -> dict[str, Any] | None:

@@ -18,9 +18,11 @@ from segkit._support.files import PathLike, atomic_file, atomic_path
 from segkit._support.scratch import scratch_path
 from segkit.errors import SegkitError, SegkitWarning
 from segkit.formats.degrees import in_degrees
+from segkit.formats.qupath import plane_entry
 from segkit.formats.shapes import FORMAT_VERSION, OPENING
 from segkit.io.notes import VERSION_KEY
 from segkit.io.rasters.placement import Placement
+from segkit.io.rasters.stacks import PlaceInStack
 
 VECTOR_SUFFIXES = (".gpkg", ".geojson", ".shp", ".fgb")
 _CHANGE_COUNTER = slice(24, 28)  # in an SQLite file's header
@@ -42,7 +44,7 @@ def path_for_pyogrio(path: Path) -> Iterator[str]:
         yield str(Path(temporary, "folder", path.name))
 
 
-def _geojson_features(features: Features, placement: Placement) -> Iterator[str]:
+def _geojson_features(features: Features, placement: Placement, plane: dict[str, Any]) -> Iterator[str]:
     import shapely
 
     if placement.crs:
@@ -58,10 +60,13 @@ def _geojson_features(features: Features, placement: Placement) -> Iterator[str]
         if not placement.is_on_map:  # what QuPath reads
             named = {"classification": {"name": properties["name"]}} if "name" in properties else {}
             properties = {"name": str(properties["label"]), **properties, "objectType": "annotation", **named}
+            geometry = json.dumps(json.loads(geometry) | plane, separators=(",", ":")) if plane else geometry
         yield f'{{"type":"Feature","properties":{json.dumps(properties, separators=(",", ":"))},"geometry":{geometry}}}'
 
 
-def write_geojson_features(path: PathLike, batches: Iterable[Features], placement: Placement) -> None:
+def write_geojson_features(
+    path: PathLike, batches: Iterable[Features], placement: Placement, place: PlaceInStack
+) -> None:
     if placement.is_on_map and not placement.crs:
         message = f"the raster names no CRS, so {path} is in its own map coordinates, and not in degrees"
         warnings.warn(message, SegkitWarning, stacklevel=3)
@@ -69,7 +74,7 @@ def write_geojson_features(path: PathLike, batches: Iterable[Features], placemen
         file.write(f'{OPENING}{FORMAT_VERSION},"type":"FeatureCollection","features":['.encode())
         separator = "\n"
         for features in batches:
-            for text in _geojson_features(features, placement) if len(features.geometries) else ():
+            for text in _geojson_features(features, placement, plane_entry(place)) if len(features.geometries) else ():
                 file.write((separator + text).encode())
                 separator = ",\n"
         file.write(b"\n]}\n")

@@ -4,21 +4,25 @@ import json
 import re
 import warnings
 from collections.abc import Iterable, Mapping
+from itertools import compress
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from segkit.errors import ImageError, SegkitWarning
-from segkit.formats.annotated import on_frame
-from segkit.formats.names import SharedNames, is_background, tidy_name
+from segkit.formats.names import SharedNames, is_background, makes_no_objects, tidy_name
+from segkit.formats.planes import Plane, on_frame
+from segkit.formats.qupath import REGION, Feature, is_from_qupath, plane_of, with_children
 from segkit.formats.vector_files import VECTOR_SUFFIXES, path_for_pyogrio
 from segkit.io.labels import whole_labels
+from segkit.io.notes import VERSION_KEY
 from segkit.io.rasters.gdal_files import file_start
+from segkit.io.rasters.stacks import PlaceInStack
 
 _USUAL_FIELDS = ("label", "class", "classification")  # the last is QuPath's
 _GEOJSON_MARK = re.compile(rb'"type"\s*:\s*"Feature(Collection)?"')
-_NO_CLASS = "Region*"  # QuPath's, for an area to work in
+_FIRST_PLANE = Plane(z=0, t=0)
 _INSIDE_SHARE = 0.99
 
 
@@ -59,7 +63,11 @@ def _name_in(value: object) -> str:
 
 def _is_class(value: object) -> bool:
     is_missing = value is None or value != value  # NaN differs from itself
-    return not is_missing and _name_in(value) not in ("", _NO_CLASS)
+    return not is_missing and _name_in(value) not in ("", REGION)
+
+
+def _is_inside_mask(name: str) -> bool:
+    return name == REGION or not (is_background(name) or makes_no_objects(name))
 
 
 def numbered_names(names: Iterable[str], known: Mapping[int, str]) -> dict[int, str]:
@@ -81,23 +89,30 @@ def _numbered(column: np.ndarray, known: Mapping[int, str]) -> tuple[np.ndarray,
     return values, {value: shared.names[value] for value in np.unique(values).tolist()}
 
 
-def _frame_of(feature: dict[str, Any]) -> int:
-    """QuPath gives a shape's depth and time, unless both are 0. With both, it is no frame of a plain stack."""
-    plane = (feature.get("geometry") or {}).get("plane") or {}
-    depth, time = plane.get("z", 0), plane.get("t", 0)
-    return -1 if depth and time else depth + time
+def _of_frame(path: Path, features: list[Feature], place: PlaceInStack, unstated: Plane) -> list[Feature]:
+    """`unstated` is the plane of a file that names none. Beside one that is named, it is always the first."""
+    stated = list(map(plane_of, features))
+    unstated = _FIRST_PLANE if any(stated) else unstated
+    kept = list(compress(features, on_frame([plane or unstated for plane in stated], place)))
+    if features and not kept:
+        raise ImageError("all its shapes are on other planes than this frame (--frame)")
+    _left_out(path, len(features) - len(kept), "are on other planes than this frame (--frame)")
+    return kept
 
 
-def _as_collection(path: Path, frame: int | None) -> bytes:
-    """GDAL reads only a collection, and QuPath also writes a bare list. Shapes of other frames are left out."""
+def _as_collection(path: Path, place: PlaceInStack | None, is_mask: bool) -> bytes:
+    """GDAL reads only a flat collection, and QuPath also writes a bare list. Shapes of other frames are left out."""
     contents = json.loads(path.read_bytes())
+    if isinstance(contents, dict) and contents.get("type") == "Feature":
+        contents = {"type": "FeatureCollection", "crs": contents.get("crs"), "features": [contents]}
     if isinstance(contents, dict) and "features" not in contents:
         return json.dumps(contents).encode()
     collection = {"type": "FeatureCollection", "features": contents} if isinstance(contents, list) else contents
-    features = collection["features"]
-    if any(frames := list(map(_frame_of, features))):
-        features = [each for each, is_kept in zip(features, on_frame(frames, frame), strict=True) if is_kept]
-        _left_out(path, len(frames) - len(features), "are on other planes than this frame (--frame)")
+    features = list(with_children(collection["features"]))
+    if place is not None:
+        # One mask serves a whole stack, and segkit's early files named no plane whichever frame they were of.
+        is_anywhere = is_mask or VERSION_KEY in collection or not any(map(is_from_qupath, features))
+        features = _of_frame(path, features, place, Plane() if is_anywhere else _FIRST_PLANE)
     # Old releases of QuPath give every feature one id, which GDAL would make a field.
     features = [
         {key: value for key, value in each.items() if key != "id" or not isinstance(value, str)} for each in features
@@ -110,13 +125,15 @@ def _left_out(path: Path, count: int, cause: str) -> None:
         warnings.warn(f"{path}: {count:,} shapes {cause}, and are left out", SegkitWarning, stacklevel=2)
 
 
-def _read_layer(path: Path, frame: int | None) -> tuple[np.ndarray, dict[str, np.ndarray], str | None]:
+def _read_layer(
+    path: Path, place: PlaceInStack | None, is_mask: bool
+) -> tuple[np.ndarray, dict[str, np.ndarray], str | None]:
     """Its geometries, its columns by name, and its CRS."""
     import pyogrio
     import shapely
 
     with path_for_pyogrio(path) as name:
-        source = _as_collection(path, frame) if is_geojson(path) else name
+        source = _as_collection(path, place, is_mask) if is_geojson(path) else name
         layers = [layer for layer, shape in pyogrio.list_layers(source) if shape]
         if len(layers) != 1:
             raise ImageError(f"it holds {len(layers)} layers of shapes, and labels must be in a file of one")
@@ -139,18 +156,21 @@ def _outer_first(geometries: np.ndarray) -> np.ndarray:
 
 
 def read_vector_labels(
-    path: Path, field: str | None, is_mask: bool, known: Mapping[int, str], frame: int | None = None
+    path: Path, field: str | None, is_mask: bool, known: Mapping[int, str], place: PlaceInStack | None = None
 ) -> VectorLabels:
-    """In the order to draw them. `known` names keep their values. A mask's features get 1, and its background 0."""
+    """In the order to draw them. `known` names keep their values. A mask's features get 1, and its background 0.
+
+    Without a `place`, the shapes of all frames are read.
+    """
     import shapely
 
-    geometries, table, crs = _read_layer(path, frame)
+    geometries, table, crs = _read_layer(path, place, is_mask)
     if field is None and {"label", "class", "name"} <= table.keys():  # as segkit writes objects, which `label` numbers
         table["label"] = table["class"]
     count = len(geometries)
     if is_mask or not count:
         texts = next((table[each] for each in ("classification", "class", "name") if each in table), [""] * count)
-        column = np.array([not is_background(_name_in(text)) for text in texts], int)
+        column = np.array([_is_inside_mask(_name_in(text)) for text in texts], int)
     else:
         column = table[_label_field(list(table), field)]
     has_class = np.array(list(map(_is_class, column)), bool)

@@ -16,7 +16,7 @@ from segkit._support import checks
 from segkit._support.files import PathLike, write_csv
 from segkit.composites import Origin
 from segkit.errors import SegkitError
-from segkit.formats.names import is_background
+from segkit.formats.names import is_background, makes_no_objects
 from segkit.io.label_tiffs import TIFF_SUFFIXES, Layer, smallest_type, write_label_tiff
 from segkit.io.notes import Note, class_note
 from segkit.io.pixel_size import checked_pixel_size
@@ -58,6 +58,10 @@ def background_of(names: Mapping[int, str]) -> list[int]:
     """The classes that are called so, or else 0 if it is one."""
     named = [value for value, name in names.items() if is_background(name)]
     return named or [value for value in names if value == 0]
+
+
+def classes_without_objects(names: Mapping[int, str]) -> list[int]:
+    return [value for value, name in names.items() if value in background_of(names) or makes_no_objects(name)]
 
 
 class ClassMap(LabelMap):
@@ -232,7 +236,7 @@ class ClassMap(LabelMap):
         >>> classes.objects()
         <Objects: 2 in 5 x 1 pixels>
         """
-        left_out = background_of(self.names) if background is None else np.ravel(background).tolist()
+        left_out = classes_without_objects(self.names) if background is None else np.ravel(background).tolist()
         if unknown := sorted(set(left_out) - set(self.names)):
             raise SegkitError(f"the background is {unknown[0]}, but the classes are {', '.join(map(str, self.names))}")
         names = {value: name for value, name in self.names.items() if value not in left_out}

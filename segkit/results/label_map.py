@@ -19,6 +19,7 @@ from segkit.io.rasters.ground import Ruler
 from segkit.io.rasters.opening import open_raster
 from segkit.io.rasters.placement import HasPlacement, Placement
 from segkit.io.rasters.raster import Raster
+from segkit.io.rasters.stacks import PlaceInStack, place_in_stack
 from segkit.io.windows import Window
 from segkit.regions.components import split_into_components
 
@@ -134,6 +135,7 @@ class LabelMap(HasPlacement):
         (200, 300, 3)
         """
         self._protect_source(path)
+        note = (note or {}) | self._place_in_stack().note()
         is_tiff = label_suffix(path) in TIFF_SUFFIXES
         size = self.pixel_size if pyramid or self._always_ome or ".ome." in str(path).lower() else None
         if is_tiff and (pyramid or size or self.is_tiled or self.placement.is_on_map):
@@ -172,7 +174,7 @@ class LabelMap(HasPlacement):
         """Write `polygons()` as GeoJSON in pixel coordinates, which QuPath reads too.
 
         A georeferenced raster gives the features of `save_geopackage`, in longitude and latitude. A slide's window
-        or smaller level gives them in the whole slide's pixels.
+        or smaller level gives them in the whole slide's pixels. A frame of a stack has QuPath's `plane`.
 
         Parameters
         ----------
@@ -188,9 +190,9 @@ class LabelMap(HasPlacement):
 
         self._protect_source(path)
         if self.placement.is_plain and not self.is_tiled:
-            write_geojson(path, self._shapes(simplify))
+            write_geojson(path, self._shapes(simplify), self._place_in_stack())
         else:
-            write_geojson_features(path, self._features(simplify), self.placement)
+            write_geojson_features(path, self._features(simplify), self.placement, self._place_in_stack())
 
     def save_geopackage(self, path: PathLike, *, simplify: float = 0) -> None:
         """Write a GeoPackage in the raster's CRS. It needs the `geo` extra.
@@ -248,6 +250,9 @@ class LabelMap(HasPlacement):
         picture = eight_bit(self._pixels_in(Window.whole(self.shape))) if embed or image is None else None
         link = _default_image_name(path) if image is None else relative_path(image, path).as_posix()
         write_labelme(path, self._shapes(simplify), link, picture)
+
+    def _place_in_stack(self) -> PlaceInStack:
+        return place_in_stack(self._origin.raster) if self._origin else PlaceInStack()
 
     def _protect_source(self, path: PathLike) -> None:
         protect_inputs([path], [self._origin.raster.path if self._origin else None])

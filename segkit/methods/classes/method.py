@@ -12,7 +12,7 @@ from segkit.methods.classes.api import classify, composite_for
 from segkit.methods.classes.classifier import load_classifier
 from segkit.methods.classes.tiles import classify_in_tiles
 from segkit.methods.method import ClassMethod
-from segkit.results.class_map import ClassMap, background_of
+from segkit.results.class_map import ClassMap, classes_without_objects
 from segkit.tiling.source import TileRun
 
 
@@ -34,7 +34,7 @@ class Classify(ClassMethod):
         return self.model.has_objects if self.split is None else self.split
 
     def object_names(self) -> list[str]:
-        left_out = background_of(self.model.names) if self.background is None else [self.background]
+        left_out = classes_without_objects(self.model.names) if self.background is None else [self.background]
         return [name for value, name in self.model.names.items() if value not in left_out]
 
     def run(self, image: Raster, mask: np.ndarray | None = None) -> ClassMap:
