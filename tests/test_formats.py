@@ -12,7 +12,7 @@ import skimage.data
 from raster_helpers import read_features
 
 import segkit
-from segkit.formats.coco import join_coco
+from segkit.formats.coco import read_own_coco, write_coco_images
 from segkit.formats.ownership import written_by_segkit
 from segkit.io.notes import read_note
 from segkit.methods.classes.cutout import Cutout
@@ -109,7 +109,7 @@ def test_annotations_are_still_known_and_written_alike(tmp_path, folder, name, s
 @pytest.mark.parametrize("folder", [V1, V2])
 def test_coco_files_keep_their_classes_values_alone_and_joined(tmp_path, folder):
     joined = tmp_path / "joined.json"
-    join_coco(joined, [folder / "classes_coco.json"], [{}])
+    write_coco_images(joined, read_own_coco(folder / "classes_coco.json"), [])
     assert json.loads(joined.read_text()) == json.loads((V2 / "classes_coco.json").read_text())
     for path in (folder / "classes_coco.json", joined):
         labels, _, names = segkit.evaluation.Sample("a", tmp_path / "a.png", (path,)).read_class_mask()

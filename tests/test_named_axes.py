@@ -51,5 +51,6 @@ def test_without_names_the_shape_decides():
 def test_labels_and_masks_turn_with_their_image():
     image, labels = VALUES[0, :, :4], np.triu(np.ones((4, 4), int))
     turned_image, turned_labels = (xarray.DataArray(each.T, dims=["x", "y"]) for each in (image, labels))
+    assert segkit.measure(turned_labels, turned_image)["band_1_mean"] == pytest.approx(image[labels > 0].mean())
     np.testing.assert_array_equal(segkit.segment(turned_image, threshold=5, mask=turned_labels).valid, labels)
     np.testing.assert_array_equal(segkit.grow(turned_image, turned_labels + 1), labels + 1)

@@ -41,7 +41,7 @@ def test_a_pyramid_level_of_a_later_series(cli):
     assert size_of("a.ome.tif", frame=1, pyramid_level=1) == (0.5, 1)
     tifffile.imwrite("labels.tif", np.pad(np.ones((8, 8), np.uint8), ((4, 20), (4, 36))))
     for level in (0, 1):
-        for flags, area in (([], 8),):
+        for flags, area in (([], 8), (["--pixel-size", "3um"], 576)):
             place = ["--image", "a.ome.tif", "--frame", 1, "--pyramid-level", level]
             assert cli("measure", "labels.tif", *place, *flags, "-o", "t.csv").status == 0
             [row] = csv.DictReader(Path("t.csv").read_text().splitlines())

@@ -1,5 +1,6 @@
 """Options that mean the same in every command."""
 
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -110,6 +111,24 @@ def output_file(named: Path | None, default: Path, overwrite: bool) -> Path:
 
     check_replaceable([] if named else [default], overwrite=overwrite)
     return named or default
+
+
+def output_of(
+    inputs: Iterable[Path | None], named: Path | None, default: Path, overwrite: bool, frame: int | None = None
+) -> tuple[Path, Callable[[], None]]:
+    """As `output_file`, but the default replaces no other input's result either. Call the function after writing."""
+    from segkit.formats.provenance import Destination
+
+    destination = Destination(default, [path for path in inputs if path], frame)
+    if named is None and not overwrite:
+        destination.check()
+    is_default = named is None or named.resolve() == default.resolve()
+    return named or default, destination.record if is_default else lambda: None
+
+
+def folder_of(inputs: list[Path], folder: Path, default: Path, last_file: str, overwrite: bool) -> Callable[[], None]:
+    """As `output_of`, for a folder. The file that is written last stands for all."""
+    return output_of(inputs, None if folder == default else folder / last_file, default / last_file, overwrite)[1]
 
 
 def file_option(what: str, default: object) -> Any:

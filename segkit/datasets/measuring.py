@@ -100,5 +100,7 @@ def measure_files(labels: Path, image: Path | None, background: int | None, numb
         [source] = placed_on(lambda: raster, [labels], None, {})
     else:
         source = explained(labels, reading)
+    if raster:  # which has the given pixel size already, as it is at its pyramid level
+        reading = replace(reading, pixel_size=None)
     table = _table(source, raster, reading, background, numbered)
     return table if image else _without_bands(table)

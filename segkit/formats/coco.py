@@ -9,7 +9,7 @@ from collections import defaultdict
 from functools import partial
 from itertools import chain, count, pairwise
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -122,23 +122,41 @@ def write_coco(path: PathLike, shapes: Shapes, file_name: str) -> None:
     _write(path, images=[image], categories=list(categories.values()), annotations=annotations)
 
 
-def join_coco(path: PathLike, files: list[Path], entries: list[dict[str, Any]]) -> None:
-    """One file from several that `write_coco` wrote, in any version. `entries` add to what each says of its image."""
-    images, annotations, classes = [], list[dict[str, Any]](), SharedNames()
-    for number, (file, entry) in enumerate(zip(files, entries, strict=True), 1):
-        contents = json.loads(file.read_bytes())
-        images.append(contents["images"][0] | {"id": number, **entry})
-        shared_values = classes.add({_class_value(each): each["name"] for each in contents["categories"]})
-        value_of = {each["id"]: shared_values[_class_value(each)] for each in contents["categories"]}
-        for each in contents["annotations"]:
-            if "label" in each:
-                each[_LABEL] = each.pop("label")
-            place = {"id": len(annotations) + 1, "image_id": number, "category_id": value_of[each["category_id"]]}
+class CocoImage(NamedTuple):
+    """One image of a file that segkit wrote."""
+
+    entry: dict[str, Any]
+    annotations: list[dict[str, Any]]  # whose `category_id` is their class's value
+    class_names: dict[int, str]
+
+
+def read_own_coco(path: Path) -> list[CocoImage]:
+    """Of any version."""
+    contents = json.loads(path.read_bytes())
+    names = {_class_value(each): each["name"] for each in contents["categories"]}
+    value_of = {each["id"]: _class_value(each) for each in contents["categories"]}
+    images = {entry["id"]: CocoImage(entry, [], names) for entry in contents["images"]}
+    for each in contents["annotations"]:
+        if "label" in each:
+            each[_LABEL] = each.pop("label")
+        images[each["image_id"]].annotations.append(each | {"category_id": value_of[each["category_id"]]})
+    return list(images.values())
+
+
+def write_coco_images(path: PathLike, images: list[CocoImage], failed: list[dict[str, Any]]) -> None:
+    """Classes of one name become one. `failed` lists the images of a batch that gave no result."""
+    entries, annotations, classes = [], list[dict[str, Any]](), SharedNames()
+    for number, image in enumerate(images, 1):
+        entries.append(image.entry | {"id": number})
+        shared_values = classes.add(image.class_names)
+        for each in image.annotations:
+            place = {"id": len(annotations) + 1, "image_id": number, "category_id": shared_values[each["category_id"]]}
             annotations.append(each | place)
     categories = _categories(classes.names)
     for each in annotations:
         each["category_id"] = categories[each["category_id"]]["id"]
-    _write(path, images=images, categories=list(categories.values()), annotations=annotations)
+    failures = {"segkit_failed": failed} if failed else {}
+    _write(path, **failures, images=entries, categories=list(categories.values()), annotations=annotations)
 
 
 def _runs_in(text: str) -> list[int]:

@@ -10,6 +10,7 @@ import numpy as np
 
 from segkit._support.threads import thread_map
 from segkit.errors import DataError, ImageError
+from segkit.io.rasters.named_axes import rows_first
 from segkit.measures.contingency import Parcels, as_label_map, find_parcels
 from segkit.measures.contours import counted_blocks, label_boundaries, positions, thin_places
 from segkit.measures.displacement import DrawnBoundaries, pool_boundaries
@@ -68,7 +69,7 @@ class GroundTruth(Sequence[np.ndarray]):
             raise DataError("the ground truth holds no segmentation")
         self._maps = [as_label_map(labels, "the ground truth") for labels in maps]
         # For segkit's own use. The maps above may have been renumbered.
-        self.as_given = [np.asarray(getattr(labels, "labels", labels)) for labels in maps]
+        self.as_given = [np.asarray(getattr(labels, "labels", rows_first(labels))) for labels in maps]
         self.boundaries, self.ignored = boundaries, ignored_labels(ignore)
         self.shape = self._maps[0].shape
         if len(shapes := {np.shape(each) for each in (*self._maps, *(boundaries or ()))}) > 1:

@@ -17,18 +17,16 @@ from segkit._support.jobs import run_jobs
 from segkit._support.threads import thread_count
 from segkit.errors import SegkitError, SegkitWarning
 from segkit.formats.outputs import MAP_KINDS, OUTPUTS, offered_outputs
-from segkit.formats.ownership import check_replaceable
-from segkit.formats.yolo import write_yolo_names
 from segkit.io.label_tiffs import TIFF_SUFFIXES
 from segkit.io.labels import label_suffix
 from segkit.io.rasters.file_readers import count_frames
 from segkit.io.reading import Reading
 from segkit.methods import METHODS
 from segkit.methods.method import ClassMethod, Method
-from segkit.running.gathering import COCO_NAME, TABLE_KINDS, YOLO_NAME, gather_coco, gather_tables, stack_tables
+from segkit.running.gathering import COCO_NAME, TABLE_KINDS, YOLO_NAME, Gathering
 from segkit.running.inputs import find_inputs
 from segkit.running.job import BatchSettings, Job, Record, lost_job, run_job, tiled_and_on_map
-from segkit.running.planning import plan_outputs
+from segkit.running.planning import check_distinct, plan_outputs
 from segkit.running.tiles import Tiling
 
 _BATCH_WORKERS = 2  # each spreads over its share of the cores; more would multiply the memory
@@ -117,21 +115,6 @@ def _frame_counts(paths: list[Path]) -> dict[Path, int]:
     return counts
 
 
-def _gather(
-    records: list[Record], settings: BatchSettings, folder: Path, summary: Path | None, overwrite: bool
-) -> None:
-    kinds, method = records[0]["outputs"], settings.method
-    if summary:
-        gather_tables(summary, records, next(kind for kind in TABLE_KINDS if kind in kinds))
-    for path, (frames, kind) in stack_tables(records).items() if "frame" in records[0] else ():
-        check_replaceable([path], overwrite=overwrite)
-        gather_tables(path, frames, kind)
-    if settings.has_objects and "coco" in kinds:
-        gather_coco(folder / COCO_NAME, records)
-    if "yolo" in kinds and isinstance(method, ClassMethod) and (names := method.object_names()):
-        write_yolo_names(folder / YOLO_NAME, names)
-
-
 def _warn_of_failure(record: Record) -> None:
     if record["status"] == "failed":
         warnings.warn(record["error"], SegkitWarning, stacklevel=3)
@@ -194,7 +177,7 @@ def run_batch(
     method = _made(kind, options)
     kinds = _chosen_kinds(method, save, named, output is not None)
     for path in filter(None, (summary, class_summary)):
-        if Path(path).suffix.lower() != ".csv":  # no input is a CSV file, so none can be overwritten
+        if Path(path).suffix.lower() != ".csv":
             raise SegkitError(f"cannot write {path}: the summary's file name must end in .csv")
         checks.one_of("what a summary gathers", "table", offered_outputs(method.gives))
     if summary is not None:
@@ -203,8 +186,16 @@ def run_batch(
     kinds += ["table"] if class_summary and "table" not in kinds else []
     of_objects = any(OUTPUTS[kind].of_objects for kind in kinds)
     has_objects = of_objects or (isinstance(method, ClassMethod) and (method.splits or method.split is not None))
-    gathered = [name for kind, name in (("coco", COCO_NAME), ("yolo", YOLO_NAME)) if has_objects and kind in kinds]
-    check_replaceable([Path(output or "", name) for name in gathered], overwrite=overwrite)
+    summaries = [(Path(summary), next(kind for kind in TABLE_KINDS if kind in kinds))] if summary else []
+    yolo_names = method.object_names() if "yolo" in kinds and isinstance(method, ClassMethod) else []
+    gathering = Gathering(
+        summaries + ([(Path(class_summary), "table")] if class_summary else []),
+        Path(output or "", COCO_NAME) if has_objects and "coco" in kinds else None,
+        Path(output or "", YOLO_NAME) if yolo_names else None,
+        yolo_names,
+        has_all_frames,
+        overwrite,
+    )
 
     def reachable(path: Path) -> Path:
         return path.absolute() if scheduler else path  # workers have their own current folder
@@ -243,7 +234,10 @@ def run_batch(
         as_tiff=set(paths if pyramid else compress(paths, map(any, approaches))),
         frame=reading.frame,
         frame_counts=_frame_counts(paths) if has_all_frames else None,
+        gathered_coco=gathering.coco,
     )
+    check_distinct(gathering.paths(plans), plans, other_inputs)
+    plans = gathering.checked(plans)
     as_given = dict(zip(paths, inputs.images, strict=True))
     is_tiled = {path: approach[0] for path, approach in zip(paths, approaches, strict=True)}
     jobs = [Job(settings, files, is_tiled[files.image]) for files in plans]
@@ -252,8 +246,5 @@ def run_batch(
         frame = {"frame": plans[index].frame or 0} if has_all_frames else {}
         records[index] = {"image": as_given[plans[index].image], **frame, **record}
         on_image(records[index])
-    if all(record["status"] != "failed" for record in records):
-        _gather(records, settings, Path(output or ""), None if summary is None else Path(summary), overwrite)
-        if class_summary:
-            gather_tables(Path(class_summary), records, "table")
+    gathering.write(plans, records)
     return BatchResult(records, inputs.passed_over)

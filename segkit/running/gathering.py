@@ -1,17 +1,32 @@
 """Gathering a batch's files into one. They are read back, so that images done in earlier runs are in it too."""
 
 import csv
-from collections import defaultdict
-from collections.abc import Iterator
+import warnings
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
-from segkit._support.files import protect_inputs, relative_path, write_csv
-from segkit.formats.coco import join_coco
+from segkit._support.files import relative_path, write_csv
+from segkit.errors import SegkitError, SegkitWarning
+from segkit.formats.coco import CocoImage, read_own_coco, write_coco_images
+from segkit.formats.outputs import OUTPUTS
+from segkit.formats.ownership import check_replaceable, written_by_segkit
+from segkit.formats.provenance import Destination, place_hash
+from segkit.formats.yolo import write_yolo_names
 from segkit.running.job import Record
+from segkit.running.result_files import ResultFiles
 
 TABLE_KINDS = ("object-table", "table", "regions")  # a summary gathers the first of these that is saved
 COCO_NAME, YOLO_NAME = "objects_coco.json", "objects_yolo.yaml"
+_TABLE_FORMAT_VERSION = 1  # of a failed image's row
+_SOURCE = "segkit_source"  # in COCO: marks by which a later batch knows an image again
+
+
+def _has_failed(record: Record) -> bool:
+    return record["status"] == "failed"
 
 
 def _cell(text: str) -> str | float:
@@ -22,47 +37,163 @@ def _cell(text: str) -> str | float:
     return text
 
 
-def gather_tables(path: Path, records: list[Record], kind: str) -> None:
-    """Images may differ in their columns, as by a pixel size. The format version stays last."""
-    tables = [record["outputs"][kind] for record in records]
-    protect_inputs([path], tables)
+def _gather_tables(path: Path, records: Sequence[Record], kind: str) -> None:
+    """Images may differ in their columns, as by a pixel size. One that failed has a row with only its `error`."""
     names = dict.fromkeys(["image", *(["frame"] if "frame" in records[0] else [])])
-    for table in tables:
-        with table.open(encoding="utf-8", newline="") as file:
-            names |= dict.fromkeys(next(csv.reader(file)))
-    header = [*(name for name in names if name != "format_version"), "format_version"]
-
-    def rows() -> Iterator[list[object]]:
-        for record, table in zip(records, tables, strict=True):
-            with table.open(encoding="utf-8", newline="") as file:
-                for row in csv.DictReader(file):
-                    cells = {name: _cell(text) for name, text in row.items()}
-                    cells |= {"image": str(record["image"]), "frame": record.get("frame", "")}
-                    yield [cells.get(name) for name in header]
-
-    write_csv(path, header, rows())
-
-
-def stack_tables(records: list[Record]) -> dict[Path, tuple[list[Record], str]]:
-    """For each stack and kind of table: the file for all its frames, with those frames and that kind."""
-    stacks, found = defaultdict(list), {}
     for record in records:
-        stacks[record["image"]].append(record)
-    for frames in stacks.values():
-        for kind in set(TABLE_KINDS) & frames[0]["outputs"].keys():
-            first = frames[0]["outputs"][kind]
-            stem, _, rest = first.name.rpartition("_frame")
-            found[first.with_name(f"{stem}_frames{rest.lstrip('0')}")] = frames, kind
-    return found
+        if not _has_failed(record):
+            with record["outputs"][kind].open(encoding="utf-8", newline="") as file:
+                names |= dict.fromkeys(next(csv.reader(file)))
+    names.pop("format_version", None)
+    header = [*names, *(["error"] if any(map(_has_failed, records)) else []), "format_version"]
+
+    def rows_of(record: Record) -> Iterator[dict[str, Any]]:
+        if _has_failed(record):
+            yield {"error": record["error"], "format_version": _TABLE_FORMAT_VERSION}
+            return
+        with record["outputs"][kind].open(encoding="utf-8", newline="") as file:
+            yield from ({name: _cell(text) for name, text in row.items()} for row in csv.DictReader(file))
+
+    rows = (
+        row | {"image": str(record["image"]), "frame": record.get("frame", "")}
+        for record in records
+        for row in rows_of(record)
+    )
+    write_csv(path, header, ([row.get(name) for name in header] for row in rows))
 
 
-def gather_coco(path: Path, records: list[Record]) -> None:
-    """Images go by their names, or by their paths from the file where names repeat."""
-    images = [record["image"] for record in records]
-    repeats = len({image.name for image in images}) < len(set(images))
-    names = [relative_path(image, path).as_posix() if repeats else image.name for image in images]
-    entries = [
-        {"file_name": name} | ({"frame": each["frame"]} if "frame" in each else {})
-        for name, each in zip(names, records, strict=True)
-    ]
-    join_coco(path, [record["outputs"]["coco"] for record in records], entries)
+def _stack_tables(frame: ResultFiles) -> dict[str, Destination]:
+    """By kind, the tables of all the frames of this frame's image."""
+    stem = frame.stem.rpartition("_frame")[0]
+    return {
+        kind: Destination(frame.folder / f"{stem}_frames{OUTPUTS[kind].ending}", [frame.image])
+        for kind in TABLE_KINDS
+        if kind in frame.paths
+    }
+
+
+def _why_not_gathered(first_frame: ResultFiles) -> str | None:
+    """Why a stack may not replace the tables that have its name."""
+    try:
+        for table in () if first_frame.overwrite else _stack_tables(first_frame).values():
+            if written_by_segkit(table.path) and not table.recorded():
+                first_frame.check_owners()  # its frames' own files tell whose it is
+            else:
+                table.check()
+    except (SegkitError, OSError) as error:
+        return str(error)
+    return None
+
+
+def _yolo_names(path: Path) -> list[str]:
+    """Of a file that a batch wrote. One that can no longer be read names nothing."""
+    import yaml
+
+    with suppress(yaml.YAMLError, LookupError, TypeError, AttributeError):
+        return list(yaml.load(path.read_bytes(), yaml.BaseLoader)["names"].values())
+    return []
+
+
+def _earlier_coco(path: Path, overwrite: bool) -> list[CocoImage]:
+    try:
+        return read_own_coco(path) if written_by_segkit(path) else []
+    except (ValueError, LookupError, TypeError):
+        if overwrite:
+            return []
+        raise SegkitError(f"{path} is damaged, so this batch cannot be added to it: give --overwrite") from None
+
+
+def _gather_coco(path: Path, results: Sequence[tuple[ResultFiles, Record]], overwrite: bool) -> None:
+    """Add to the earlier batches' images. One that is done again, or whose own file is replaced, takes its old place.
+
+    Images go by their names, or by their paths from the file where names repeat.
+    """
+    images, place_of = _earlier_coco(path, overwrite), dict[Any, int]()
+    for place, (entry, _, _) in enumerate(images):
+        marks = entry.get(_SOURCE) or [(entry["file_name"], entry.get("frame"))]  # an earlier release left none
+        place_of |= dict.fromkeys(marks, place)
+    added, superseded, failures = dict[int, Path](), set(), []
+    for plan, record in results:
+        frame = {"frame": record["frame"]} if "frame" in record else {}
+        if _has_failed(record):
+            failures.append({"file_name": plan.image.name, **frame})
+            continue
+        marks = [f"{place_hash(plan.image, path)}-{plan.frame or 0}", plan.paths["coco"].name]
+        names = [(name, frame.get("frame")) for name in (plan.image.name, relative_path(plan.image, path).as_posix())]
+        earlier = {place_of[mark] for mark in (*marks, *names) if mark in place_of} - added.keys()
+        [image] = read_own_coco(record["outputs"]["coco"])
+        image.entry.update(frame | {_SOURCE: marks})
+        place = min(earlier, default=len(images))
+        images[place : place + 1], added[place] = [image], plan.image
+        superseded |= earlier
+    gone = superseded - added.keys()
+    others = {each.entry["file_name"] for place, each in enumerate(images) if place not in gone and place not in added}
+    uses = Counter([*(Path(name).name for name in others), *(image.name for image in set(added.values()))])
+    repeats = any(uses[image.name] > 1 for image in added.values())
+    for place, file in added.items():
+        images[place].entry["file_name"] = relative_path(file, path).as_posix() if repeats else file.name
+    write_coco_images(path, [image for place, image in enumerate(images) if place not in gone], failures)
+
+
+@dataclass(frozen=True)
+class Gathering:
+    """The files that a batch makes of all its images."""
+
+    summaries: Sequence[tuple[Path, str]]  # each with the kind of table that it gathers
+    coco: Path | None
+    yolo: Path | None
+    yolo_names: list[str]
+    has_all_frames: bool
+    overwrite: bool
+
+    def paths(self, plans: Sequence[ResultFiles]) -> list[Path]:
+        stacks = {plan.image: plan for plan in plans if self.has_all_frames}
+        tables = [table.path for frame in stacks.values() for table in _stack_tables(frame).values()]
+        return [*(path for path, _ in self.summaries), *filter(None, (self.coco, self.yolo)), *tables]
+
+    def checked(self, plans: list[ResultFiles]) -> list[ResultFiles]:
+        """Before the work. A stack that may not replace its table fails, and any other obstacle stops the batch."""
+        check_replaceable(filter(None, (self.coco, self.yolo)), overwrite=self.overwrite)
+        if self.coco:
+            _earlier_coco(self.coco, self.overwrite)
+        if not self.overwrite and (misnamed := self._misnamed_by_yolo(plans)):
+            raise SegkitError(
+                f"{self.yolo} names another model's classes, which {misnamed[0].name} needs: "
+                "choose another output, or give --overwrite"
+            )
+        first_frames = {plan.image: plan for plan in reversed(plans) if self.has_all_frames}
+        refusals = {image: _why_not_gathered(frame) for image, frame in first_frames.items()}
+        return [replace(plan, refusal=refusals.get(plan.image)) for plan in plans]
+
+    def _misnamed_by_yolo(self, rewritten: Sequence[ResultFiles]) -> list[Path]:
+        """The earlier YOLO files whose classes would get other names."""
+        if not self.yolo or not written_by_segkit(self.yolo):
+            return []
+        if (earlier := _yolo_names(self.yolo)) == self.yolo_names[: len(earlier)]:
+            return []
+        own = {plan.paths["yolo"].name for plan in rewritten}
+        others = (path for path in sorted(self.yolo.parent.glob("*.txt")) if path.name not in own)
+        return [path for path in others if path.is_file() and path.read_bytes()[:1].isdigit()]
+
+    def write(self, plans: Sequence[ResultFiles], records: Sequence[Record]) -> None:
+        results, stacks = list(zip(plans, records, strict=True)), defaultdict(list)
+        for path, kind in self.summaries:
+            _gather_tables(path, records, kind)
+        for plan, record in results if self.has_all_frames else ():
+            stacks[plan.image].append(record)
+        for frame in {plan.image: plan for plan in plans if self.has_all_frames and not plan.refusal}.values():
+            for kind, table in _stack_tables(frame).items():
+                if table.path.exists() or not all(map(_has_failed, stacks[frame.image])):
+                    _gather_tables(table.path, stacks[frame.image], kind)
+                    table.record()
+        if self.coco:
+            from filelock import FileLock
+
+            self.coco.parent.mkdir(parents=True, exist_ok=True)
+            with FileLock(self.coco.with_name(f".{self.coco.name}.lock")):  # other batches may end at the same time
+                _gather_coco(self.coco, results, self.overwrite)
+        if self.yolo and (done := [plan for plan, record in results if not _has_failed(record)]):
+            if misnamed := self._misnamed_by_yolo(done):
+                message = f"{self.yolo} no longer names the classes of {misnamed[0].name}, which is another model's"
+                warnings.warn(message, SegkitWarning, stacklevel=3)
+            write_yolo_names(self.yolo, self.yolo_names)

@@ -8,8 +8,9 @@ from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path, PurePath
 
-from segkit._support.files import PathLike, file_digest, file_identity
+from segkit._support.files import PathLike, file_digest, file_identity, protect_inputs
 from segkit._support.scratch import remove_abandoned
+from segkit.errors import SegkitError
 from segkit.formats.outputs import OUTPUTS, output_name
 from segkit.running.result_files import ResultFiles
 
@@ -79,6 +80,7 @@ def plan_outputs(
     as_tiff: Collection[Path] = (),
     frame: int | None = None,
     frame_counts: Mapping[Path, int] | None = None,
+    gathered_coco: Path | None = None,
 ) -> list[ResultFiles]:
     """Name each image's files, and clear the folder of what killed runs left.
 
@@ -91,6 +93,8 @@ def plan_outputs(
         paths = {kind: folder / output_name(stem, kind) for kind in kinds}
         if image in as_tiff:
             paths |= {kind: paths[kind].with_suffix(".tif") for kind in paths if OUTPUTS[kind].is_map}
+        if gathered_coco and _destination(paths["coco"]) == _destination(gathered_coco):
+            paths["coco"] = folder / output_name(f"{stem}_{image.suffix[1:]}", "coco")
         if labels:
             paths[kinds[0]] = labels
         plans.append(
@@ -116,3 +120,14 @@ def plan_outputs(
         )
         for plan in plans
     ]
+
+
+def check_distinct(gathered: Sequence[Path], plans: Sequence[ResultFiles], other_inputs: Iterable[PathLike]) -> None:
+    """Refuse a file for the whole batch that is also an input or another output, however it is spelled."""
+    protect_inputs(gathered, [*(plan.image for plan in plans), *other_inputs])
+    uses = Counter(map(_destination, [*gathered, *(path for plan in plans for path in plan.possible_paths)]))
+    for path in gathered:
+        if uses[_destination(path)] > 1:
+            raise SegkitError(f"{path} is also the name of another output: give each its own")
+        if path.is_dir():
+            raise SegkitError(f"cannot write {path}: it is a folder")

@@ -12,12 +12,12 @@ from functools import cached_property, partial
 from pathlib import Path
 from typing import NamedTuple
 
-from segkit._support.archive import digest
-from segkit._support.files import as_written, file_digest, published_together, relative_path, to_json, write_text
+from segkit._support.files import as_written, file_digest, published_together, to_json, write_text
 from segkit._support.threads import thread_map
 from segkit.errors import SegkitError
 from segkit.formats.outputs import MAP_KINDS, OUTPUTS, output_name
 from segkit.formats.ownership import check_replaceable, holds_something
+from segkit.formats.provenance import place_hash
 from segkit.io.labels import PNG_LABEL_LIMIT
 from segkit.io.notes import NOTE_SUFFIXES, Note, make_note, read_note
 
@@ -55,6 +55,7 @@ class ResultFiles:
     shared: frozenset[Path] = frozenset()  # those that another output would be written to as well
     frame: int | None = None
     known_hash: str | None = None  # of the image. All a stack's frames share it.
+    refusal: str | None = None  # why none may be written, if the batch knows that
 
     @property
     def _map_kind(self) -> str:
@@ -76,7 +77,9 @@ class ResultFiles:
         return (self.known_hash or file_digest(self.image))[:20]
 
     def check_names(self) -> None:
-        """Refuse what not even --overwrite allows."""
+        """Refuse what is known from the plan alone."""
+        if self.refusal:
+            raise SegkitError(self.refusal)
         for path in self.paths.values():
             self._check_name(path)
 
@@ -138,9 +141,7 @@ class ResultFiles:
         return {**facts, "image_place": self.image_place(path)}
 
     def image_place(self, output: Path) -> str:
-        """Relative, so that a project can be moved, and hashed, so that a shared result names no folder."""
-        place = relative_path(self.image, output)
-        return digest([place if place.is_absolute() else place.as_posix()])
+        return place_hash(self.image, output)
 
     def _notes_nearby(self) -> list[Note]:
         usual = [self.folder / output_name(self.stem, kind) for kind in OUTPUTS]

@@ -12,6 +12,8 @@ from segkit.cli.console import print_json, print_table, say, show, working
 from segkit.cli.reading import dataset_flags, reading_flags
 from segkit.cli.sharing import sharing
 
+_DEFAULT_OUTPUT = Path("benchmark")
+
 
 def _command_line(context: typer.Context) -> str:
     """This command, with the options that the user gave."""
@@ -37,7 +39,7 @@ def benchmark(
     dataset: o.Dataset,
     metric: o.Metrics = None,
     merge_model: o.MergeModels = None,
-    output: o.OutputFolder = Path("benchmark"),
+    output: o.OutputFolder = _DEFAULT_OUTPUT,
     steps: Annotated[
         int | None,
         typer.Option(
@@ -75,6 +77,7 @@ def benchmark(
     from segkit.report.benchmark.verdict import benchmark_verdict
     from segkit.report.tables import best_table, matched_rows
 
+    record_inputs = o.folder_of([dataset], output, _DEFAULT_OUTPUT, "report.html", overwrite)
     samples = load_dataset(dataset, **selection, **reading)
     settings = o.given(metrics=metric, merge_models=merge_model, steps=steps, boundaries=boundaries, ratio=ratio)
     settings |= o.given(fixed_bandwidth=fixed_bandwidth, spatial_radius=spatial_radius, min_size=min_size, exact=exact)
@@ -85,6 +88,7 @@ def benchmark(
         result = benchmarking.benchmark(
             samples, output=output, scheduler=scheduler, workers=workers, overwrite=overwrite, **settings
         )
+    record_inputs()
     if json:
         print_json(result.summary())
     else:

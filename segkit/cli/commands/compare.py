@@ -38,7 +38,7 @@ def compare(
     from segkit.io.reading import Reading
     from segkit.report import draw_comparison
 
-    output = o.output_file(output, _DEFAULT_OUTPUT, overwrite)
+    output, record_inputs = o.output_of(images, output, _DEFAULT_OUTPUT, overwrite)
     samples = []
     for image in images:
         image.stat()
@@ -54,4 +54,5 @@ def compare(
     protect_inputs([output], [*images, *(path for sample in samples for path in sample.truth_paths)])
     with working():
         draw_comparison(samples, metric or ["rgb", "luv", "local"], output, match=match, person=person)
+    record_inputs()
     show(f"Wrote {output}")

@@ -55,7 +55,9 @@ def describe(
         return
     distance = load_metric(metric)
     if image:
-        output = o.output_file(output, Path(f"{image.stem}_{distance.name}.png"), overwrite)
+        inputs = [image, Path(metric) if Path(metric).is_file() else None]
+        default = Path(f"{image.stem}_{distance.name}.png")
+        output, record_inputs = o.output_of(inputs, output, default, overwrite, reading.get("frame"))
     elif output or reading:
         raise SegkitError("-o and the reading options are for the figure of --image, so give that too")
     protect_inputs([output, ellipsoids, contours], [metric, image, pairs, *(beside or ())])
@@ -74,6 +76,7 @@ def describe(
 
         with working():
             report.draw_effect(distance, open_raster(image, **reading), output)
+        record_inputs()
         say(f"Wrote {output}")
     if ellipsoids:
         report.draw_ellipsoids(distance, ellipsoids, radius=radius)

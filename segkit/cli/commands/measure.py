@@ -33,12 +33,14 @@ def measure(
     from segkit.errors import SegkitError
     from segkit.results.objects import write_object_table
 
-    output = o.output_file(output, Path(f"{labels.stem}_measured.csv"), overwrite)
+    default = Path(f"{labels.stem}_measured.csv")
+    output, record_inputs = o.output_of([labels, image], output, default, overwrite, reading.get("frame"))
     if output.suffix.lower() != ".csv":
         raise SegkitError(f"cannot write {output}: the table's file name must end in .csv")
     protect_inputs([output], [labels, image])
     with working():
         table = measure_files(labels, image, background, numbered, pixel_size=pixel_size, **reading)
     write_object_table(output, table, image or labels)
+    record_inputs()
     count = len(table["label"])
     show(f"{labels}: {count:,} object{'s' * (count != 1)} -> {output}")

@@ -28,13 +28,14 @@ def simulate(
     from segkit import learning
     from segkit._support.files import protect_inputs
 
-    output = o.output_file(output, _DEFAULT_OUTPUT, overwrite)
     cameras, reflectances = cameras or [], reflectances or []
+    output, record_inputs = o.output_of(cameras + reflectances, output, _DEFAULT_OUTPUT, overwrite)
     protect_inputs([output], [*cameras, *reflectances, *(path for folder in cameras for path in folder.rglob("*"))])
     simulated = learning.simulate(
         pairs, cameras=cameras, reflectances=reflectances, harshness=harshness, dullness=dullness, seed=seed
     )
     simulated.save(output)
+    record_inputs()
     baseline = learning.errors("ciede2000", simulated)
     show(f"Wrote {len(simulated):,} simulated pairs to {output}.")
     show(f"ΔE00 of their RGB values has mean error {baseline['mean_error']:.2f} and STRESS {baseline['stress']:.1f}.")

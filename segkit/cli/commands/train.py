@@ -85,7 +85,7 @@ def train(
     from segkit.io.folders import is_image_file
     from segkit.learning import read_pairs
 
-    output = o.output_file(output, _DEFAULT_OUTPUT, overwrite)
+    output, record_inputs = o.output_of([data], output, _DEFAULT_OUTPUT, overwrite)
     model = model or ("space" if unlabelled else defaults.LEARNER)
     if not unlabelled:
         checks.refuse("can only be used with --unlabelled", features=features, device=device)
@@ -114,6 +114,7 @@ def train(
             metric = learner.from_pairs(read_pairs(data), options, {})
     metric.info |= o.given(data=data.resolve().name, note=note)
     metric.save(output)
+    record_inputs()
     show(f"Wrote {output}. Its typical distance is {metric.scale:.3g}; try --threshold {2 * metric.scale:.2g}.")
     if scores := metric.info.get("training_scores"):
         show(f"On the training pairs: mean error {scores['mean_error']:.3f}, STRESS {scores['stress']:.1f}.")

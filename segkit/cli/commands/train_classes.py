@@ -90,7 +90,8 @@ def train_classes(
     from segkit.learning import train_classifier
     from segkit.report.class_tables import classes_table, counts_line
 
-    output, names = o.output_file(output, _DEFAULT_OUTPUT, overwrite), c.given_names(name)
+    output, record_inputs = o.output_of([dataset], output, _DEFAULT_OUTPUT, overwrite)
+    names = c.given_names(name)
     ignore = selection.pop("ignore", None)
     samples = load_dataset(dataset, **selection, **reading)
     protect_inputs([output], [*files_of(samples), metric])
@@ -102,6 +103,7 @@ def train_classes(
         )
     model.info |= o.given(data=dataset.resolve().name, split=selection.get("split"))
     model.save(output)
+    record_inputs()
     if json:
         print_json({"format_version": 1, "model": output, "names": model.names, "metric": model.kind, **model.info})
         return

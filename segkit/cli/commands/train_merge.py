@@ -58,7 +58,7 @@ def train_merge(
     from segkit.features.loading import given_features
     from segkit.learning import train_merge_model
 
-    output = o.output_file(output, _DEFAULT_OUTPUT, overwrite)
+    output, record_inputs = o.output_of([dataset], output, _DEFAULT_OUTPUT, overwrite)
     samples = load_dataset(dataset, **selection, **reading)
     for_validation: dict[str, Any] = selection | {"split": validation_split, "limit": None}
     validation = load_dataset(dataset, **for_validation, **reading) if validation_split else None
@@ -76,6 +76,7 @@ def train_merge(
         )
     model.info |= o.given(data=dataset.resolve().name, split=selection.get("split"), note=note)
     model.save(output)
+    record_inputs()
     covering, images = model.info["covering"], model.info["level_chosen_on"]
     show(f"Wrote {output}. Level {model.level:g} has covering {covering:.3f} on {images}.")
     print_verdict(model.info)

@@ -10,6 +10,8 @@ from segkit import defaults
 from segkit.cli import options as o
 from segkit.cli.console import print_json, print_table, say, working
 
+_DEFAULT_OUTPUT = Path("validation")
+
 
 def validate(
     pairs: o.PairFile,
@@ -23,7 +25,7 @@ def validate(
     c2lm: Annotated[bool, typer.Option(help="Include C2LM (up to K = 32), which takes most of the time.")] = True,
     space: Annotated[bool, typer.Option(help="Include the learned space.")] = True,
     folds: Annotated[int | None, typer.Option(help="The number of folds (default 6, or 4 by camera).")] = None,
-    output: o.OutputFolder = Path("validation"),
+    output: o.OutputFolder = _DEFAULT_OUTPUT,
     lam: o.Lambda = None,
     lambda1: o.Lambda1 = None,
     lambda2: o.Lambda2 = None,
@@ -42,6 +44,7 @@ def validate(
     files = [output / f"validation.{suffix}" for suffix in ("json", "png", "svg")]
     protect_inputs(files, [pairs])
     check_replaceable(files, overwrite=overwrite)
+    record_inputs = o.folder_of([pairs], output, _DEFAULT_OUTPUT, files[-1].name, overwrite)
     data, lambdas = learning.read_pairs(pairs), o.regularisers(lam=lam, lam1=lambda1, lam2=lambda2)
     by = by or ["pair" if data.patch1 is None else "patch"] + ["camera"] * (
         data.camera is not None and len(set(data.camera)) > 1
@@ -73,6 +76,7 @@ def validate(
     write_json(output / "validation.json", summary)
     for suffix in ("png", "svg"):
         draw_validation(results, output / f"validation.{suffix}")
+    record_inputs()
     if json:
         print_json(summary)
     for result in () if json else results:
