@@ -134,7 +134,7 @@ def test_failed_images_are_marked_among_the_good(classify):
     assert "error" not in rows_of("s.csv")[0]
     Path("a.png").write_bytes(b"junk")
     save("b.png", 2)
-    classify(*command, status=1)
+    assert "s.csv holds what was done" in classify(*command, status=1).err
     for name in ("s.csv", "c.csv"):
         failed, *good = rows_of(name)
         assert (failed["image"], failed["area"]) == ("a.png", "") and "not an image" in failed["error"]

@@ -46,6 +46,8 @@ def _run(name: str, json: bool, **options: Any) -> None:
     if len(batch.images) > 1:
         say(", ".join(f"{count} {status}" for status, count in totals.items()))
     if totals["failed"]:
+        for summary in filter(None, map(options.get, ("summary", "class_summary"))):
+            say(f"{summary} holds what was done, and marks what failed in its error column.")
         raise Exit(1)
 
 
