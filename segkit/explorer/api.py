@@ -91,8 +91,10 @@ def page_data(
     names: Mapping[int, str] | None,
     classes: PathLike | None,
     options: dict[str, Any],
+    *,
+    grows_strokes: bool = True,
 ) -> dict[str, Any]:
-    """All that the page's scripts are given. The arguments are `explore`'s."""
+    """All that the page's scripts are given. The other arguments are `explore`'s."""
     if not metrics:
         raise SegkitError("the explorer needs at least one metric")
     path, given_names = Path(image) if isinstance(image, str | os.PathLike) else None, checked_names(names)
@@ -121,7 +123,7 @@ def page_data(
     for metric, distance in track("Distances", list(zip(metrics, distances, strict=True))):
         tree = build_hierarchy(raster, distance, **options)
         if not panels:
-            start, borders = tree.cut().n_segments, contents.borders(tree)
+            start, borders = tree.cut().n_segments, contents.borders(tree) if grows_strokes else None
         command = commands.segment_command(image, {"metric": metric, **typed})
         panels.append({"name": distance.name, "command": command, **contents.hierarchy(tree)})
 

@@ -70,13 +70,13 @@ class Routes:
         name = query.get("image", names[0])
         image, options = self._folder.image(name), {**self._folder.reading.changes(), "detail": self._detail}
         try:
-            data = page_data(image, image, [defaults.METRIC], None, None, options)
+            data = page_data(image, image, [defaults.METRIC], None, None, options, grows_strokes=False)
         except (SegkitError, OSError) as error:
             following = urlencode({"image": names[(names.index(name) + 1) % len(names)]}, errors="replace")
             return _html(f'<!doctype html><p>{html.escape(error_line(error))}<p><a href="?{following}">Next image</a>')
         self._shapes[name] = data["height"], data["width"]
         data["folder"] = {"image": name, "images": names, "classes": self._classes()}
-        return _html(assemble(name, data | {"borders": None, "commands": None}))
+        return _html(assemble(name, data | {"commands": None}))
 
     def _make_thumbnail(self, image: Path) -> Answer:
         file = io.BytesIO()
