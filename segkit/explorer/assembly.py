@@ -19,7 +19,7 @@ _SHARED_SCRIPTS = ("basics", "runs")
 _PAGE_SCRIPTS = (
     "hierarchy",
     "photo",
-    *(f"editing/{name}" for name in ("classes", "work", "tools", "grower", "storage")),
+    *(f"editing/{name}" for name in ("classes", "work", "tools", "storage")),
     *(f"drawing/{name}" for name in ("viewport", "segments", "overlays", "panel", "stage")),
     *(f"files/{name}" for name in ("png", "png_reading", "masks", "outlines", "annotations", "saving", "opening")),
     *(f"controls/{name}" for name in ("messages", "commands", "class_list", "toolbar", "actions")),
@@ -29,7 +29,7 @@ _PAGE_SCRIPTS = (
 _FOLDER_SCRIPTS = tuple(
     f"folder/{name}" for name in ("server", "classes", "mask_file", "prediction", "panel", "folder")
 )
-# These run in a worker, so that drawing never waits for them.
+# Only the offline page grows strokes. These run in a worker, so that drawing never waits for them.
 _WORKER_SCRIPTS = tuple(
     f"growing/{name}" for name in ("nodes", "random_walk", "cues", "spreading", "flooding", "worker")
 )
@@ -44,16 +44,17 @@ def _scripts(names: tuple[str, ...], attributes: str = "") -> list[str]:
 
 
 def assemble(title: str, data: dict[str, Any]) -> str:
+    is_served = "folder" in data
     scripts = [
         *_scripts(_SHARED_SCRIPTS, " data-worker"),
-        *_scripts(_WORKER_SCRIPTS, ' data-worker type="text/plain"'),
-        *_scripts((*_PAGE_SCRIPTS, *(_FOLDER_SCRIPTS if "folder" in data else ()), "main")),
+        *_scripts(() if is_served else _WORKER_SCRIPTS, ' data-worker type="text/plain"'),
+        *_scripts((*_PAGE_SCRIPTS, *(_FOLDER_SCRIPTS if is_served else ("editing/grower",)), "main")),
     ]
     return Template(_asset("page.html")).substitute(
         version=__version__,
         format_version=FORMAT_VERSION,
         image=" ".join(data[key] or "" for key in ("fileHash", "filePlace")),
-        mode="served" if "folder" in data else "offline",
+        mode="served" if is_served else "offline",
         title=html.escape(title),
         style=_asset("page.css"),
         data=to_json(data, None).replace("<", "\\u003c"),  # with no "<" left, no name can end the script element
