@@ -2,10 +2,12 @@
 
 import http.client
 import json
+import os
 import re
 import subprocess
 import sys
 from contextlib import closing, contextmanager
+from pathlib import Path
 from urllib.parse import urlsplit
 
 from browsers import wait_until
@@ -32,7 +34,8 @@ class Served:
 @contextmanager
 def served(folder, *flags):
     command = [sys.executable, "-m", "segkit", "label", folder, "--no-browser", *flags]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
+    environment = os.environ | {"XDG_STATE_HOME": str(Path(folder).absolute().with_name(".state"))}
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, env=environment) as process:
         try:
             yield Served(process)
         finally:
@@ -46,6 +49,15 @@ class Labeller(User):
 
     def saved(self):
         wait_until(lambda: self.text("#saved") == "Saved", "the work to be saved")
+        return self
+
+    def unsaved(self):
+        wait_until(lambda: self.text("#saved") == "Not saved", "the page to notice")
+        return self
+
+    def line(self, key, row):
+        """Draws across column 10 of a row, with the class or tool of this key."""
+        self.paint(key, (5, row), (30, row))
         return self
 
     def predicted(self):
@@ -67,6 +79,11 @@ class Labeller(User):
 
         wait_until(has_left, "the next image")
         return self.wait_for_page()
+
+    def classify(self):
+        wait_until(lambda: not self.of("#classify", "it.disabled")[0], "a model")
+        self.click("#classify")
+        wait_until(lambda: "now holds" in self.text("#outcome"), "the folder to be classified")
 
     def statuses(self):
         return dict(self.of("#strip a", "[it.title, it.dataset.status]"))

@@ -197,6 +197,64 @@ def test_the_guards(photos):
         assert other.ask("PUT", save, b"")[0] == 409
 
 
+def test_a_grown_map_is_built_on_and_what_a_save_replaces_is_kept(photos, new_user, cli):
+    marks = ["--point", "1=3,3", "--point", "2={1},{0}".format(*FIELDS["a"][2][0]), "--name", "1=soil"]
+    assert cli("grow", "photos/a.png", *marks, "--save", "classes", "-o", "photos").status == 0
+    assert (
+        cli(
+            "grow",
+            "photos/c.png",
+            "--point",
+            "1=3,3",
+            "--point",
+            "2=9,9",
+            "--window",
+            "0,0,20,20",
+            "--save",
+            "classes",
+            "-o",
+            "photos",
+        ).status
+        == 0
+    )
+    segkit.write_labels("photos/b_classes.png", FIELDS["b"][1])
+    grown, before = saved_mask("a"), {path.name: path.read_bytes() for path in Path("photos").glob("*_classes.png")}
+    with served("photos") as server:
+        user = Labeller(new_user().tab).enter(server.address)
+        assert (user.mask() == grown).all() and user.classes()[1] == "soil" and "grow" in user.text("#message")
+        user.line("2", 3).saved()
+        assert saved_mask("a")[3, 10] == 2 and (saved_mask("a")[6:] == grown[6:]).all()
+        assert ".segkit-replaced" in user.text("#message")
+        for image in "bc":
+            user.enter(f"{server.address}?image={image}.png").line("1", 3).saved().line("1", 9).saved()
+            assert not saved_mask(image)[15:].any()
+    assert {path.name: path.read_bytes() for path in Path("photos/.segkit-replaced").iterdir()} == before
+
+
+def test_classify_keeps_what_it_did_not_write(photos, cli):
+    def classify(server):
+        server.ask("POST", "batch")
+        return wait_until(lambda: not (it := server.state("a.png")["batch"])["isRunning"] and it, "the batch")[
+            "outcome"
+        ]
+
+    def contents(folder):
+        return {path.name: path.read_bytes() for path in Path(folder).glob("[!.]*")}
+
+    put_painted("photos/a_classes.png", FIELDS["a"][1])
+    assert cli("train-classes", "photos", "--quick", "--light", "fixed", "-o", "out/classes.npz").status == 0
+    segkit.write_labels("out/b_classes.png", FIELDS["b"][1])
+    before = contents("out")
+    with served("photos", "-o", "out") as server:
+        assert ".segkit-replaced" in classify(server) and contents("out/.segkit-replaced") == before
+        with Path("out/objects.csv").open("a") as file:
+            file.write("a row of the user's own\n")
+        before["objects.csv"] = Path("out/objects.csv").read_bytes()
+        server.ask("PUT", "mask?image=b.png&revision=", put_painted("mask.png", FIELDS["b"][1]))
+        assert "now holds" in classify(server) and contents("out/.segkit-replaced") == before
+        assert ".segkit-replaced" not in classify(server)
+
+
 def test_a_large_folder_a_damaged_image_and_cancelling(photos):
     for number in range(1000):
         shutil.copy("photos/b.png", f"photos/more{number}.png")

@@ -27,7 +27,8 @@ _PAGE_SCRIPTS = (
 )
 # Only `segkit label` serves these.
 _FOLDER_SCRIPTS = tuple(
-    f"folder/{name}" for name in ("server", "classes", "mask_file", "prediction", "panel", "folder")
+    f"folder/{name}"
+    for name in ("server", "classes", "changes", "outbox", "mask_file", "prediction", "panel", "folder")
 )
 # Only the offline page grows strokes. These run in a worker, so that drawing never waits for them.
 _WORKER_SCRIPTS = tuple(

@@ -6,14 +6,23 @@ from typing import Any
 
 from segkit.explorer import commands
 from segkit.formats.names import SharedNames
+from segkit.formats.outputs import output_name
 from segkit.formats.ownership import check_replaceable
 from segkit.labelling.folder import Folder
+from segkit.labelling.replaced import keeping_others
 from segkit.methods.classes.classifier import Classifier
 from segkit.running.batch import run_batch
 from segkit.running.job import Record
+from segkit.running.planning import output_stems
 
 _KINDS = ("classes", "overlay", "table", "object-table")
 _MODEL, _CLASS_TABLE, _OBJECT_TABLE = "classes.npz", "classes.csv", "objects.csv"
+
+
+def _possible_results(folder: Folder, output: Path) -> list[Path]:
+    """A picture may be a TIFF instead."""
+    paths = [output / output_name(stem, kind) for stem in output_stems(list(folder.images.values())) for kind in _KINDS]
+    return [*paths, *(path.with_suffix(".tif") for path in paths if path.suffix == ".png")]
 
 
 @dataclass
@@ -41,17 +50,22 @@ class Batch:
         """`training` has the options that the model was trained with, as they were typed."""
         model_file, class_table, object_table = (output / name for name in (_MODEL, _CLASS_TABLE, _OBJECT_TABLE))
         check_replaceable([model_file, class_table, object_table], overwrite=False)
-        model.save(model_file)
         self.done = 0
         options: dict[str, Any] = {"summary": object_table, "class_summary": class_table, "split": self.split or None}
         options["background"] = SharedNames(model.names).value_of(self.background or "")
         reading = folder.reading.changes()
-        records = run_batch(
-            "classify", folder.path, output, model=model, save=_KINDS, skip_existing=True, on_image=self._count,
-            **options, **reading,
-        ).images  # fmt: skip
+        results = [model_file, class_table, object_table, *_possible_results(folder, output)]
+        with keeping_others(results, output, folder.path) as copies:
+            model.save(model_file)
+            records = run_batch(
+                "classify", folder.path, output, model=model, save=_KINDS, skip_existing=True, on_image=self._count,
+                **options, **reading,
+            ).images  # fmt: skip
+        kept = f" Files that this button had not written are kept in {copies[0].parent}." if copies else ""
         if errors := [record["error"] for record in records if record["status"] == "failed"]:
-            self.end(f"{len(errors):,} images failed, so the tables were not gathered: {errors[0]}", has_failed=True)
+            self.end(
+                f"{len(errors):,} images failed, so the tables were not gathered: {errors[0]}{kept}", has_failed=True
+            )
             return
 
         path, read = commands.argument(folder.path), commands.as_typed(reading)
@@ -63,7 +77,7 @@ class Batch:
         ]
         self.end(
             f"{output} now holds each image's mask and overlay, the model {_MODEL}, "
-            f"and the tables {_CLASS_TABLE} and {_OBJECT_TABLE}."
+            f"and the tables {_CLASS_TABLE} and {_OBJECT_TABLE}.{kept}"
         )
 
     def _count(self, _: Record) -> None:

@@ -17,6 +17,7 @@ from segkit.io.notes import read_class_names
 from segkit.io.reading import Reading
 from segkit.labelling import masks
 from segkit.labelling.classes import Class, names_of, read_classes, with_class, write_classes
+from segkit.labelling.replaced import keep_copy
 from segkit.running.inputs import OTHERS_MASKS, find_inputs
 
 _STARTING_NAMES = {1: "object", 2: "background"}
@@ -34,6 +35,7 @@ class Folder:
         self.path, self.reading, self._lock = path, reading, threading.RLock()
         self.edits = 0  # counts every change that the model should follow
         self.statuses: dict[str, str] = {}  # of the images that have masks
+        self._renamed: dict[str, int] = {}  # classes' values by their former names, which unsaved work may still use
         if others := self.scan():
             message = f"masks such as {others[0]} are not used until you open them in the page, but train-classes would"
             warnings.warn(f"{message} read them too: move them out of {path}", SegkitWarning, stacklevel=2)
@@ -58,7 +60,8 @@ class Folder:
     def _starting_classes(self, given: Mapping[int, str]) -> list[Class]:
         """Those of its file, and then any others that are given or that its masks name."""
         classes = read_classes(self.path)
-        for names in (given, *map(read_class_names, self._masks())):
+        grown = filter(masks.is_grown, map(masks.mask_of, self.images.values()))
+        for names in (given, *map(read_class_names, [*self._masks(), *grown])):
             for value, name in names.items():
                 if SharedNames(names_of(classes)).value_of(name) is None:
                     classes = with_class(classes, None if value in (0, *names_of(classes)) else value, name)
@@ -75,24 +78,34 @@ class Folder:
     def mask(self, name: str) -> bytes:
         return masks.content_of(masks.mask_of(self.image(name)))
 
-    def save_mask(self, name: str, content: bytes, known_revision: str) -> str:
-        """An empty one removes the file. It returns the new revision."""
+    def save_mask(self, name: str, content: bytes, known_revision: str) -> Path | None:
+        """An empty one removes the file. A file there that no page saved is copied first, and the copy is returned."""
         path, revision = masks.mask_of(self.image(name)), masks.revision_of(content)
         with self._lock:
             if masks.revision_of(self.mask(name)) not in (known_revision, revision):
                 raise Conflict(f"{path} was changed elsewhere")
             if holds_something(path) and not written_by_segkit(path):
                 raise SegkitError(f"{path} was not written by segkit, so it is not replaced: move it away")
+            copy = keep_copy(path) if holds_something(path) and not masks.status_of(path) else None
             write_classes(self.path, self.classes)
             if content:
                 masks.write_mask(path, content, names_of(self.classes))  # another tab may just have renamed one
-            elif masks.status_of(path):
+            elif self.mask(name):
                 path.unlink()
             status = masks.status_of(path)
             others = {each: own for each, own in self.statuses.items() if each != name}
             self.statuses = others | ({name: status} if status else {})
             self.edits += 1
-        return revision
+        return copy
+
+    def value_named(self, name: str) -> int:
+        """The class is added if the folder has none of this name, and has had none."""
+        with self._lock:
+            value = SharedNames(names_of(self.classes)).value_of(name) or self._renamed.get(name)
+            if value is None:
+                self.set_class(None, name, None)
+                return self.classes[-1].value
+            return value
 
     def set_class(self, value: int | None, name: str | None, colour: str | None) -> None:
         """Training goes by the names in the masks, so a new name goes into all of them."""
@@ -101,6 +114,7 @@ class Folder:
             if value in old and (new := names_of(classes)[value]) != old[value]:
                 for mask in self._masks():
                     masks.rename_class(mask, old[value], new)
+                self._renamed[old[value]] = value
                 self.edits += 1
             write_classes(self.path, classes)
             self.classes = classes
@@ -111,6 +125,7 @@ class Folder:
             for image, mask in zip(self.statuses, self._masks(), strict=True):
                 if names.get(value) in masks.used_names(mask, names):
                     raise SegkitError(f"{names[value]!r} is painted in {image}: erase it there first, or rename it")
+            self._renamed = {name: own for name, own in self._renamed.items() if own != value}
             self.classes = [each for each in self.classes if each.value != value] or self.classes
             write_classes(self.path, self.classes)
 

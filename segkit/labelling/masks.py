@@ -17,6 +17,7 @@ from segkit.io.decoded import explaining
 from segkit.io.labels import read_labels
 from segkit.io.notes import EXPLORER_TASK, read_class_names, read_note
 from segkit.io.pairing import as_stored
+from segkit.methods.strokes.method import Grow
 
 _NAMES_KEY = b"class_names\0"
 
@@ -31,8 +32,13 @@ def status_of(mask: Path) -> str | None:
     return None if note.get("task") != EXPLORER_TASK else "accepted" if "accepted" in note else "painted"
 
 
+def is_grown(mask: Path) -> bool:
+    return read_note(mask).get("task") == Grow.task
+
+
 def content_of(mask: Path) -> bytes:
-    return mask.read_bytes() if status_of(mask) else b""
+    """Of the user's work, for a page to go on with. A prediction is none."""
+    return mask.read_bytes() if status_of(mask) or is_grown(mask) else b""
 
 
 def _around_names(content: bytes) -> tuple[bytes, bytes]:

@@ -21,6 +21,7 @@ from segkit.explorer.assembly import assemble
 from segkit.formats.outputs import output_name
 from segkit.io.rasters.opening import open_with
 from segkit.labelling import masks
+from segkit.labelling.access import Access
 from segkit.labelling.folder import Folder
 from segkit.labelling.learner import Learner
 from segkit.results.label_map import eight_bit
@@ -46,17 +47,19 @@ def _html(page: str) -> Answer:
 class Routes:
     def __init__(self, folder: Folder, output: Path, training: dict[str, Any]) -> None:
         self._folder, self._detail = folder, training.get("detail")
-        self.learner = Learner(folder, output, training)
+        self.learner, self.access = Learner(folder, output, training), Access(folder.path)
         self._shapes: dict[str, tuple[int, int]] = {}  # of the images whose pages were served
         self._thumbnail = lru_cache(2000)(self._make_thumbnail)
         self._classified = {name for name, image in folder.images.items() if _has_result(image, output)}
         self.table: dict[tuple[str, str], Callable[[Query, bytes], Answer]] = {
             ("GET", ""): self._page,
+            ("GET", "ping"): lambda *_: _json(None),
             ("GET", "thumbnail"): lambda query, _: self._thumbnail(folder.image(query["image"])),
             ("GET", "state"): self._state,
             ("GET", "prediction"): self._prediction,
             ("GET", "mask"): self._mask,
             ("PUT", "mask"): self._save_mask,
+            ("POST", "class"): self._find_class,
             ("PUT", "class"): self._set_class,
             ("DELETE", "class"): self._remove_class,
             ("POST", "batch"): self._start_batch,
@@ -75,7 +78,7 @@ class Routes:
             following = urlencode({"image": names[(names.index(name) + 1) % len(names)]}, errors="replace")
             return _html(f'<!doctype html><p>{html.escape(error_line(error))}<p><a href="?{following}">Next image</a>')
         self._shapes[name] = data["height"], data["width"]
-        data["folder"] = {"image": name, "images": names, "classes": self._classes()}
+        data["folder"] = {"image": name, "images": names, "classes": self._classes(), "key": self.access.key}
         return _html(assemble(name, data | {"commands": None}))
 
     def _make_thumbnail(self, image: Path) -> Answer:
@@ -124,9 +127,12 @@ class Routes:
         name, folder = query["image"], self._folder
         if content:
             masks.check_mask(content, self._shapes.get(name) or open_with(folder.image(name), folder.reading).shape)
-        revision = folder.save_mask(name, content, query["revision"])
+        copy = folder.save_mask(name, content, query["revision"])
         self.learner.labels_changed()
-        return _json({"revision": revision})
+        return _json({"revision": masks.revision_of(content), "copy": copy})
+
+    def _find_class(self, query: Query, _: bytes) -> Answer:
+        return _json({"value": self._folder.value_named(query["name"]), "classes": self._classes()})
 
     def _set_class(self, query: Query, _: bytes) -> Answer:
         self._folder.set_class(

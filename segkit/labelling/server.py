@@ -2,22 +2,22 @@
 
 import os
 import secrets
-import zlib
+import threading
+import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from http import HTTPStatus
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from pathlib import Path
 from urllib.parse import parse_qsl, urlsplit
 
 from segkit._support.failures import error_line
-from segkit.errors import SegkitError
+from segkit.errors import SegkitError, SegkitWarning
 from segkit.labelling.folder import Conflict
 from segkit.labelling.routes import Answer, Routes
 
 _LOOPBACK = "127.0.0.1"
-_PRIVATE_PORTS = range(49_152, 65_536)
 _LONGEST_BODY = 200_000_000
+_WRONG_ADDRESS = "Open the address that segkit label printed."
 _HEADERS = {
     "Cache-Control": "no-store",
     "Content-Security-Policy": "default-src 'none'; script-src 'unsafe-inline'; style-src 'unsafe-inline'; "
@@ -33,30 +33,32 @@ class Server(ThreadingHTTPServer):
 
     def __init__(self, routes: Routes, port: int) -> None:
         super().__init__((_LOOPBACK, port), _Handler)
-        self.routes, self.token = routes, secrets.token_urlsafe(24)
+        self.routes, self.salt = routes, secrets.token_hex(16)
+        self.token = routes.access.token(self.server_port, self.salt)
         self.hosts = {f"{name}:{self.server_port}" for name in (_LOOPBACK, "localhost")}
         self.address = f"http://{_LOOPBACK}:{self.server_port}/{self.token}/"
 
 
-def _refusal(status: HTTPStatus, reason: str) -> tuple[HTTPStatus, Answer]:
-    return status, Answer(reason.encode("utf-8", "backslashreplace"), "text/plain; charset=utf-8")
+def _refusal(status: HTTPStatus, reason: str, **headers: str) -> tuple[HTTPStatus, Answer]:
+    return status, Answer(reason.encode("utf-8", "backslashreplace"), "text/plain; charset=utf-8", headers)
 
 
 class _Handler(BaseHTTPRequestHandler):
     server: Server
     timeout = 60
 
-    def _is_from_our_page(self, token: str) -> bool:
+    def _is_from_our_origin(self) -> bool:
         """Another site may point its own name at this machine, or have the browser send requests here."""
         host = self.headers.get("Host", "")
-        is_ours = host in self.server.hosts and self.headers.get("Origin", f"http://{host}") == f"http://{host}"
-        return is_ours and secrets.compare_digest(token.encode(), self.server.token.encode())
+        return host in self.server.hosts and self.headers.get("Origin", f"http://{host}") == f"http://{host}"
 
     def _answer(self) -> tuple[HTTPStatus, Answer]:
         address = urlsplit(self.path)
         token, slash, what = address.path.removeprefix("/").partition("/")
-        if not slash or not self._is_from_our_page(token):
-            return _refusal(HTTPStatus.FORBIDDEN, "Open the address that segkit label printed.")
+        if not self._is_from_our_origin():
+            return _refusal(HTTPStatus.FORBIDDEN, _WRONG_ADDRESS)
+        if not slash or not secrets.compare_digest(token.encode(), self.server.token.encode()):
+            return _refusal(HTTPStatus.FORBIDDEN, _WRONG_ADDRESS, Salt=self.server.salt)
         if (route := self.server.routes.table.get((self.command, what))) is None:
             return _refusal(HTTPStatus.NOT_FOUND, "There is no such page.")
         try:
@@ -87,20 +89,28 @@ class _Handler(BaseHTTPRequestHandler):
         """Each line would hold the token."""
 
 
-def _listening(routes: Routes, folder: Path, port: int | None) -> Server:
-    """A browser keeps unsaved work by port, so a folder gets the same one each time, if that is free."""
-    if port is not None:
-        return Server(routes, port)
-    try:
-        return Server(routes, _PRIVATE_PORTS[zlib.crc32(bytes(folder.resolve())) % len(_PRIVATE_PORTS)])
-    except OSError:
-        return Server(routes, 0)
+def _listening(routes: Routes, port: int | None) -> Server:
+    """A browser keeps unsaved work by port, so a folder gets the one that it had last, if that is free."""
+    for each in [*routes.access.ports, routes.access.usual_port] if port is None else ():
+        with suppress(OSError):
+            return Server(routes, each)
+    return Server(routes, port or 0)
 
 
 @contextmanager
-def serving(routes: Routes, folder: Path, port: int | None) -> Iterator[Server]:
-    """Inside the block, `serve_forever` answers requests."""
-    with _listening(routes, folder, port) as server:
+def serving(routes: Routes, port: int | None) -> Iterator[Server]:
+    """Inside the block, `serve_forever` answers requests. Tabs that are open at earlier ports are answered too."""
+    access = routes.access
+    with _listening(routes, port) as server, ExitStack() as cleanup:
+        if access.ports and (last := access.ports[0]) != server.server_port:
+            message = f"this folder last had port {last}: if a closed tab had unsaved work, run once with --port {last}"
+            warnings.warn(message, SegkitWarning, stacklevel=3)
+        access.remember(server.server_port)
+        for earlier in access.ports[1:]:
+            with suppress(OSError):
+                other = cleanup.enter_context(Server(routes, earlier))
+                threading.Thread(target=other.serve_forever, daemon=True).start()
+                cleanup.callback(other.shutdown)
         routes.learner.start()
         try:
             yield server

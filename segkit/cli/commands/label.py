@@ -27,7 +27,7 @@ def label(
     device: o.Device = None,
     detail: o.Detail = None,
     light: o.Light = None,
-    port: Annotated[int | None, typer.Option(min=0, max=65535, help="By default one of the folder's own.")] = None,
+    port: Annotated[int | None, typer.Option(min=0, max=65535, help="By default the folder's last one.")] = None,
     browser: Annotated[bool, typer.Option(help="Open the page in your browser.")] = True,
     *,
     reading: dict[str, Any],
@@ -47,7 +47,7 @@ def label(
         raise SegkitError("the results would take your masks' names: choose another output than the images' folder")
     training = o.given(features=features, feature_scale=feature_scale, device=device, detail=detail, light=light)
     routes = Routes(Folder(folder, c.given_names(name), Reading(**reading)), output, training)
-    with serving(routes, folder, port) as server:
+    with serving(routes, port) as server:
         show(f"Open {server.address} to label {folder}. Your work is saved as you go, and Ctrl-C stops.")
         if browser:  # some browsers keep the call waiting
             threading.Thread(target=webbrowser.open, args=[server.address], daemon=True).start()

@@ -26,6 +26,12 @@ function outcomeOf(request) {
   });
 }
 
+async function openDatabase(name, stores) {
+  const request = indexedDB.open(name, STORAGE_VERSION);
+  request.onupgradeneeded = () => stores.forEach((store) => request.result.createObjectStore(store));
+  return outcomeOf(request);
+}
+
 // The store "heads" has one record an image, which lists its edits. The store "edits" has those.
 class StoredHistory {
   database = null;
@@ -44,9 +50,7 @@ class StoredHistory {
 
   async open() {
     try {
-      const request = indexedDB.open("segkit-explorer", STORAGE_VERSION);
-      request.onupgradeneeded = () => ["heads", "edits"].forEach((name) => request.result.createObjectStore(name));
-      this.database = await outcomeOf(request);
+      this.database = await openDatabase("segkit-explorer", ["heads", "edits"]);
     } catch {
       this.fail();
     }

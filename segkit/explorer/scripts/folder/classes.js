@@ -28,15 +28,12 @@ class FolderClassList extends ClassList {
 }
 
 // The slot of each of a file's values: that of the class with its name, or else its value. Missing classes are added.
-async function slotsInFolder({ work, folder }, file) {
+async function slotsInFolder(folder, file) {
   const slots = [];
   for (const value of file.values) {
-    const isKnown = work.classIn(value);
-    const name = file.names[value] ?? (isKnown ? isKnown.name : `class ${value}`);
-    const find = () => work.scheme.classes.find((each) => each.name === name);
+    const name = file.names[value] ?? folder.app.work.classIn(value)?.name ?? `class ${value}`;
     const isUnlabelled = (value === 0 && !file.names[0]) || String(value) === file.note.left_out;
-    if (!isUnlabelled && !find()) await folder.changeClass("PUT", { name });
-    slots.push(isUnlabelled ? 0 : find().slot);
+    slots.push(isUnlabelled ? 0 : await folder.slotNamed(name));
   }
   return mapBytes(file.indices, slots);
 }

@@ -1,85 +1,124 @@
-// Keeps the work and its file in the served folder alike.
+// The masks of a served folder: saving changes to any of them, and keeping this page's work like its own.
 //
 // A file's *revision* is a hash of it, or "" if there is none. The server takes a new file only from a page that knew
-// the last one. The browser stores the edits too, so that undo and any unsaved ones outlive the page and the server.
+// the last one. A *target* is an `image`'s name, with its `imageKey`, `width` and `height`.
 "use strict";
 
-// Whether the model's prediction has been accepted since the work last started afresh.
-const isAccepted = ({ edits, position }) =>
-  Boolean(edits.slice(0, position).findLast((edit) => edit.accepts || edit.startsAfresh)?.accepts);
+const targetName = ({ image, width, height }) => `${width} ${height} ${image}`;
 
-// A PNG as the work's `strokes` and `paint`, with the `file` that they came from.
-async function readLayers(app, name, bytes) {
-  const file = await readNamedMask(app, name, bytes);
-  const [paint, strokes] = [await slotsInFolder(app, file), new Uint8Array(file.indices.length)];
-  const marks = file.strokes
-    ? runsOf((await readNamedMask(app, name, file.strokes)).indices, app.work.width)
-    : new Runs();
-  forEachRun(marks, (start, end) => {
-    strokes.set(paint.subarray(start, end), start);
-    paint.fill(0, start, end);
-  });
-  return { strokes, paint, file };
+// A PNG's `marks`, with its `note`.
+async function readMarks({ data, folder }, size, name, bytes) {
+  const read = (png) => readNamedMask({ data, work: size }, name, png);
+  const file = await read(bytes);
+  const marks = new Uint16Array(await slotsInFolder(folder, file));
+  const strokes = file.strokes && (await read(file.strokes)).indices;
+  if (strokes) markStrokes(marks, strokes, size.width);
+  return { marks, note: file.note };
 }
 
+// The labels that are on the disk, with their `revision`.
+async function fetchLabels(app, target) {
+  const response = await ask("GET", "mask", { image: target.image });
+  const [revision, bytes] = [response.headers.get("Revision"), await bytesOf(response)];
+  const blank = { revision, marks: new Uint16Array(target.width * target.height), isAccepted: false };
+  if (!revision) return blank;
+  const isGrown = readPngHeader(bytes).note.task !== "explorer";
+  try {
+    const { marks, note } = await readMarks(app, target, "The saved mask", bytes);
+    return { revision, marks, isAccepted: Boolean(note.accepted), isGrown };
+  } catch (error) {
+    if (isGrown && !(error instanceof NoServer)) return blank; // such as a window's. The server keeps a copy of it.
+    throw error;
+  }
+}
+
+// Makes the changes, which share a target, on the labels that are `known` to be on the disk. Returns the new labels.
+async function saveChanges(app, changes, known) {
+  const { image, imageKey, width, height } = changes.at(-1);
+  const labels = await withChanges(known, changes, app.folder);
+  const slots = new Uint8Array(labels.marks); // a byte holds the slot alone
+  const { strokes } = layersOfMarks(labels.marks);
+  const page = { data: { imageKey }, work: { width, height, strokes, scheme: app.work.scheme } };
+  const png = hasAny(slots) ? await classesPng(page, slots, labels.isAccepted ? { accepted: "yes" } : {}) : "";
+  const { revision, copy } = await askJson("PUT", "mask", { image, revision: known.revision }, png);
+  if (copy) app.folder.notify(`The mask that ${image} had before is kept as ${copy}.`);
+  return { ...labels, revision };
+}
+
+// This page's own image.
 class MaskFile {
-  saved = { revision: "", position: 0, isBehind: false }; // the position is that of the work's history
+  shown = null; // the work's labels, as of its last edit
+  known = null; // the labels that were last seen on the disk
+  followed = null; // those that the work was last made to agree with
   isOpening = false;
 
-  constructor(app, onEdit) {
-    this.app = app;
-    this.image = app.data.folder.image;
-    this.history = new StoredHistory(`${app.data.folderKey}-${app.data.imageKey}`, () => {});
-    app.work.addEventListener("history", () => {
+  constructor(app, outbox, onEdit) {
+    const { data, work } = app;
+    Object.assign(this, { app, outbox });
+    this.target = { image: data.folder.image, imageKey: data.imageKey, width: work.width, height: work.height };
+    this.history = new StoredHistory(`${data.folderKey}-${data.imageKey}`, () => {}); // so that undo outlives the page
+    work.addEventListener("history", () => {
       if (this.isOpening) return;
-      const position = Math.min(this.saved.position, Math.max(app.work.position - 1, 0));
-      this.remember({ position, isBehind: true });
+      this.postChange();
       onEdit();
     });
   }
 
-  remember(change) {
-    this.saved = { ...this.saved, ...change };
-    this.history.write(this.app.work, this.saved);
-  }
-
   async start() {
+    const { work } = this.app;
     await this.history.open();
     const stored = await this.history.readIfNewer();
-    if (!stored) return;
-    this.app.work.restore(stored);
-    this.saved = stored.given;
+    // The first release kept unsaved work in the history alone, after the position that it gave.
+    const savedUpTo = stored?.given?.isBehind ? stored.given.position : null;
+    if (stored) work.restore({ ...stored, position: savedUpTo ?? stored.position });
+    this.shown = labelsOfWork(work);
+    if (savedUpTo === null) return;
+    work.restore(stored);
+    this.postChange();
   }
 
-  // Takes the file as it is now, and makes any edits that it lacks again on top.
-  async catchUp() {
+  postChange() {
     const { work } = this.app;
-    const response = await ask("GET", "mask", { image: this.image });
-    const [revision, bytes] = [response.headers.get("Revision"), await bytesOf(response)];
-    const layers = revision ? await readLayers(this.app, "The saved mask", bytes) : {};
-    while (work.draft) await pause(50);
-    const wasBehind = this.saved.isBehind;
-    const unsaved = wasBehind ? work.edits.slice(this.saved.position, work.position) : [];
-    this.isOpening = true;
-    work.restore({ edits: [], position: 0, scheme: work.scheme });
-    work.edit("opening", () => replaceLayers(work, layers), { accepts: layers.file?.note.accepted, isFinal: true });
-    this.isOpening = false;
-    this.saved = { revision, position: work.position, isBehind: false };
-    // Tabs share the stored history, so one that only follows must leave it to the one that edits.
-    if (wasBehind) this.history.write(work, this.saved);
-    for (const { label, patches, accepts } of unsaved) {
-      const redo = (layer) =>
-        forEachRun(patches[layer].after, (start, end, slot) => work.fill(layer, start, end, slot));
-      work.edit(label, () => EDITED_LAYERS.forEach(redo), { accepts });
+    const labels = labelsOfWork(work);
+    const change = changeBetween(this.shown, labels);
+    this.shown = labels;
+    const accepts = Boolean(work.edits[work.position - 1]?.accepts);
+    if (change) this.outbox.add({ ...this.target, ...change, names: namesOf(work.scheme), accepts });
+    this.history.write(work);
+  }
+
+  isTargetOf(change) {
+    return targetName(change) === targetName(this.target);
+  }
+
+  async learn(revision) {
+    if (this.known?.revision !== revision) this.known = await fetchLabels(this.app, this.target);
+  }
+
+  async save(changes) {
+    await this.learn(this.app.folder.state.revision);
+    this.known = await saveChanges(this.app, changes, this.known);
+    this.app.folder.state.revision = this.known.revision;
+  }
+
+  // Shows the file with any changes that it still lacks. If that is what the work has already, undo goes on working.
+  async follow() {
+    const { work, folder } = this.app;
+    await this.learn(folder.state.revision);
+    if (this.followed === this.known) return;
+    const { shown } = this;
+    const unsaved = (await this.outbox.list()).filter((change) => this.isTargetOf(change));
+    const labels = await withChanges(this.known, unsaved, folder);
+    if (work.draft || this.shown !== shown) return; // the user has gone on, so it waits for the next round
+    this.followed = this.known;
+    if (changeBetween(shown, labels)) {
+      this.isOpening = true;
+      work.restore({ edits: [], position: 0, scheme: work.scheme });
+      const facts = { accepts: labels.isAccepted, isFinal: true };
+      work.edit("opening", () => replaceLayers(work, layersOfMarks(labels.marks)), facts);
+      this.isOpening = false;
+      this.shown = labelsOfWork(work);
     }
-  }
-
-  async save() {
-    const { work } = this.app;
-    const [slots, { position }, last] = [work.mask(), work, work.edits[work.position - 1]];
-    const png = hasAny(slots) ? await classesPng(this.app, slots, isAccepted(work) ? { accepted: "yes" } : {}) : "";
-    const { revision } = await askJson("PUT", "mask", { image: this.image, revision: this.saved.revision }, png);
-    const isLatest = work.edits[work.position - 1] === last;
-    this.remember(isLatest ? { revision, position, isBehind: false } : { revision });
+    if (this.known.isGrown) folder.notify("This is the map that segkit grow made. It trains once you have edited it.");
   }
 }

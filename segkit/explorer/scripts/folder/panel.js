@@ -27,11 +27,16 @@ class FolderPanel {
       );
     byId("least-certain").onclick = () => folder.goTo(this.leastCertain);
     byId("classify").onclick = () =>
-      folder.request("POST", "batch", { split: byId("split").checked, background: byId("no-objects").value });
+      folder.classify({ split: byId("split").checked, background: byId("no-objects").value });
     byId("no-objects").onchange = () => (this.background = byId("no-objects").value);
     work.addEventListener("scheme", () => this.listClasses());
     this.listClasses();
-    byId("cancel").onclick = () => folder.request("DELETE", "batch");
+    byId("cancel").onclick = () => folder.cancelBatch();
+    byId("discard").onclick = () => attempt(() => folder.discard());
+    // Thumbnails that have not loaded yet still have the old token in their addresses.
+    addEventListener("reconnected", () => {
+      for (const image of byId("strip").querySelectorAll("img")) image.src = image.getAttribute("src");
+    });
   }
 
   // The class without objects is at first the one that is called background, or else the commonest here.
