@@ -102,6 +102,18 @@ def test_tables_and_features_whole_and_in_tiles(cli):
         assert columns["area"] == pytest.approx([shape.area for shape in shapes])
 
 
+def test_classes_and_objects_in_tiles(cli):
+    scene, image = Scene(*LARGE["mercator, 2 km"]), np.uint8(boxes() > 0) * 200
+    write_geotiff("map.tif", image, **scene.place)
+    segkit.learning.train_classifier([(image, image > 0)], metric="luv", quick=True).save("m.npz")
+    assert cli("classify", "map.tif", "--model", "m.npz", "--save", "table,object-table", "--tile", 64).status == 0
+    areas, perimeters = np.transpose([scene.area_and_perimeter(*box) for box in BOXES])
+    classes, objects = (np.genfromtxt(f"map_{kind}.csv", delimiter=",", names=True) for kind in ("table", "objects"))
+    assert classes["area_m2"][1] == pytest.approx(areas.sum(), rel=2e-5)
+    assert objects["area_m2"] == pytest.approx(areas, rel=2e-5)
+    assert objects["perimeter_m"] == pytest.approx(perimeters, rel=2e-5)
+
+
 def test_a_map_of_the_world_has_its_area():
     raster = segkit.open_raster(
         np.zeros((190, 370), np.uint8), crs="ESRI:54009", transform=(1e5, 0, -185e5, 0, -1e5, 95e5)

@@ -63,9 +63,7 @@ class Batch:
             ).images  # fmt: skip
         kept = f" Files that this button had not written are kept in {copies[0].parent}." if copies else ""
         if errors := [record["error"] for record in records if record["status"] == "failed"]:
-            self.end(
-                f"{len(errors):,} images failed, so the tables were not gathered: {errors[0]}{kept}", has_failed=True
-            )
+            self.end(f"{len(errors):,} images failed, and are marked in the tables: {errors[0]}{kept}", has_failed=True)
             return
 
         path, read = commands.argument(folder.path), commands.as_typed(reading)
