@@ -77,5 +77,62 @@ def test_the_slice_in_sight_of_a_stack_of_measurements(viewer):
     widget = widget_of(viewer)
     press(widget, "Grow the strokes")
     assert (viewer.layers["stack classes"].data == masks[2]).mean() > 0.99
-    viewer.layers["Labels"].data = np.arange(75).reshape(3, 5, 5) % 3
-    assert "shape" in press(widget, "Train and classify")
+    viewer.layers["Labels"].data = np.ones((2, 5, 5), int)
+    assert "Labels has no slice" in press(widget, "Train and classify")
+
+
+def two_squares():
+    classes = np.ones((40, 60), np.uint8)
+    classes[5:15, 5:25] = classes[25:35, 40:50] = 2
+    return np.uint8(90) * classes, classes
+
+
+@pytest.mark.parametrize(
+    "place",
+    [
+        {"rotate": 30, "scale": (2, 0.5), "translate": (7, -3), "units": "um"},
+        {"shear": [0.5], "affine": [[0, 2, 100], [1, 0, 50], [0, 0, 1]], "units": ("mm", "mm")},
+        {"scale": (-1, 1)},
+    ],
+)
+def test_results_lie_on_the_image_and_strokes_count_where_they_are_seen(viewer, place):
+    image, classes = two_squares()
+    layer = viewer.add_image(image, name="a", **place)
+    corner, far = layer.extent.world
+    strokes = np.zeros(np.ceil(4 * (far - corner)).astype(int), np.uint8)
+    painted = viewer.add_labels(strokes, scale=(0.25, 0.25), translate=corner, units=layer.units)
+    for pixel in (10, 15), (30, 45), (20, 30), (30, 10):
+        strokes[tuple(np.rint(painted.world_to_data(layer.data_to_world(pixel))).astype(int))] = classes[pixel]
+    widget = widget_of(viewer)
+    press(widget, "Grow the strokes")
+    assert (viewer.layers["a classes"].data == classes).all()
+    layer.translate = (11, 13)
+    press(widget, "Measure objects")
+    objects, corners = viewer.layers["a objects"], [(0, 0), (39, 0), (0, 59)]
+    origin, down, across = found = np.array(list(map(layer.data_to_world, corners)))
+    assert np.allclose(list(map(objects.data_to_world, corners)), found) and objects.units == layer.units
+    areas = objects.features.filter(regex="^area_")
+    if "units" in place:
+        assert np.allclose(
+            areas.T, np.array([200, 100]) * abs(np.linalg.det([down - origin, across - origin])) / 39 / 59
+        )
+    else:
+        assert areas.empty
+    if "rotate" in place:
+        assert np.allclose(objects.features["perimeter_um"], [2 * (10 * 2 + 20 * 0.5), 2 * (10 * 2 + 10 * 0.5)])
+
+
+def test_pyramids_of_a_stack_with_strokes_in_another_unit(viewer):
+    image, classes = two_squares()
+    stack = np.stack([0 * image, image, 0 * image])
+    viewer.add_image([stack, stack[:, ::2, ::2]], name="a", scale=(5, 2, 2), translate=(10, 0, 0), units="um")
+    strokes = strokes_on(classes)[:, 10:]
+    converts = hasattr(viewer.layers, "units")  # older versions draw a nanometre as long as a micrometre
+    size, unit = (2000, "nm") if converts else (2, "um")
+    viewer.add_labels([strokes, strokes[::2, ::2]], scale=(size, size), translate=(0, 10 * size), units=unit)
+    viewer.dims.set_current_step(0, 1)
+    widget = widget_of(viewer)
+    press(widget, "Grow the strokes")
+    assert (viewer.layers["a classes"].data == classes).all()
+    press(widget, "Measure objects")
+    assert viewer.layers["a objects"].features["area_um2"].tolist() == [800, 400]

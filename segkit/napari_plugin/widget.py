@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from magicgui import widgets
@@ -11,41 +11,16 @@ from napari.layers import Image, Labels
 from napari.qt.threading import create_worker
 
 import segkit
+from segkit.napari_plugin.planes import Plane
 
 _MOST_SEGMENTS = 1000  # at the slider's end
-
-
-class _Plane(NamedTuple):
-    """The part of an image layer that is in sight: all of it, or one slice of a stack."""
-
-    layer: Image
-    slice_: tuple[int, ...]
-    data: Any  # which may be lazy
-
-    @classmethod
-    def of(cls, layer: Image | None, viewer: Viewer) -> "_Plane":
-        if layer is None:
-            raise segkit.SegkitError("open an image first")
-        slice_ = _slice_in_sight(layer, viewer)
-        return cls(layer, slice_, (layer.data[0] if layer.multiscale else layer.data)[slice_])
-
-    def raster(self) -> segkit.Raster:
-        """Measurements have no usual black and white, so theirs are the layer's contrast limits."""
-        is_picture = self.layer.rgb or self.data.dtype == np.uint8
-        return segkit.open_raster(self.data, value_range=None if is_picture else tuple(self.layer.contrast_limits))
-
-
-def _slice_in_sight(layer: Image | Labels, viewer: Viewer) -> tuple[int, ...]:
-    if tuple(viewer.dims.displayed) != (viewer.dims.ndim - 2, viewer.dims.ndim - 1):
-        raise segkit.SegkitError("show the last two axes, in 2D")
-    return tuple(max(round(index), 0) for index in layer.world_to_data(viewer.dims.point)[:-2])
 
 
 class Widget(widgets.Container):
     def __init__(self, viewer: Viewer) -> None:
         self._viewer, self._stop = viewer, threading.Event()
-        self._tree: tuple[_Plane, segkit.Hierarchy] | None = None
-        self._classes: tuple[_Plane, segkit.ClassMap] | None = None
+        self._tree: tuple[Plane, segkit.Hierarchy] | None = None
+        self._classes: tuple[Plane, segkit.ClassMap] | None = None
         self.model: segkit.Classifier | None = None
 
         self.image = widgets.ComboBox(label="Image", choices=lambda _: self._layers(Image))
@@ -77,6 +52,11 @@ class Widget(widgets.Container):
         own = (layer for layer in self._viewer.layers if isinstance(layer, kind))
         return [(layer.name, layer) for layer in own if "segkit" not in layer.metadata]
 
+    def _plane(self) -> Plane:
+        if self.image.value is None:
+            raise segkit.SegkitError("open an image first")
+        return Plane.of(self.image.value, self._viewer)
+
     def _attempt(self, action: Callable[[], None]) -> None:
         try:
             action()
@@ -102,22 +82,22 @@ class Widget(widgets.Container):
         outcomes = {"returned": finish, "errored": self._failed, "finished": lambda: self._set_busy(False)}
         create_worker(cancellable, _connect=outcomes)
 
-    def _show(self, plane: _Plane, kind: str, labels: np.ndarray, **looks: Any) -> Labels:
+    def _show(self, plane: Plane, kind: str, labels: np.ndarray, **looks: Any) -> Labels:
         """In the image's layer for this kind of result, which lies where the image does."""
         image, layers = plane.layer, self._viewer.layers
         mark = {"segkit": (image.unique_id, kind)}
         layer = next((each for each in layers if each.metadata.get("segkit") == mark["segkit"]), None)
+        place = plane.place_for_results()
         if layer is None:
-            place = {name: getattr(image, name)[-2:] for name in ("scale", "translate")}
             selected = layers.selection.active
             layer = self._viewer.add_labels(labels, name=f"{image.name} {kind}", metadata=mark, opacity=0.4, **place)
             layers.selection.active = selected  # so that the brush stays on the strokes
-        for name, value in {"data": labels, **looks}.items():
+        for name, value in {"data": labels, **place, **looks}.items():
             setattr(layer, name, value)
         return layer
 
     def _segment(self) -> None:
-        plane = _Plane.of(self.image.value, self._viewer)
+        plane = self._plane()
 
         def finish(tree: segkit.Hierarchy) -> None:
             self._tree = plane, tree
@@ -135,13 +115,12 @@ class Widget(widgets.Container):
             self.status.value = f"{cut.n_segments:,} segments."
 
     def _marks(self) -> np.ndarray:
-        """A copy, since the user may paint on."""
         if (layer := self.strokes.value) is None:
             raise segkit.SegkitError("add a labels layer, and paint two labels or more")
-        return np.array(layer.data[_slice_in_sight(layer, self._viewer)])
+        return Plane.of(layer, self._viewer).labels_on(self._plane(), self._viewer)
 
     def _start_on_classes(self, work: Callable[[segkit.Raster], segkit.ClassMap]) -> None:
-        plane, strokes = _Plane.of(self.image.value, self._viewer), self.strokes.value
+        plane, strokes = self._plane(), self.strokes.value
 
         def finish(result: segkit.ClassMap) -> None:
             self._classes = plane, result
@@ -176,15 +155,23 @@ class Widget(widgets.Container):
             raise segkit.SegkitError("grow or classify first")
         (plane, classes), background, split = self._classes, self.background.value, self.split.value
 
+        pixel = plane.pixel_shape()
+
         def work() -> tuple[segkit.Objects, dict[str, np.ndarray]]:
-            objects = classes.objects(background=background or [], split=split)
-            return objects, objects.table()
+            objects = classes.objects(
+                background=background or [], split=split, pixel_size=pixel.size if pixel else None
+            )
+            table = objects.table()
+            if pixel and not pixel.size:
+                table[f"area_{pixel.unit}2"] = table["area"] * pixel.area
+            return objects, table
 
         def finish(result: tuple[segkit.Objects, dict[str, np.ndarray]]) -> None:
             objects, table = result
             self._show(plane, "objects", objects.labels, features={"index": table["label"], **table})
             self._show_table(table)
-            self.status.value = f"{len(table['label']):,} objects, measured in pixels."
+            units = "" if not pixel else f" and {pixel.unit}" if pixel.size else f", with areas in {pixel.unit}²"
+            self.status.value = f"{len(table['label']):,} objects, measured in pixels{units}."
 
         self._start(work, finish)
 
