@@ -13,6 +13,7 @@ import imageio.v3 as iio
 import numpy as np
 import pytest
 import shapely
+import tifffile
 from made_fields import plants_on_soil
 from numpy.testing import assert_array_equal
 from PIL import Image, ImageCms
@@ -127,6 +128,16 @@ def test_strokes_grow_as_in_python(new_user, photo):
     assert_array_equal(user.saved_labels("strokes"), seeds * (edited > 0))
     user.paint("u]]", (10, 70), (90, 70))
     assert (user.mask() != edited).any()
+
+
+def test_the_outlines_of_a_frame_name_qupaths_plane(new_user):
+    tifffile.imwrite("stack.tif", np.zeros((3, 2, *SHAPE), np.uint8), imagej=True, metadata={"axes": "TZYX"})
+    segkit.explore("stack.tif", "stack.html", frame=4)
+    segkit.write_labels("ones.png", np.ones(SHAPE, np.uint8))
+    user = new_user().visit("stack.html")
+    user.open("ones.png")
+    [feature] = json.loads(user.save("geojson").read_text())["features"]
+    assert feature["geometry"]["plane"] == {"c": -1, "z": 0, "t": 2}
 
 
 def test_polygons_fill_back_to_the_mask(new_user, small_page):

@@ -81,6 +81,15 @@ def test_a_roi_is_on_its_own_frames(axes, shape, fields, frames):
     assert [frame for frame in range(count) if read(frame=frame).labels.any()] == frames
 
 
+def test_a_damaged_line_is_refused():
+    save_stack("", ())
+    line = ImagejRoi.frompoints([[1.5, 1], [5, 5]])
+    line.roitype, line.stroke_width, line.subpixel_coordinates[1] = ROI_TYPE.POLYLINE, 3, 1e11
+    line.tofile("a.roi")
+    with pytest.raises(segkit.DataError, match="far too long"):
+        read()
+
+
 def test_the_rois_of_all_channels_label_the_whole_image():
     save_stack("C", (3,))
     roiwrite("a.zip", [square(0, name="nucleus", position=1), square(4, name="spot", position=2)])

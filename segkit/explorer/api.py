@@ -17,8 +17,10 @@ from segkit.explorer import commands, contents
 from segkit.explorer.assembly import assemble
 from segkit.explorer.earlier_work import checked_names, earlier_mask, mask_folder, saved_names
 from segkit.formats.aligning import read_aligned
+from segkit.formats.qupath import plane_entry
 from segkit.io.rasters.opening import as_raster, open_with
 from segkit.io.rasters.raster import Raster
+from segkit.io.rasters.stacks import place_in_stack
 from segkit.io.reading import Reading
 from segkit.methods.hierarchy.merging.loading import merge_model_for
 from segkit.methods.hierarchy.rescaling import working_shape
@@ -135,6 +137,7 @@ def page_data(
         "height": height,
         "upright": reading.upright,
         "map": raster.transform and {"transform": raster.transform, "crs": raster.crs},
+        "inGeometry": plane_entry(place_in_stack(raster)),
         "isWindows": os.name == "nt",
         # The browser keeps the work under the first key, and the classes last used under the second.
         # The stored values stay the same under other bands, another range or another distance.

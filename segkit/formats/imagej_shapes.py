@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from segkit.errors import DataError
 from segkit.formats.annotated import Patch, Shape, Size, bare_box, box_of, corners_of, polygon
 from segkit.io.windows import Window
 
@@ -17,6 +18,7 @@ _TIE_BREAK = np.array([1e-6, 1e-10])
 _MOVE, _POINTS_IN_STEP = 0, (1, 1, 2, 3, 0)
 _POINTS_ON_CURVE = 64
 _FEWEST_ON_SPLINE, _MOST_ON_SPLINE = 100, 100_000
+_LONGEST_STROKE, _WIDEST_STROKE = 1e7, 2000  # pixels; only a damaged file has more
 _WRAPPED_NODES = 7  # a closed spline is fitted as an open one that goes this far round again at both ends
 
 
@@ -104,6 +106,8 @@ def _brush_stroke(points: np.ndarray, width: int, size: Size) -> Patch:
     from scipy.signal import fftconvolve
 
     corners = np.floor(points + 0.5)
+    if not (np.abs(np.diff(corners, axis=0)).sum() < _LONGEST_STROKE and width < _WIDEST_STROKE):
+        raise DataError("a line is far too long or too wide to be real")
     way = np.vstack([np.linspace(start, end, int(abs(end - start).max()) + 1) for start, end in pairwise(corners)])
     window = box_of(way, size, width)
     # The top left of each dot, on a canvas with room for those that start outside the window.

@@ -1,6 +1,7 @@
 """Where a frame lies in its stack. Frames are counted in one row, but ImageJ and QuPath go by depth and time."""
 
 import json
+from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -61,15 +62,20 @@ def _all_places(path: Path) -> list[PlaceInStack]:
     return places
 
 
+@lru_cache(maxsize=4)  # a batch asks once for each frame
+def _survey(path: Path, stamp: tuple[int, int], counts_frames: bool) -> tuple[list[PlaceInStack], int]:
+    return _all_places(path), count_frames(path) if counts_frames else 1
+
+
 def place_in_stack(raster: Raster) -> PlaceInStack:
     """Frames that no axis describes are slices, as they are to ImageJ."""
     if raster.path is None or not raster.path.is_file():
         return PlaceInStack()
     if noted := read_note(raster.path).get(_NOTE_KEY):
         return PlaceInStack(*json.loads(noted))
-    frame = raster.reading.frame
+    frame, status = raster.reading.frame, raster.path.stat()
     try:
-        places, n_frames = _all_places(raster.path), 1 if frame is None else count_frames(raster.path)
+        places, n_frames = _survey(raster.path.absolute(), (status.st_ctime_ns, status.st_size), frame is not None)
     except ImageError:  # a truncated stack, whose frames that are left can still be read
         places, n_frames = [], (frame or 0) + 1
     if len(places) != n_frames:

@@ -25,7 +25,8 @@ function onMap(polygons, [a, b, c, d, e, f]) {
 }
 
 // `map` is null unless the image is georeferenced. A page cannot work out degrees, so the file names the image's CRS.
-function writeGeojson(work, slots, map) {
+// `inGeometry` holds QuPath's plane, if the image is a frame of a stack.
+function writeGeojson(work, slots, map, inGeometry) {
   const classes = classesWithPolygons(work, slots);
   if (map) for (const each of classes) each.polygons = onMap(each.polygons, map.transform);
   const features = classes.map(({ value, name, colour, polygons }) => ({
@@ -33,8 +34,8 @@ function writeGeojson(work, slots, map) {
     properties: { label: value, name, objectType: "annotation", classification: { name, color: rgbOf(colour) } },
     geometry:
       polygons.length === 1
-        ? { type: "Polygon", coordinates: polygons[0] }
-        : { type: "MultiPolygon", coordinates: polygons },
+        ? { type: "Polygon", coordinates: polygons[0], ...inGeometry }
+        : { type: "MultiPolygon", coordinates: polygons, ...inGeometry },
   }));
   const crs = map?.crs ? { type: "name", properties: { name: map.crs } } : undefined;
   return annotationFile(GEOJSON_VERSION, { type: "FeatureCollection", crs, features });

@@ -49,7 +49,7 @@ const SAVED_KINDS = {
   },
   geojson: {
     name: ({ data }) => `${data.stem}.geojson`,
-    write: ({ data, work }, slots) => writeGeojson(work, slots, data.map),
+    write: ({ data, work }, slots) => writeGeojson(work, slots, data.map, data.inGeometry),
   },
   cutout: {
     name: ({ data, work, settings }) => `mask_of_${plainWord(work.classIn(settings.slot).name)}_in_${data.stem}.png`,
