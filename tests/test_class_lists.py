@@ -25,7 +25,7 @@ def test_roboflows_list(tmp_path, text):
 @pytest.mark.parametrize(
     ("name", "content", "cause"),
     [
-        ("_classes.csv", b"Pixel Value,Class\n0,soil\none,leaf", "'one,leaf' is not a pixel value and a class"),
+        ("_classes.csv", b"Pixel Value,Class\none,leaf\n0,soil", "'one,leaf' is not a pixel value and a class"),
         ("_classes.csv", b"Pixel Value,Class\n1,leaf,dry", "'1,leaf,dry' is not a pixel value and a class"),
         ("_classes.csv", b"Pixel Value,Class\n1,soil\n1,leaf", "1 is both 'soil' and 'leaf'"),
         ("_classes.csv", b"filename,cat,dog\na.jpg,0,1", "no line with a pixel value"),

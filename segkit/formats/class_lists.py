@@ -47,17 +47,18 @@ def _roboflow(lines: list[str]) -> list[ListedClass]:
     """The header `Pixel Value, Class`, and then lines such as `1, leaf`, with the separator of any spreadsheet."""
     separator = max(";\t|,", key=lambda each: sum(each in line for line in lines))
     rows = [[cell.strip() for cell in row] for row in csv.reader(lines, delimiter=separator, skipinitialspace=True)]
-    value_column, name_column, width = 0, 1, 2
+    value_column, name_column, width, has_header = 0, 1, 2, False
     classes: dict[int, str] = {}
     for row in filter(any, rows):
         titles = [re.sub("[^a-z]", "", cell.lower()) for cell in row]
         value, name = ("".join(row[column : column + 1]) for column in (value_column, name_column))
         if "pixelvalue" in titles and "class" in titles:
             value_column, name_column, width = titles.index("pixelvalue"), titles.index("class"), len(row)
+            has_header = True
         elif (number := re.fullmatch(r"(-?\d+)([.,]0+)?", value)) and name and not any(row[width:]):
             if classes.setdefault(int(number[1]), name) != name:
                 raise DataError(f"{value} is both {classes[int(number[1])]!r} and {name!r}")
-        elif classes or number:  # above the classes there may be a title
+        elif has_header or classes or number:  # above them there may be a title
             raise DataError(f"{separator.join(row)!r} is not a pixel value and a class")
     if not classes:
         raise DataError("it has no line with a pixel value and a class, such as 1, leaf")
