@@ -88,6 +88,84 @@ def test_other_architectures_from_a_folder(photo, tmp_path, kind, settings, shap
     assert (pickle.loads(pickle.dumps(source))(photo) == source(photo)).all()
 
 
+SWIN = {"embed_dim": 8, "depths": [2] * 4, "num_heads": [1] * 4}
+
+
+@pytest.mark.parametrize(
+    ("kind", "settings"),
+    [("yolos", {}), ("deit", {}), ("swin", SWIN), ("swin", SWIN | {"window_size": 12}), ("donut-swin", SWIN)],
+)
+def test_a_change_shows_in_its_own_cell_whatever_came_before(tmp_path, kind, settings):
+    source = segkit.load_features(tiny(kind, tmp_path, **settings))
+    image = np.random.default_rng(0).integers(100, 140, (320, 480, 3), np.uint8)
+    before = source(image)
+    assert source(image[:40]).size
+    assert (source(image) == before).all()
+    side = len(image) // len(before)
+    image[6 * side : 7 * side, 3 * side : 4 * side] = 255, 0, 0
+    change = np.abs(source(image) - before).sum(axis=2)
+    assert np.unravel_index(change.argmax(), change.shape) == (6, 3)
+
+
+def fed_to(source, colour):
+    seen = []
+    hook = source._model.register_forward_pre_hook(lambda _, arguments: seen.append(arguments[0][0, :, 0, 0].numpy()))
+    source(np.full((32, 32, 3), colour, np.uint8))
+    hook.remove()
+    return seen[0]
+
+
+HALVES = {"image_mean": [0.5] * 3, "image_std": [0.5] * 3}
+
+
+def save_processor(folder, kind, is_nested=False, **settings):
+    settings["image_processor_type"] = f"{kind}ImageProcessor"
+    name = "processor_config.json" if is_nested else "preprocessor_config.json"
+    Path(folder, name).write_text(json.dumps({"image_processor": settings} if is_nested else settings))
+
+
+@pytest.mark.parametrize(
+    ("kind", "settings", "expected"),
+    [
+        ("Siglip", {"is_nested": True, **HALVES}, [1, -0.6, -1]),
+        ("ViT", {}, [1, -0.6, -1]),  # its class has defaults
+        ("ViT", {"do_normalize": False, **HALVES}, [1, 0.2, 0]),
+        ("ViT", {"do_rescale": False, "image_mean": [5, 1, 0], "image_std": [50, 50, 50]}, [5, 1, 0]),
+        ("MobileViT", {}, [0, 0.2, 1]),  # blue first
+        ("DINOv3ViT", HALVES, [1, -0.6, -1]),  # needs torchvision, which may be absent
+    ],
+)
+def test_a_network_is_fed_as_its_processor_would(tmp_path, kind, settings, expected):
+    save_processor(tiny("vit", tmp_path), kind, **settings)
+    np.testing.assert_allclose(fed_to(segkit.load_features(tmp_path), (255, 51, 0)), expected, atol=1e-4)
+
+
+def test_a_network_with_no_processor_says_what_is_assumed(tmp_path):
+    with pytest.warns(segkit.SegkitWarning, match="ImageNet's normalisation is assumed"):
+        source = segkit.load_features(tiny("vit", tmp_path))
+    np.testing.assert_allclose(fed_to(source, 0), -IMAGENET[0] / IMAGENET[1])
+
+
+def test_a_model_of_the_first_release_gets_the_features_that_it_was_trained_on(own_dataset, photo, tmp_path):
+    """That release passed over processor_config.json, as if it were not there."""
+    folder, path = tiny("vit", tmp_path / "net"), tmp_path / "merge.npz"
+    samples = segkit.evaluation.load_dataset(own_dataset, limit=1)
+    model = segkit.learning.train_merge_model(samples, features=folder, views=1, members=1, verdict=False)
+    model.save(path)
+    levels = segkit.build_hierarchy(photo, merge_model=model).levels
+    save_processor(folder, "Siglip", is_nested=True, **HALVES)
+    assert segkit.load_features(folder).weights != model.source.weights
+    assert (segkit.build_hierarchy(photo, merge_model=path).levels == levels).all()
+    source = segkit.load_merge_model(path).using(None).source
+    assert pickle.loads(pickle.dumps(source)).weights == model.source.weights
+
+
+def test_dinov2_teaches_a_space(own_dataset):
+    samples = segkit.evaluation.load_dataset(own_dataset, limit=2)
+    space = segkit.learning.train_space(samples, unlabelled=True, features="dinov2", verdict=False)
+    assert space.info["teacher"] == "dinov2"
+
+
 def test_a_gpu_gives_what_the_cpu_does(photo, tmp_path):
     import torch
 
@@ -113,8 +191,9 @@ def test_what_is_no_usable_backbone_gets_one_line(cli, photo_file):
 
     tiny("bert", "text")
     tiny("vit_mae", "shuffling")
-    for name in ("pickled", "truncated", "foreign", "remote"):
+    for name in ("pickled", "truncated", "foreign", "remote", "grey"):
         shutil.copytree(tiny("vit", "good"), name)
+    save_processor("grey", "SuperPoint", do_grayscale=True)
     Path("empty").mkdir()
     Path("pickled/model.safetensors").unlink()
     torch.save({}, "pickled/pytorch_model.bin")
@@ -125,6 +204,7 @@ def test_what_is_no_usable_backbone_gets_one_line(cli, photo_file):
     for arguments, message in [
         ("text", "no vision backbone: it is a bert model"),
         ("shuffling", "not a grid"),
+        ("grey", "cannot be fed rightly"),
         ("empty", "has no config.json"),
         ("pickled", "pickles"),
         ("truncated", "cannot be used as a vision backbone"),

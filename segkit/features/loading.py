@@ -21,11 +21,21 @@ _LOADING = Lock()
 
 
 @lru_cache(maxsize=2)
-def _network(name: str, device: str, changed: tuple[int, ...]) -> FeatureSource:
+def _network(name: str, device: str, wanted: str | None, changed: tuple[int, ...]) -> FeatureSource:
     """`changed` holds when a folder's files were, so that new weights are not taken for the old."""
     for library in ("torch", "transformers"):
         require(library, "networks", "a pretrained network")
-    return NetworkSource(name, SHORT_NAMES.get(name, name), device)
+    return NetworkSource(name, SHORT_NAMES.get(name, name), device, wanted)
+
+
+def load_network(features: PathLike, device: str, wanted: str | None = None) -> FeatureSource:
+    name, folder, changed = os.fspath(features), Path(features), []
+    if features not in SHORT_NAMES and name and folder.is_dir():
+        name, changed = str(folder.resolve()), [path.stat().st_mtime_ns for path in sorted(folder.iterdir())]
+    elif folder.is_absolute():
+        raise FeatureError(f"no features {name!r}: it is not a folder")
+    with _LOADING:
+        return _network(name, device, wanted, tuple(changed))
 
 
 def load_features(features: FeaturesLike, device: str | None = None) -> FeatureSource:
@@ -55,13 +65,7 @@ def load_features(features: FeaturesLike, device: str | None = None) -> FeatureS
         return features if isinstance(features, FeatureSource) else FunctionSource(features)
     if not isinstance(features, str | os.PathLike):
         raise FeatureError(f"features are a name, a folder or a function, not {type(features).__name__}")
-    name, folder, changed = os.fspath(features), Path(features), []
-    if features not in SHORT_NAMES and name and folder.is_dir():
-        name, changed = str(folder.resolve()), [path.stat().st_mtime_ns for path in sorted(folder.iterdir())]
-    elif folder.is_absolute():
-        raise FeatureError(f"no features {name!r}: it is not a folder")
-    with _LOADING:
-        return _network(name, device or "cpu", tuple(changed))
+    return load_network(features, device or "cpu")
 
 
 def given_features(features: FeaturesLike | None, device: str | None = None) -> FeatureSource | None:
@@ -96,6 +100,8 @@ class TrainedWith(NamedTuple):
         if features is None and not self.weights:
             raise FeatureError(f"the model was trained with the function {self.name}: give it as features, in Python")
         source = load_features(self.name if features is None else features, device)
+        if isinstance(source, NetworkSource) and self.weights not in ("", source.weights):
+            source = load_network(source.name, str(source.device), self.weights)
         if source.weights != self.weights:
             raise FeatureError(
                 f"the model was trained with other weights: {self.name} ({self.weights or 'a function'}), "

@@ -1,29 +1,29 @@
-"""A pretrained vision network, run by torch and transformers. No other file imports either, nor this one before use."""
+"""A pretrained vision network, run by torch and transformers. Neither is imported before it is used."""
 
 import hashlib
 import inspect
-import json
-import math
 import textwrap
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import chain
 from pathlib import Path
 from pkgutil import resolve_name
 from threading import Lock
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from segkit._support.archive import digest
 from segkit._support.failures import error_line
-from segkit.errors import FeatureError
-from segkit.features.hub import PREPROCESSING, WEIGHTS, model_folder
+from segkit.errors import FeatureError, SegkitWarning
+from segkit.features.cells import NO_GRID, locate_cells
+from segkit.features.feeding import Feeding, first_releases_feeding, measure_feeding
+from segkit.features.hub import PINNED_REVISIONS, WEIGHTS, cached_folders, model_folder
 from segkit.features.source import FeatureSource, resized
 
-_IMAGENET = {"image_mean": [0.485, 0.456, 0.406], "image_std": [0.229, 0.224, 0.225]}
-_TEST_SIDE = 224  # a multiple of every usual patch size
 _INNER_DEPTH = 2 / 3
-_NO_GRID = "its output is not a grid over the image"
+_MISUSES = (ValueError, TypeError, AttributeError, LookupError, RuntimeError)  # what a network raises at a wrong input
 _ONE_PASS = Lock()  # torch spreads a pass over all cores, so a second beside it would only take memory
 
 
@@ -86,14 +86,18 @@ def _load_model(name: str, folder: Path, config: Any) -> Any:
     # transformers would fill them with random numbers. The pooler comes after the features.
     if missing := sorted(key for key in outcome["missing_keys"] if "pooler" not in key):
         raise FeatureError(f"{name} lacks {len(missing)} of its weights, such as {missing[0]}")
+    for module in model.modules():
+        if "always_partition" in inspect.signature(module.forward).parameters:
+            module.register_forward_pre_hook(_always_partition, with_kwargs=True)
     return model
 
 
-def _normalisation(folder: Path) -> np.ndarray:
-    """The mean and the standard deviation of red, green and blue that the network was trained with."""
-    path = folder / PREPROCESSING
-    stated = json.loads(path.read_bytes()) if path.is_file() else {}
-    return np.array([np.broadcast_to(stated.get(name) or usual, 3) for name, usual in _IMAGENET.items()], np.float32)
+def _always_partition(module: Any, arguments: tuple[Any, ...], options: dict[str, Any]) -> tuple[Any, Any]:
+    """Swin's layers would otherwise shrink their windows to fit a small image, and never enlarge them again."""
+    place = list(inspect.signature(module.forward).parameters).index("always_partition")
+    if place < len(arguments):
+        return (*arguments[:place], True, *arguments[place + 1 :]), options
+    return arguments, options | {"always_partition": True}
 
 
 def _weight_hashes(folder: Path) -> list[str]:
@@ -108,71 +112,87 @@ def _weight_hashes(folder: Path) -> list[str]:
     return sorted(hashes)
 
 
+class _Version(NamedTuple):
+    """One set of weights, and one way to feed them."""
+
+    folder: Path
+    feeding: Feeding
+    is_feeding_known: bool
+    weights: str  # a hash of both
+
+
+def _versions(name: str, location: str) -> Iterator[_Version]:
+    """The one to use comes first. A model may have been trained with any of the others."""
+    for folder in dict.fromkeys([model_folder(location, with_weights=True), *cached_folders(location)]):
+        hashes, measured = _weight_hashes(folder), measure_feeding(name, folder)
+        for feeding in (measured or Feeding.stated_in({}), first_releases_feeding(folder)):
+            yield _Version(folder, feeding, measured is not None, digest([*hashes, *feeding.hashed_parts()]))
+
+
 class NetworkSource(FeatureSource):
     """Two layers of a transformer or a convolutional network, side by side.
 
     The last knows best what a thing is. One at two thirds of the depth knows better where it ends.
     """
 
-    def __init__(self, name: str, location: str, device: str) -> None:
+    def __init__(self, name: str, location: str, device: str, wanted: str | None = None) -> None:
+        """`wanted` is the `weights` of a trained model. They are taken if they can be found."""
         from safetensors import SafetensorError
 
-        self.name, self._device = name, _checked_device(device)
+        self.name, self.device, self._wanted = name, _checked_device(device), wanted
         try:
             with _quietly():
-                config = _vision_config(name, model_folder(location, with_weights=False))
-                folder = model_folder(location, with_weights=True)
-                self._model = _load_model(name, folder, config).to(self._device)
-            self._normalisation = _normalisation(folder)
-            self._patches = self._measure_patches()
+                _vision_config(name, model_folder(location, with_weights=False))  # before any weights are downloaded
+                versions = _versions(name, location)
+                usual = next(versions)
+                version = next((each for each in chain([usual], versions) if wanted in (None, each.weights)), usual)
+                self._model = _load_model(name, version.folder, _vision_config(name, version.folder)).to(self.device)
+                self._feeding, self.weights = version.feeding, version.weights
+                self._cells = locate_cells(name, self._layers)
         except FeatureError:
             raise
-        except (OSError, ValueError, TypeError, AttributeError, ImportError, RuntimeError, SafetensorError) as error:
+        except (OSError, ImportError, SafetensorError, *_MISUSES) as error:
             raise FeatureError(f"{name} cannot be used as a vision backbone: {_first_sentence(error)}") from None
-        self.weights = digest([*_weight_hashes(folder), self._normalisation])
+        if not version.is_feeding_known and location not in PINNED_REVISIONS:
+            message = f"{name} comes without its image processor, so ImageNet's normalisation is assumed"
+            warnings.warn(f"{message}: save the processor with it", SegkitWarning, stacklevel=2)
 
     def _layers(self, pixels: np.ndarray) -> list[np.ndarray]:
-        """Each as (cells, channels) in reading order. A transformer's tokens for the whole image come first."""
+        """Each as (tokens, channels) or as (rows, columns, channels)."""
         import torch
 
-        mean, spread = self._normalisation
-        batch = torch.from_numpy((pixels / np.float32(255) - mean) / spread).permute(2, 0, 1)[None]
+        batch = torch.from_numpy(self._feeding.applied_to(pixels)).permute(2, 0, 1)[None]
         # Some transformers take other sizes than they were trained on only when asked to.
         asking = {"interpolate_pos_encoding"} & inspect.signature(self._model.forward).parameters.keys()
         with _ONE_PASS, torch.inference_mode():
             try:
-                output = self._model(batch.to(self._device), output_hidden_states=True, **dict.fromkeys(asking, True))
+                output = self._model(batch.to(self.device), output_hidden_states=True, **dict.fromkeys(asking, True))
             except torch.OutOfMemoryError:
-                raise FeatureError(f"the device {self._device} has too little free memory for {self.name}") from None
+                raise FeatureError(f"the device {self.device} has too little free memory for {self.name}") from None
             if not getattr(output, "hidden_states", None):
-                raise FeatureError(f"{self.name} is no vision backbone: {_NO_GRID}")
+                raise FeatureError(f"{self.name} is no vision backbone: {NO_GRID}")
             inner = output.hidden_states[round(_INNER_DEPTH * (len(output.hidden_states) - 1))]
-            tables = [each[0].flatten(1).T if each.ndim == 4 else each[0] for each in (inner, output.last_hidden_state)]
-            return [torch.nn.functional.layer_norm(table, table.shape[1:]).cpu().numpy() for table in tables]
-
-    def _measure_patches(self) -> list[int]:
-        """The side of a *patch*, the square of pixels under one cell, in each layer.
-
-        A configuration does not reliably say, so this counts the cells that an image of twice the width adds.
-        """
-        picture = np.zeros((_TEST_SIDE, 2 * _TEST_SIDE, 3), np.uint8)
-        squares, wides = self._layers(picture[:, :_TEST_SIDE]), self._layers(picture)
-        added = [len(wide) - len(square) for square, wide in zip(squares, wides, strict=True)]
-        is_shuffled = getattr(self._model.config, "mask_ratio", 0)  # as by a masked autoencoder
-        if is_shuffled or not all(cells > 0 and math.isqrt(cells) ** 2 == cells for cells in added):
-            raise FeatureError(f"{self.name} is no vision backbone: {_NO_GRID}")
-        return [_TEST_SIDE // math.isqrt(cells) for cells in added]
+            layers = [
+                each[0].movedim(0, 2) if each.ndim == 4 else each[0] for each in (inner, output.last_hidden_state)
+            ]
+            return [torch.nn.functional.layer_norm(layer, layer.shape[-1:]).cpu().numpy() for layer in layers]
 
     def _compute(self, pixels: np.ndarray, scale: float) -> Any:
-        largest, smallest = max(self._patches), min(self._patches)
+        patches = [cells.patch for cells in self._cells]
+        largest, smallest = max(patches), min(patches)
         height, width = (max(1, round(side * scale / largest)) * largest for side in pixels.shape[:2])
+        try:
+            layers = self._layers(resized(pixels, height, width))
+        except FeatureError:
+            raise
+        except _MISUSES as error:
+            raise FeatureError(f"{self.name} cannot take {width} x {height} pixels: {_first_sentence(error)}") from None
         grids = []
-        for layer, patch in zip(self._layers(resized(pixels, height, width)), self._patches, strict=True):
-            rows, columns = height // patch, width // patch
-            grid = layer[-rows * columns :].reshape(rows, columns, -1)
-            grids.append(grid.repeat(patch // smallest, axis=0).repeat(patch // smallest, axis=1))
+        for layer, cells in zip(layers, self._cells, strict=True):
+            grid, zoom = cells.grid(self.name, layer, (height, width)), cells.patch // smallest
+            grids.append(grid.repeat(zoom, axis=0).repeat(zoom, axis=1))
         return np.concatenate(grids, axis=2)
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A cluster's worker loads its own copy, once."""
-        return resolve_name("segkit.features.loading:load_features"), (self.name, str(self._device))
+        return resolve_name("segkit.features.loading:load_network"), (self.name, str(self.device), self._wanted)
