@@ -42,8 +42,8 @@ def hierarchy(data):
         "no features": ods(bsds(data)),
         "dinov2": ods(bsds(data), features="dinov2"),
         "dinov2, no learned distance": ods(bsds(data), features="dinov2", merge_model="any-features"),
-        "microsoft/resnet-50": ods(bsds(data), features="microsoft/resnet-50"),
-        "mean colours, a function": ods(bsds(data), features=coarse_colours),
+        "microsoft/resnet-50": ods(bsds(data), features="microsoft/resnet-50", merge_model="any-features"),
+        "mean colours, a function": ods(bsds(data), features=coarse_colours, merge_model="any-features"),
     }
     found["dinov2 minus no features"] = found["dinov2"] - found["no features"]
     return {name: dict(zip(MEASURES, map(interval, rows), strict=True)) for name, rows in found.items()}

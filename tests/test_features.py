@@ -21,6 +21,7 @@ from segkit.methods.strokes.cues import feature_votes
 
 pytestmark = pytest.mark.filterwarnings("ignore::segkit.SegkitWarning")
 PATCH = 8
+ANY = {"merge_model": "any-features"}
 
 
 def coarse_colours(image):
@@ -116,7 +117,17 @@ def test_windows_are_bounded_and_fade_into_each_other(length, scale):
 )
 def test_bad_sources_are_explained(photo, function, message):
     with pytest.raises(segkit.FeatureError, match=message):
-        segkit.segment(photo, features=function)
+        segkit.segment(photo, features=function, **ANY)
+
+
+def test_unknown_features_leave_the_default_hierarchy_as_it_is(photo):
+    def dinov2(image):  # not even under this name
+        return np.random.default_rng(0).normal(size=(7, 11, 8))
+
+    with pytest.warns(segkit.SegkitWarning, match="merged without the features dinov2.*--merge-model any-features"):
+        labels = segkit.segment(photo, features=dinov2).labels
+    assert np.array_equal(labels, segkit.segment(photo).labels)
+    assert not np.array_equal(labels, segkit.segment(photo, features=dinov2, **ANY).labels)
 
 
 def test_arguments_that_do_not_go_together(photo, stripes):
@@ -165,7 +176,7 @@ def test_a_source_sees_eight_bit_colours_whatever_the_image(photo):
 
 @pytest.mark.parametrize("shape", [(1, 1), (1, 50), (3, 2), (40, 40)])
 def test_tiny_and_flat_images(shape):
-    assert segkit.segment(np.zeros(shape, np.uint8), features=coarse_colours).n_segments == 1
+    assert segkit.segment(np.zeros(shape, np.uint8), features=coarse_colours, **ANY).n_segments == 1
 
 
 def test_features_part_what_colour_and_texture_cannot(merge_model):
@@ -181,18 +192,18 @@ def test_features_part_what_colour_and_texture_cannot(merge_model):
 
 def test_hidden_pixels_and_the_features_units_change_nothing(photo):
     mask = np.tri(*photo.shape[:2], 60, dtype=bool)
-    labels = segkit.segment(photo, mask=mask, features=coarse_colours).labels
-    assert (segkit.segment(photo * mask[..., None], mask=mask, features=coarse_colours).labels == labels).all()
+    labels = segkit.segment(photo, mask=mask, features=coarse_colours, **ANY).labels
+    assert (segkit.segment(photo * mask[..., None], mask=mask, features=coarse_colours, **ANY).labels == labels).all()
     assert (
-        segkit.segment(photo, mask=mask, features=lambda image: coarse_colours(image) / 1024).labels == labels
+        segkit.segment(photo, mask=mask, features=lambda image: coarse_colours(image) / 1024, **ANY).labels == labels
     ).all()
 
 
 def test_the_source_runs_once_on_an_image(photo, stripes, tmp_path):
     counting = Counting(coarse_colours)
-    segkit.explore(photo, tmp_path / "page.html", ["luv", "lab", "bsds"], features=counting)
-    segkit.segment(photo, features=counting, n_segments=1000)  # which is built twice
-    tree = segkit.build_hierarchy(photo, features=counting, detail=0.2)
+    segkit.explore(photo, tmp_path / "page.html", ["luv", "lab", "bsds"], features=counting, **ANY)
+    segkit.segment(photo, features=counting, n_segments=1000, **ANY)  # which is built twice
+    tree = segkit.build_hierarchy(photo, features=counting, detail=0.2, **ANY)
     for row in (5, 50):
         segkit.grow(tree, points={1: [(row, 5)], 2: [(50, 70)]})
     assert len(counting.shapes) == 3
@@ -213,18 +224,18 @@ def test_a_merge_models_file(merge_model, stripes, tmp_path):
         segkit.segment(image, merge_model=path, features=coarse_colours)
 
 
-def test_a_verdict_is_against_the_shipped_model_for_the_same_features(stripes):
+def test_a_verdict_is_against_the_default_for_the_same_features(stripes):
     counting = Counting(slants)
     model = segkit.learning.train_merge_model(
         stripes[:1], validation=stripes[1:], features=counting, views=1, members=1, base="learned", any_features=True
     )
-    assert (model.info["verdict"]["against"], model.info["verdict"]["images"]) == ("any-features", 2)
+    assert (model.info["verdict"]["against"], model.info["verdict"]["images"]) == ("learned", 2)
     assert counting.shapes.count((96, 128)) == len(stripes)
     assert segkit.segment(stripes[0][0], merge_model=model, features=coarse_colours).n_segments
 
 
 def test_a_benchmark_gives_features_to_the_models_that_take_them(stripes, tmp_path):
-    run = segkit.benchmark(stripes, "luv", merge_models=["learned-v2", "learned"], features=slants, steps=9)
+    run = segkit.benchmark(stripes, "luv", merge_models=["learned-v2", "any-features"], features=slants, steps=9)
     without, with_features = (run.scores[name].curve("pri").max() for name in ("luv, learned-v2", "luv, any-features"))
     assert with_features > without
 

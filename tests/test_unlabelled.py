@@ -52,17 +52,10 @@ def test_it_learns_to_overlook_mottling_and_never_reads_any_labels():
     assert with_labels.fingerprint() == space.fingerprint()
 
 
-def test_features_teach_and_the_space_needs_none(own_dataset):
-    calls = []
-
-    def colours(image):
-        calls.append(image.shape)
-        return image[4::8, 4::8]
-
-    space = train_space(own_dataset, unlabelled=True, features=colours, verdict=False)
-    assert len(calls) == 6 and space.info["teacher"] == "any-features"
-    segkit.segment(segkit.read_image(own_dataset / "images/cells0.png"), space)
-    assert len(calls) == 6
+def test_unknown_features_do_not_teach(own_dataset):
+    with pytest.warns(segkit.SegkitWarning, match="merged without the features"):
+        space = train_space(own_dataset, unlabelled=True, features=lambda image: image[4::8, 4::8], verdict=False)
+    assert space.info["teacher"] == "learned"
 
 
 def test_a_slide_gives_windows_and_its_bare_glass_none(tmp_path, photo):

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from segkit import defaults
 from segkit._support.files import PathLike
 from segkit._support.jobs import map_jobs
 from segkit.datasets.loading import load_images, spread
@@ -20,7 +21,7 @@ from segkit.io.arrays import pixels_of
 from segkit.io.rasters.raster import Raster
 from segkit.io.windows import Window
 from segkit.learning.readings import count_bands, with_one_range
-from segkit.methods.hierarchy.merging.loading import merge_model_for
+from segkit.methods.hierarchy.merging.loading import MergeModelLike, merge_model_for
 from segkit.methods.segment import build_hierarchy
 
 # A folder, one file, or a list of images, files or samples.
@@ -50,8 +51,10 @@ def teacher_info(samples: list[Sample]) -> dict[str, str]:
     return {"teacher": samples[0].teacher} if isinstance(samples[0], TaughtSample) else {}
 
 
-def teacher_cuts(image: Any, mask: np.ndarray | None = None, features: FeatureSource | None = None) -> list[np.ndarray]:
-    tree = build_hierarchy(image, mask=mask, features=features)
+def teacher_cuts(
+    image: Any, mask: np.ndarray | None = None, model: MergeModelLike = defaults.MERGE_MODEL
+) -> list[np.ndarray]:
+    tree = build_hierarchy(image, mask=mask, merge_model=model)
     return [tree.cut(level=min(share * tree.default_level, 1)).labels for share in _CUTS]
 
 
@@ -90,7 +93,7 @@ def teach(images: Images, features: FeatureSource | None = None) -> list[Sample]
     """Photographs are shrunk, as the hierarchy shrinks them. A lone image, a map or a slide gives windows."""
     originals = with_one_range(spread(_as_samples(images), _MOST_IMAGES))
     count_bands(originals)
-    teacher = merge_model_for(None, features).name
+    teacher = merge_model_for(None, features)
 
     def taught(original: Sample) -> list[Sample]:
         raster, found = original.raster(), list[Sample]()
@@ -101,11 +104,13 @@ def teach(images: Images, features: FeatureSource | None = None) -> list[Sample]
         else:
             parts = {original.name: raster.overview(_SIDE**2) if raster.window.size > 2 * _SIDE**2 else raster}
         for name, part in parts.items():
-            cuts = teacher_cuts(image := part.read(), features=features)
+            cuts = teacher_cuts(image := part.read(), model=teacher)
             if cuts[-1].any():
                 labels = StoredLabels(name, [(cut.astype(np.min_scalar_type(cut.max())), None) for cut in cuts], (0,))
                 found.append(
-                    TaughtSample(name, original.image_path, (labels,), image=image, original=original, teacher=teacher)
+                    TaughtSample(
+                        name, original.image_path, (labels,), image=image, original=original, teacher=teacher.name
+                    )
                 )
         return found
 

@@ -247,7 +247,8 @@ def segment(
     detail : hierarchy only. Large images are analysed at about `detail` times 481 x 321 along each side.
         The default is the merge model's, which is 1 unless it was trained at another.
     features : hierarchy only. Also merge by a pretrained network's features, such as "dinov2": anything that
-        `load_features` takes or returns. A merge model that was trained with features names its own.
+        `load_features` takes or returns. Any but DINOv2's need a `merge_model` for them, and are otherwise left out
+        with a warning. A merge model that was trained with features names its own.
     regions : hierarchy only. Your own regions to start from, as `build_hierarchy` describes.
     grouping : threshold only. Compare the means of "regions" (the default), or neighbouring "pixels".
     connectivity : threshold only. 4 (the default) or 8.

@@ -31,7 +31,7 @@ from segkit.learning.verdict import Fold, held_out_folds
 from segkit.measures.truth import Ignore
 from segkit.methods.hierarchy.merging.features_v1.model import FeatureModel
 from segkit.methods.hierarchy.merging.learned_v2.model import LearnedV2
-from segkit.methods.hierarchy.merging.loading import MergeModelLike, load_merge_model, merge_model_for
+from segkit.methods.hierarchy.merging.loading import MergeModelLike, default_merge_model, load_merge_model
 from segkit.methods.hierarchy.merging.model import MergeModel
 from segkit.methods.meanshift.first_regions import WORKING_PIXELS
 from segkit.metrics import Luv, Metric
@@ -196,7 +196,7 @@ def train_merge_model(
         **reading_info(samples),
     }
     if verdict:
-        default = merge_model_for(None, remembering)
+        default = default_merge_model(remembering)
         if {sample.source_key for sample in samples}.isdisjoint(sample.source_key for sample in chosen_on):
             unseen = list(range(len(chosen_on)))  # here they also serve to choose both models' levels
             judged = chosen_on, [Fold(unseen, unseen)], lambda _: model

@@ -18,6 +18,7 @@ from segkit.io.rasters.opening import as_raster
 from segkit.io.rasters.ranges import ValueRange
 from segkit.methods.hierarchy import rescaling
 from segkit.methods.hierarchy.hierarchy import Hierarchy
+from segkit.methods.hierarchy.merging.loading import default_merge_model
 from segkit.methods.meanshift.first_regions import WORKING_PIXELS
 from segkit.methods.segment import build_hierarchy
 from segkit.methods.strokes.cues import find_cues
@@ -140,6 +141,7 @@ def grow(
     image = as_raster(image, bands, value_range, max_pixels)
     marks = gather_marks(image.shape, seeds, points, box, background)
     names, metric = class_names(marks.labels, names), defaults.METRIC if metric is None else metric
-    tree = build_hierarchy(image, metric, detail=detail, features=features, mask=mask, threads=threads)
+    model = default_merge_model(given_features(features))
+    tree = build_hierarchy(image, metric, merge_model=model, detail=detail, mask=mask, threads=threads)
     with thread_limit(threads):
         return _grown(tree, marks, names, tree.source)

@@ -2,6 +2,7 @@
 
 import copy
 import os
+import warnings
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -11,8 +12,9 @@ import numpy as np
 from segkit import defaults
 from segkit._support import checks
 from segkit._support.files import PathLike
-from segkit.errors import DataError, FeatureError
+from segkit.errors import DataError, FeatureError, SegkitWarning
 from segkit.features.loading import FeaturesLike, TrainedWith, given_features, load_features
+from segkit.features.source import FeatureSource
 from segkit.methods.hierarchy.merging.features_v1.heads import Head
 from segkit.methods.hierarchy.merging.features_v1.model import BASE, ROUNDS, FeatureModel
 from segkit.methods.hierarchy.merging.learned_v2.model import LearnedV2
@@ -112,6 +114,18 @@ def load_merge_model(model: MergeModelLike) -> MergeModel:
     return loaded
 
 
+def default_merge_model(source: FeatureSource | None) -> MergeModel:
+    """Only DINOv2's features are known to help. Under any others the model is that of no features.
+
+    It then only carries their source, which strokes can still learn from.
+    """
+    if source and source.weights == _shipped_model(_LATEST["dinov2"]).trained_with.weights:  # type: ignore[attr-defined]
+        return merge_model_for("dinov2", source)
+    model = load_merge_model(defaults.MERGE_MODEL)
+    model.source = source
+    return model
+
+
 def merge_model_for(
     model: MergeModelLike | None, features: FeaturesLike | None = None, device: str | None = None
 ) -> MergeModel:
@@ -120,9 +134,15 @@ def merge_model_for(
     With features, the default stands for the shipped model that suits them.
     """
     if features is not None and model in (None, defaults.MERGE_MODEL):
-        features, device = load_features(features, device), None
-        own = _shipped_model(_LATEST["dinov2"]).trained_with  # type: ignore[attr-defined]
-        model = "dinov2" if features.name == own.name or features.weights == own.weights else "any-features"
+        source = load_features(features, device)
+        default = default_merge_model(source)
+        if not isinstance(default, FeatureModel):
+            message = (
+                f"regions are merged without the features {source.name}, since no shipped model was trained with them: "
+                "train one (train-merge --features), or try --merge-model any-features, which can be worse than none"
+            )
+            warnings.warn(message, SegkitWarning, stacklevel=3)
+        return default
     loaded = load_merge_model(defaults.MERGE_MODEL if model is None else model)
     if isinstance(loaded, FeatureModel):
         return loaded.using(features, device)
