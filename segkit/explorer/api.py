@@ -22,6 +22,7 @@ from segkit.io.rasters.opening import as_raster, open_with
 from segkit.io.rasters.raster import Raster
 from segkit.io.rasters.stacks import place_in_stack
 from segkit.io.reading import Reading
+from segkit.methods.hierarchy.merging.features_v1.model import FeatureModel
 from segkit.methods.hierarchy.merging.loading import merge_model_for
 from segkit.methods.hierarchy.rescaling import working_shape
 from segkit.methods.meanshift.first_regions import WORKING_PIXELS
@@ -150,7 +151,7 @@ def page_data(
         "start": start,
         "panels": panels,
         "borders": borders,
-        "constants": (WITH_FEATURES if model.source else WITHOUT_FEATURES)._asdict(),
+        "constants": (WITH_FEATURES if isinstance(model, FeatureModel) else WITHOUT_FEATURES)._asdict(),
         "names": given_names or (saved_names(mask_folder(path)) if path else {}),
         "earlier": earlier,
         "commands": commands.next_commands(path, {"metric": metrics[0], **typed}) if path else None,
