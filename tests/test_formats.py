@@ -4,6 +4,7 @@ import csv
 import json
 import re
 import shutil
+import warnings
 from pathlib import Path
 
 import numpy as np
@@ -174,6 +175,23 @@ def test_a_merge_model_with_features():
 def test_a_classifier_of_objects():
     objects = segkit.classify(segkit.open_raster(V3 / "nuclei.tif"), V3 / "classifier-of-objects.npz").objects()
     assert segkit.evaluation.object_scores(objects, segkit.read_labels(V3 / "nuclei_objects.tif")).f1(0.95) == 1
+
+
+def test_a_classifier_that_knows_its_pixel_size():
+    folder = V1.with_name("v4")
+    objects = segkit.classify(segkit.open_raster(folder / "rings.tif"), folder / "classifier-of-objects.npz").objects()
+    assert segkit.evaluation.object_scores(objects, segkit.read_labels(folder / "rings-objects.png")).f1(0.95) == 1
+
+
+@pytest.mark.parametrize("folder", [V1, V2, V3])
+def test_a_classifier_that_is_saved_again_stays_the_same(tmp_path, folder):
+    model = segkit.load_classifier(folder / "classifier.npz")
+    model.save(tmp_path / "again.npz")
+    image = np.random.default_rng(0).uniform(0, 1, (8, 8, model.bands)).repeat(5, axis=0).repeat(5, axis=1)
+    with warnings.catch_warnings(action="ignore"):
+        raster = segkit.open_raster(image, bands=range(1, model.bands + 1))
+        old, new = (segkit.classify(raster, each).probabilities for each in (model, tmp_path / "again.npz"))
+    assert np.load(tmp_path / "again.npz")["format_version"] == 4 and (old == new).all()
 
 
 def test_object_files_are_still_known_and_keep_their_columns(cli):

@@ -1,6 +1,7 @@
 """Classifiers and spaces under another light, at another bit depth, and on images unlike their own."""
 
 import csv
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +11,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from made_fields import COLOURS, PLANT, SOIL, STONE, field
 from PIL import Image
+from scipy import ndimage
 from skimage import color, data
 
 import segkit
@@ -186,6 +188,8 @@ def test_a_refit_keeps_the_settings_and_learns_the_new_labels(model, cli):
     again = train_classifier(swapped, like="first.npz")
     assert again.parts.settings == model.parts.settings and again.info["held_out"] is None
     assert accuracy(IMAGE, again, np.where(MASK == STONE, 3, MASK)) > 0.99
+    named = train_classifier(FIELDS, like=model, names={SOIL: "soil", PLANT: "plant"})
+    assert train_classifier(FIELDS, like=named, names={PLANT: "crop"}).names == named.names | {PLANT: "crop"}
     with pytest.raises(segkit.SegkitError, match="metric cannot be used with like"):
         train_classifier(FIELDS, like=model, metric="luv")
 
@@ -221,3 +225,46 @@ def test_plants_under_another_light(reference_data):
         for gains in (1, 0.5, (1.2, 1, 0.8), (1, 0.85, 1))
     ]
     assert ious[0] > 0.95 and min(ious) > ious[0] - 0.01
+
+
+def stain(seed, share, gain=1.0, colours=((130, 90, 60), (190, 150, 120))):
+    """A mottled section, with this share of strong stain."""
+    random = np.random.default_rng(seed)
+    patches, mottle = (ndimage.gaussian_filter(random.normal(size=(96, 96)), spread) for spread in (8, 2))
+    is_strong = patches >= np.quantile(patches, 1 - share) if share else np.zeros((96, 96), bool)
+    image = np.where(is_strong[..., None], *colours) * gain * (1 + 0.05 * mottle / mottle.std())[..., None]
+    return random.normal(image, 3).clip(0, 255).astype(np.uint8), is_strong.astype(np.uint8)
+
+
+@pytest.mark.filterwarnings("ignore:.*far from all")
+@pytest.mark.parametrize("colours", [((130, 90, 60), (190, 150, 120)), ((150, 90, 160), (220, 170, 200))])
+def test_a_full_frame_keeps_its_class_under_a_slightly_other_light(colours, tmp_path):
+    model = train_classifier([stain(seed, 0.2, 1, colours) for seed in range(3)], quick=True)
+    for share, gain in product((0, 0.97, 1), (0.85, 1.1, 1.15)):
+        image, truth = stain(9, share, gain, colours)
+        assert accuracy(image, model, truth) > 0.95, (share, gain)
+    segkit.tiled.classify(image, tmp_path / "a.tif", model, tile=64)
+    assert segkit.read_labels(tmp_path / "a.tif").all()
+
+
+def test_a_full_frame_among_the_training_images_teaches_its_own_class():
+    model = train_classifier([stain(0, 0.1), stain(1, 0.1), stain(2, 1, 1.1), stain(3, 0)], quick=True)
+    image, truth = stain(9, 0.3)
+    result = segkit.classify(image, model)
+    assert (result.labels == truth).mean() > 0.99 and result.confidence.mean() > 0.95
+
+
+@pytest.mark.filterwarnings("ignore:.*far from all")
+def test_varied_tissue_is_no_worse_than_under_a_fixed_light(reference_data):
+    train, val = (
+        [(image[:256, :256], truth[0][:256, :256] > 0) for image, truth in (each.load() for each in samples)]
+        for samples in (
+            segkit.evaluation.load_dataset(reference_data / "nuclei/tissue", split=s) for s in ("train", "val")
+        )
+    )
+
+    def iou(light):
+        model = train_classifier(train, quick=True, light=light)
+        return segkit.evaluation.evaluate_classes([segkit.classify(image, model) for image, _ in val], val).iou[1]
+
+    assert iou(None) > iou("fixed") - 0.02

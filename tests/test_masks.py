@@ -86,7 +86,8 @@ def test_two_peoples_binary_masks_stay_two_opinions():
 
 def test_numbered_objects_name_the_flag_and_a_pickle_is_passed_over(cli):
     y, x = np.indices((48, 64))
-    numbers = np.where((y % 16 > 5) & (x % 16 > 5), 1 + y // 16 * 4 + x // 16, 0).astype(np.uint16)
+    numbers = np.where((y % 16 > 5) & (x % 16 > 5), 1 + y // 16 * 2 + x // 16, 0) * (x < 32)
+    numbers = numbers.astype(np.uint16)  # six of them
     for number in range(2):
         save(f"w{number}.tif", picture((numbers > 0).astype(int), number))
         save(f"w{number}_masks.tif", numbers)

@@ -5,7 +5,7 @@ import io
 import json
 import math
 import zipfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -52,6 +52,7 @@ class ArchiveFormat:
     error: type[SegkitError]
     max_bytes: int = 256 * 2**20
     least_item_size: int = 8  # a model's numbers become float64, however they were stored
+    migrate: Callable[[dict[str, np.ndarray], int], dict[str, np.ndarray]] | None = None  # arrays of any version
 
     def write(self, path: PathLike, arrays: dict[str, Any], info: dict[str, Any]) -> None:
         header: dict[str, Any] = {
@@ -81,7 +82,7 @@ class ArchiveFormat:
             info = None
         if not isinstance(info, dict):
             raise self.error(f"{path} is damaged: its info is not a JSON object")
-        return arrays, info
+        return self.migrate(arrays, int(version)) if self.migrate else arrays, info
 
     def check_own_class(self, model: object) -> None:
         """A file holds no code, so another program's subclass would come back as one of segkit's classes."""

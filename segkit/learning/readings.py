@@ -12,6 +12,7 @@ from segkit.datasets.samples import Sample
 from segkit.errors import DataError, SegkitWarning
 from segkit.io.arrays import on_colour_scale
 from segkit.io.marks import stored_range_of
+from segkit.io.pixel_size import PixelSize
 from segkit.io.rasters.file_readers import open_by_window
 from segkit.io.rasters.ranges import AUTO, has_stray_peaks, percentile_range
 from segkit.io.rasters.raster import Raster
@@ -46,6 +47,13 @@ def count_bands(samples: list[Sample]) -> int:
             f"{first.image_path} has {one} bands, but {second.image_path} has {other}: give bands (--bands)"
         )
     return next(iter(counts))
+
+
+def pixel_sizes(samples: list[Sample]) -> list[PixelSize | None]:
+    """All None if the first has none, so that a folder of photographs is not read an extra time."""
+    if samples[0].raster().pixel_size is None:
+        return [None] * len(samples)
+    return map_jobs("Pixel sizes", lambda sample: sample.raster().pixel_size, samples)
 
 
 def _shared_range(rasters: list[Raster], is_asked: bool, is_measurement: bool) -> tuple[float, float] | None:

@@ -3,12 +3,9 @@
 It is usually 0. But painting programs leave it white, some libraries write -1, and ilastik numbers it like any class.
 """
 
-import warnings
-
 import numpy as np
 from scipy import ndimage
 
-from segkit.errors import SegkitWarning
 from segkit.regions.components import split_into_components
 from segkit.regions.nearest import filled_from_nearest
 
@@ -17,7 +14,7 @@ _NEARLY_ALL = 0.93  # of the image's edge
 _CONVEX, _MOST_JUDGED = 0.85, 100  # a solidity, and a count of components
 
 
-def _frame(values: np.ndarray) -> np.ndarray:
+def edge_of(values: np.ndarray) -> np.ndarray:
     """The pixels along the image's edge."""
     return np.concatenate([values[0], values[-1], values[:, 0], values[:, -1]])
 
@@ -30,8 +27,8 @@ def _surrounds_the_rest(value: int, labels: np.ndarray, counted: np.ndarray) -> 
         return np.unique(components[ndimage.binary_dilation(labels == own) & (labels != own) & counted])
 
     neighbours, others = neighbours_of(value), np.unique(components[(labels != value) & counted])
-    encloses_one = not np.isin(neighbours, _frame(components)).all()
-    outdoes_zero = 0 not in _frame(labels) or len(neighbours) > len(neighbours_of(0))
+    encloses_one = not np.isin(neighbours, edge_of(components)).all()
+    outdoes_zero = 0 not in edge_of(labels) or len(neighbours) > len(neighbours_of(0))
     return 2 * len(neighbours) > len(others) and encloses_one and outdoes_zero
 
 
@@ -48,7 +45,7 @@ def find_background(labels: np.ndarray, counted: np.ndarray) -> int:
     is_negative = labels < 0
     if is_negative.any() and not ndimage.binary_erosion(is_negative, np.ones((3, 3))).any():
         labels = filled_from_nearest(labels, ~is_negative)  # these are outlines, as from OpenCV's watershed
-    values, lengths = np.unique(_frame(labels)[_frame(counted)], return_counts=True)
+    values, lengths = np.unique(edge_of(labels)[edge_of(counted)], return_counts=True)
     if not len(values) or (commonest := int(values[lengths.argmax()])) == 0:
         return 0
     has_zero = bool((labels[counted] == 0).any())
@@ -60,7 +57,4 @@ def find_background(labels: np.ndarray, counted: np.ndarray) -> int:
         return 0
     if not _surrounds_the_rest(commonest, labels, counted):
         return 0
-    if not is_usual:
-        message = f"the value {commonest} surrounds the others in a label image, so it is taken for the background"
-        warnings.warn(message, SegkitWarning, stacklevel=2)
     return commonest

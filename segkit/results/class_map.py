@@ -23,8 +23,9 @@ from segkit.io.pixel_size import checked_pixel_size
 from segkit.io.windows import Window
 from segkit.io.writing import png_bytes, write_png
 from segkit.regions.components import split_into_components
+from segkit.regions.nearest import filled_from_nearest
 from segkit.regions.sieving import sieved
-from segkit.regions.splitting import UNTRAINED, Splitting, depth_from_edges, split_objects
+from segkit.regions.splitting import UNTRAINED, depth_from_edges, split_objects
 from segkit.results.class_pictures import class_colours, tinted, with_legend
 from segkit.results.label_map import LabelMap
 from segkit.results.objects import Classes, Objects
@@ -87,8 +88,7 @@ class ClassMap(LabelMap):
     """
 
     is_unfamiliar: bool | None = None
-    splitting: Splitting | None = None  # for segkit's own use: from a classifier of objects, with each pixel's `depth`
-    depth: np.ndarray  # from 0 to 255
+    found: Segmentation | None = None  # for segkit's own use: the objects, if the classes were made from them
     _pixels: np.ndarray
     _of_all_classes: Callable[[], np.ndarray] | None = None
 
@@ -155,9 +155,6 @@ class ClassMap(LabelMap):
     def _confidence_in(self, window: Window) -> np.ndarray:
         return self.confidence[window.slices]
 
-    def _depth_in(self, window: Window) -> np.ndarray:
-        return self.depth[window.slices]
-
     def _sieved_in(self, window: Window, least_size: int) -> tuple[np.ndarray, np.ndarray]:
         """The class indices, and the confidence. A pixel's new class has at most what its old one left."""
         before = self.class_indices(window)
@@ -201,8 +198,11 @@ class ClassMap(LabelMap):
         classes = self._object_indices(kept, window)
         if not split:
             numbers, _ = split_into_components(classes, classes > 0, 8)
-        elif self.splitting:
-            numbers, _ = split_objects(classes, self._depth_in(window) / np.float32(255), self.splitting)
+        elif self.found:
+            numbers = self.found.read(window)
+            if classes[numbers == 0].any():  # the sieve has filled holes
+                numbers = filled_from_nearest(numbers, numbers > 0)
+            numbers, _ = split_into_components(numbers * np.int64(len(kept)) + classes, classes > 0, 8)
         else:
             numbers, _ = split_objects(classes, depth_from_edges(self._pixels_in(window), classes), UNTRAINED)
         is_kept = np.append(False, np.bincount(numbers.ravel())[1:] >= min_size)
@@ -221,7 +221,7 @@ class ClassMap(LabelMap):
         Parameters
         ----------
         split : part objects that touch, by their shape and the image's edges. Otherwise each component is one object.
-            A classifier that was trained on objects splits them as it learned to, unless this is false.
+            A classifier that was trained on objects gives those that it found, unless this is false.
         min_size : the fewest pixels that count as an object.
         background : a class, or several, that has no objects. The default is the one called so, or else 0.
         pixel_size : such as "0.5um", in place of the image's own.
@@ -242,7 +242,7 @@ class ClassMap(LabelMap):
         names = {value: name for value, name in self.names.items() if value not in left_out}
         is_kept = np.isin(list(self.names), list(names))
         kept = np.append(0, np.cumsum(is_kept) * is_kept).astype(np.int32)  # from all classes' indices to theirs
-        split = self.splitting is not None if split is None else split
+        split = self.found is not None if split is None else split
         numbers = self._object_numbers(
             partial(self._find_objects, kept, split, checks.whole_number("min_size", min_size, 1))
         )
@@ -284,7 +284,7 @@ class ClassMap(LabelMap):
         ([3, 2], [2, 1])
         """
         areas, counts, confidence = self._class_sums(checks.whole_number("min_size", min_size, 1))
-        objects = self.objects(min_size=min_size) if objects is None and self.splitting else objects
+        objects = self.objects(min_size=min_size) if objects is None and self.found else objects
         if objects is not None:
             found = objects.counts()
             counts = np.array([found.get(value, count) for value, count in zip(self.names, counts, strict=True)])

@@ -32,14 +32,23 @@ _OBJECT_MARGIN = 192  # smaller objects are split as in the whole image
 _SIEVE_MARGIN, _WIDEST_MARGIN = 32, 1024
 
 
-def class_record(
-    indices: np.ndarray, confidence: np.ndarray, depth: np.ndarray | None, tile: Tile, shape: tuple[int, ...]
-) -> Record:
+def _confidence_strips(confidence: np.ndarray) -> Record:
+    return in_strips("confidence", np.rint(confidence * 255).astype(np.uint8))
+
+
+def class_record(indices: np.ndarray, confidence: np.ndarray, tile: Tile, shape: tuple[int, ...]) -> Record:
     """What a `TiledClassMap` reads of a tile. The classes' `indices` count from 1, and 0 is left out."""
     confidence = confidence * (indices > 0)
     record = tile_record(indices, None, tile.window, shape[1], connectivity=8, summed=[confidence])
-    depths = {} if depth is None else in_strips("depth", depth)
-    return {**record, **in_strips("confidence", np.rint(confidence * 255).astype(np.uint8)), **depths}
+    return {**record, **_confidence_strips(confidence)}
+
+
+def objects_record(
+    numbers: np.ndarray, window: Window, indices: np.ndarray, confidence: np.ndarray, tile: Tile, shape: tuple[int, ...]
+) -> Record:
+    """What `class_map_of_objects` reads of a tile. The objects' `numbers` fill a `window` round it."""
+    record = tile_record(numbers, window, tile.window, shape[1], connectivity=8)
+    return {**record, **in_strips("classes", indices.astype(np.int32)), **_confidence_strips(confidence)}
 
 
 class _InTiles(LabelMap):
@@ -168,23 +177,18 @@ class TiledClassMap(_InTiles, ClassMap):
     def _confidence_in(self, window: Window) -> np.ndarray:
         return self._read_bytes("confidence", window) / np.float32(255)
 
-    def _depth_in(self, window: Window) -> np.ndarray:
-        return self._read_bytes("depth", window)
-
     def _label_again(self, stage: str, title: str, work: Callable[[Tile], Record]) -> Stitched:
         return label_tiles(TileRun(self._source, self._found.grid, self._found.workspace), stage, title, work)
 
     def _sieve_tile(self, least_size: int, tile: Tile) -> Record:
         window = tile.window.grown(min(least_size + _SIEVE_MARGIN, _WIDEST_MARGIN), self.shape)
         indices, confidence = (each[tile.window.inside(window)] for each in self._sieved_in(window, least_size))
-        return class_record(
-            indices, confidence, self._depth_in(tile.window) if self.splitting else None, tile, self.shape
-        )
+        return class_record(indices, confidence, tile, self.shape)
 
     def sieve(self, least_size: int) -> "TiledClassMap":
         found = self._label_again("sieved", "Sieving", partial(self._sieve_tile, least_size))
         result = TiledClassMap(self._source, found, self.names)
-        result.is_unfamiliar, result.splitting = self.is_unfamiliar, self.splitting
+        result.is_unfamiliar, result.found = self.is_unfamiliar, self.found
         return result
 
     def _objects_of_tile(self, find: Callable[[Window], tuple[np.ndarray, int]], tile: Tile) -> Record:
@@ -211,3 +215,15 @@ class TiledClassMap(_InTiles, ClassMap):
     def overlay(self, *, legend: bool = True) -> np.ndarray:
         picture = self.reduced_picture("overlay", self._draw)
         return with_legend(picture, list(self.names.values()), class_colours(list(self.names))) if legend else picture
+
+
+def _classes_of_objects(objects: Stitched, tile: Tile) -> Record:
+    confidence = objects.part_of_tile(tile, tile.window, "confidence", np.uint8) / np.float32(255)
+    return class_record(objects.part_of_tile(tile, tile.window, "classes"), confidence, tile, objects.grid.shape)
+
+
+def class_map_of_objects(source: Source, objects: Stitched, names: dict[int, str]) -> TiledClassMap:
+    run = TileRun(source, objects.grid, objects.workspace)
+    result = TiledClassMap(source, label_tiles(run, "classes", "Classes", partial(_classes_of_objects, objects)), names)
+    result.found = TiledSegmentation(source, objects)
+    return result

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from segkit._support.jobs import map_jobs
+from segkit.datasets.masks import OBJECT
 from segkit.datasets.samples import Sample
 from segkit.errors import DataError
 from segkit.learning.classes.forests import Rows, some_of_each
@@ -56,7 +57,11 @@ class Example(NamedTuple):
         return Rows(self.regions.features[regions], indices, weights)
 
 
-def survey_classes(samples: list[Sample], names: Mapping[int, str] | None) -> Survey:
+def survey_classes(
+    samples: list[Sample], names: Mapping[int, str] | None, earlier: Mapping[int, str] | None = None
+) -> Survey:
+    """The `earlier` model's names serve for classes that have no other."""
+
     def look(sample: Sample) -> tuple[dict[int, int], int, dict[int, str], bool]:
         mask = sample.read_class_mask()
         values, areas = np.unique(mask.labels[mask.counted], return_counts=True)
@@ -73,12 +78,14 @@ def survey_classes(samples: list[Sample], names: Mapping[int, str] | None) -> Su
     in_files = {value: name for own in own_names for value, name in own.items()}
     warn_of_shifting_values(samples, used)
     warn_of_like_names([in_files[value] for value in values if value in in_files])
-    if all(are_pieces) and not in_files and not names:
+    if all(are_pieces) and not in_files and not names and not earlier:
         warn_of_numbered_objects(used)
     class_names(values, names)  # only to check them
     if unknown := sorted(set(names or ()) - set(values)):
         raise DataError(f"a name is given for {unknown[0]}, but the classes are {', '.join(map(str, values))}")
-    return Survey(class_names(values, {**in_files, **(names or {})}), sizes, areas)
+    kept = {value: name for value, name in (earlier or {}).items() if in_files.get(value, OBJECT) == OBJECT}
+    kept = {value: name for value, name in kept.items() if name not in (*in_files.values(), *(names or {}).values())}
+    return Survey(class_names(values, {**in_files, **kept, **(names or {})}), sizes, areas)
 
 
 def _pixel_rows(image: ClassImage, cutout: Cutout, metric: Metric, random: np.random.Generator) -> Rows:
@@ -102,7 +109,8 @@ def make_examples(
 
     def make(number: int) -> Example:
         image = images.under_one_light(number).in_three_channels(band_map)
-        regions = find_regions(image.pixels, image.valid, metric, settings.whole_cutout(image.valid.shape))
+        cutout = settings.whole_cutout(image.valid.shape, images.magnifications[number])
+        regions = find_regions(image.pixels, image.valid, metric, cutout, shift=settings.filter)
         labels = regions.cutout.enlarged(regions.labels)
         is_labelled = (image.indices >= 0) & (labels > 0)
         cells = (labels[is_labelled] - np.int64(1)) * n_classes + image.indices[is_labelled]

@@ -1,7 +1,7 @@
 """The images that a classifier learns from, all under one light."""
 
 import warnings
-from functools import cache
+from functools import cache, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -10,9 +10,19 @@ from threadpoolctl import threadpool_limits
 from segkit._support.jobs import map_jobs
 from segkit.datasets.samples import Sample
 from segkit.errors import DataError
+from segkit.io.arrays import on_colour_scale
 from segkit.io.windows import Window
 from segkit.learning.labelled_images import load_labelled
-from segkit.methods.classes.light import TrainingLight, corrected, lattice_colours, noisy_log_colours, typical_colours
+from segkit.learning.readings import pixel_sizes
+from segkit.methods.classes.light import (
+    COST_OF_CHANGE,
+    TrainingLight,
+    corrected,
+    lattice_colours,
+    noisy_log_colours,
+    typical_colours,
+)
+from segkit.methods.classes.magnification import magnification_for, usual_size
 from segkit.metrics.band_map import BandMap
 from segkit.regions.nearest import filled_from_nearest
 
@@ -43,11 +53,46 @@ def _fit_mixture(colours: np.ndarray, evidence: float, seed: int) -> TrainingLig
     return TrainingLight(fitted.weights_, fitted.means_, fitted.precisions_, evidence)
 
 
+class _ClassColours(NamedTuple):
+    """Of one image."""
+
+    means: np.ndarray  # (classes, 3) on the 0-255 scale
+    shares: np.ndarray  # of its labelled pixels
+
+    @classmethod
+    def of(cls, image: ClassImage, n_classes: int) -> "_ClassColours":
+        is_labelled = image.indices >= 0
+        indices, colours = image.indices[is_labelled], on_colour_scale(image.pixels[is_labelled])
+        areas = np.bincount(indices, minlength=n_classes)
+        sums = np.column_stack([np.bincount(indices, channel, n_classes) for channel in colours.T])
+        return cls(sums / areas.clip(1)[:, None], areas / areas.sum())
+
+    def doubt(self, usual: np.ndarray, correction: np.ndarray) -> float:
+        """A correction is doubtful if it takes a class's colour nearer to the `usual` colour of another."""
+
+        def share_in_place(means: np.ndarray) -> float:
+            nearest = np.linalg.norm(means[:, None] - usual, axis=2).argmin(axis=1)
+            return self.shares[nearest == np.arange(len(usual))].sum()
+
+        lost = share_in_place(self.means) - share_in_place(_corrected_colours(self.means, correction))
+        return COST_OF_CHANGE * max(lost, 0)
+
+
+def _corrected_colours(colours: np.ndarray, correction: np.ndarray | None) -> np.ndarray:
+    """Of (n, 3) on the 0-255 scale."""
+    return corrected(np.rint(colours[None] * 257).astype(np.uint16), correction)[0] / 257
+
+
 class TrainingImages:
     """`as_taken(number)` and `under_one_light(number)` read one, and `objects(number)` its numbered objects."""
 
     def __init__(self, samples: list[Sample], values: np.ndarray, pixels_in_all: float) -> None:
         self.samples, self.values = samples, values
+        sizes = pixel_sizes(samples)
+        self.pixel_size = usual_size(sizes)
+        self.magnifications = [
+            magnification_for(size, self.pixel_size, sample.name) for size, sample in zip(sizes, samples, strict=True)
+        ]
         self._corrections: list[np.ndarray | None] = [None] * len(samples)
         kept = cache if pixels_in_all <= _MOST_KEPT_PIXELS else lambda read: read
         self.as_taken, self.under_one_light = kept(self._read), kept(self._corrected)
@@ -68,22 +113,26 @@ class TrainingImages:
     def find_light(self, seed: int) -> TrainingLight | None:
         """The light that the images share once each is corrected to it. Call it before `under_one_light`."""
 
-        def colours_of(number: int) -> np.ndarray:
-            pixels, valid, _ = self.as_taken(number)
-            return typical_colours([lattice_colours(pixels, valid, Window.whole(valid.shape), valid.shape)])
+        def colours_of(number: int) -> tuple[np.ndarray, _ClassColours]:
+            pixels, valid, _ = image = self.as_taken(number)
+            typical = typical_colours([lattice_colours(pixels, valid, Window.whole(valid.shape), valid.shape)])
+            return typical, _ClassColours.of(image, len(self.values))
 
-        colours = map_jobs("Light", colours_of, range(len(self.samples)))
+        numbers = range(len(self.samples))
+        colours, by_class = zip(*map_jobs("Light", colours_of, numbers), strict=True)
         if not any(map(len, colours)):
             return None
+        images_with_class = np.sum([each.shares > 0 for each in by_class], axis=0).clip(1)
+        usual = np.sum([each.means for each in by_class], axis=0) / images_with_class[:, None]
+
+        def correct(light: TrainingLight, number: int) -> np.ndarray | None:
+            return light.correction_for(colours[number], partial(by_class[number].doubt, usual))
 
         def correct_all(evidence: float) -> TrainingLight:
-            alike = [
-                corrected(np.rint(own[None] * 257).astype(np.uint16), correction)[0] / 257
-                for own, correction in zip(colours, self._corrections, strict=True)
-                if len(own)
-            ]
+            pairs = zip(colours, self._corrections, strict=True)
+            alike = [_corrected_colours(own, correction) for own, correction in pairs if len(own)]
             light = _fit_mixture(np.concatenate(alike), evidence, seed)
-            self._corrections = map_jobs("Light", light.correction_for, colours)
+            self._corrections = map_jobs("Light", partial(correct, light), numbers)
             return light
 
         correct_all(max(_EVIDENCES))

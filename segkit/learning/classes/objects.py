@@ -20,16 +20,19 @@ from segkit.learning.merging.networks import Regimen, fit_network
 from segkit.learning.verdict import Fold
 from segkit.measures.objects import ObjectScores, match_objects, pooled_objects
 from segkit.methods.classes.light import corrected, random_correction
+from segkit.methods.classes.magnification import magnified
 from segkit.methods.classes.object_finder import (
     ObjectFinder,
     Planes,
     estimate_features,
     image_features,
+    resized_pixels,
     run_stage,
-    zoomed,
 )
 from segkit.methods.hierarchy.merging.network import Network
 from segkit.metrics.band_map import BandMap
+from segkit.regions.background import edge_of
+from segkit.regions.resizing import nearest_resized, resized_objects
 from segkit.regions.splitting import Splitting, outlines
 
 _USUAL_AREA, _ZOOM_LIMITS = 400, (0.01, 2)  # the networks see the median object at this many pixels, roughly
@@ -39,6 +42,7 @@ _ROUGH, _FINE = Regimen((64, 32), 4, 1.0, 0.05), Regimen((64, 32), 8, 1.0, 0.05)
 _MEMBERS = 2  # networks in each stage
 _RELIGHTING = 0.7  # of the usual changes of light
 _SPECK_SHARE = 0.09  # of the median object's area
+_UNDER_SMALLEST = 0.7  # of the smallest labelled object's area, which is thus no speck
 # The first is kept unless another is clearly better. The others suit rounder things, and branched ones.
 _SPLITTINGS = (Splitting(0.52, 0.19), Splitting(0.2, 0.1), Splitting(0.8, 0.4), Splitting(1, 0.9), Splitting(0, 99))
 _CLEARLY = 0.03
@@ -75,17 +79,24 @@ def _draw_pixels(numbers: np.ndarray, is_labelled: np.ndarray, random: np.random
 class _Learner:
     def __init__(self, images: TrainingImages, band_map: BandMap | None, relights: bool, seed: int) -> None:
         self._images, self._band_map, self._relights, self._seed = images, band_map, relights, seed
-        self.areas = map_jobs("Reading objects", self._areas, range(len(images.samples)))
+        self.areas, whole_areas = zip(
+            *map_jobs("Reading objects", self._areas, range(len(images.samples))), strict=True
+        )
         if not any(map(len, self.areas)):
             raise DataError("the labels hold no object")
         usual = float(np.median(np.concatenate(self.areas)))
         zoom = float(np.clip((_USUAL_AREA / usual) ** 0.5, *_ZOOM_LIMITS))
         self.zoom = 1.0 if 0.7 < zoom < 1.4 else zoom  # resizing blurs
-        self.least_area = min(_SPECK_SHARE * usual, float(np.percentile(np.concatenate(self.areas), 5)))
+        smallest = np.concatenate(whole_areas).min(initial=np.inf)
+        self.least_area = float(min(_SPECK_SHARE * usual, _UNDER_SMALLEST * smallest))
 
-    def _areas(self, number: int) -> np.ndarray:
-        areas = np.bincount(self._images.objects(number).ravel())[1:]
-        return areas[areas > 0]
+    def _areas(self, number: int) -> tuple[np.ndarray, np.ndarray]:
+        """At the usual pixel size: of all an image's objects, and of those that its edge does not cut."""
+        numbers = self._images.objects(number)
+        areas = np.bincount(numbers.ravel()) * np.prod(self._images.magnifications[number])
+        areas[0] = 0
+        whole = np.delete(areas, edge_of(numbers))
+        return areas[areas > 0], whole[whole > 0]
 
     def has_objects(self, numbers: Sequence[int]) -> bool:
         return any(len(self.areas[number]) for number in numbers)
@@ -97,15 +108,16 @@ class _Learner:
         image = self._images.under_one_light(number).in_three_channels(self._band_map)
         numbers, is_labelled = self._images.objects(number), image.indices >= 0
         magnification = _MAGNIFICATIONS[turn % len(_MAGNIFICATIONS)]
-        zoom = self.zoom * magnification
-        part = _part_around(numbers > 0 if numbers.any() else is_labelled, round(_VIEW_SIDE / zoom), random)
+        down, across = np.multiply(self._images.magnifications[number], self.zoom * magnification)
+        side = round(_VIEW_SIDE / (down * across) ** 0.5)
+        part = _part_around(numbers > 0 if numbers.any() else is_labelled, side, random)
 
         pixels = np.ascontiguousarray(image.pixels[part.slices])
         if self._relights and magnification != 1:
             pixels = corrected(pixels, random_correction(random, _RELIGHTING))
-        pixels = zoomed(pixels, zoom)
-        nearest = np.ix_(*Window.whole(pixels.shape).nearest_in(pixels.shape[:2], part.shape))
-        numbers, is_labelled = numbers[part.slices][nearest], is_labelled[part.slices][nearest]
+        shape = magnified(part.shape, (down, across))
+        pixels = resized_pixels(pixels, shape)
+        numbers, is_labelled = (nearest_resized(each[part.slices], shape) for each in (numbers, is_labelled))
 
         drawn = _draw_pixels(numbers, is_labelled, random)
         return _View([plane.astype(np.float16) for plane in image_features(pixels)], _targets(numbers)[drawn], drawn)
@@ -135,8 +147,13 @@ class _Learner:
     def scores(self, finder: ObjectFinder, numbers: Sequence[int]) -> dict[Splitting, ObjectScores]:
         def score(number: int) -> list[ObjectScores]:
             image = self._images.under_one_light(number).in_three_channels(self._band_map)
-            inside, depth = finder.estimates(image.pixels)
-            found = (finder._replace(splitting=each).objects(inside, depth, image.valid) for each in _SPLITTINGS)
+            shape = magnified(image.valid.shape, self._images.magnifications[number])
+            (inside, depth), valid = (
+                finder.estimates(resized_pixels(image.pixels, shape)),
+                nearest_resized(image.valid, shape),
+            )
+            numbers = (finder._replace(splitting=each).objects(inside, depth, valid) for each in _SPLITTINGS)
+            found = (resized_objects(each, image.valid) for each in numbers)
             return [match_objects(each, self._images.objects(number), image.indices >= 0) for each in found]
 
         by_splitting = zip(*map_jobs("Trying splits", score, numbers), strict=True)

@@ -32,6 +32,7 @@ from segkit.measures.classes import ClassScores
 from segkit.measures.truth import Ignore
 from segkit.methods.classes.classifier import Classifier, Parts, Settings, load_classifier
 from segkit.methods.classes.probe import SCALE_LIMITS
+from segkit.methods.classes.regions import USUAL_FILTER
 from segkit.metrics import LearnedSpace, Luv, Metric, load_metric
 from segkit.metrics.band_map import COMPONENTS
 from segkit.results.class_map import background_of
@@ -92,7 +93,8 @@ def _refitted(
     if bands != earlier.bands:
         raise DataError(f"the earlier classifier takes {earlier.bands} bands, but these images have {bands}")
     light = images.find_light(seed) if kept.light else None
-    examples = make_examples(images, kept.metric, kept.band_map, kept.settings, seed)
+    settings = kept.settings._replace(filter=USUAL_FILTER, pixel_size=images.pixel_size)
+    examples = make_examples(images, kept.metric, kept.band_map, settings, seed)
     info |= {name: bool(earlier.info.get(name)) for name in ("uses_place", "has_one_layout")} | {"held_out": None}
     if "features" in earlier.info:
         info["features"] = {**earlier.info["features"], "tried": []}
@@ -100,7 +102,7 @@ def _refitted(
         probing = Probing(probe.trained_with.source(probe.source), probe.scale, examples, images, (), seed)
         probe = probing.fit(range(len(examples)))._replace(share=probe.share)
     parts = _fitted(
-        Described(kept.metric, kept.band_map, examples), kept.settings, info["uses_place"], info["has_one_layout"], seed
+        Described(kept.metric, kept.band_map, examples), settings, info["uses_place"], info["has_one_layout"], seed
     )
     if images.samples[0].has_objects:
         parts = parts._replace(finder=train_object_finder(images, kept.band_map, bool(light), [], seed, kept.finder)[0])
@@ -141,7 +143,7 @@ def train_classifier(
     feature_scale : how many times enlarged the network sees the images. The default is the best of 0.5 to 4.
     light : "varies" corrects every image to the training's light. "fixed" takes colours as they are, for calibrated
         bands or a stain's intensity. The default is "fixed" for scenes, slides and chosen or other bands than three.
-    like : an earlier classifier, whose distance and settings are kept. That is quicker, and gives no held-out scores.
+    like : an earlier classifier, whose distance, settings and names are kept. It is quicker, and gives no scores.
     quick : hold no images out, and so take the usual settings and give no scores.
     seed : the same seed and data give the same classifier.
 
@@ -170,7 +172,7 @@ def train_classifier(
     objects = objects or bool(earlier and earlier.has_objects)
     samples = [replace(sample, has_objects=objects) for sample in with_shared_names(as_samples(data))]
     samples = training_samples(_read_as_trained(samples, earlier or candidates.get(_SPACE)), ignore)
-    survey, bands = survey_classes(samples, names), count_bands(samples)
+    survey, bands = survey_classes(samples, names, earlier and earlier.names), count_bands(samples)
     if objects and not background_of(survey.names):
         raise DataError("objects need a background, but no pixel is 0 or in a class of that name: is it being ignored?")
     images = TrainingImages(samples, np.array(list(survey.names)), sum(survey.sizes))
@@ -187,7 +189,7 @@ def train_classifier(
 
     usual_pixels = float(np.median(survey.sizes))
     shrink, is_fixed = max(1.0, (usual_pixels / working_pixels) ** 0.5), is_light_fixed(samples, light)
-    settings = Settings(shrink, working_pixels, SMOOTHINGS[0], PIXEL_WEIGHTS[0], is_absolute=True)
+    settings = Settings(shrink, working_pixels, SMOOTHINGS[0], PIXEL_WEIGHTS[0], pixel_size=images.pixel_size)
     training_light = None if is_fixed else images.find_light(seed)
     if bands != 3:
         candidates = {COMPONENTS if kind == _LUV else kind: given for kind, given in candidates.items()}

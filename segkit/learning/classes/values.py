@@ -10,11 +10,12 @@ from segkit.datasets.samples import Sample
 from segkit.datasets.truths import ClassMask
 from segkit.errors import SegkitWarning
 from segkit.io.decoding import decode_file
+from segkit.regions.background import find_background
 from segkit.regions.components import split_into_components
 
 _PACKED_GREY = 0x010101  # `read_labels` gives grey g as g times this, but as g in a mask with no other colour
 _PALETTE_SUFFIXES = (".png", ".gif", ".bmp", ".tif", ".tiff")
-_MANY_OBJECTS, _SOME_OBJECTS = 8, 4
+_FEWEST_OBJECTS = 4
 Values = Sequence[Sequence[int]]  # those of each mask, ascending
 
 
@@ -63,16 +64,15 @@ def warn_of_like_names(names: Sequence[str]) -> None:
 
 
 def is_one_piece_each(mask: ClassMask) -> bool:
-    """Whether nearly every value but 0 lies in one place, on a background of 0."""
-    inside = mask.counted & (mask.labels != 0)
+    """Whether nearly every value lies in one place, on a background."""
+    inside = mask.counted & (mask.labels != find_background(mask.labels, mask.counted))
     n_values = len(np.unique(mask.labels[inside]))
     has_background = (mask.counted & ~inside).any()
     return bool(has_background and split_into_components(mask.labels, inside, 8)[1] <= 1.2 * n_values)
 
 
 def warn_of_numbered_objects(used: Values) -> None:
-    """Of masks whose values are one piece each. A few, and the same few throughout, are more likely classes."""
-    counts = {len(own) - 1 for own in used}
-    if max(counts) >= (_SOME_OBJECTS if len(counts) > 1 else _MANY_OBJECTS):
+    """Of masks whose values are one piece each. Very few are more likely classes."""
+    if max(len(own) - 1 for own in used) >= _FEWEST_OBJECTS:
         message = "each value lies in one piece, so the masks may number objects and not classes: if so, give --objects"
         warnings.warn(message, SegkitWarning, stacklevel=4)

@@ -24,6 +24,7 @@ from segkit.methods.classes.borders import Evidence
 from segkit.methods.classes.classifier import Classifier, load_classifier
 from segkit.methods.classes.cutout import Cutout
 from segkit.methods.classes.deciding import decide
+from segkit.methods.classes.doubt import doubt_of
 from segkit.methods.classes.features import describe_pixels
 from segkit.methods.classes.forest import Forest
 from segkit.methods.classes.light import corrected, lattice_colours, typical_colours
@@ -33,6 +34,7 @@ from segkit.methods.classes.voting import mixed
 from segkit.metrics import Metric
 from segkit.regions.nearest import filled_from_nearest
 from segkit.results.class_map import ClassMap, label_type, no_class
+from segkit.results.segmentation import Segmentation
 
 _LEAST_PIXEL_PROBABILITY = 0.02  # a pixel's colour alone never rules a class out
 
@@ -54,7 +56,10 @@ def evidence_in(
     if not valid.any():
         return Evidence(np.zeros(cutout.small.shape, np.int32), np.zeros((0, len(model.names))), valid, None, cutout)
     parts, shown = model.parts, corrected(filled_from_nearest(pixels, valid), cutout.correction)
-    regions = find_regions(shown, valid, parts.metric, cutout, parts.region_model.needs_layout, parts.is_early)
+    regions = find_regions(shown, valid, parts.metric, cutout, parts.region_model.needs_layout, parts.settings.filter)
+    comparison = parts.seen and parts.seen.compare(regions)
+    if not model.needs_votes:
+        return Evidence(regions.labels, np.zeros((0, len(model.names))), valid, None, cutout, comparison)
     probabilities = parts.region_model.probabilities(regions.features)
     if probe := parts.probe:
         windows = track("Features", network_windows(cutout.small_shape, probe.scale, cutout.small))
@@ -62,7 +67,7 @@ def evidence_in(
         probabilities = mixed(probabilities, means_over(regions, logits), probe.share)
     probabilities, power = regions.smoothed(probabilities, parts.settings.smoothing), parts.settings.pixel_weight
     weights = partial(pixel_weights, parts.pixel_forest, parts.metric, shown, power) if power else None
-    return Evidence(regions.labels, probabilities, valid, weights, cutout, parts.seen and parts.seen.compare(regions))
+    return Evidence(regions.labels, probabilities, valid, weights, cutout, comparison)
 
 
 def composite_for(model: Classifier, raster: Raster) -> Composite:
@@ -88,7 +93,8 @@ def classify(
 
     Parameters
     ----------
-    image : any image that `segment` takes, at about the magnification of the training images.
+    image : any image that `segment` takes. If both it and the training images have a pixel size, it is analysed at
+        theirs. Otherwise it should have about their magnification.
     model : a `Classifier`, or the path of one.
     mask : (H, W), true where pixels are to be classified. The rest, and transparent pixels, get label 0, or if that
         is a class, the first value from 255 up that is not.
@@ -113,19 +119,19 @@ def classify(
         composite = composite_for(model, as_raster(image, bands, value_range, max_pixels).as_trained(model).loaded())
         pixels, valid = composite.read()
         valid = within_mask(valid, mask)
-        whole, read = model.parts.settings.whole_cutout(valid.shape), reader_of(pixels, valid)
+        whole, read = model.cutout_of(composite.raster), reader_of(pixels, valid)
         if light := model.parts.light:
             colours = typical_colours([lattice_colours(pixels, valid, whole.window, valid.shape)])
-            whole = whole._replace(correction=light.correction_for(colours))
+            whole = whole._replace(correction=light.correction_for(colours, doubt_of(model, read, whole)))
         evidence = evidence_in(model, pixels, valid, whole, lambda probe, window: probe.logits_in(read, whole, window))
-        indices, confidence, depth, of_all_classes = decide(model, evidence, pixels)
+        indices, confidence, of_all_classes, numbers = decide(model, evidence, pixels)
     values = np.array(list(model.names))
     labels: np.ndarray = values.astype(label_type(values))[indices]
     labels[~valid], confidence[~valid] = no_class(model.names), 0
     result = ClassMap(labels, model.names, confidence, pixels, valid, composite.origin(), of_all_classes)
-    if model.parts.finder and depth is not None:
-        result.splitting, result.depth = model.parts.finder.splitting, depth
+    if numbers is not None:
+        result.found = Segmentation(numbers, numbers.max(), pixels)
     if seen := model.parts.seen:
         comparisons, name = filter(None, [evidence.comparison]), composite.raster.path or "the image"
-        result.is_unfamiliar = seen.warn_if_unfamiliar(comparisons, whole.correction, name)
+        result.is_unfamiliar = seen.warn_if_unfamiliar(comparisons, name)
     return result

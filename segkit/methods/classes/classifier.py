@@ -1,7 +1,6 @@
 """A trained classifier, and its file."""
 
 import os
-from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -12,13 +11,17 @@ from segkit._support.archive import ArchiveFormat, digest
 from segkit._support.files import PathLike
 from segkit.errors import DataError
 from segkit.features.loading import FeaturesLike
+from segkit.io.pixel_size import PixelSize
+from segkit.io.rasters.raster import Raster
 from segkit.methods.classes.cutout import Cutout
 from segkit.methods.classes.familiarity import SeenRegions
 from segkit.methods.classes.features import N_PIXEL_FEATURES, N_REGION_FEATURES
 from segkit.methods.classes.forest import Forest, checked_forest
 from segkit.methods.classes.light import TrainingLight
+from segkit.methods.classes.magnification import UNCHANGED, Magnification, magnification_for, magnified
 from segkit.methods.classes.object_finder import ObjectFinder
 from segkit.methods.classes.probe import Probe
+from segkit.methods.classes.regions import USUAL_FILTER, Filter
 from segkit.methods.classes.voting import RegionModel, checked_coefficients
 from segkit.metrics import LearnedSpace, Luv, Metric
 from segkit.metrics.band_map import COMPONENTS, BandMap
@@ -26,9 +29,18 @@ from segkit.metrics.parameters import checked_numbers
 from segkit.metrics.space_map import Weights
 from segkit.results.class_map import background_of
 
-CLASSIFIER_FORMAT = ArchiveFormat("segkit-classifier", 3, DataError)
+
+def _migrated(arrays: dict[str, np.ndarray], version: int) -> dict[str, np.ndarray]:
+    """With the settings that earlier versions of the file took for granted."""
+    implied: dict[str, Any] = {"is_absolute": False} if version == 1 else {}
+    if version < 4:
+        shift = USUAL_FILTER if version == 3 else Filter(bandwidth=1.0, passes=4, on_lattice=True)
+        implied |= {f"filter_{name}": value for name, value in shift._asdict().items()}
+    return {name: np.array(value) for name, value in implied.items()} | arrays
+
+
+CLASSIFIER_FORMAT = ArchiveFormat("segkit-classifier", 4, DataError, migrate=_migrated)
 MOST_CLASSES = 256
-_SINCE_VERSION_3 = {"seen", "light", "probe", "linear", "objects"}  # groups of arrays. The first is always there.
 
 
 class Settings(NamedTuple):
@@ -36,16 +48,17 @@ class Settings(NamedTuple):
     working_pixels: float  # but no image is shrunk to fewer pixels than this
     smoothing: float  # how far probabilities spread between regions of like colour
     pixel_weight: float  # how much a pixel's own colour counts near a border
-    is_absolute: bool = False  # brightness counts as it is measured, and not as once against the image's mean
+    is_absolute: bool = True  # brightness counts as it is measured, and not against the image's mean
+    filter: Filter = USUAL_FILTER
+    pixel_size: PixelSize | None = None  # of the training images, if their files state it
 
-    def working_shape(self, shape: tuple[int, ...]) -> tuple[int, int]:
-        """The size at which an image is analysed: textures should look as large as they did in training."""
-        height, width = shape
+    def whole_cutout(self, shape: tuple[int, ...], magnification: Magnification = UNCHANGED) -> Cutout:
+        """With the size at which an image is analysed: textures should look as large as they did in training."""
+        height, width = magnified(shape, magnification)
         shrink = max(1, min(self.shrink, (height * width / self.working_pixels) ** 0.5))
-        return max(1, round(height / shrink)), max(1, round(width / shrink))
-
-    def whole_cutout(self, shape: tuple[int, ...]) -> Cutout:
-        return Cutout.whole(shape, self.working_shape(shape), 0.0 if self.is_absolute else None)
+        small_shape = max(1, round(height / shrink)), max(1, round(width / shrink))
+        cutout = Cutout.whole(shape, small_shape, 0.0 if self.is_absolute else None)
+        return cutout._replace(magnification=magnification)
 
 
 _LIMITS = {"shrink": (1, 1e6), "working_pixels": (1, 1e12), "smoothing": (0, 1e6), "pixel_weight": (0, 8)}
@@ -61,13 +74,8 @@ class Parts(NamedTuple):
     band_map: BandMap | None = None  # for other bands than three; `metric` is then the distance on its picture
     probe: Probe | None = None  # if it uses a network's features
     light: TrainingLight | None = None  # if images are corrected to it
-    seen: SeenRegions | None = None  # files before version 3 have none
+    seen: SeenRegions | None = None  # if it can tell an unfamiliar image
     finder: ObjectFinder | None = None  # if it was trained on objects
-
-    @property
-    def is_early(self) -> bool:
-        """Whether it is from a file before version 3."""
-        return self.seen is None
 
 
 class Classifier:
@@ -131,19 +139,28 @@ class Classifier:
             checks.refuse("cannot be used with a classifier trained without features", features=features, device=device)
         return self
 
-    def _format_version(self) -> int:
-        """A classifier from an older file is saved as it was, so that older releases still read it."""
-        if not self._parts.is_early:
-            return 3
-        return 2 if self._parts.settings.is_absolute or self._parts.band_map else 1
+    @property
+    def needs_votes(self) -> bool:
+        """For segkit's own use: false if there is one class of objects, so that the finder decides everything."""
+        return not self.has_objects or len(self._names) > 2 or self._parts.probe is not None
+
+    def cutout_of(self, raster: Raster) -> Cutout:
+        """For segkit's own use: how the whole of this image is analysed."""
+        settings = self._parts.settings
+        magnification = magnification_for(raster.pixel_size, settings.pixel_size, raster.path or "the image")
+        return settings.whole_cutout(raster.shape, magnification)
 
     def _arrays(self) -> dict[str, Any]:
-        _, (region_forest, coefficients), pixel_forest, settings, band_map, probe, light, seen, finder = self._parts
-        metric = self.metric
-        groups = {"region": region_forest._asdict(), "pixel": pixel_forest._asdict()}
-        groups |= {name: part._asdict() for name, part in (("light", light), ("seen", seen)) if part}
-        if coefficients is not None:
-            groups["linear"] = {"coefficients": coefficients}
+        parts, metric = self._parts, self.metric
+        settings, band_map = parts.settings, parts.band_map
+        tuples = {"region": parts.region_model.forest, "pixel": parts.pixel_forest, "filter": settings.filter}
+        groups = {
+            name: part._asdict() for name, part in (tuples | {"light": parts.light, "seen": parts.seen}).items() if part
+        }
+        if parts.region_model.coefficients is not None:
+            groups["linear"] = {"coefficients": parts.region_model.coefficients}
+        if settings.pixel_size:
+            groups["micrometres"] = {"across": settings.pixel_size.width, "down": settings.pixel_size.height}
         if isinstance(metric, LearnedSpace):
             groups["space"] = metric.weights._asdict()
         if band_map:
@@ -161,9 +178,9 @@ class Classifier:
             "metric": metric.kind,
             "scale": float(metric.scale),
             **{name: float(getattr(settings, name)) for name in _LIMITS},
-            **({"is_absolute": settings.is_absolute} if self._format_version() > 1 else {}),
-            **(probe.arrays() if probe else {}),
-            **(finder.arrays() if finder else {}),
+            "is_absolute": settings.is_absolute,
+            **(parts.probe.arrays() if parts.probe else {}),
+            **(parts.finder.arrays() if parts.finder else {}),
             **{f"{group}_{name}": array for group, arrays in groups.items() for name, array in arrays.items()},
         }
 
@@ -175,7 +192,7 @@ class Classifier:
 
     def save(self, path: PathLike) -> None:
         """Write a versioned `.npz`, of arrays and text only, that `load_classifier` reads."""
-        replace(CLASSIFIER_FORMAT, version=self._format_version()).write(path, self._arrays(), self.info)
+        CLASSIFIER_FORMAT.write(path, self._arrays(), self.info)
 
     def __repr__(self) -> str:
         features = f", with {self.features}" if self.features else ""
@@ -228,14 +245,25 @@ def _stored_coefficients(arrays: dict[str, np.ndarray], n_classes: int) -> np.nd
     return coefficients
 
 
+def _stored_settings(arrays: dict[str, np.ndarray]) -> Settings:
+    def number(name: str, low: float, high: float) -> Any:
+        return checks.number(name, arrays[name].tolist(), low, high)
+
+    passes = checks.whole_number("filter_passes", arrays["filter_passes"].tolist(), 1, 100)
+    shift = Filter(number("filter_bandwidth", 1e-3, 1e3), passes, bool(np.any(arrays["filter_on_lattice"])))
+    size = None
+    if "micrometres_across" in arrays:
+        size = PixelSize(number("micrometres_across", 1e-30, 1e40), number("micrometres_down", 1e-30, 1e40), "um")
+    numbers = {name: number(name, *limits) for name, limits in _LIMITS.items()}
+    return Settings(**numbers, is_absolute=bool(np.any(arrays["is_absolute"])), filter=shift, pixel_size=size)
+
+
 def _from_arrays(arrays: dict[str, np.ndarray], info: dict[str, Any]) -> Classifier:
     names = _stored_names(arrays["values"], arrays["names"])
     region_forest, pixel_forest = (
         checked_forest(Forest(*_group(arrays, group, Forest)), n_features, len(names))
         for group, n_features in (("region", N_REGION_FEATURES), ("pixel", N_PIXEL_FEATURES))
     )
-    numbers: dict[str, Any] = {name: checks.number(name, arrays[name].tolist(), *_LIMITS[name]) for name in _LIMITS}
-    settings = Settings(**numbers, is_absolute=bool(np.any(arrays.get("is_absolute", False))))
     metric = _stored_metric(arrays)
     band_map = _stored_band_map(arrays, metric)
     groups = {name.partition("_")[0] for name in arrays}
@@ -244,13 +272,13 @@ def _from_arrays(arrays: dict[str, np.ndarray], info: dict[str, Any]) -> Classif
     if finder and not background_of(names):
         raise DataError("it finds objects, but has no class for the background")
     light = TrainingLight(*_group(arrays, "light", TrainingLight)).checked() if "light" in groups else None
-    seen = SeenRegions(*_group(arrays, "seen", SeenRegions)).checked() if groups & _SINCE_VERSION_3 else None
+    seen = SeenRegions(*_group(arrays, "seen", SeenRegions)).checked() if "seen" in groups else None
     metric = band_map.metric if band_map else metric
     parts = Parts(
         metric,
         RegionModel(region_forest, _stored_coefficients(arrays, len(names))),
         pixel_forest,
-        settings,
+        _stored_settings(arrays),
         band_map,
         probe,
         light,

@@ -7,6 +7,7 @@ import numpy as np
 from PIL import Image
 
 from segkit.io.windows import Window
+from segkit.methods.classes.magnification import UNCHANGED, Magnification
 from segkit.results.label_map import eight_bit
 
 
@@ -18,6 +19,7 @@ class Cutout(NamedTuple):
     small: Window  # in the copy
     brightness: float | None = None  # what log brightness is measured from; None is this part's own mean
     correction: np.ndarray | None = None  # to the training's light
+    magnification: Magnification = UNCHANGED  # to the training's pixel size. The copy's size allows for it.
 
     @classmethod
     def whole(cls, shape: tuple[int, ...], small_shape: tuple[int, ...], brightness: float | None = None) -> "Cutout":

@@ -9,7 +9,6 @@ import numpy as np
 from segkit._support import checks
 from segkit.errors import DataError, SegkitWarning
 from segkit.methods.classes.features import N_LOOK_FEATURES
-from segkit.methods.classes.light import is_extreme
 from segkit.methods.classes.regions import Regions
 from segkit.metrics.parameters import checked_numbers
 
@@ -49,20 +48,18 @@ class SeenRegions(NamedTuple):
         distances, area = self.distances_to(draw_looks(regions)), float(regions.areas.sum())
         return Comparison(area, area * np.mean(distances.min(axis=0) > self.reach), distances.min(axis=1))
 
-    def _why_unfamiliar(self, parts: list[Comparison], correction: np.ndarray | None) -> str | None:
+    def _why_unfamiliar(self, parts: list[Comparison]) -> str | None:
         if not parts:
             return None
-        if is_extreme(correction):
-            return "its colours differ by more than a change of light"
         if sum(part.new_area for part in parts) > sum(part.area for part in parts) / 2:
             return "most of it has other colours or textures"
         if np.median(np.min([part.gaps for part in parts], axis=0)) > self.widest_gap:
             return "it lacks most of what the training's scenes show"
         return None
 
-    def warn_if_unfamiliar(self, parts: Iterable[Comparison], correction: np.ndarray | None, source: object) -> bool:
+    def warn_if_unfamiliar(self, parts: Iterable[Comparison], source: object) -> bool:
         """And say whether it is."""
-        if reason := self._why_unfamiliar(list(parts), correction):
+        if reason := self._why_unfamiliar(list(parts)):
             warnings.warn(
                 f"{source} is far from all that the model saw ({reason}), so its classes may be wrong, whatever "
                 "their confidence: label an image like it, and train again",

@@ -4,11 +4,11 @@ A *log colour* is the logarithm of an sRGB value plus an offset. Exposure and wh
 a camera's contrast, saturation and colour matrix nearly scale and mix them. So a *correction* is a (3, 4) affine map.
 
 The training's log colours are kept as a mixture of Gaussians. An image gets the correction under which it fits them
-best. The Gaussians' shares are free, so one class may fill the frame without being taken for a change of light.
+best, in any proportions, unless there is reason to doubt it.
 """
 
 import math
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -27,7 +27,9 @@ _FITTED_PIXELS = 1200  # with more, BLAS starts threads, which go on spinning be
 _NOISE = 0.02  # added to log colours, so that flat and grey images have a density too
 _STRAY_DENSITY = 0.15  # colours that fit no Gaussian better than this do not pull on the correction
 _WORTH_CORRECTING = 0.1  # the gain in log probability, for each pixel
-_EXTREME = 8  # standard deviations of the prior
+COST_OF_CHANGE = 2.5  # the further gain that is needed to change every pixel's class
+_EXTREME = 8  # standard deviations of the prior. More than that is no change of light.
+_ALIKE = 0.02  # two corrections that differ by less are one
 _STEPS, _OVERSHOOT, _SETTLED = 15, 1.5, 1e-3
 
 _KEY_SHIFTS = np.array([0, 16, 32])  # a colour as one number sorts ten times as fast
@@ -101,8 +103,8 @@ def random_correction(random: np.random.Generator, strength: float) -> np.ndarra
     return _UNCHANGED + (random.normal(0, strength, len(_USUAL_CHANGES)) @ _USUAL_CHANGES).reshape(3, 4)
 
 
-def is_extreme(correction: np.ndarray | None) -> bool:
-    return correction is not None and bool(np.linalg.norm(_amounts_of(correction - _UNCHANGED)) > _EXTREME)
+def _is_extreme(correction: np.ndarray) -> bool:
+    return bool(np.linalg.norm(_amounts_of(correction - _UNCHANGED)) > _EXTREME)
 
 
 class TrainingLight(NamedTuple):
@@ -152,18 +154,29 @@ class TrainingLight(NamedTuple):
                 break
         return posterior, correction
 
-    def correction_for(self, colours: np.ndarray) -> np.ndarray | None:
-        """From an image's `typical_colours`. None if it fits about as well with no correction."""
+    def correction_for(
+        self, colours: np.ndarray, doubt: Callable[[np.ndarray], float] = lambda correction: 0
+    ) -> np.ndarray | None:
+        """From an image's `typical_colours`. None if it fits about as well with no correction.
+
+        `doubt` says how much better a correction must fit, in log probability for each pixel, to be believed.
+        """
         if not len(colours):
             return None
         unclipped = colours[colours.max(axis=1) < 255]
         logs = noisy_log_colours(unclipped if len(unclipped) >= _FEWEST_UNCLIPPED else colours)
-        shifts = np.zeros(3), self.shares @ self.means - logs.mean(axis=0)
-        posterior, correction = max((self._fitted(logs, shift) for shift in shifts), key=lambda fit: fit[0])
-        if (colours == colours[:, :1]).all():  # grey stays grey: a model of grey images takes any tint for a new thing
-            correction = _grey_only(correction)
         unchanged, _ = self._fitted(logs, np.zeros(3), pace=0)
-        return correction if posterior - unchanged > _WORTH_CORRECTING * len(logs) else None
+        best, best_gain = None, _WORTH_CORRECTING
+        for shift in (np.zeros(3), self.shares @ self.means - logs.mean(axis=0)):
+            posterior, correction = self._fitted(logs, shift)
+            if (colours == colours[:, :1]).all():  # a model of grey images takes any tint for a new thing
+                correction = _grey_only(correction)
+            gain = (posterior - unchanged) / len(logs)
+            is_new = best is None or np.abs(correction - best).max() > _ALIKE
+            if gain > best_gain and is_new and not _is_extreme(correction):
+                gain -= doubt(correction)
+                best, best_gain = (correction, gain) if gain > best_gain else (best, best_gain)
+        return best
 
     def checked(self) -> "TrainingLight":
         count = self.shares.size

@@ -9,7 +9,6 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
-from PIL import Image
 from scipy import ndimage
 
 from segkit._support import checks
@@ -17,7 +16,9 @@ from segkit._support.threads import row_bands, thread_map
 from segkit.errors import DataError
 from segkit.io.arrays import on_colour_scale
 from segkit.io.windows import Window
+from segkit.methods.classes.magnification import Magnification, magnified
 from segkit.methods.hierarchy.merging.network import Network, checked_network, probabilities
+from segkit.regions.resizing import nearest_resized, resized, resized_objects
 from segkit.regions.splitting import Splitting, split_objects, with_holes_filled
 
 Planes = list[np.ndarray]  # features, each of the image's shape
@@ -25,6 +26,8 @@ _STAGE_INPUTS = {"rough": 39, "fine": 39 + 26}
 _BLOCK, _MARGIN = 512, 48
 _HALF_SIZE_SHARE = 0.35  # of the estimates, from a copy of half the size. It keeps large objects whole.
 _LEAST_CONFIDENCE = 0.69  # an object's mean probability
+_SURELY_IN, _SURELY_OUT = 0.8, 0.1  # probabilities that neither smoothing nor the filling of holes overrules
+_PROBE_SHARE = 0.3  # in where objects are. The networks here see no features.
 
 
 def _filtered(planes: np.ndarray, spreads: Sequence[float]) -> Planes:
@@ -72,19 +75,13 @@ def run_stage(networks: Sequence[Network], features: Planes) -> np.ndarray:
     return estimates
 
 
-def resized(planes: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
-    """Of (planes, H, W) float32."""
-    if planes.shape[1:] == shape:
-        return planes
-    return np.array(
-        [Image.fromarray(plane).resize((shape[1], shape[0]), Image.Resampling.BILINEAR) for plane in planes]
-    )
+def resized_pixels(pixels: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
+    """(H, W, 3) float32 on the 0-255 scale."""
+    return np.moveaxis(resized(on_colour_scale(np.moveaxis(pixels, 2, 0)), shape), 0, 2)
 
 
 def zoomed(pixels: np.ndarray, zoom: float) -> np.ndarray:
-    """(H, W, 3) float32 on the 0-255 scale."""
-    shape = tuple(max(1, round(side * zoom)) for side in pixels.shape[:2])
-    return np.moveaxis(resized(np.ascontiguousarray(on_colour_scale(np.moveaxis(pixels, 2, 0))), shape), 0, 2)
+    return resized_pixels(pixels, magnified(pixels.shape[:2], (zoom, zoom)))
 
 
 class ObjectFinder(NamedTuple):
@@ -113,14 +110,30 @@ class ObjectFinder(NamedTuple):
 
     def objects(self, inside: np.ndarray, depth: np.ndarray, valid: np.ndarray) -> np.ndarray:
         """Their numbers, without the specks and the doubtful ones."""
-        inside = ndimage.gaussian_filter(inside, 1)
-        is_object = with_holes_filled(inside > 0.5, 10 * self.least_area) & valid
-        numbers, _ = split_objects(is_object.astype(np.int32), depth, self.splitting)
+        smooth = ndimage.gaussian_filter(inside, 1)
+        is_object = (smooth > 0.5) | (inside > _SURELY_IN)
+        is_hole = with_holes_filled(is_object, 10 * self.least_area) & ~is_object
+        is_true_hole = ndimage.binary_propagation(is_hole & (inside < _SURELY_OUT), mask=is_hole)
+        is_object |= is_hole & ~is_true_hole
+        numbers, _ = split_objects((is_object & valid).astype(np.int32), depth, self.splitting)
+
+        def mean_of(plane: np.ndarray) -> np.ndarray:
+            return np.bincount(numbers.ravel(), plane.ravel()) / areas.clip(1)
+
         areas = np.bincount(numbers.ravel())
-        is_kept = (areas >= self.least_area) & (
-            np.bincount(numbers.ravel(), inside.ravel()) >= _LEAST_CONFIDENCE * areas
-        )
-        return numbers * is_kept[numbers]
+        is_believed = (mean_of(smooth) >= _LEAST_CONFIDENCE) | (mean_of(inside) >= _SURELY_IN)
+        return numbers * (is_believed & (areas >= self.least_area))[numbers]
+
+    def find(
+        self, pixels: np.ndarray, valid: np.ndarray, magnification: Magnification, of_probe: np.ndarray | None = None
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The objects' numbers, and each pixel's probability of being in one. It works at the training's scale."""
+        shape = magnified(valid.shape, magnification)
+        inside, depth = self.estimates(pixels if shape == valid.shape else resized_pixels(pixels, shape))
+        if of_probe is not None:
+            inside += _PROBE_SHARE * (resized(of_probe[None], shape)[0] - inside)
+        numbers = self.objects(inside, depth, nearest_resized(valid, shape))
+        return resized_objects(numbers, valid), resized(inside[None], valid.shape)[0]
 
     def arrays(self) -> dict[str, Any]:
         found = {"zoom": self.zoom, "least_area": self.least_area, **self.splitting._asdict()}

@@ -23,11 +23,21 @@ from segkit.regions.random_walk import walk
 from segkit.regions.working import working_colours
 
 _RADIUS = 7
-_BANDWIDTH, _THRESHOLD = 2.0, 0.4  # in units of the distance's scale, for one pass by a stencil
-_EARLY_BANDWIDTH, _EARLY_PASSES = 1.0, 4  # by windows, for files before version 3
+_THRESHOLD = 0.4  # in units of the distance's scale
 _MIN_SIZE = 8
 CELL = 24  # larger regions are cut along a grid, so that one leak between classes costs little
 _BORDER_STEP = 0.5  # in units of the distance's scale: a step this large makes a border e times harder to cross
+
+
+class Filter(NamedTuple):
+    """The mean shift that comes before a classifier's regions."""
+
+    bandwidth: float = 2.0  # in units of the distance's scale
+    passes: int = 1
+    on_lattice: bool = False  # it samples each pixel's disc on a lattice, and not by a stencil
+
+
+USUAL_FILTER = Filter()
 
 
 class Regions(NamedTuple):
@@ -58,17 +68,17 @@ def _cut_along_grid(labels: np.ndarray) -> tuple[np.ndarray, int]:
     return split_into_components(2 * labels + (chessboard & (areas > CELL**2)[labels]), labels > 0)
 
 
-def _filtered(colours: np.ndarray, valid: np.ndarray, metric: Metric, is_early: bool) -> np.ndarray:
-    bandwidth = (_EARLY_BANDWIDTH if is_early else _BANDWIDTH) * metric.scale
-    settings = FilterSettings(bandwidth, _RADIUS, "normal", "colour", exact=False, on_lattice=is_early)
+def _filtered(colours: np.ndarray, valid: np.ndarray, metric: Metric, shift: Filter) -> np.ndarray:
+    bandwidth = shift.bandwidth * metric.scale
+    settings = FilterSettings(bandwidth, _RADIUS, "normal", "colour", exact=False, on_lattice=shift.on_lattice)
 
     def copy_rows(rows: slice, out: np.ndarray) -> None:
         out[:] = colours[:, rows]
 
     with metric.form.callback() as callback:
-        if is_early:
-            return shift_by_windows(colours.copy(), valid, metric.form, callback, settings, _EARLY_PASSES)
-        return shift_by_stencils(copy_rows, valid, metric.form, callback, settings, 1)
+        if shift.on_lattice:
+            return shift_by_windows(colours.copy(), valid, metric.form, callback, settings, shift.passes)
+        return shift_by_stencils(copy_rows, valid, metric.form, callback, settings, shift.passes)
 
 
 def find_regions(
@@ -77,14 +87,14 @@ def find_regions(
     metric: Metric,
     cutout: Cutout,
     with_layout: bool = True,
-    is_early: bool = False,
+    shift: Filter = USUAL_FILTER,
 ) -> Regions:
     """The regions of the cutout's smaller copy. The pixels come from `filled_from_nearest`."""
     pixels, valid = cutout.shrunk(pixels, valid)
     min_size = min(_MIN_SIZE, math.prod(cutout.small_shape) // 1000)
     grouping = GroupSettings(_THRESHOLD * metric.scale, grouping="regions", min_size=min_size, connectivity=4)
     colours = working_colours(pixels, metric.form.space)
-    filtered = _filtered(colours, valid, metric, is_early)
+    filtered = _filtered(colours, valid, metric, shift)
 
     def divide() -> tuple[np.ndarray, int, np.ndarray]:
         with metric.form.callback() as callback:

@@ -10,6 +10,7 @@ from segkit.methods.classes.api import evidence_in
 from segkit.methods.classes.classifier import Classifier
 from segkit.methods.classes.cutout import Cutout
 from segkit.methods.classes.deciding import decide
+from segkit.methods.classes.doubt import doubt_of
 from segkit.methods.classes.familiarity import Comparison
 from segkit.methods.classes.features import log_brightness
 from segkit.methods.classes.light import lattice_colours, typical_colours
@@ -17,7 +18,7 @@ from segkit.methods.classes.probe import Probe
 from segkit.methods.classes.regions import CELL
 from segkit.regions.nearest import filled_from_nearest
 from segkit.tiling.grid import Tile
-from segkit.tiling.label_maps import TiledClassMap, class_record
+from segkit.tiling.label_maps import TiledClassMap, class_map_of_objects, class_record, objects_record
 from segkit.tiling.source import Source, TileRun
 from segkit.tiling.stitched import label_tiles
 from segkit.tiling.workspace import Record, Workspace
@@ -59,27 +60,30 @@ def _label(model: Classifier, source: Source, workspace: Workspace, whole: Cutou
     def stored_logits(_: Probe, window: Window) -> np.ndarray:
         return workspace.load("probe", _as_tile(whole, window), "logits")[0]
 
-    zoom = model.parts.finder.zoom if model.parts.finder else 1  # large objects need a wider margin
+    # Large objects need a wider margin.
+    zoom = model.parts.finder.zoom * min(whole.magnification) if model.parts.finder else 1
     margin = max(_MARGIN, round(_MARGIN / zoom * whole.small_shape[0] / whole.shape[0]))
     small = _in_copy(whole, tile.window).grown(margin, whole.small_shape)
     # Large regions are cut along a grid, which must lie as in the whole image.
     cutout = whole._replace(small=small._replace(top=small.top // CELL * CELL, left=small.left // CELL * CELL))
     pixels, valid = source.read(cutout.window)
     evidence = evidence_in(model, pixels, valid, cutout, stored_logits)
-    indices, confidence, depth, _ = decide(model, evidence, pixels)
-    own = tile.window.inside(cutout.window)
-    labels = np.where(valid[own], indices[own] + 1, 0)
-    record = class_record(labels, confidence[own], None if depth is None else depth[own], tile, source.shape)
+    decision, own = decide(model, evidence, pixels), tile.window.inside(cutout.window)
+    indices, confidence = np.where(valid[own], decision.indices[own] + 1, 0), decision.confidence[own]
+    if decision.numbers is None:
+        record = class_record(indices, confidence, tile, source.shape)
+    else:
+        record = objects_record(decision.numbers, cutout.window, indices, confidence, tile, source.shape)
     return {**record, "comparison": np.hstack(evidence.comparison or [[]])}
 
 
 def classify_in_tiles(run: TileRun, model: Classifier) -> TiledClassMap:
     source, grid, workspace = run
-    whole, tiles = model.parts.settings.whole_cutout(source.shape), grid.tiles()
+    whole, tiles = model.cutout_of(source.composite.raster), grid.tiles()
     if light := model.parts.light:
         workspace.run("light", "Measuring the light", partial(_draw_colours, source), tiles)
         colours = typical_colours(workspace.load("light", tile, "colours")[0] for tile in tiles)
-        whole = whole._replace(correction=light.correction_for(colours))
+        whole = whole._replace(correction=light.correction_for(colours, doubt_of(model, source.read, whole)))
     if whole.brightness is None:
         workspace.run("brightness", "Measuring brightness", partial(_sum_brightness, source, whole), tiles)
         total, count = np.sum([workspace.load("brightness", tile, "sum", "count") for tile in tiles], axis=0)
@@ -87,12 +91,11 @@ def classify_in_tiles(run: TileRun, model: Classifier) -> TiledClassMap:
     if probe := model.parts.probe:
         windows = [_as_tile(whole, window) for window in network_windows(whole.small_shape, probe.scale)]
         workspace.run("probe", "Features", partial(_run_probe, probe, source, whole), windows)
-    found = label_tiles(run, "classes", "Tiles", partial(_label, model, source, workspace, whole))
-    result = TiledClassMap(source, found, model.names)
-    result.splitting = model.parts.finder.splitting if model.parts.finder else None
+    found = label_tiles(run, "tiles", "Tiles", partial(_label, model, source, workspace, whole))
+    result = (class_map_of_objects if model.has_objects else TiledClassMap)(source, found, model.names)
     if seen := model.parts.seen:
         stored = (found.own(tile, "comparison")[0] for tile in tiles)
         comparisons = (Comparison(each[0], each[1], each[2:]) for each in stored if len(each))
         name = source.composite.raster.path or "the image"
-        result.is_unfamiliar = seen.warn_if_unfamiliar(comparisons, whole.correction, name)
+        result.is_unfamiliar = seen.warn_if_unfamiliar(comparisons, name)
     return result
