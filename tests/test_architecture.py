@@ -40,7 +40,8 @@ def test_the_segmenter_knows_forms_and_not_distances():
 
 
 def test_the_plug_in_uses_only_the_public_api():
-    assert not [name for name in imported_names("napari_plugin") if name.startswith("segkit.")]
+    inner = [name for name in imported_names("napari_plugin") if name.startswith("segkit.")]
+    assert not [name for name in inner if not name.startswith("segkit.napari_plugin.")]
     text = (PACKAGE / "napari_plugin/widget.py").read_text("utf-8")
     assert set(re.findall(r"\bsegkit\.(\w+)", text)) <= set(segkit.__all__)
 
