@@ -42,8 +42,8 @@ def test_the_segmenter_knows_forms_and_not_distances():
 def test_the_plug_in_uses_only_the_public_api():
     inner = [name for name in imported_names("napari_plugin") if name.startswith("segkit.")]
     assert not [name for name in inner if not name.startswith("segkit.napari_plugin.")]
-    text = (PACKAGE / "napari_plugin/widget.py").read_text("utf-8")
-    assert set(re.findall(r"\bsegkit\.(\w+)", text)) <= set(segkit.__all__)
+    text = "".join(path.read_text("utf-8") for path in (PACKAGE / "napari_plugin").glob("*.py"))
+    assert set(re.findall(r"\bsegkit\.(\w+)", text)) <= {*segkit.__all__, "napari_plugin"}
 
 
 def test_only_the_readers_of_old_files_use_frozen_code():
