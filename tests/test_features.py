@@ -318,4 +318,5 @@ def test_features_carry_a_label_to_an_unmarked_thing():
     seeds[20:180, 48:52], seeds[20:180, 148:152] = 1, 2
     tree = segkit.build_hierarchy(image, regions=np.tile(panels, (200, 1)), merge_model="plain")
     assert segkit.grow(tree, seeds).labels[100, 250] == 2
-    assert segkit.grow(tree, seeds, features=slants).labels[100, 250] == 1
+    with pytest.warns(segkit.SegkitWarning, match="as far as DINOv2's"):
+        assert segkit.grow(tree, seeds, features=slants).labels[100, 250] == 1

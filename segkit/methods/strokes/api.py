@@ -1,5 +1,6 @@
 """The public call. It checks its arguments, and hands the work on."""
 
+import warnings
 from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import Any
@@ -9,7 +10,7 @@ import numpy as np
 from segkit import defaults
 from segkit._support import checks
 from segkit._support.threads import thread_limit
-from segkit.errors import SegkitError
+from segkit.errors import SegkitError, SegkitWarning
 from segkit.features.loading import FeaturesLike, given_features
 from segkit.features.maps import FeatureMap
 from segkit.features.source import FeatureSource
@@ -18,7 +19,7 @@ from segkit.io.rasters.opening import as_raster
 from segkit.io.rasters.ranges import ValueRange
 from segkit.methods.hierarchy import rescaling
 from segkit.methods.hierarchy.hierarchy import Hierarchy
-from segkit.methods.hierarchy.merging.loading import default_merge_model
+from segkit.methods.hierarchy.merging.loading import default_merge_model, is_dinov2
 from segkit.methods.meanshift.first_regions import WORKING_PIXELS
 from segkit.methods.segment import build_hierarchy
 from segkit.methods.strokes.cues import find_cues
@@ -61,6 +62,11 @@ def features_of(tree: Hierarchy, source: FeatureSource) -> FeatureMap:
 def _grown(tree: Hierarchy, marks: Marks, names: dict[int, str], source: FeatureSource | None) -> ClassMap:
     if tree.n_regions == 0:
         raise SegkitError("every pixel of the image is transparent or masked out")
+    if source and not is_dinov2(source):
+        message = (
+            f"strokes trust the features {source.name} as far as DINOv2's: compare the result with one without them"
+        )
+        warnings.warn(message, SegkitWarning, stacklevel=3)
     nodes = find_nodes(tree, marks)
     cues = find_cues(nodes, tree.image, marks, features_of(tree, source) if source else None)
     probabilities = spread(cues, WITH_FEATURES if source else WITHOUT_FEATURES)

@@ -114,12 +114,17 @@ def load_merge_model(model: MergeModelLike) -> MergeModel:
     return loaded
 
 
+def is_dinov2(source: FeatureSource) -> bool:
+    """By its weights, under whatever name."""
+    return source.weights == _shipped_model(_LATEST["dinov2"]).trained_with.weights  # type: ignore[attr-defined]
+
+
 def default_merge_model(source: FeatureSource | None) -> MergeModel:
     """Only DINOv2's features are known to help. Under any others the model is that of no features.
 
     It then only carries their source, which strokes can still learn from.
     """
-    if source and source.weights == _shipped_model(_LATEST["dinov2"]).trained_with.weights:  # type: ignore[attr-defined]
+    if source and is_dinov2(source):
         return merge_model_for("dinov2", source)
     model = load_merge_model(defaults.MERGE_MODEL)
     model.source = source
