@@ -138,20 +138,3 @@ def test_grow_takes_what_its_command_takes(cli):
     np.testing.assert_array_equal(segkit.grow(values, points=points, **options), segkit.read_labels("grown.png"))
     with pytest.raises(segkit.SegkitError, match="metric cannot be used with a hierarchy"):
         segkit.grow(segkit.build_hierarchy(values), points=points, metric="lab")
-
-
-def test_another_programs_model_is_not_saved_as_one_of_ours(tmp_path):
-    class Own(segkit.MergeModel):
-        kind = "plain"
-
-        def edge_strengths(self, regions):
-            raise NotImplementedError
-
-    class OwnDistance(segkit.metrics.Luv):
-        pass
-
-    for model, ours in ((Own(0.5, {}), segkit.MergeModel(0.5, {})), (OwnDistance(), segkit.metrics.Luv())):
-        with pytest.raises(segkit.SegkitError, match=r"Own.* cannot be saved"):
-            model.save(tmp_path / "a.npz")
-        assert model.fingerprint() != ours.fingerprint()
-    assert list(tmp_path.iterdir()) == []

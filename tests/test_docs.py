@@ -17,7 +17,7 @@ from helpers import MANUAL_BLOCK, run_manual_page
 from raster_helpers import write_examples
 
 import segkit
-from segkit.cli.main import app
+from segkit.cli.app import make_app
 from segkit.formats.annotations import ANNOTATION_FORMATS
 from segkit.formats.outputs import OUTPUTS
 from segkit.methods import METHODS
@@ -103,5 +103,5 @@ def test_the_api_page_lists_every_public_name():
     for module in (segkit, segkit.metrics, segkit.evaluation, segkit.learning, segkit.report, segkit.tiled):
         assert all(getattr(module, name) is not None for name in module.__all__)
         assert not [name for name in module.__all__ if not re.search(rf"`(segkit\.)?{name}\b", text)]
-    commands = [command.name for command in app.registered_commands]
+    commands = [command.name for command in make_app().registered_commands]
     assert not [name for name in commands if f"`{name}`" not in text]

@@ -174,11 +174,11 @@ def test_generated_images_are_seeded_and_their_labels_follow_their_colours():
     assert steps[crosses].mean() > 2 * steps[~crosses].mean()
 
 
-@pytest.mark.parametrize(("name", "version"), [("plain", 1), ("learned-v1", 1), ("learned-v2", 2)])
-def test_each_kind_is_saved_in_the_oldest_format_that_holds_it(tmp_path, name, version):
+@pytest.mark.parametrize("name", ["plain", "learned-v1", "learned-v2"])
+def test_each_kind_is_saved_in_the_current_format(tmp_path, name):
     (model := segkit.load_merge_model(name)).save(tmp_path / "model.npz")
     loaded = segkit.load_merge_model(tmp_path / "model.npz")
-    assert np.load(tmp_path / "model.npz")["format_version"] == version
+    assert np.load(tmp_path / "model.npz")["format_version"] == 3
     assert (loaded.kind, loaded.fingerprint(), loaded.level) == (name, model.fingerprint(), model.level)
 
 

@@ -19,6 +19,7 @@ from segkit._support import scratch
 from segkit._support.files import atomic_file, protect_inputs
 from segkit.cli import interrupts
 from segkit.formats.ownership import check_replaceable, written_by_segkit
+from segkit.report.figures import save_figure
 from segkit.running.planning import distinguishing_parts
 
 V1 = Path(__file__).parent / "formats/v1"
@@ -247,12 +248,9 @@ def test_compare_with_a_name_that_is_not_utf8(cli, own_dataset):
     assert r"caf\xe9" in Path("a.svg").read_text()
 
 
-def test_the_first_releases_figures_are_told_from_the_users(tmp_path):
-    figures = [tmp_path / "curves.png", tmp_path / "curves.svg"]
-    for path in figures:
-        Figure((1, 1), dpi=120).savefig(path, metadata={"Date": None})
-    check_replaceable(figures, overwrite=False)
-    for path in figures:
-        assert not written_by_segkit(path.rename(path.with_stem("a_overlay")))
+def test_our_figures_are_told_from_the_users(tmp_path):
+    for path in (tmp_path / "curves.png", tmp_path / "curves.svg"):
+        save_figure(Figure((1, 1)), path)
+        check_replaceable([path], overwrite=False)
         Figure((1, 1)).savefig(path)
         assert not written_by_segkit(path)

@@ -14,7 +14,7 @@ from PIL import Image
 from raster_helpers import TRANSFORM, UTM, fields, write_geotiff
 
 import segkit
-from segkit.cli.main import app
+from segkit.cli.app import make_app
 
 pytestmark = pytest.mark.filterwarnings("ignore::segkit.SegkitWarning")
 CLASSIFIER = Path(__file__).parent / "formats/v1/classifier.npz"
@@ -134,7 +134,7 @@ def test_an_output_that_needs_all_the_labels_has_a_stated_limit(cli, photo, monk
     "segment superpixels grow classify explore benchmark compare describe train train-classes train-merge".split(),  # noqa: SIM905
 )
 def test_every_command_has_the_reading_options(name):
-    parameters = typer.main.get_command(app).commands[name].params
+    parameters = typer.main.get_command(make_app(name)).commands[name].params
     assert set(READING.split()) <= {flag for each in parameters for flag in each.opts}
 
 

@@ -78,7 +78,7 @@ def test_plain_strengths_are_wards_criterion(regions):
     first, second = regions.means[regions.adjacency.pairs.T]
     distances = np.linalg.norm(first[:, :3] - second[:, :3], axis=1) / regions.metric.scale
     ward = distances * np.sqrt(481 * 321 / regions.labels.size / (1 / first[:, 3] + 1 / second[:, 3]))
-    found = segkit.MergeModel(0.5, {}).edge_strengths(regions).strengths
+    found = segkit.load_merge_model("plain").edge_strengths(regions).strengths
     np.testing.assert_allclose(found, ward / (ward + 500), atol=1e-5)
 
 

@@ -32,12 +32,6 @@ def digest(parts: Iterable[Any]) -> str:
     return hasher.hexdigest()[:20]
 
 
-def foreign_class(model: object) -> list[str]:
-    """For a fingerprint: the name of its class, unless that is one of segkit's own."""
-    kind = type(model)
-    return [] if kind.__module__.startswith("segkit.") else [f"{kind.__module__}.{kind.__qualname__}"]
-
-
 def format_name(path: PathLike) -> str | None:
     """Of the `ArchiveFormat` that wrote this file, if one did. Its `read` explains any damage."""
     with suppress(Exception), zipfile.ZipFile(path) as archive, archive.open("format.npy") as member:
@@ -83,11 +77,6 @@ class ArchiveFormat:
         if not isinstance(info, dict):
             raise self.error(f"{path} is damaged: its info is not a JSON object")
         return self.migrate(arrays, int(version)) if self.migrate else arrays, info
-
-    def check_own_class(self, model: object) -> None:
-        """A file holds no code, so another program's subclass would come back as one of segkit's classes."""
-        if foreign_class(model):
-            raise self.error(f"a {type(model).__name__} cannot be saved: a file holds only segkit's own kinds")
 
     @contextmanager
     def explaining_damage(self, path: PathLike) -> Iterator[None]:

@@ -16,13 +16,6 @@ from segkit.cli.interrupts import INTERRUPTED, end_promptly_on_signals
 from segkit.errors import SegkitError
 
 
-def __getattr__(name: str) -> typer.Typer:
-    """`app` is the whole command line, for tools that document or test typer programs."""
-    if name != "app":
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return make_app()
-
-
 def run(arguments: Sequence[str]) -> int:
     """Run one command line, and return its exit status."""
     with warnings.catch_warnings():

@@ -8,7 +8,6 @@ from pathlib import Path
 from segkit.errors import SegkitError
 from segkit.formats.vector_files import is_unedited_geopackage
 from segkit.io.notes import NOTE_SUFFIXES, VERSION_KEY
-from segkit.legacy.early_figures import is_early_figure
 
 _HEAD_BYTES = 4096
 # Every file says its format version near its start, in the way that its kind allows.
@@ -46,7 +45,7 @@ def written_by_segkit(path: Path) -> bool:
             head = file.read(_HEAD_BYTES)
     except Exception:  # whatever keeps us from reading a file, it is not known to be ours
         return False
-    return suffix in _MARKS and (bool(re.search(_MARKS[suffix], head)) or is_early_figure(path, head))
+    return suffix in _MARKS and bool(re.search(_MARKS[suffix], head))
 
 
 def holds_something(path: Path) -> bool:

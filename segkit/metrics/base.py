@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 import numpy as np
 from numpy.typing import ArrayLike
 
-from segkit._support.archive import ArchiveFormat, digest, foreign_class
+from segkit._support.archive import ArchiveFormat, digest
 from segkit._support.files import PathLike
 from segkit.errors import MetricError
 from segkit.metrics.forms import Form
@@ -82,7 +82,6 @@ class Metric(ABC):
 
     def save(self, path: PathLike) -> None:
         """Write a versioned `.npz` that `segkit.load_metric` reads."""
-        METRIC_FORMAT.check_own_class(self)
         METRIC_FORMAT.write(path, {"kind": self.kind, **self._arrays()}, self.info)
 
     @abstractmethod
@@ -101,7 +100,7 @@ class Metric(ABC):
         return {}
 
     def fingerprint(self) -> str:
-        return digest([self.kind, *foreign_class(self), *self._arrays().values()])
+        return digest([self.kind, *self._arrays().values()])
 
     def __getstate__(self) -> dict[str, Any]:
         return {key: value for key, value in vars(self).items() if key != "form"}

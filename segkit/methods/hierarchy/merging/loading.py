@@ -54,7 +54,7 @@ def _feature_model(
 
 
 def _from_arrays(arrays: dict[str, np.ndarray], info: dict[str, Any]) -> MergeModel:
-    """A version 1 file names no kind. It is "learned-v1" if it holds networks, and "plain" if not."""
+    """A file that names no kind is "learned-v1" if it holds networks, and "plain" if not."""
     count, level = checks.whole_number("networks", arrays["networks"][()], 0, 200), arrays["level"].tolist()
     if count == 0 and "kind" not in arrays:
         return PlainModel(level, info)

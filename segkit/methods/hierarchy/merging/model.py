@@ -2,14 +2,13 @@
 
 import copy
 from abc import ABC, abstractmethod
-from dataclasses import replace
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
 from segkit import defaults
 from segkit._support import checks
-from segkit._support.archive import ArchiveFormat, digest, foreign_class
+from segkit._support.archive import ArchiveFormat, digest
 from segkit._support.files import PathLike
 from segkit.errors import DataError
 from segkit.features.source import FeatureSource, RememberingSource
@@ -49,13 +48,8 @@ class MergeModel(ABC):
 
     kind: ClassVar[str]
     starts_finer: ClassVar[bool] = False  # whether `first_regions` heeds `at_least`
-    format_version: ClassVar[int] = 1  # the lowest that can hold this kind, so that older releases read it too
     detail = defaults.DETAIL
     source: FeatureSource | None = None  # of the features that it uses
-
-    def __new__(cls, *args: Any, **kwargs: Any) -> Any:
-        """`MergeModel(level, info)` makes a plain model."""
-        return super().__new__(PlainModel if cls is MergeModel else cls)
 
     def __init__(self, level: float, info: dict[str, Any]) -> None:
         self.name = self.kind
@@ -96,7 +90,7 @@ class MergeModel(ABC):
         return []
 
     def _arrays(self) -> dict[str, np.ndarray]:
-        """All that decides the edge strengths. Files of version 1 have no "kind" among them."""
+        """All that decides the edge strengths. Those of "plain" and "learned-v1" hold no "kind"."""
         return {
             f"network{number}_layer{depth}": layer
             for number, network in enumerate(self._networks())
@@ -105,16 +99,15 @@ class MergeModel(ABC):
 
     def fingerprint(self) -> str:
         """A hash of all that decides the edge strengths."""
-        return digest([*foreign_class(self), *self._arrays().values()])
+        return digest(self._arrays().values())
 
     def stored_arrays(self) -> dict[str, Any]:
         """For segkit's own use: what a file holds."""
-        MERGE_FORMAT.check_own_class(self)
         return {"level": self.level, "networks": len(self._networks()), **self._arrays()}
 
     def save(self, path: PathLike) -> None:
         """Write a versioned `.npz` that `load_merge_model` reads."""
-        replace(MERGE_FORMAT, version=self.format_version).write(path, self.stored_arrays(), self.info)
+        MERGE_FORMAT.write(path, self.stored_arrays(), self.info)
 
     def __repr__(self) -> str:
         return f"<MergeModel {self.name!r}>"

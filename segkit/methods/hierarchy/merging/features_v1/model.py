@@ -31,7 +31,6 @@ def revised_strengths(networks: Sequence[Network], features: np.ndarray) -> np.n
 class FeatureModel(MergeModel):
     kind = "features-v1"
     starts_finer = True
-    format_version = 3
 
     def __init__(
         self,

@@ -40,7 +40,6 @@ class _Judged(NamedTuple):
 class LearnedV2(MergeModel):
     kind = "learned-v2"
     starts_finer = True
-    format_version = 2
 
     def __init__(
         self,
