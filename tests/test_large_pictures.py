@@ -12,8 +12,8 @@ from skimage.measure import label
 
 import segkit
 from segkit.io.pixels import compact_copy
+from segkit.io.resampling import shrunk
 from segkit.methods.hierarchy.fitting import fitted_labels
-from segkit.methods.hierarchy.rescaling import shrink
 from segkit.methods.meanshift.first_regions import FirstRegions
 from segkit.metrics import RGB
 from segkit.regions.runs import HIDDEN, find_components, painted, runs_of
@@ -65,10 +65,11 @@ def test_each_pixel_goes_to_the_region_nearest_in_place_and_colour(shape):
         assert fitted[y, x] == max(range(1, 5), key=lambda region: score(region, y, x))
 
 
-@pytest.mark.parametrize("shape", [(330, 468), (100, 141), (37, 53), (1, 3)])
-def test_shrinking_is_pillows(large, shape):
-    expected = Image.fromarray(large).resize(shape[::-1], Image.Resampling.LANCZOS, reducing_gap=4)
-    np.testing.assert_array_equal(shrink(large, np.ones(large.shape[:2], bool), shape)[0], expected)
+@pytest.mark.parametrize("shape", [(330, 468), (100, 141), (37, 53), (1, 3), (1500, 90)])
+@pytest.mark.parametrize(("top", "left", "bottom", "right"), [(0, 0, 1201, 1703), (0.3, 0.9, 1200.1, 1702.6)])
+def test_shrinking_is_pillows(large, shape, top, left, bottom, right):
+    expected = Image.fromarray(large).resize(shape[::-1], Image.Resampling.LANCZOS, (left, top, right, bottom), 4)
+    np.testing.assert_array_equal(shrunk(large, shape, (top, left, bottom, right)), expected)
 
 
 def test_thick_lines_cross_the_bands():

@@ -22,9 +22,9 @@ from segkit.io.rasters.opening import as_raster, open_with
 from segkit.io.rasters.raster import Raster
 from segkit.io.rasters.stacks import place_in_stack
 from segkit.io.reading import Reading
+from segkit.io.resampling import working_shape
 from segkit.methods.hierarchy.merging.features_v1.model import FeatureModel
 from segkit.methods.hierarchy.merging.loading import merge_model_for
-from segkit.methods.hierarchy.rescaling import working_shape
 from segkit.methods.meanshift.first_regions import WORKING_PIXELS
 from segkit.methods.segment import build_hierarchy
 from segkit.methods.strokes.spreading import WITH_FEATURES, WITHOUT_FEATURES

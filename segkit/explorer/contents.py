@@ -9,8 +9,8 @@ import imageio.v3 as iio
 import numpy as np
 
 from segkit._support.threads import thread_map
+from segkit.io.resampling import eight_bit
 from segkit.methods.hierarchy.hierarchy import Hierarchy
-from segkit.results.label_map import eight_bit
 
 _TILE_SIDE = 1024  # browsers limit the size of one picture
 _MOST_LOSSLESS_PIXELS = 3_000_000

@@ -13,6 +13,7 @@ from threading import Lock
 from typing import Any, NamedTuple
 
 import numpy as np
+from PIL.Image import Resampling
 
 from segkit._support.archive import digest
 from segkit._support.failures import error_line
@@ -20,7 +21,8 @@ from segkit.errors import FeatureError, SegkitWarning
 from segkit.features.cells import NO_GRID, locate_cells
 from segkit.features.feeding import Feeding, first_releases_feeding, measure_feeding
 from segkit.features.hub import PINNED_REVISIONS, WEIGHTS, cached_folders, model_folder
-from segkit.features.source import FeatureSource, resized
+from segkit.features.source import FeatureSource
+from segkit.io.resampling import resampled
 
 _INNER_DEPTH = 2 / 3
 _MISUSES = (ValueError, TypeError, AttributeError, LookupError, RuntimeError)  # what a network raises at a wrong input
@@ -182,7 +184,7 @@ class NetworkSource(FeatureSource):
         largest, smallest = max(patches), min(patches)
         height, width = (max(1, round(side * scale / largest)) * largest for side in pixels.shape[:2])
         try:
-            layers = self._layers(resized(pixels, height, width))
+            layers = self._layers(resampled(pixels, (height, width), Resampling.BICUBIC))
         except FeatureError:
             raise
         except _MISUSES as error:

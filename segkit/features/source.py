@@ -5,14 +5,14 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from PIL import Image
+from PIL.Image import Resampling
 
 from segkit._support.archive import digest
 from segkit._support.failures import error_line
 from segkit.composites import shown
 from segkit.errors import FeatureError
 from segkit.io.rasters.opening import as_raster
-from segkit.results.label_map import eight_bit
+from segkit.io.resampling import eight_bit, resampled
 
 _SMALL_GRID = 64  # cells along a side. A function that resizes its input may give a tiny image this many.
 _LARGEST_VALUE = 1e15  # their squares must fit a float32
@@ -21,10 +21,6 @@ _LARGEST_VALUE = 1e15  # their squares must fit a float32
 def check_bands(n_bands: int) -> None:
     if n_bands != 3:
         raise FeatureError(f"features come from grey or three bands, not {n_bands}: choose three with bands (--bands)")
-
-
-def resized(pixels: np.ndarray, height: int, width: int) -> np.ndarray:
-    return np.array(Image.fromarray(pixels).resize((width, height), Image.Resampling.BICUBIC))
 
 
 class FeatureSource(ABC):
@@ -86,7 +82,7 @@ class FunctionSource(FeatureSource):
 
     def _compute(self, pixels: np.ndarray, scale: float) -> Any:
         height, width = (max(1, round(side * scale)) for side in pixels.shape[:2])
-        answer = self._function(resized(pixels, height, width))
+        answer = self._function(resampled(pixels, (height, width), Resampling.BICUBIC))
         try:
             grid = np.asarray(answer)
         except (ValueError, TypeError, RuntimeError) as error:  # ragged lists, and tensors on a GPU or with gradients

@@ -20,11 +20,11 @@ from segkit.explorer.api import page_data
 from segkit.explorer.assembly import assemble
 from segkit.formats.outputs import output_name
 from segkit.io.rasters.opening import open_with
+from segkit.io.resampling import eight_bit
 from segkit.labelling import masks
 from segkit.labelling.access import Access
 from segkit.labelling.folder import Folder
 from segkit.labelling.learner import Learner
-from segkit.results.label_map import eight_bit
 
 _THUMBNAIL_PIXELS = 240 * 160
 Query = Mapping[str, str]

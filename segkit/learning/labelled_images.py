@@ -3,14 +3,14 @@
 from typing import NamedTuple
 
 import numpy as np
-from PIL import Image
 
 from segkit.datasets.samples import Sample
 from segkit.io.arrays import pixels_of
 from segkit.io.marks import as_bands, as_full_range
+from segkit.io.resampling import shrunk_with_mask, working_shape
 from segkit.measures.truth import GroundTruth
-from segkit.methods.hierarchy import rescaling
 from segkit.metrics.band_map import BandMap
+from segkit.regions.resizing import nearest_resized
 
 _IGNORED = -1  # `GroundTruth` has no negative labels of its own
 UNMARKED_SHARE = 0.7  # at least, where labels are strokes
@@ -33,7 +33,7 @@ class LabelledImage(NamedTuple):
 
     def at_most(self, pixels: float) -> "LabelledImage":
         """A copy of about this many pixels, if the image has far more."""
-        return self.resized(rescaling.working_shape(self.valid.shape, pixels))
+        return self.resized(working_shape(self.valid.shape, pixels))
 
     def in_three_channels(self, band_map: BandMap | None) -> "LabelledImage":
         return self._replace(pixels=band_map.picture(self.pixels)) if band_map else self
@@ -55,14 +55,14 @@ class LabelledImage(NamedTuple):
 def _shrunk(pixels: np.ndarray, valid: np.ndarray, shape: tuple[int, int]) -> tuple[np.ndarray, np.ndarray]:
     bands = pixels.shape[2]
     if bands == 3:
-        return rescaling.shrink(pixels, valid, shape)
+        return shrunk_with_mask(pixels, valid, shape)
     threes = (pixels.take(range(first, first + 3), axis=2, mode="clip") for first in range(0, bands, 3))
-    copies, valids = zip(*(rescaling.shrink(three, valid, shape) for three in threes), strict=True)
+    copies, valids = zip(*(shrunk_with_mask(three, valid, shape) for three in threes), strict=True)
     return as_bands(np.dstack(copies)[..., :bands]), valids[0]
 
 
 def _resized_labels(labels: np.ndarray, shape: tuple[int, int]) -> np.ndarray:
-    small = np.array(Image.fromarray(labels).resize(shape[::-1], Image.Resampling.NEAREST))
+    small = nearest_resized(labels, shape)
     if (labels == _IGNORED).mean() > UNMARKED_SHARE:  # thin strokes would fall between the samples
         rows, columns = np.nonzero(labels != _IGNORED)
         small[rows * shape[0] // len(labels), columns * shape[1] // labels.shape[1]] = labels[rows, columns]

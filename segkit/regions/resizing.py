@@ -1,8 +1,9 @@
 """Bringing planes of numbers, and labels, to another size."""
 
 import numpy as np
-from PIL import Image
+from PIL.Image import Resampling
 
+from segkit.io.resampling import resampled
 from segkit.io.windows import Window
 from segkit.regions.nearest import filled_from_nearest
 from segkit.regions.numbering import by_component
@@ -12,8 +13,7 @@ def resized(planes: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
     """Of (planes, H, W) float32."""
     if planes.shape[1:] == shape:
         return planes
-    size = shape[1], shape[0]
-    return np.array([Image.fromarray(plane).resize(size, Image.Resampling.BILINEAR) for plane in planes])
+    return np.array([resampled(plane, shape, Resampling.BILINEAR) for plane in planes])
 
 
 def nearest_resized(labels: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:

@@ -13,11 +13,11 @@ from segkit.composites import shown
 from segkit.datasets.loading import Dataset, as_samples
 from segkit.datasets.samples import Sample
 from segkit.evaluation.counts import LARGE, count_large, match_count
+from segkit.io.resampling import eight_bit
 from segkit.methods.segment import segment
 from segkit.metrics import Metric
 from segkit.metrics.loading import MetricLike, load_metric
 from segkit.report.figures import figure_format, new_figure, plain, save_figure
-from segkit.results.label_map import eight_bit
 from segkit.results.segmentation import Segmentation, draw_boundaries
 
 

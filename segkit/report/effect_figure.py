@@ -11,13 +11,12 @@ from segkit._support.files import PathLike
 from segkit.errors import ImageError
 from segkit.io.arrays import as_image, on_colour_scale, valid_pixels
 from segkit.io.rasters.opening import as_raster
-from segkit.methods.hierarchy import rescaling
+from segkit.io.resampling import eight_bit, shrunk_with_mask, working_shape
 from segkit.methods.segment import build_hierarchy
 from segkit.metrics import Metric
 from segkit.metrics.loading import MetricLike, load_metric
 from segkit.regions.working import working_colours
 from segkit.report.figures import figure_format, new_figure, plain, save_figure
-from segkit.results.label_map import eight_bit
 
 _DRAWN_PIXELS = 200_000
 _SEGMENTS = 20
@@ -78,8 +77,8 @@ def draw_effect(metric: MetricLike, image: Any, path: PathLike) -> None:
     metrics = [load_metric(defaults.METRIC), load_metric(metric)]
     image = as_image(as_raster(image).as_trained(metrics[1]))
     pixels, valid = eight_bit(image[..., :3]), valid_pixels(image, None)
-    if (shape := rescaling.working_shape(valid.shape, _DRAWN_PIXELS)) != valid.shape:
-        pixels, valid = rescaling.shrink(pixels, valid, shape)
+    shape = working_shape(valid.shape, _DRAWN_PIXELS)
+    pixels, valid = shrunk_with_mask(pixels, valid, shape)
     if not valid.any():
         raise ImageError("the image is wholly transparent")
     steps = [_steps(each, on_colour_scale(pixels), valid) for each in metrics]

@@ -9,7 +9,7 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
 from segkit._support.threads import row_bands
-from segkit.results.segmentation import eight_bit
+from segkit.io.resampling import eight_bit
 
 _PALETTE = (
     (70, 110, 230), (60, 220, 70), (240, 50, 60), (255, 220, 30), (200, 70, 240), (40, 220, 230),

@@ -20,6 +20,7 @@ from segkit.io.rasters.opening import open_raster
 from segkit.io.rasters.placement import HasPlacement, Placement
 from segkit.io.rasters.raster import Raster
 from segkit.io.rasters.stacks import PlaceInStack, place_in_stack
+from segkit.io.resampling import eight_bit
 from segkit.io.windows import Window
 from segkit.regions.components import split_into_components
 
@@ -29,11 +30,6 @@ if TYPE_CHECKING:
 
 FIRST_PIXEL = Window(0, 0, 1, 1)
 _WINDOW_PIXELS = 1_000_000
-
-
-def eight_bit(pixels: np.ndarray) -> np.ndarray:
-    """A copy as uint8."""
-    return pixels.copy() if pixels.dtype == np.uint8 else (pixels // 257 + (pixels % 257 > 128)).astype(np.uint8)
 
 
 class LabelMap(HasPlacement):

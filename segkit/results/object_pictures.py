@@ -3,9 +3,9 @@
 import numpy as np
 from PIL import Image, ImageDraw
 
+from segkit.io.resampling import eight_bit
 from segkit.regions.splitting import outlines
 from segkit.results.class_pictures import font
-from segkit.results.label_map import eight_bit
 from segkit.results.region_table import Columns
 
 _COLOURS = np.array(

@@ -6,8 +6,10 @@ shaded or textured, and a texture counts as one segment.
 
 import numpy as np
 from PIL import Image, ImageDraw
+from PIL.Image import Resampling
 from scipy.ndimage import gaussian_filter
 
+from segkit.io.resampling import resampled
 from segkit.learning.labelled_images import LabelledImage
 from segkit.learning.merging.views import degraded
 from segkit.measures.truth import GroundTruth
@@ -39,7 +41,7 @@ def _colour_apart(random: Random, is_grey: bool, others: list[np.ndarray], least
 def _smooth_noise(random: Random, shape: tuple[int, int], grain: float) -> np.ndarray:
     """Blotches about `grain` pixels wide, with a spread near 1."""
     cells = random.normal(size=[int(side / grain) + 2 for side in shape]).astype(np.float32)
-    return np.asarray(Image.fromarray(cells).resize(shape[::-1], Image.Resampling.BICUBIC))
+    return resampled(cells, shape, Resampling.BICUBIC)
 
 
 def _strokes(random: Random, shape: tuple[int, int]) -> np.ndarray:

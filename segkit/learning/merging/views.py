@@ -6,8 +6,8 @@ import numpy as np
 from PIL import Image
 from scipy.ndimage import gaussian_filter
 
+from segkit.io.resampling import working_shape
 from segkit.learning.labelled_images import LabelledImage
-from segkit.methods.hierarchy import rescaling
 
 # Each view's sides, over those of the copy that the model will analyse. Turning or mirroring would add nothing,
 # since the features do not change with them.
@@ -51,7 +51,7 @@ def _window(random: np.random.Generator, side: int) -> slice:
 
 def view_of(image: LabelledImage, view: int, working_pixels: float, random: np.random.Generator) -> LabelledImage:
     """View 0 is the image as it is segmented."""
-    height, width = rescaling.working_shape(image.valid.shape, working_pixels)
+    height, width = working_shape(image.valid.shape, working_pixels)
     size = _SIZES[view % len(_SIZES)]
     image = image.resized((max(1, round(height * size)), max(1, round(width * size))))
     if not view:

@@ -8,11 +8,12 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from PIL import Image
+from PIL.Image import Resampling
 
 from segkit._support.jobs import map_jobs
 from segkit.features.maps import FeatureMap
 from segkit.features.source import FeatureSource
+from segkit.io.resampling import resampled
 from segkit.io.windows import Window
 from segkit.learning.labelled_images import LabelledImage
 from segkit.learning.merging.examples import nearness_map, separation, shares_of
@@ -71,8 +72,7 @@ def _cells(features: FeatureMap, near: np.ndarray, random: np.random.Generator) 
     for window, grid in features.grids.items():
         rows, columns, channels = grid.shape
         planes = np.array([np.nan_to_num(near[window.slices]), ~np.isnan(near[window.slices])], np.float32)
-        size = columns * SUBCELLS, rows * SUBCELLS
-        shrunk = np.array([Image.fromarray(plane).resize(size, Image.Resampling.BOX) for plane in planes])
+        shrunk = np.array([resampled(plane, (rows * SUBCELLS, columns * SUBCELLS), Resampling.BOX) for plane in planes])
         sums, known = shrunk.reshape(2, rows, SUBCELLS, columns, SUBCELLS).swapaxes(2, 3).reshape(2, rows * columns, -1)
         coverage = known.mean(axis=1)
         drawn = random.permutation(np.flatnonzero(coverage >= coverage.max() / 2))[:_MOST_CELLS]
@@ -124,9 +124,10 @@ def fit_rounds(examples: Sequence[FeatureExample], heads: list[Head], members: i
     rounds: list[list[Network]] = []
 
     def rows_of(number: int) -> tuple[np.ndarray, np.ndarray]:
-        half, labels, features, graph, strengths, targets, _ = examples[number]
-        others = [head for own, head in enumerate(heads) if own != half] or heads
-        found = read_with_heads(others, features, labels, len(graph.areas) - 1, graph.pairs)
+        example = examples[number]
+        graph, strengths, targets = example.graph, example.strengths, example.targets
+        others = [head for half, head in enumerate(heads) if half != example.half] or heads
+        found = read_with_heads(others, example.features, example.labels, len(graph.areas) - 1, graph.pairs)
         for networks in rounds:
             strengths = revised_strengths(networks, edge_features(graph, *found, strengths))
         chances = np.random.default_rng([seed, len(rounds), number]).random(len(targets))

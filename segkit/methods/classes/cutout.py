@@ -4,11 +4,10 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from PIL import Image
 
+from segkit.io.resampling import shrunk
 from segkit.io.windows import Window
 from segkit.methods.classes.magnification import UNCHANGED, Magnification
-from segkit.results.label_map import eight_bit
 
 
 class Cutout(NamedTuple):
@@ -41,12 +40,11 @@ class Cutout(NamedTuple):
         if self.shape == self.small_shape:
             return pixels, valid
         window, (top, left, bottom, right) = self.window, self._box()
-        box = left - window.left, top - window.top, right - window.left, bottom - window.top
-        copy = Image.fromarray(eight_bit(pixels)).resize(self.small.shape[::-1], Image.Resampling.LANCZOS, box, 4)
+        box = top - window.top, left - window.left, bottom - window.top, right - window.left
         for axis, span in enumerate(self.small.slices):
             starts = np.arange(span.start, span.stop) * self.shape[axis] // self.small_shape[axis]
             valid = np.logical_or.reduceat(valid, starts - starts[0], axis=axis)
-        return np.array(copy), valid
+        return shrunk(pixels, self.small.shape, box), valid
 
     def enlarged(self, values: np.ndarray) -> np.ndarray:
         """From the `small` window of the copy to the `window` of the image: each pixel's value in the copy."""

@@ -3,6 +3,7 @@
 import numpy as np
 
 from segkit._support.progress import report
+from segkit.io.resampling import shrunk_with_mask, working_shape
 from segkit.methods.hierarchy import rescaling
 from segkit.methods.hierarchy.merging.model import MergeModel
 from segkit.methods.hierarchy.tree import Edges, Tree, spanning_tree
@@ -41,9 +42,9 @@ def tree_of_image(
     """
 
     def build(at_least: int) -> Tree:
-        shape = rescaling.working_shape(valid.shape, max(WORKING_PIXELS * detail**2, at_least * _PIXELS_PER_REGION))
+        shape = working_shape(valid.shape, max(WORKING_PIXELS * detail**2, at_least * _PIXELS_PER_REGION))
         is_whole = shape == valid.shape
-        copy = (pixels, valid) if is_whole else rescaling.shrink(pixels, valid, shape)
+        copy = shrunk_with_mask(pixels, valid, shape)
         regions = model.first_regions(*copy, metric, filtering, min_size, at_least)
         if is_whole:
             return tree_of_regions(regions, model, min_size or 0)

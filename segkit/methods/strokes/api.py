@@ -17,7 +17,7 @@ from segkit.features.source import FeatureSource
 from segkit.io.rasters.bands import Bands
 from segkit.io.rasters.opening import as_raster
 from segkit.io.rasters.ranges import ValueRange
-from segkit.methods.hierarchy import rescaling
+from segkit.io.resampling import shrunk_with_mask, working_shape
 from segkit.methods.hierarchy.hierarchy import Hierarchy
 from segkit.methods.hierarchy.merging.loading import default_merge_model, is_dinov2
 from segkit.methods.meanshift.first_regions import WORKING_PIXELS
@@ -55,8 +55,8 @@ def _of_all_classes(
 def features_of(tree: Hierarchy, source: FeatureSource) -> FeatureMap:
     """From the copy on which the hierarchy was built, so that a source which remembers it need not run again."""
     pixels, valid = tree.image, tree.labels > 0
-    shape = rescaling.working_shape(valid.shape, WORKING_PIXELS * tree.detail**2)
-    return FeatureMap.of(source, *((pixels, valid) if shape == valid.shape else rescaling.shrink(pixels, valid, shape)))
+    shape = working_shape(valid.shape, WORKING_PIXELS * tree.detail**2)
+    return FeatureMap.of(source, *shrunk_with_mask(pixels, valid, shape))
 
 
 def _grown(tree: Hierarchy, marks: Marks, names: dict[int, str], source: FeatureSource | None) -> ClassMap:

@@ -10,11 +10,11 @@ from segkit._support.jobs import map_jobs
 from segkit.composites import shown
 from segkit.evaluation.runs import Benchmark
 from segkit.evaluation.scores import Scores
+from segkit.io.resampling import eight_bit
 from segkit.measures.truth import GroundTruth
 from segkit.report.benchmark import wording
 from segkit.report.benchmark.outlines import area_path, outline_path, without_specks
 from segkit.report.pages import jpeg_url
-from segkit.results.label_map import eight_bit
 from segkit.results.segmentation import Segmentation
 
 _WORST = ("Worst", "Second worst", "Third worst")
