@@ -95,7 +95,8 @@ def _run(
     with tempfile.TemporaryDirectory() as temporary, published_together(folders):
         beside = Path(output) if is_file else Path(temporary, "labels")
         beside = beside if work_folder is None else Path(work_folder, beside.name)
-        with labelled_in_tiles(method, raster, mask, beside, tiling, int(polygons is not None)) as result:
+        with labelled_in_tiles(method, raster, mask, beside, tiling, int(polygons is not None)) as found:
+            [result] = method.results(found, ()).values()
             if polygons is not None:
                 is_package = Path(polygons).suffix.lower() == ".gpkg"
                 (result.save_geopackage if is_package else result.save_geojson)(polygons, simplify=simplify)

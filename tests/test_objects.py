@@ -156,3 +156,17 @@ def test_kappa_and_both_accuracies_are_scikit_learns():
     assert scores.kappa == pytest.approx(metrics.cohen_kappa_score(*pair))
     assert list(scores.producers_accuracy.values()) == pytest.approx(metrics.recall_score(*pair, average=None))
     assert list(scores.users_accuracy.values()) == pytest.approx(metrics.precision_score(*pair, average=None))
+
+
+def test_scores_print_their_headline_figures():
+    found, true = [[1, 1, 1, 0, 2, 3]], [[1, 1, 1, 1, 0, 2]]
+    assert repr(object_scores(found, true)) == "<ObjectScores: F1 0.800, panoptic quality 0.700, 3 found of 2>"
+    assert repr(class_scores([[1, 1, 1, 2]], [[1, 1, 2, 2]])).startswith("<ClassScores: accuracy 0.750, mean IoU 0.583")
+    assert "pri 1.000, vi 0.000" in repr(segkit.evaluation.evaluate([np.array(true)], [np.array(true)]))
+
+
+def test_every_result_has_a_table():
+    image = np.uint8([[0, 0, 250]])
+    classes = segkit.grow(image, [[1, 0, 2]])
+    for result in (segkit.segment(image, threshold=5), classes, classes.objects()):
+        assert result.table()["area"].tolist() == [2, 1]

@@ -15,19 +15,18 @@ from segkit.cli.reading import Mask, PixelSize, reading_flags
 from segkit.cli.sharing import Command, sharing, with_flags
 from segkit.formats.outputs import offered_outputs
 
-_UNITS = {"n_segments": ("segment", "segments"), "n_classes": ("class", "classes")}
+_UNITS = {"n_segments": ("segment", "segments"), "n_classes": ("class", "classes"), "n_objects": ("object", "objects")}
 
 
 def _announce(print_line: Callable[[str], None], record: dict[str, Any]) -> None:
     if record["status"] == "failed":
         say(f"error: {record['error']}")
         return
-    count, (unit, units) = next((record[key], words) for key, words in _UNITS.items() if key in record)
+    counts = ", ".join(f"{record[key]:,} {units[record[key] != 1]}" for key, units in _UNITS.items() if key in record)
     skipped = " (already done)" * (record["status"] == "skipped")
     outputs = ", ".join(map(str, record["outputs"].values()))
     frame = f", frame {record['frame']}" if "frame" in record else ""
-    objects = f", {record['n_objects']:,} object{'s' * (record['n_objects'] != 1)}" if "n_objects" in record else ""
-    line = f"{record['image']}{frame}: {count:,} {unit if count == 1 else units}{objects}{skipped} -> {outputs}"
+    line = f"{record['image']}{frame}: {counts}{skipped} -> {outputs}"
     if kept := record.get("variance_kept"):
         line += f" (three principal components keep {kept:.1%} of the variance)"
     print_line(line + (f" ({record['note']})" if "note" in record else ""))

@@ -62,6 +62,9 @@ class Benchmark:
     reused: int
     methods: dict[str, Sweep]
 
+    def __repr__(self) -> str:
+        return "\n".join(f"{method}: {scores}" for method, scores in self.scores.items())
+
     @property
     def is_hierarchy(self) -> bool:
         return next(iter(self.methods.values())).merge_model is not None

@@ -71,6 +71,10 @@ class Scores:
     levels: Sequence[float]
     rows: Sequence[Sequence[Row]]
 
+    def __repr__(self) -> str:
+        figures = ", ".join(f"{measure} {own['ods']:.3f}" for measure, own in self.summary().items())
+        return f"<Scores of {len(self.names)} images, at the best level: {figures}>"
+
     @property
     def measures(self) -> list[str]:
         first = self.rows[0][0]

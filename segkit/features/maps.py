@@ -4,9 +4,7 @@ A network's time and memory grow faster than its input, so it sees a large image
 features fade out across the overlap, which leaves no seam.
 """
 
-import math
 from collections.abc import Callable, Sequence
-from itertools import product
 from typing import NamedTuple
 
 import numpy as np
@@ -15,27 +13,17 @@ from segkit._support.jit import lean_kernel
 from segkit._support.progress import track
 from segkit.errors import FeatureError
 from segkit.features.source import FeatureSource
-from segkit.io.windows import Window
+from segkit.io.windows import Window, overlapping_blocks
 from segkit.regions.nearest import filled_from_nearest
 from segkit.results.label_map import eight_bit
 
 _LONGEST_SIDE, _OVERLAP = 1000, 140  # of windows, in the pixels that the network sees
 
 
-def _spans(length: int, scale: float) -> list[tuple[int, int]]:
-    overlap = _OVERLAP / scale
-    count = max(1, math.ceil((length - overlap) / (_LONGEST_SIDE / scale - overlap)))
-    starts = np.linspace(0, length - overlap, count + 1)
-    return [(round(starts[i]), round(starts[i + 1] + overlap)) for i in range(count)]
-
-
 def network_windows(shape: Sequence[int], scale: float, part: Window | None = None) -> list[Window]:
     """All, or those that reach into a `part`. Only the image's shape decides them, so tiles get what the whole does."""
-    rows, columns = (
-        [(start, stop) for start, stop in _spans(length, scale) if start < wanted.stop and stop > wanted.start]
-        for length, wanted in zip(shape, (part or Window.whole(shape)).slices, strict=True)
-    )
-    return [Window(top, left, bottom, right) for (top, bottom), (left, right) in product(rows, columns)]
+    blocks = overlapping_blocks(shape, _LONGEST_SIDE / scale, _OVERLAP / scale)
+    return [window for window, _ in blocks if part is None or window.overlap(part).size]
 
 
 def grid_of(source: FeatureSource, pixels: np.ndarray, valid: np.ndarray, scale: float) -> np.ndarray:

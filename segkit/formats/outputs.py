@@ -24,14 +24,12 @@ class Saving(NamedTuple):
 class Output(NamedTuple):
     ending: str  # what follows the image's stem in the file's name
     write: Callable[[Any, Path, Saving], None]  # of a `LabelMap`
-    needs: str | None = None  # "segments", "classes" or "hierarchy", if not every result has it
+    needs: str | None = None  # "segments", "classes", "objects" or "hierarchy", if any kind of result will not do
     # What its memory grows with when it is made from tiles: the "tile", the "segments" or the "pixels".
     memory: str = "pixels"
     is_map: bool = False  # it has a value for each pixel, and is a TIFF if it is georeferenced or made in tiles
-    has_polygons: bool = False
+    has_polygons: bool = False  # they are those of the objects, if there are any
     names_image: bool = False  # so it is out of date once the image has moved
-    # Its writer is given the class map's `Objects`. So is a writer of polygons, if objects are asked for.
-    of_objects: bool = False
     brings: tuple[str, ...] = ()  # the kinds that are saved with it
 
 
@@ -115,21 +113,22 @@ OUTPUTS = {
     "table": Output("_table.csv", _table, "classes", "tile"),
     "colours": Output("_colours.png", _colours, "classes", "tile", is_map=True),
     "masks": Output("_binary.csv", _masks, "classes", "tile"),
-    "objects": Output(
-        "_objects.tif", _labels, "classes", "tile", of_objects=True, brings=("object-overlay", "object-table")
-    ),
-    "object-overlay": Output("_objects_overlay.png", _overlay, "classes", "tile", of_objects=True),
-    "object-table": Output("_objects.csv", _object_table, "classes", "tile", of_objects=True),
+    "objects": Output("_objects.tif", _labels, "objects", "tile", brings=("object-overlay", "object-table")),
+    "object-overlay": Output("_objects_overlay.png", _overlay, "objects", "tile"),
+    "object-table": Output("_objects.csv", _object_table, "objects", "tile"),
     "geojson": Output(".geojson", _geojson, memory="tile", has_polygons=True),
     "gpkg": Output(".gpkg", _geopackage, memory="tile", has_polygons=True),
     "coco": Output("_coco.json", _coco, has_polygons=True, names_image=True),
     "labelme": Output("_labelme.json", _labelme, has_polygons=True, names_image=True),
-    "yolo": Output(".txt", _yolo, "classes", has_polygons=True, of_objects=True),
+    "yolo": Output(".txt", _yolo, "objects", has_polygons=True),
     "contours": Output("_contours.png", _contours, "hierarchy"),
     "ucm2": Output("_ucm2.mat", _ucm2, "hierarchy"),
     "bsds": Output(".mat", _ucm2, "hierarchy"),  # the only name that the official BSDS benchmark opens
 }
 MAP_KINDS = ("labels", "classes")  # the label map itself
+# By kind of result. A summary gathers the first that is saved.
+TABLES = {"objects": "object-table", "classes": "table", "segments": "regions"}
+OBJECT_OUTPUTS = ("objects", *OUTPUTS["objects"].brings)
 # How the stems end of the outputs that could be taken for an image or for its labels.
 OUTPUT_ENDINGS = {
     kind: PurePath(output.ending).stem

@@ -1,5 +1,6 @@
 """Rectangles of pixels."""
 
+import math
 from collections.abc import Sequence
 from numbers import Integral
 from typing import Any, NamedTuple
@@ -61,6 +62,31 @@ class Window(NamedTuple):
             for top in range(self.top, self.bottom, height)
             for left in range(self.left, self.right, width)
         ]
+
+
+class Block(NamedTuple):
+    """A part of an image, for a network that cannot take it all at once."""
+
+    window: Window  # it overlaps its neighbours'
+    own: Window  # the part of that which lies deeper in it than in any other
+
+
+def _spans(length: int, longest: float, overlap: float) -> list[tuple[slice, slice]]:
+    """Along one axis: each block's window, and its own part."""
+    count = max(1, math.ceil((length - overlap) / (longest - overlap)))
+    starts = np.linspace(0, length - overlap, count + 1)
+    cuts = [0, *(round(start + overlap / 2) for start in starts[1:-1]), length]
+    return [(slice(round(starts[i]), round(starts[i + 1] + overlap)), slice(*cuts[i : i + 2])) for i in range(count)]
+
+
+def overlapping_blocks(shape: Sequence[int], longest: float, overlap: float) -> list[Block]:
+    """As few as cover the image with no side over `longest`, and all of one size, in reading order."""
+
+    def window(rows: slice, columns: slice) -> Window:
+        return Window(rows.start, columns.start, rows.stop, columns.stop)
+
+    down, across = (_spans(length, longest, overlap) for length in shape[:2])
+    return [Block(*map(window, rows, columns)) for rows in down for columns in across]
 
 
 def checked_window(sides: Any, shape: Sequence[int]) -> Window:

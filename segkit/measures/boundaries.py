@@ -38,6 +38,9 @@ class BoundaryScore(NamedTuple):
     found_matched: int
     found: int
 
+    def __repr__(self) -> str:
+        return f"<BoundaryScore: F {self.f:.3f}, precision {self.precision:.3f}, recall {self.recall:.3f}>"
+
     @property
     def precision(self) -> float:
         return float(precision_recall_f(np.array(self))[0])

@@ -35,6 +35,9 @@ class ClassScores:
     confusion: np.ndarray
     images: dict[str, "ClassScores"]
 
+    def __repr__(self) -> str:
+        return f"<ClassScores: accuracy {self.accuracy:.3f}, mean IoU {self.mean_iou:.3f}, kappa {self.kappa:.3f}>"
+
     @property
     def accuracy(self) -> float:
         """The share of pixels with the right class."""

@@ -38,6 +38,10 @@ class ObjectScores:
     ious: np.ndarray
     images: Mapping[str, "ObjectScores"] = field(default_factory=dict)
 
+    def __repr__(self) -> str:
+        counts = f"{self.n_found:,} found of {self.n_true:,}"
+        return f"<ObjectScores: F1 {self.f1():.3f}, panoptic quality {self.panoptic_quality:.3f}, {counts}>"
+
     def _matches(self, iou: float) -> int:
         return int((self.ious >= checks.number("iou", iou, 0.5, 1)).sum())
 

@@ -1,6 +1,7 @@
 """What every way of labelling an image has in common."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Collection
 from dataclasses import dataclass, fields
 from functools import cached_property
 from typing import Any, ClassVar
@@ -12,6 +13,7 @@ from segkit._support import checks
 from segkit._support.archive import digest
 from segkit._support.source import source_digest
 from segkit.composites import Composite, composite_under
+from segkit.formats.outputs import OBJECT_OUTPUTS, OUTPUTS
 from segkit.io.rasters.raster import Raster
 from segkit.metrics.loading import load_metric
 from segkit.results.label_map import LabelMap
@@ -33,8 +35,8 @@ class Method(ABC):
     """
 
     task: ClassVar[str] = ""  # what the notes of its files call it, if not by its class's name
-    gives: ClassVar[tuple[str, ...]] = ("segments",)  # or "classes"; and then perhaps "hierarchy"
-    usual_outputs: ClassVar[tuple[str, ...]] = ("labels", "overlay")  # the label map first
+    # What `run` returns: "segments", "classes" or "objects". Then any other kinds that `results` can make of that.
+    gives: ClassVar[tuple[str, ...]] = ("segments",)
     label_images: ClassVar[dict[str, str]] = {"mask": "mask"}  # the arguments of `run`, with their names in messages
     default_tile: ClassVar[int | None] = None  # None if it cannot work in tiles
 
@@ -42,18 +44,28 @@ class Method(ABC):
     def run(self, image: Raster, mask: np.ndarray | None = None) -> LabelMap:
         """Label a whole image."""
 
+    @property
+    def usual_outputs(self) -> list[str]:
+        """The label map first."""
+        return ["labels", "overlay"]
+
+    def kinds(self, outputs: Collection[str]) -> set[str]:
+        """The kinds of result to make for these outputs. It refuses those that its settings cannot give."""
+        return {self.gives[0]} | {kind for name in outputs if (kind := OUTPUTS[name].needs)}
+
+    def results(self, result: LabelMap, kinds: Collection[str]) -> dict[str, LabelMap]:
+        """From what `run` or `run_in_tiles` returned, a result of each kind. The method's own comes first."""
+        return dict.fromkeys([self.gives[0], *kinds], result)
+
+    def object_names(self) -> list[str]:
+        """Of the classes that have objects, if that is known before any image."""
+        return []
+
     @cached_property
     def fingerprint(self) -> str:
         """A hash of all that the result depends on, besides the images."""
         settings = {each.name: _identity(getattr(self, each.name)) for each in fields(self)}
         return digest([source_digest(), type(self).__name__, settings])
-
-    def check_outputs(self, needs: dict[str, str | None]) -> None:  # noqa: B027
-        """Refuse the outputs that these settings cannot give. `needs` says what each one needs."""
-
-    def finished(self, result: LabelMap) -> LabelMap:
-        """What is saved of a result, from memory or from tiles."""
-        return result
 
     def remark(self, result: LabelMap) -> str | None:
         """What the user should know of this result."""
@@ -99,8 +111,7 @@ class DistanceMethod(Method):
 class ClassMethod(Method):
     """One that gives each pixel a class."""
 
-    gives = ("classes",)
-    usual_outputs: ClassVar[tuple[str, ...]] = ("classes", "overlay")
+    gives = ("classes", "objects")
     min_size: int = 1  # the fewest pixels that the table counts as an object
     sieve: int = 1
     split: bool | None = None
@@ -114,12 +125,16 @@ class ClassMethod(Method):
     def splits(self) -> bool:
         return bool(self.split)
 
-    def object_names(self) -> list[str]:
-        """Of the classes that have objects, if that is known before any image."""
-        return []
+    @property
+    def usual_outputs(self) -> list[str]:
+        return ["classes", "overlay", *(OBJECT_OUTPUTS if self.splits else ())]
 
-    def finished(self, result: Any) -> LabelMap:
-        return result.sieve(self.sieve) if self.sieve > 1 else result
+    def kinds(self, outputs: Collection[str]) -> set[str]:
+        return super().kinds(outputs) | ({"objects"} if self.splits or self.split is not None else set())
 
-    def objects_of(self, result: Any) -> LabelMap:
-        return result.objects(split=self.split, min_size=self.min_size, background=self.background)
+    def results(self, result: Any, kinds: Collection[str]) -> dict[str, LabelMap]:
+        classes = result.sieve(self.sieve) if self.sieve > 1 else result
+        if "objects" not in kinds:
+            return {"classes": classes}
+        objects = classes.objects(split=self.split, min_size=self.min_size, background=self.background)
+        return {"classes": classes, "objects": objects}

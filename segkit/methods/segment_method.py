@@ -1,5 +1,6 @@
 """`segment`, for batches and tiles."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, fields
 from typing import Any
 
@@ -9,6 +10,7 @@ from segkit import defaults
 from segkit._support import checks
 from segkit.composites import Composite
 from segkit.errors import SegkitError
+from segkit.formats.outputs import OUTPUTS
 from segkit.io.rasters.raster import Raster
 from segkit.methods.hierarchy.merging.loading import merge_model_for
 from segkit.methods.meanshift.tiles import ThresholdInTiles
@@ -52,10 +54,11 @@ class Segment(DistanceMethod):
         names = (each.name for each in fields(self) if each.name not in ("metric", *left_out))
         return {name: getattr(self, name) for name in names if getattr(self, name) is not None}
 
-    def check_outputs(self, needs: dict[str, str | None]) -> None:
-        for kind, needed in needs.items():
-            if needed == "hierarchy" and self.threshold is not None:
-                raise SegkitError(f"{kind} needs the hierarchy, so it cannot be saved with --threshold")
+    def kinds(self, outputs: Collection[str]) -> set[str]:
+        for name in outputs:
+            if OUTPUTS[name].needs == "hierarchy" and self.threshold is not None:
+                raise SegkitError(f"{name} needs the hierarchy, so it cannot be saved with --threshold")
+        return super().kinds(outputs)
 
     def run(self, image: Raster, mask: np.ndarray | None = None) -> Segmentation:
         if self.threshold is not None:

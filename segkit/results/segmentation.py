@@ -115,8 +115,8 @@ class Segmentation(LabelMap):
     def _colour_unit(self) -> float:
         return np.iinfo(self._pixels_in(FIRST_PIXEL).dtype).max / 255
 
-    def regions(self) -> dict[str, np.ndarray]:
-        """A table with a row for each segment.
+    def table(self) -> dict[str, np.ndarray]:
+        """Measure each segment. It is also called `regions`.
 
         Returns
         -------
@@ -136,7 +136,7 @@ class Segmentation(LabelMap):
 
         Examples
         --------
-        >>> table = segkit.segment(np.uint8([[0, 0, 255]]), threshold=5).regions()
+        >>> table = segkit.segment(np.uint8([[0, 0, 255]]), threshold=5).table()
         >>> table["area"].tolist(), table["perimeter"].tolist()
         ([2, 1], [6, 4])
         """
@@ -156,9 +156,10 @@ class Segmentation(LabelMap):
             table |= measured_columns(band_totals(self.parts(), count, raster), raster)
         return table
 
-    def save_regions(self, path: PathLike) -> None:
-        """Write `regions()` as CSV."""
-        columns = list(self.regions().items())
+    def save_table(self, path: PathLike) -> None:
+        """Write `table()` as CSV. It is also called `save_regions`."""
+        self._protect_source(path)
+        columns = list(self.table().items())
         versions = np.full(len(columns[0][1]), TABLE_FORMAT_VERSION)
         # The version keeps the place that it had when `blue` was the last column.
         columns.insert([name for name, _ in columns].index("blue") + 1, ("format_version", versions))
@@ -166,6 +167,8 @@ class Segmentation(LabelMap):
         cells = (values if name.startswith(_UNROUNDED) else values.round(4) for name, values in columns)
         rows = zip(*(values.tolist() for values in cells), strict=True)
         write_csv(path, [name for name, _ in columns], rows)
+
+    regions, save_regions = table, save_table
 
     def overlay(self) -> np.ndarray:
         """(H, W, 3) uint8: the image with boundaries drawn, and masked-out pixels dimmed."""

@@ -16,14 +16,14 @@ from segkit._support.files import PathLike
 from segkit._support.jobs import run_jobs
 from segkit._support.threads import thread_count
 from segkit.errors import SegkitError, SegkitWarning
-from segkit.formats.outputs import MAP_KINDS, OUTPUTS, offered_outputs
+from segkit.formats.outputs import MAP_KINDS, OUTPUTS, TABLES, offered_outputs
 from segkit.io.label_tiffs import TIFF_SUFFIXES
 from segkit.io.labels import label_suffix
 from segkit.io.rasters.file_readers import count_frames
 from segkit.io.reading import Reading
 from segkit.methods import METHODS
-from segkit.methods.method import ClassMethod, Method
-from segkit.running.gathering import COCO_NAME, TABLE_KINDS, YOLO_NAME, Gathering
+from segkit.methods.method import Method
+from segkit.running.gathering import COCO_NAME, YOLO_NAME, Gathering, Summaries
 from segkit.running.inputs import find_inputs
 from segkit.running.job import BatchSettings, Job, Record, lost_job, run_job, tiled_and_on_map
 from segkit.running.planning import check_distinct, plan_outputs
@@ -69,30 +69,41 @@ def _label_images(kind: type[Method], options: dict[str, Any]) -> dict[str, Path
     return {name: Path(path) for name, path in given.items()}
 
 
-def _chosen_kinds(method: Method, save: Any, labels: Path | None, has_folder: bool) -> list[str]:
-    kinds = [kind.strip() for text in checks.as_list(save or ()) for kind in str(text).split(",")]
-    for kind in kinds:
-        checks.one_of("--save", kind, offered_outputs(method.gives))
-    kinds = list(dict.fromkeys(each for kind in kinds for each in (kind, *OUTPUTS[kind].brings)))
-    method.check_outputs({kind: OUTPUTS[kind].needs for kind in kinds})
+def _chosen_outputs(method: Method, save: Any, labels: Path | None, has_folder: bool) -> list[str]:
+    names = [name.strip() for text in checks.as_list(save or ()) for name in str(text).split(",")]
+    for name in names:
+        checks.one_of("--save", name, offered_outputs(method.gives))
+    names = [each for name in names for each in (name, *OUTPUTS[name].brings)]
     label_map, *others = method.usual_outputs
-    if isinstance(method, ClassMethod) and method.splits:
-        others += ["objects", *OUTPUTS["objects"].brings]
     if labels is None:
-        return kinds or [label_map, *others]
+        return names or [label_map, *others]
     label_suffix(labels)
-    return [label_map, *(kinds or (others if has_folder else ()))]
+    return [label_map, *(names or (others if has_folder else ()))]
 
 
-def _check_outputs(kinds: Sequence[str], labels: Path | None, settings: BatchSettings) -> None:
-    polygon_kinds = [kind for kind, output in OUTPUTS.items() if output.has_polygons]
-    if settings.simplify and set(kinds).isdisjoint(polygon_kinds):
-        raise SegkitError(f"--simplify is for polygons, so --save needs one of {', '.join(polygon_kinds)}")
+def _summaries(
+    method: Method, outputs: list[str], summary: PathLike | None, class_summary: PathLike | None
+) -> Summaries:
+    """A summary gathers a table that is saved, or else the one that the method would save unasked, or else its own."""
+    candidates = (table for names in (outputs, method.usual_outputs) for table in TABLES.values() if table in names)
+    tables = (summary, next(candidates, TABLES[method.gives[0]])), (class_summary, TABLES["classes"])
+    summaries = [(Path(path), table) for path, table in tables if path]
+    for path, table in summaries:
+        if path.suffix.lower() != ".csv":
+            raise SegkitError(f"cannot write {path}: the summary's file name must end in .csv")
+        checks.one_of("what a summary gathers", table, offered_outputs(method.gives))
+    return summaries
+
+
+def _check_outputs(outputs: Sequence[str], labels: Path | None, settings: BatchSettings) -> None:
+    with_polygons = [name for name, output in OUTPUTS.items() if output.has_polygons]
+    if settings.simplify and set(outputs).isdisjoint(with_polygons):
+        raise SegkitError(f"--simplify is for polygons, so --save needs one of {', '.join(with_polygons)}")
     if settings.tiling.tile:
         settings.tiling.side(settings.method)
-    if "gpkg" in kinds:
+    if "gpkg" in outputs:
         require("pyogrio", "geo", "a GeoPackage")
-    is_tiff = labels.suffix.lower() in TIFF_SUFFIXES if labels else not set(MAP_KINDS).isdisjoint(kinds)
+    is_tiff = labels.suffix.lower() in TIFF_SUFFIXES if labels else not {*MAP_KINDS, "objects"}.isdisjoint(outputs)
     if settings.pyramid and not is_tiff:
         raise SegkitError("--pyramid needs the labels to be saved, under a name that ends in .tif")
 
@@ -175,22 +186,13 @@ def run_batch(
         options["frame"] = 0
     reading, label_images = Reading.taken_from(options), _label_images(kind, options)
     method = _made(kind, options)
-    kinds = _chosen_kinds(method, save, named, output is not None)
-    for path in filter(None, (summary, class_summary)):
-        if Path(path).suffix.lower() != ".csv":
-            raise SegkitError(f"cannot write {path}: the summary's file name must end in .csv")
-        checks.one_of("what a summary gathers", "table", offered_outputs(method.gives))
-    if summary is not None:
-        wants_objects = isinstance(method, ClassMethod) and method.splits and "table" not in kinds
-        kinds.append("object-table" if wants_objects or "object-table" in kinds else "table")
-    kinds += ["table"] if class_summary and "table" not in kinds else []
-    of_objects = any(OUTPUTS[kind].of_objects for kind in kinds)
-    has_objects = of_objects or (isinstance(method, ClassMethod) and (method.splits or method.split is not None))
-    summaries = [(Path(summary), next(kind for kind in TABLE_KINDS if kind in kinds))] if summary else []
-    yolo_names = method.object_names() if "yolo" in kinds and isinstance(method, ClassMethod) else []
+    outputs = _chosen_outputs(method, save, named, output is not None)
+    summaries = _summaries(method, outputs, summary, class_summary)
+    outputs = list(dict.fromkeys([*outputs, *(table for _, table in summaries)]))
+    kinds, yolo_names = sorted(method.kinds(outputs)), method.object_names() if "yolo" in outputs else []
     gathering = Gathering(
-        summaries + ([(Path(class_summary), "table")] if class_summary else []),
-        Path(output or "", COCO_NAME) if has_objects and "coco" in kinds else None,
+        summaries,
+        Path(output or "", COCO_NAME) if "objects" in kinds and "coco" in outputs else None,
         Path(output or "", YOLO_NAME) if yolo_names else None,
         yolo_names,
         has_all_frames,
@@ -210,9 +212,9 @@ def run_batch(
         checks.number("--simplify", simplify, 0),
         pyramid,
         skip_existing,
-        has_objects,
+        kinds,
     )
-    _check_outputs(kinds, named, settings)
+    _check_outputs(outputs, named, settings)
     by_role = {kind.label_images[name]: path for name, path in label_images.items()}
     inputs = find_inputs([os.fspath(each) for each in checks.as_list(images)], by_role)
     if named and len(inputs.images) > 1:
@@ -222,10 +224,10 @@ def run_batch(
             on_remark(remark)
 
     paths = [reachable(image) for image in inputs.images]
-    approaches = [tiled_and_on_map(path, settings, kinds, named) for path in paths]
+    approaches = [tiled_and_on_map(path, settings, outputs, named) for path in paths]
     plans = plan_outputs(
         paths,
-        kinds,
+        outputs,
         reachable(Path(output or "")),
         task=kind.task or kind.__name__,
         labels=named and reachable(named),

@@ -12,14 +12,14 @@ from typing import Any
 from segkit._support.files import relative_path, write_csv
 from segkit.errors import SegkitError, SegkitWarning
 from segkit.formats.coco import CocoImage, read_own_coco, write_coco_images
-from segkit.formats.outputs import OUTPUTS
+from segkit.formats.outputs import OUTPUTS, TABLES
 from segkit.formats.ownership import check_replaceable, written_by_segkit
 from segkit.formats.provenance import Destination, place_hash
 from segkit.formats.yolo import write_yolo_names
 from segkit.running.job import Record
 from segkit.running.result_files import ResultFiles
 
-TABLE_KINDS = ("object-table", "table", "regions")  # a summary gathers the first of these that is saved
+Summaries = Sequence[tuple[Path, str]]  # each with the table that it gathers, by its name among the outputs
 COCO_NAME, YOLO_NAME = "objects_coco.json", "objects_yolo.yaml"
 _TABLE_FORMAT_VERSION = 1  # of a failed image's row
 _SOURCE = "segkit_source"  # in COCO: marks by which a later batch knows an image again
@@ -67,7 +67,7 @@ def _stack_tables(frame: ResultFiles) -> dict[str, Destination]:
     stem = frame.stem.rpartition("_frame")[0]
     return {
         kind: Destination(frame.folder / f"{stem}_frames{OUTPUTS[kind].ending}", [frame.image])
-        for kind in TABLE_KINDS
+        for kind in TABLES.values()
         if kind in frame.paths
     }
 
@@ -139,7 +139,7 @@ def _gather_coco(path: Path, results: Sequence[tuple[ResultFiles, Record]], over
 class Gathering:
     """The files that a batch makes of all its images."""
 
-    summaries: Sequence[tuple[Path, str]]  # each with the kind of table that it gathers
+    summaries: Summaries
     coco: Path | None
     yolo: Path | None
     yolo_names: list[str]

@@ -13,7 +13,7 @@ from segkit._support.failures import error_line
 from segkit._support.files import file_digest
 from segkit.errors import SegkitError
 from segkit.formats.aligning import read_aligned
-from segkit.formats.outputs import OUTPUTS, Saving
+from segkit.formats.outputs import OUTPUTS, TABLES, Saving
 from segkit.io.label_tiffs import TIFF_SUFFIXES
 from segkit.io.labels import PNG_LABEL_LIMIT
 from segkit.io.notes import Note
@@ -24,7 +24,7 @@ from segkit.io.rasters.placement import find_placement
 from segkit.io.rasters.raster import Raster
 from segkit.io.reading import Reading
 from segkit.io.watching import WatchedFiles
-from segkit.methods.method import ClassMethod, Method
+from segkit.methods.method import Method
 from segkit.results.label_map import LabelMap
 from segkit.running.result_files import ResultFiles
 from segkit.running.tiles import Tiling, labelled_in_tiles
@@ -43,7 +43,7 @@ class BatchSettings:
     simplify: float
     pyramid: bool
     skip_existing: bool
-    has_objects: bool = False  # polygons are then those of objects
+    kinds: list[str]  # of result, that the outputs need
 
 
 @dataclass(frozen=True)
@@ -68,7 +68,7 @@ class Job:
         outputs = [
             settings.simplify,
             settings.pyramid,
-            settings.has_objects,
+            settings.kinds,
             self.is_tiled and [settings.tiling.tile],
             links,
         ]
@@ -122,24 +122,23 @@ def _labelled(job: Job, image: Raster) -> Iterator[LabelMap]:
             yield result
         return
     labels = {name: read_aligned(path, image, method.label_images[name]) for name, path in label_images.items()}
-    yield method.finished(method.run(image, **labels))
+    yield method.run(image, **labels)
 
 
 def _fits_png(result: LabelMap) -> bool:
     return result.is_tiled or (result.labels.min() >= 0 and result.labels.max() <= PNG_LABEL_LIMIT)
 
 
-def _write(
-    job: Job, key: str, image: Raster, result: LabelMap, objects: LabelMap | None, inputs: WatchedFiles
-) -> dict[str, Path]:
+def _write(job: Job, key: str, image: Raster, results: dict[str, LabelMap], inputs: WatchedFiles) -> dict[str, Path]:
     settings, files = job.settings, job.files
+    result, objects = results[settings.method.gives[0]], results.get("objects")
     is_as_viewed = job.reading.is_as_viewed and image.reader.header.values.itemsize == 1
 
     def write(kind: str, path: Path, note: Note) -> None:
         output, options = OUTPUTS[kind], (settings.simplify, settings.pyramid, files.overwrite)
-        is_of_objects = objects is not None and (output.of_objects or output.has_polygons)
+        usual = objects if output.has_polygons and objects is not None else result
         saving = Saving(note, settings.method, files.image, is_as_viewed, *options, objects)
-        output.write(objects if is_of_objects else result, path, saving)
+        output.write(results[output.needs] if output.needs else usual, path, saving)
         inputs.check()
 
     return job.files.write(key, result.n_labels, write, fits_png=_fits_png(result), at_once=not job.is_tiled)
@@ -149,19 +148,19 @@ def _label_and_write(job: Job) -> Record:
     job.files.check_names()
     method = job.settings.method
     inputs = WatchedFiles([job.files.image, *job.settings.label_images.values()])
-    key, counted = job.key(), f"n_{method.gives[0]}"
+    key = job.key()
     if job.settings.skip_existing and (earlier := job.files.finished(key)):
-        return {"status": "skipped", counted: earlier.n_segments, "outputs": earlier.paths}
+        return {"status": "skipped", f"n_{method.gives[0]}": earlier.n_segments, "outputs": earlier.paths}
     job.files.check_owners()
     image = open_with(job.files.image, job.reading)
-    with _labelled(job, image) as result:
-        objects = method.objects_of(result) if job.settings.has_objects and isinstance(method, ClassMethod) else None
-        outputs, remark = _write(job, key, image, result, objects, inputs), method.remark(result)
-        n_labels = result.n_labels
+    with _labelled(job, image) as found:
+        results = method.results(found, job.settings.kinds)
+        result = results[method.gives[0]]
+        outputs, remark = _write(job, key, image, results, inputs), method.remark(result)
+        record: Record = {f"n_{kind}": each.n_labels for kind, each in results.items() if kind in TABLES}
     if outputs != job.files.paths:
         limit = "no negative labels" if result.labels.min() < 0 else f"at most {PNG_LABEL_LIMIT:,} labels"
         remark = f"a PNG holds {limit}, so they went to a {8 * result.labels.itemsize}-bit .tif"
-    record: Record = {counted: n_labels, "n_objects": None if objects is None else objects.n_labels}
     record |= {"outputs": outputs, "note": remark, "variance_kept": result.variance_kept}
     return {"status": "done", **{name: value for name, value in record.items() if value is not None}}
 

@@ -71,5 +71,5 @@ def labelled_in_tiles(
         composite = method.composite(raster)
         composite.read(Window.whole((1, 1)))  # settles the range, which the workers then share
         workspace = Workspace(folder, tiling.workers, tiling.scheduler, inputs)
-        yield method.finished(method.run_in_tiles(TileRun(Source(composite, mask_source), grid, workspace)))
+        yield method.run_in_tiles(TileRun(Source(composite, mask_source), grid, workspace))
         inputs.check()

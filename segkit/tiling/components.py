@@ -6,8 +6,9 @@ as the frame pixel beside it, it *claims* that pixel for the component. Classes 
 the same in every tile: a component claims all the pixels beside it, but joins only those of its own value.
 """
 
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Mapping, Sequence
+from types import MappingProxyType
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -19,10 +20,7 @@ from segkit.tiling.workspace import Record, packed
 
 STRIP = 256  # rows that are stored, and so read, together
 AREA = -1  # the last column of a component's totals
-
-
-def in_strips(name: str, values: np.ndarray) -> dict[str, np.ndarray]:
-    return {f"{name}_{top // STRIP}": packed(values[top : top + STRIP]) for top in range(0, len(values), STRIP)}
+_NONE: Mapping[str, Any] = MappingProxyType({})
 
 
 @lean_kernel
@@ -76,21 +74,19 @@ def _neighbours_of_small(components: np.ndarray, is_small: np.ndarray, connectiv
     return np.vstack([pairs[is_small[pairs[:, 0]]], pairs[is_small[pairs[:, 1]], ::-1]])
 
 
-def tile_record(
-    labels: np.ndarray,
-    window: Window | None,
-    tile: Window,
-    width: int,
-    *,
-    connectivity: int = 4,
-    min_size: int = 0,
-    summed: Sequence[np.ndarray] = (),
-) -> Record:
-    """`labels` fill a `window` that holds the tile, in a raster of this `width`; 0 is left out. For
-    classes the window is None, and they fill just the tile.
+class TileLabels(NamedTuple):
+    """What a method makes of one tile."""
 
-    `summed` are arrays of the tile's shape, whose sums become each component's first totals.
-    """
+    labels: np.ndarray  # 0 is left out
+    window: Window | None  # that they fill, which holds the tile. For classes it is None, and they fill just the tile.
+    summed: Sequence[np.ndarray] = ()  # of the tile's shape. Their sums become each component's first totals.
+    planes: Mapping[str, np.ndarray] = _NONE  # of the tile's shape, to be read back by window
+    facts: Record = _NONE  # anything else to keep
+
+
+def tile_record(found: TileLabels, tile: Window, width: int, connectivity: int, min_size: int) -> Record:
+    """Of a tile in a raster of this `width`."""
+    labels, window = found.labels, found.window
     own = np.ascontiguousarray(labels[tile.inside(window or tile)], np.int32)
     components, count = split_into_components(own, own > 0, connectivity)
     areas, values, starts = np.zeros(count + 1), np.zeros(count + 1, np.int32), np.zeros(len(own), np.int32)
@@ -106,7 +102,7 @@ def tile_record(
         "frame_values": values[frame_components],
         "starts": starts,
         "totals": np.column_stack(
-            [*(np.bincount(components.ravel(), each.ravel(), count + 1) for each in summed), areas]
+            [*(np.bincount(components.ravel(), each.ravel(), count + 1) for each in found.summed), areas]
         ),
         "frame_pixels": (rows + tile.top) * np.int64(width) + columns + tile.left,
         "frame_components": frame_components,
@@ -114,4 +110,6 @@ def tile_record(
         "claimed_pixels": claimed[:, 0] * np.int64(width) + claimed[:, 1],
         "small_pairs": _neighbours_of_small(components, is_small, connectivity),
     }
-    return record | in_strips("components", components)
+    for name, plane in {"components": components, **found.planes}.items():
+        record |= {f"{name}_{top // STRIP}": packed(plane[top : top + STRIP]) for top in range(0, len(plane), STRIP)}
+    return record | dict(found.facts)

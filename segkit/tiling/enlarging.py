@@ -5,12 +5,11 @@ from functools import partial
 import numpy as np
 
 from segkit._support.progress import track
-from segkit.tiling.components import tile_record
+from segkit.tiling.components import TileLabels
 from segkit.tiling.grid import Tile
 from segkit.tiling.label_maps import TiledSegmentation
 from segkit.tiling.source import Source, TileRun
 from segkit.tiling.stitched import label_tiles
-from segkit.tiling.workspace import Record
 
 
 def small_mask(run: TileRun, shape: tuple[int, int]) -> np.ndarray | None:
@@ -24,9 +23,9 @@ def small_mask(run: TileRun, shape: tuple[int, int]) -> np.ndarray | None:
     return small
 
 
-def _enlarge(source: Source, small: np.ndarray, tile: Tile) -> Record:
+def _enlarge(source: Source, small: np.ndarray, tile: Tile) -> TileLabels:
     labels = small[np.ix_(*tile.window.nearest_in(source.shape, small.shape))] * source.read(tile.window)[1]
-    return tile_record(labels, None, tile.window, source.shape[1])
+    return TileLabels(labels, None)
 
 
 def enlarged_in_tiles(run: TileRun, small: np.ndarray, count: int) -> TiledSegmentation:

@@ -18,7 +18,7 @@ from segkit.results.class_pictures import class_colours, tinted, with_legend
 from segkit.results.label_map import LabelMap, eight_bit
 from segkit.results.outlines.features import make_features
 from segkit.results.segmentation import Segmentation, draw_boundaries
-from segkit.tiling.components import AREA, in_strips, tile_record
+from segkit.tiling.components import AREA, TileLabels
 from segkit.tiling.grid import Tile
 from segkit.tiling.polygons import whole_polygons
 from segkit.tiling.source import Source, TileRun
@@ -32,23 +32,18 @@ _OBJECT_MARGIN = 192  # smaller objects are split as in the whole image
 _SIEVE_MARGIN, _WIDEST_MARGIN = 32, 1024
 
 
-def _confidence_strips(confidence: np.ndarray) -> Record:
-    return in_strips("confidence", np.rint(confidence * 255).astype(np.uint8))
+def confidence_plane(confidence: np.ndarray) -> dict[str, np.ndarray]:
+    return {"confidence": np.rint(confidence * 255).astype(np.uint8)}
 
 
-def class_record(indices: np.ndarray, confidence: np.ndarray, tile: Tile, shape: tuple[int, ...]) -> Record:
+def read_confidence(found: Stitched, window: Window) -> np.ndarray:
+    return found.plane("confidence", np.uint8, window) / np.float32(255)
+
+
+def tile_classes(indices: np.ndarray, confidence: np.ndarray) -> TileLabels:
     """What a `TiledClassMap` reads of a tile. The classes' `indices` count from 1, and 0 is left out."""
     confidence = confidence * (indices > 0)
-    record = tile_record(indices, None, tile.window, shape[1], connectivity=8, summed=[confidence])
-    return {**record, **_confidence_strips(confidence)}
-
-
-def objects_record(
-    numbers: np.ndarray, window: Window, indices: np.ndarray, confidence: np.ndarray, tile: Tile, shape: tuple[int, ...]
-) -> Record:
-    """What `class_map_of_objects` reads of a tile. The objects' `numbers` fill a `window` round it."""
-    record = tile_record(numbers, window, tile.window, shape[1], connectivity=8)
-    return {**record, **in_strips("classes", indices.astype(np.int32)), **_confidence_strips(confidence)}
+    return TileLabels(indices, None, summed=[confidence], planes=confidence_plane(confidence))
 
 
 class _InTiles(LabelMap):
@@ -166,24 +161,17 @@ class TiledClassMap(_InTiles, ClassMap):
         return no_class(self.names)
 
     def _confidence_layer(self) -> Layer:
-        return Layer(self.shape, np.dtype(np.uint8), partial(self._read_bytes, "confidence"), 0)
-
-    def _read_bytes(self, name: str, window: Window, step: int = 1) -> np.ndarray:
-        def of_part(tile: Tile, part: Window, chosen: tuple[slice, slice]) -> np.ndarray:
-            return self._found.part_of_tile(tile, part, name, np.uint8)[chosen]
-
-        return self._found.read(window, step, of_part)
+        return Layer(self.shape, np.dtype(np.uint8), partial(self._found.plane, "confidence", np.uint8), 0)
 
     def _confidence_in(self, window: Window) -> np.ndarray:
-        return self._read_bytes("confidence", window) / np.float32(255)
+        return read_confidence(self._found, window)
 
-    def _label_again(self, stage: str, title: str, work: Callable[[Tile], Record]) -> Stitched:
-        return label_tiles(TileRun(self._source, self._found.grid, self._found.workspace), stage, title, work)
+    def _label_again(self, stage: str, title: str, label: Callable[[Tile], TileLabels]) -> Stitched:
+        return label_tiles(TileRun(self._source, self._found.grid, self._found.workspace), stage, title, label, 8)
 
-    def _sieve_tile(self, least_size: int, tile: Tile) -> Record:
+    def _sieve_tile(self, least_size: int, tile: Tile) -> TileLabels:
         window = tile.window.grown(min(least_size + _SIEVE_MARGIN, _WIDEST_MARGIN), self.shape)
-        indices, confidence = (each[tile.window.inside(window)] for each in self._sieved_in(window, least_size))
-        return class_record(indices, confidence, tile, self.shape)
+        return tile_classes(*(each[tile.window.inside(window)] for each in self._sieved_in(window, least_size)))
 
     def sieve(self, least_size: int) -> "TiledClassMap":
         found = self._label_again("sieved", "Sieving", partial(self._sieve_tile, least_size))
@@ -191,9 +179,9 @@ class TiledClassMap(_InTiles, ClassMap):
         result.is_unfamiliar, result.found = self.is_unfamiliar, self.found
         return result
 
-    def _objects_of_tile(self, find: Callable[[Window], tuple[np.ndarray, int]], tile: Tile) -> Record:
+    def _objects_of_tile(self, find: Callable[[Window], tuple[np.ndarray, int]], tile: Tile) -> TileLabels:
         window = tile.window.grown(_OBJECT_MARGIN, self.shape)
-        return tile_record(find(window)[0], window, tile.window, self.shape[1], connectivity=8)
+        return TileLabels(find(window)[0], window)
 
     def _object_numbers(self, find: Callable[[Window], tuple[np.ndarray, int]]) -> Segmentation:
         found = self._label_again("numbers", "Objects", partial(self._objects_of_tile, find))
@@ -217,13 +205,13 @@ class TiledClassMap(_InTiles, ClassMap):
         return with_legend(picture, list(self.names.values()), class_colours(list(self.names))) if legend else picture
 
 
-def _classes_of_objects(objects: Stitched, tile: Tile) -> Record:
-    confidence = objects.part_of_tile(tile, tile.window, "confidence", np.uint8) / np.float32(255)
-    return class_record(objects.part_of_tile(tile, tile.window, "classes"), confidence, tile, objects.grid.shape)
+def _classes_of_objects(objects: Stitched, tile: Tile) -> TileLabels:
+    return tile_classes(objects.plane("classes", np.int32, tile.window), read_confidence(objects, tile.window))
 
 
-def class_map_of_objects(source: Source, objects: Stitched, names: dict[int, str]) -> TiledClassMap:
-    run = TileRun(source, objects.grid, objects.workspace)
-    result = TiledClassMap(source, label_tiles(run, "classes", "Classes", partial(_classes_of_objects, objects)), names)
-    result.found = TiledSegmentation(source, objects)
+def class_map_of_objects(run: TileRun, objects: Stitched, names: dict[int, str]) -> TiledClassMap:
+    """Of objects whose tiles kept the planes of their `classes` and their confidence."""
+    classes = label_tiles(run, "classes", "Classes", partial(_classes_of_objects, objects), 8)
+    result = TiledClassMap(run.source, classes, names)
+    result.found = TiledSegmentation(run.source, objects)
     return result

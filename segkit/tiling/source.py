@@ -1,5 +1,6 @@
 """What a method is given in a tiled run."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -7,8 +8,8 @@ import numpy as np
 from segkit.composites import Composite
 from segkit.formats.aligning import LabelSource
 from segkit.io.windows import Window
-from segkit.tiling.grid import Grid
-from segkit.tiling.workspace import Workspace
+from segkit.tiling.grid import Grid, Tile
+from segkit.tiling.workspace import Record, Workspace
 
 
 class Source(NamedTuple):
@@ -29,3 +30,8 @@ class TileRun(NamedTuple):
     source: Source
     grid: Grid
     workspace: Workspace
+
+    def survey(self, stage: str, title: str, work: Callable[[Tile], Record], name: str) -> list[np.ndarray]:
+        """Go over all the tiles for something that labelling needs to know of the whole: their records' `name`."""
+        self.workspace.run(stage, title, work, self.grid.tiles())
+        return [self.workspace.load(stage, tile, name)[0] for tile in self.grid.tiles()]

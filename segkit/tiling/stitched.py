@@ -1,12 +1,13 @@
 """A raster's labels after stitching, read back by window."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from segkit.io.windows import Window
-from segkit.tiling.components import STRIP
+from segkit.tiling.components import STRIP, TileLabels, tile_record
 from segkit.tiling.grid import Grid, Tile
 from segkit.tiling.source import TileRun
 from segkit.tiling.stitching import stitch
@@ -44,6 +45,10 @@ class Stitched(NamedTuple):
         values = np.vstack([unpacked(code, dtype, tile.window.shape[1])[:, columns] for code in codes])
         return values[rows.start - strips.start * STRIP :][: part.shape[0]]
 
+    def plane(self, name: str, dtype: type, window: Window, step: int = 1) -> np.ndarray:
+        """One of the `planes` that the tiles kept."""
+        return self.read(window, step, lambda tile, part, chosen: self.part_of_tile(tile, part, name, dtype)[chosen])
+
     def read(
         self, window: Window, step: int, of_part: Callable[[Tile, Window, tuple[slice, slice]], np.ndarray]
     ) -> np.ndarray:
@@ -56,8 +61,14 @@ class Stitched(NamedTuple):
         return np.block(list(rows.values()))
 
 
-def label_tiles(run: TileRun, stage: str, title: str, work: Callable[[Tile], Record], min_size: int = 0) -> Stitched:
-    """`work` returns a `tile_record`."""
+def _record(label: Callable[[Tile], TileLabels], width: int, connectivity: int, min_size: int, tile: Tile) -> Record:
+    return tile_record(label(tile), tile.window, width, connectivity, min_size)
+
+
+def label_tiles(
+    run: TileRun, stage: str, title: str, label: Callable[[Tile], TileLabels], connectivity: int = 4, min_size: int = 0
+) -> Stitched:
+    """Label every tile, on whichever workers there are, and join what crosses their sides. All methods go by this."""
     _, grid, workspace = run
-    workspace.run(stage, title, work, grid.tiles())
+    workspace.run(stage, title, partial(_record, label, grid.shape[1], connectivity, min_size), grid.tiles())
     return Stitched(workspace, stage, grid, stitch(workspace, stage, grid, min_size))

@@ -36,4 +36,4 @@ def _flags(
     return dict(locals())
 
 
-classify = batch_command("classify", _flags, ("classes",))
+classify = batch_command("classify", _flags, ("classes", "objects"))

@@ -53,4 +53,4 @@ def _flags(
     return {"seeds": seeds, "min_size": min_size, "sieve": sieve, "split": split, **hierarchy, **marks}
 
 
-grow = batch_command("grow", _flags, ("classes",), has_tiles=False)
+grow = batch_command("grow", _flags, ("classes", "objects"), has_tiles=False)

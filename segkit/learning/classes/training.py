@@ -172,7 +172,7 @@ def train_classifier(
     objects = objects or bool(earlier and earlier.has_objects)
     samples = [replace(sample, has_objects=objects) for sample in with_shared_names(as_samples(data))]
     samples = training_samples(_read_as_trained(samples, earlier or candidates.get(_SPACE)), ignore)
-    survey, bands = survey_classes(samples, names, earlier and earlier.names), count_bands(samples)
+    survey, bands = survey_classes(samples, names, earlier.names if earlier else None), count_bands(samples)
     if objects and not background_of(survey.names):
         raise DataError("objects need a background, but no pixel is 0 or in a class of that name: is it being ignored?")
     images = TrainingImages(samples, np.array(list(survey.names)), sum(survey.sizes))

@@ -153,10 +153,9 @@ class Classifier:
     def _arrays(self) -> dict[str, Any]:
         parts, metric = self._parts, self.metric
         settings, band_map = parts.settings, parts.band_map
-        tuples = {"region": parts.region_model.forest, "pixel": parts.pixel_forest, "filter": settings.filter}
-        groups = {
-            name: part._asdict() for name, part in (tuples | {"light": parts.light, "seen": parts.seen}).items() if part
-        }
+        tuples: dict[str, Any] = {"region": parts.region_model.forest, "pixel": parts.pixel_forest}
+        tuples |= {"filter": settings.filter, "light": parts.light, "seen": parts.seen}
+        groups = {name: part._asdict() for name, part in tuples.items() if part}
         if parts.region_model.coefficients is not None:
             groups["linear"] = {"coefficients": parts.region_model.coefficients}
         if settings.pixel_size:

@@ -7,6 +7,7 @@ import numpy as np
 
 from segkit import defaults
 from segkit.composites import Composite
+from segkit.formats.outputs import OBJECT_OUTPUTS
 from segkit.io.rasters.raster import Raster
 from segkit.methods.classes.api import classify, composite_for
 from segkit.methods.classes.classifier import load_classifier
@@ -19,7 +20,6 @@ from segkit.tiling.source import TileRun
 @dataclass(kw_only=True)
 class Classify(ClassMethod):
     task, default_tile = "ClassifyTask", defaults.CLASSIFY_TILE
-    usual_outputs = ("classes", "overlay", "table")
     model: Any = None
     features: Any = None
     device: str | None = None
@@ -32,6 +32,10 @@ class Classify(ClassMethod):
     @property
     def splits(self) -> bool:
         return self.model.has_objects if self.split is None else self.split
+
+    @property
+    def usual_outputs(self) -> list[str]:
+        return ["classes", "overlay", "table", *(OBJECT_OUTPUTS if self.splits else ())]
 
     def object_names(self) -> list[str]:
         left_out = classes_without_objects(self.model.names) if self.background is None else [self.background]

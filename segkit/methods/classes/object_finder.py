@@ -15,7 +15,7 @@ from segkit._support import checks
 from segkit._support.threads import row_bands, thread_map
 from segkit.errors import DataError
 from segkit.io.arrays import on_colour_scale
-from segkit.io.windows import Window
+from segkit.io.windows import Block, overlapping_blocks
 from segkit.methods.classes.magnification import Magnification, magnified
 from segkit.methods.hierarchy.merging.network import Network, checked_network, probabilities
 from segkit.regions.resizing import nearest_resized, resized, resized_objects
@@ -23,7 +23,7 @@ from segkit.regions.splitting import Splitting, split_objects, with_holes_filled
 
 Planes = list[np.ndarray]  # features, each of the image's shape
 _STAGE_INPUTS = {"rough": 39, "fine": 39 + 26}
-_BLOCK, _MARGIN = 512, 48
+_LONGEST_SIDE, _MARGIN = 608, 48  # of blocks, in the pixels that the networks see
 _HALF_SIZE_SHARE = 0.35  # of the estimates, from a copy of half the size. It keeps large objects whole.
 _LEAST_CONFIDENCE = 0.69  # an object's mean probability
 _SURELY_IN, _SURELY_OUT = 0.8, 0.1  # probabilities that neither smoothing nor the filling of holes overrules
@@ -98,14 +98,13 @@ class ObjectFinder(NamedTuple):
     def estimates(self, pixels: np.ndarray) -> np.ndarray:
         """As from `run_stage`. It goes by blocks, since the features are large."""
         estimates = np.empty((2, *pixels.shape[:2]), np.float32)
-        side, margin = (round(length / self.zoom) for length in (_BLOCK, _MARGIN))
 
-        def estimate(block: Window) -> None:
-            window = block.grown(margin, pixels.shape)
+        def estimate(block: Block) -> None:
+            window, own = block
             full, half = (self._estimates_at(pixels[window.slices], zoom) for zoom in (self.zoom, self.zoom / 2))
-            estimates[:, *block.slices] = (full + _HALF_SIZE_SHARE * (half - full))[:, *block.inside(window)]
+            estimates[:, *own.slices] = (full + _HALF_SIZE_SHARE * (half - full))[:, *own.inside(window)]
 
-        thread_map(estimate, Window.whole(pixels.shape).divided(side, side))
+        thread_map(estimate, overlapping_blocks(pixels.shape, _LONGEST_SIDE / self.zoom, 2 * _MARGIN / self.zoom))
         return estimates
 
     def objects(self, inside: np.ndarray, depth: np.ndarray, valid: np.ndarray) -> np.ndarray:

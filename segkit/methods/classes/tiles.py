@@ -17,8 +17,9 @@ from segkit.methods.classes.light import lattice_colours, typical_colours
 from segkit.methods.classes.probe import Probe
 from segkit.methods.classes.regions import CELL
 from segkit.regions.nearest import filled_from_nearest
+from segkit.tiling.components import TileLabels
 from segkit.tiling.grid import Tile
-from segkit.tiling.label_maps import TiledClassMap, class_map_of_objects, class_record, objects_record
+from segkit.tiling.label_maps import TiledClassMap, class_map_of_objects, confidence_plane, tile_classes
 from segkit.tiling.source import Source, TileRun
 from segkit.tiling.stitched import label_tiles
 from segkit.tiling.workspace import Record, Workspace
@@ -44,7 +45,7 @@ def _sum_brightness(source: Source, whole: Cutout, tile: Tile) -> Record:
     pixels, valid = source.read(cutout.window)
     pixels, valid = cutout.shrunk(filled_from_nearest(pixels, valid), valid)
     values = log_brightness(pixels[own.inside(cutout.small)])[valid[own.inside(cutout.small)]]
-    return {"sum": values.sum(dtype=float), "count": len(values)}
+    return {"sum_and_count": [values.sum(dtype=float), len(values)]}
 
 
 def _as_tile(whole: Cutout, window: Window) -> Tile:
@@ -56,7 +57,7 @@ def _run_probe(probe: Probe, source: Source, whole: Cutout, tile: Tile) -> Recor
     return {"logits": probe.logits_in(source.read, whole, tile.window)}
 
 
-def _label(model: Classifier, source: Source, workspace: Workspace, whole: Cutout, tile: Tile) -> Record:
+def _label(model: Classifier, source: Source, workspace: Workspace, whole: Cutout, tile: Tile) -> TileLabels:
     def stored_logits(_: Probe, window: Window) -> np.ndarray:
         return workspace.load("probe", _as_tile(whole, window), "logits")[0]
 
@@ -70,29 +71,31 @@ def _label(model: Classifier, source: Source, workspace: Workspace, whole: Cutou
     evidence = evidence_in(model, pixels, valid, cutout, stored_logits)
     decision, own = decide(model, evidence, pixels), tile.window.inside(cutout.window)
     indices, confidence = np.where(valid[own], decision.indices[own] + 1, 0), decision.confidence[own]
+    facts = {"comparison": np.hstack(evidence.comparison or [[]])}
     if decision.numbers is None:
-        record = class_record(indices, confidence, tile, source.shape)
-    else:
-        record = objects_record(decision.numbers, cutout.window, indices, confidence, tile, source.shape)
-    return {**record, "comparison": np.hstack(evidence.comparison or [[]])}
+        return tile_classes(indices, confidence)._replace(facts=facts)
+    planes = {"classes": indices.astype(np.int32), **confidence_plane(confidence)}
+    return TileLabels(decision.numbers, cutout.window, planes=planes, facts=facts)
 
 
 def classify_in_tiles(run: TileRun, model: Classifier) -> TiledClassMap:
     source, grid, workspace = run
     whole, tiles = model.cutout_of(source.composite.raster), grid.tiles()
     if light := model.parts.light:
-        workspace.run("light", "Measuring the light", partial(_draw_colours, source), tiles)
-        colours = typical_colours(workspace.load("light", tile, "colours")[0] for tile in tiles)
+        colours = typical_colours(run.survey("light", "Measuring the light", partial(_draw_colours, source), "colours"))
         whole = whole._replace(correction=light.correction_for(colours, doubt_of(model, source.read, whole)))
     if whole.brightness is None:
-        workspace.run("brightness", "Measuring brightness", partial(_sum_brightness, source, whole), tiles)
-        total, count = np.sum([workspace.load("brightness", tile, "sum", "count") for tile in tiles], axis=0)
+        sums = run.survey(
+            "brightness", "Measuring brightness", partial(_sum_brightness, source, whole), "sum_and_count"
+        )
+        total, count = np.sum(sums, axis=0)
         whole = whole._replace(brightness=float(total / max(count, 1)))
     if probe := model.parts.probe:
         windows = [_as_tile(whole, window) for window in network_windows(whole.small_shape, probe.scale)]
         workspace.run("probe", "Features", partial(_run_probe, probe, source, whole), windows)
-    found = label_tiles(run, "tiles", "Tiles", partial(_label, model, source, workspace, whole))
-    result = (class_map_of_objects if model.has_objects else TiledClassMap)(source, found, model.names)
+    found = label_tiles(run, "tiles", "Tiles", partial(_label, model, source, workspace, whole), connectivity=8)
+    names = model.names
+    result = class_map_of_objects(run, found, names) if model.has_objects else TiledClassMap(source, found, names)
     if seen := model.parts.seen:
         stored = (found.own(tile, "comparison")[0] for tile in tiles)
         comparisons = (Comparison(each[0], each[1], each[2:]) for each in stored if len(each))

@@ -13,12 +13,11 @@ from segkit.methods.meanshift.filtering import FilterSettings, filtered_colours
 from segkit.methods.meanshift.grouping import GroupSettings, group
 from segkit.regions.components import renumber
 from segkit.regions.joining import Joiner, touching_pairs
-from segkit.tiling.components import AREA, tile_record
+from segkit.tiling.components import AREA, TileLabels
 from segkit.tiling.grid import Tile, aligned
 from segkit.tiling.label_maps import TiledSegmentation
 from segkit.tiling.source import Source, TileRun
 from segkit.tiling.stitched import Stitched, label_tiles
-from segkit.tiling.workspace import Record
 
 # The default filter's ten stencils together reach less far than this. With other options windows may wander, but
 # ever more faintly: in float32 nothing is left of a pixel's influence after about eight radii.
@@ -62,12 +61,9 @@ class ThresholdInTiles:
     def work_bytes(self) -> float:
         return 12.0 if self._absorbs_afterwards else 2.0 if self.grouping.min_size >= 10 else 6.0
 
-    def _label(self, source: Source, tile: Tile) -> Record:
-        window, form, grouping = (
-            tile.window.grown(self.margin, source.shape),
-            source.composite.metric.form,
-            self.grouping,
-        )
+    def _label(self, source: Source, tile: Tile) -> TileLabels:
+        window, form = tile.window.grown(self.margin, source.shape), source.composite.metric.form
+        grouping = self.grouping
         pixels, valid = source.read(window)
         colours = filtered_colours(pixels, valid, form, self.filtering)
         if grouping.grouping == "pixels":  # links in the margin, whose colours are not exact, must not count
@@ -77,27 +73,20 @@ class ThresholdInTiles:
         with form.callback() as callback:
             labels, _ = group(colours, valid, callback, grouping)
         summed = list(colours[:, *tile.window.inside(window)]) if self._absorbs_afterwards else []
-        return tile_record(
-            labels, window, tile.window, source.shape[1],
-            connectivity=grouping.connectivity, min_size=grouping.min_size, summed=summed,
-        )  # fmt: skip
+        return TileLabels(labels, window, summed)
 
-    def _absorb(self, source: Source, grouped: Stitched, tile: Tile) -> Record:
+    def _absorb(self, source: Source, grouped: Stitched, tile: Tile) -> TileLabels:
         window, grouping = tile.window.grown(self.margin, source.shape), self.grouping
         labels, means = _objects_in(grouped, window)
         means[:, :AREA] /= np.maximum(means[:, AREA:], 1)
         with source.composite.metric.form.callback() as callback:
             joiner = Joiner(labels, means, touching_pairs(labels, len(means) - 1, grouping.connectivity), callback)
             joiner.absorb_small(grouping.min_size)
-        labels, _ = joiner.finish()
-        return tile_record(
-            labels, window, tile.window, source.shape[1], connectivity=grouping.connectivity, min_size=grouping.min_size
-        )
+        return TileLabels(joiner.finish()[0], window)
 
     def run(self, run: TileRun) -> TiledSegmentation:
-        source, min_size = run.source, self.grouping.min_size
-        found = label_tiles(run, "segments", "Tiles", partial(self._label, source), min_size)
+        source, joining = run.source, (self.grouping.connectivity, self.grouping.min_size)
+        found = label_tiles(run, "segments", "Tiles", partial(self._label, source), *joining)
         if self._absorbs_afterwards:
-            absorb = partial(self._absorb, source, found)
-            found = label_tiles(run, "absorbed", "Small segments", absorb, min_size)
+            found = label_tiles(run, "absorbed", "Small segments", partial(self._absorb, source, found), *joining)
         return TiledSegmentation(source, found)

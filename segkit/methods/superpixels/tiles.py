@@ -18,7 +18,7 @@ from segkit.methods.superpixels.api import divide, merging_history, terms_for, w
 from segkit.methods.superpixels.settings import Settings, Terms
 from segkit.regions.components import split_into_components
 from segkit.results.region_table import Block, position_and_colour
-from segkit.tiling.components import tile_record
+from segkit.tiling.components import TileLabels
 from segkit.tiling.grid import Grid, Tile, aligned
 from segkit.tiling.label_maps import TiledSegmentation
 from segkit.tiling.source import Source, TileRun
@@ -144,20 +144,19 @@ class _Plan:
         )
         return {"divided": packed(labels), "count": len(areas), "largest": areas.max(initial=0)}
 
-    def gather(self, tile: Tile) -> Record:
+    def gather(self, tile: Tile) -> TileLabels:
         window = tile.window.grown(1, self.grid.shape)
         labels, used = np.zeros(window.shape, np.int32), 0
         for other in self.grid.around(tile):
             own, where = self._stored("divided", np.int32, other, window)
             np.add(own, used, out=labels[where], where=own > 0)
             used += int(self.workspace.load("divided", other, "count")[0])
-        return tile_record(labels, window, tile.window, self.grid.shape[1])
+        return TileLabels(labels, window)
 
 
 def superpixels_in_tiles(run: TileRun, settings: Settings) -> TiledSegmentation:
     source, grid, workspace = run
-    workspace.run("valid", "Counting pixels", partial(_count_valid, source), grid.tiles())
-    n_pixels = sum(int(workspace.load("valid", tile, "pixels")[0]) for tile in grid.tiles())
+    n_pixels = int(sum(run.survey("valid", "Counting pixels", partial(_count_valid, source), "pixels")))
     terms = terms_for(n_pixels, settings, source.composite.metric)
     if terms.mean_area > LARGEST_MEAN_AREA:
         raise ImageError(
