@@ -85,8 +85,10 @@ class ThresholdInTiles:
         return TileLabels(joiner.finish()[0], window)
 
     def run(self, run: TileRun) -> TiledSegmentation:
-        source, joining = run.source, (self.grouping.connectivity, self.grouping.min_size)
-        found = label_tiles(run, "segments", "Tiles", partial(self._label, source), *joining)
+        source, connectivity, min_size = run.source, self.grouping.connectivity, self.grouping.min_size
+        at_first = 0 if self._absorbs_afterwards else min_size
+        found = label_tiles(run, "segments", "Tiles", partial(self._label, source), connectivity, at_first)
         if self._absorbs_afterwards:
-            found = label_tiles(run, "absorbed", "Small segments", partial(self._absorb, source, found), *joining)
+            absorb = partial(self._absorb, source, found)
+            found = label_tiles(run, "absorbed", "Small segments", absorb, connectivity, min_size)
         return TiledSegmentation(source, found)
