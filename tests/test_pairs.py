@@ -1,3 +1,4 @@
+import zipfile
 from contextlib import suppress
 
 import numpy as np
@@ -37,6 +38,20 @@ def test_spreadsheet_files(tmp_path, name):
         [10, 20, 30, 40, 50, 60, 2],
     ]
     assert pairs.camera.tolist() == ["Æ", "b"]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize("name", ["€", "Caméra – µ°", "Größe"])
+def test_names_survive_each_encoding(tmp_path, name, encoding):
+    (tmp_path / "a.csv").write_bytes(f"{name}\n{CLEAN.replace('Æ', name)}".encode(encoding))
+    assert read_pairs(tmp_path / "a.csv").camera.tolist() == [name, "b"]
+
+
+def test_a_workbook_is_refused(tmp_path):
+    with zipfile.ZipFile(tmp_path / "a.xlsx", "w") as workbook:
+        workbook.writestr("xl/workbook.xml", CLEAN)
+    with pytest.raises(segkit.DataError, match="save the sheet as CSV"):
+        read_pairs(tmp_path / "a.xlsx")
 
 
 @pytest.mark.parametrize(

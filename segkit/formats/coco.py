@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
+from pycocotools import mask as coco_masks
 
 from segkit._support.files import PathLike
 from segkit.errors import DataError
@@ -45,21 +46,8 @@ _VALUE = "segkit_value"  # of a category whose id is not its class's value
 _IMAGE_ID = 1
 _SEGMENT_CATEGORY = 1
 _PARTIAL = "partly_labelled"  # the explorer's own key, in an image's entry
-_MORE_FOLLOWS, _SIGN, _FIVE_BITS = 0x20, 0x10, 0x1F
+_MORE_FOLLOWS, _SIGN = 0x20, 0x10
 _LONGEST_NUMBER = 40  # bits
-
-
-def _as_text(runs: list[int]) -> str:
-    """COCO's compressed counts: signed numbers, five bits to a letter, lowest first."""
-    letters = []
-    for index, run in enumerate(runs):
-        rest = run - runs[index - 2] if index > 2 else run
-        is_last = False
-        while not is_last:
-            bits, rest = rest & _FIVE_BITS, rest >> 5
-            is_last = rest == (-1 if bits & _SIGN else 0)
-            letters.append(chr(ord("0") + bits + (0 if is_last else _MORE_FOLLOWS)))
-    return "".join(letters)
 
 
 def _segmentation(polygons: list[Polygon], shapes: Shapes) -> Any:
@@ -69,7 +57,8 @@ def _segmentation(polygons: list[Polygon], shapes: Shapes) -> Any:
         return [list(chain.from_iterable(ring[:-1])) for ring in rings]
     edges = [edge for edge in run_edges(rings, height).tolist() if edge < height * width]
     runs = [end - start for start, end in pairwise([0, *edges, height * width])]
-    return {"size": [height, width], "counts": _as_text(runs)}
+    compressed = coco_masks.frPyObjects({"size": [height, width], "counts": runs}, height, width)
+    return {"size": [height, width], "counts": compressed["counts"].decode("ascii")}
 
 
 def _signed_area(ring: Ring) -> float:
@@ -160,7 +149,10 @@ def write_coco_images(path: PathLike, images: list[CocoImage], failed: list[dict
 
 
 def _runs_in(text: str) -> list[int]:
-    """Each letter holds five bits of a signed number, lowest first, and a sixth that says whether more follow."""
+    """Each letter holds five bits of a signed number, lowest first, and a sixth that says whether more follow.
+
+    pycocotools' decoder cannot serve: it fills the rest of a truncated mask with stray memory, and says nothing.
+    """
     runs: list[int] = []
     number = n_bits = 0
     for letter in text:

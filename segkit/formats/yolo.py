@@ -2,7 +2,6 @@
 
 import json
 import re
-from codecs import BOM_UTF8
 from collections import Counter
 from collections.abc import Iterable
 from pathlib import Path
@@ -16,7 +15,7 @@ from segkit.formats.shapes import FORMAT_VERSION, Ring, Shapes, one_ring
 from segkit.formats.yolo_sets import categories_of, find_yolo_set
 from segkit.io.notes import VERSION_KEY
 
-_FIRST_LINE = re.compile(rb"(\xef\xbb\xbf)?\s*\d+(\.0)?([ \t]+-?[01]?(\.\d+|(?<=\d))(e-\d+)?){4}")
+_FIRST_LINE = re.compile(r"\s*\d+(\.0)?([ \t]+-?[01]?(\.\d+|(?<=\d))(e-\d+)?){4}")
 _INSET = 0.05  # pixels; Ultralytics' float32 still holds it in the widest image
 _POSES = "objects are poses, with keypoints and no outline, so their boxes are left unlabelled"
 _VISIBLE = 2  # a keypoint's flag. 0 is not labelled, and 1 is hidden.
@@ -81,15 +80,15 @@ def _shape(name: str, numbers: list[float], has_poses: bool) -> Shape:
 
 
 def read_yolo(path: Path) -> AnnotationFile | None:
-    content = path.read_bytes()
-    is_empty = not content.removeprefix(BOM_UTF8).strip()
-    if not is_empty and not _FIRST_LINE.match(content):
+    text = path.read_text("utf-8-sig", "replace")
+    is_empty = not text.strip()
+    if not is_empty and not _FIRST_LINE.match(text):
         return None
     described = find_yolo_set(path.parent)
     may_be_any_text = is_empty and "labels" not in path.parts[-4:-1]
     if may_be_any_text and not (described and path.parent.resolve() in described.label_folders()):
         return None
-    lines = [list(map(float, line.split())) for line in content.decode("utf-8-sig").splitlines() if line.strip()]
+    lines = [list(map(float, line.split())) for line in text.splitlines() if line.strip()]
     names = described.names if described else {int(index): f"class {int(index)}" for index, *_ in lines}
     if unlisted := [int(index) for index, *_ in lines if index not in names]:
         raise DataError(f"it has the class {unlisted[0]}, but the data set's list names only {len(names)} from 0")

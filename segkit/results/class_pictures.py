@@ -2,7 +2,6 @@
 
 import colorsys
 import math
-from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
@@ -48,11 +47,11 @@ def tinted(pixels: np.ndarray, numbered: np.ndarray, colours: np.ndarray) -> np.
     return picture
 
 
-def font(size: int) -> ImageFont.FreeTypeFont | ImageFont.ImageFont:
-    """matplotlib's font covers far more alphabets than Pillow's own. It is found without importing matplotlib."""
-    package = find_spec("matplotlib")
-    path = Path(package.origin if package and package.origin else "").parent / "mpl-data/fonts/ttf/DejaVuSans.ttf"
-    return ImageFont.truetype(path, size) if path.is_file() else ImageFont.load_default(size)
+def font(size: int) -> ImageFont.FreeTypeFont:
+    """matplotlib's font covers far more alphabets than Pillow's own."""
+    import matplotlib
+
+    return ImageFont.truetype(Path(matplotlib.get_data_path(), "fonts/ttf/DejaVuSans.ttf"), size)
 
 
 def with_legend(picture: np.ndarray, names: list[str], colours: np.ndarray) -> np.ndarray:

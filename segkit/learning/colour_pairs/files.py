@@ -1,14 +1,13 @@
 """Reading pair files as spreadsheets really save them."""
 
-import codecs
 import csv
 import io
 import re
 import warnings
 from collections.abc import Iterator, Sequence
-from pathlib import Path
 
 import numpy as np
+from charset_normalizer import from_path
 
 from segkit._support.files import PathLike
 from segkit.errors import DataError, SegkitWarning
@@ -25,6 +24,7 @@ from segkit.learning.colour_pairs.pairs import COLUMNS, FORMAT_VERSION, ID_COLUM
 from segkit.metrics import delta_e_2000
 from segkit.metrics.spaces import lab_to_rgb
 
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _SEPARATORS = (",", ";", "\t", "|", " ")
 _HEADER_SEARCH_ROWS = 100
 _NUMBER = re.compile(r"[+-]?([0-9]+[.,]?[0-9]*|[.,][0-9]+)([eE][+-]?[0-9]+)?")
@@ -35,17 +35,11 @@ Record = tuple[str, dict[str | None, str]]  # where a row is, and its cells by c
 
 
 def _decode(path: PathLike) -> str:
-    data = Path(path).read_bytes()
-    if data.startswith((b"PK\3\4", b"\xd0\xcf\x11\xe0")):
-        raise DataError(f"{path} is a workbook or an archive: save the sheet as CSV")
-    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return data.decode("utf-16", "replace")
-    if b"\0" in data[:2]:
-        return data.decode("utf-16-be" if data[0] == 0 else "utf-16-le", "replace")
-    try:
-        return data.decode("utf-8-sig")
-    except UnicodeDecodeError:
-        return data.decode("cp1252", "replace")
+    # These settings turn off its guessing from the words, which takes a short file's "ΔE" for Windows-1252.
+    found = from_path(path, steps=1, chunk_size=1, threshold=10, cp_isolation=_ENCODINGS).best()
+    if found is None or "\0" in str(found):
+        raise DataError(f"{path} is a workbook, or is not text in UTF-8, UTF-16 or Windows-1252: save the sheet as CSV")
+    return str(found)
 
 
 def _rows(path: PathLike, text: str, separator: str) -> Rows:
