@@ -9,6 +9,7 @@ from pathlib import Path
 from segkit._support.extras import require
 from segkit._support.files import PathLike
 from segkit.datasets.layouts import (
+    Layout,
     annotated_layout,
     annotations_in,
     choose_split,
@@ -64,11 +65,11 @@ def _names_in_all(files: list[Path], like: Sample) -> tuple[tuple[int, str], ...
     return tuple(numbered_names(names, {}).items())
 
 
-def images_in(folder: Path, layout: tuple[Path, Path], is_annotated: bool) -> tuple[list[Path], set[Path]]:
+def images_in(folder: Path, layout: Layout, is_annotated: bool) -> tuple[list[Path], set[Path]]:
     """The images, and segkit's own outputs among them."""
-    files, truth_folder = find_files(folder, IMAGE_SUFFIXES), layout[1]
+    files, truth_folder = find_files(folder, IMAGE_SUFFIXES), layout.truth
     # Images may lie in a folder of their own inside the masks', as in a folder of downloads.
-    goes_by_name = truth_folder == folder or layout[0].parent.is_relative_to(truth_folder)
+    goes_by_name = truth_folder == folder or layout.images.parent.is_relative_to(truth_folder)
     outputs = {
         path for path in files if (goes_by_name or not path.is_relative_to(truth_folder)) and is_own_output(path)
     }
@@ -135,11 +136,11 @@ def samples_in(folder: PathLike, split: str | None, ground_truth: PathLike | Non
         is_annotated = Path(ground_truth).is_file()
         if is_annotated and not (is_annotation_file(ground_truth) and holds_annotations([Path(ground_truth)])):
             raise DataError(unread_format([Path(ground_truth)]) or f"{ground_truth} is not a folder, and {_NO_FORMAT}")
-        layout = (named, Path(ground_truth).absolute() if is_annotated else existing_folder(ground_truth))
+        layout = Layout(named, Path(ground_truth).absolute() if is_annotated else existing_folder(ground_truth))
     if layout is None:
         raise NoGroundTruth(_hint(named, f"{folder} holds no data set: {_LAYOUTS}"))
-    listed, truth_folder = listed_split(layout[0], split), layout[1]
-    image_folder, split = (layout[0], None) if listed else choose_split(layout[0], named, split)
+    listed, truth_folder = listed_split(layout.images, split), layout.truth
+    image_folder, split = (layout.images, None) if listed else choose_split(layout.images, named, split)
     found, outputs = images_in(image_folder, layout, is_annotated)
     images: dict[str, Path] = {}
     for path in found:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection, Mapping
 from pathlib import Path
+from typing import NamedTuple
 
 from segkit._support.archive import digest
 from segkit._support.files import PathLike
@@ -36,11 +37,18 @@ def _subfolders(folder: Path) -> dict[str, Path]:
         return {}
 
 
-def _layout(root: Path) -> tuple[Path, Path] | None:
+class Layout(NamedTuple):
+    """A data set's folders."""
+
+    images: Path
+    truth: Path  # or one file of annotations
+
+
+def _layout(root: Path) -> Layout | None:
     """The image and ground-truth folders, if `root` holds both."""
     inside = _subfolders(root)
     images, truth = (next(filter(None, map(inside.get, names)), None) for names in (IMAGE_FOLDERS, TRUTH_FOLDERS))
-    return (images, truth) if images and truth else None
+    return Layout(images, truth) if images and truth else None
 
 
 def _split_among(split: str, names: Collection[str]) -> str | None:
@@ -61,7 +69,7 @@ def _is_data_set(folder: Path) -> bool:
     return bool(_layout(folder)) or _mixes_images_and_truth(folder)
 
 
-def locate(folder: Path) -> tuple[Path, Path] | None:
+def locate(folder: Path) -> Layout | None:
     if found := _layout(folder):
         return found
     for parent in folder.parents[:3]:
@@ -72,14 +80,14 @@ def locate(folder: Path) -> tuple[Path, Path] | None:
         level = [inner for outer in level for inner in _subfolders(outer).values()]
         candidates += [found for inner in level if (found := _layout(inner))]
     # BSDS500's archive also holds the benchmark's five-image example, which has no splits.
-    candidates = [found for found in candidates if "train" in _subfolders(found[0])] or candidates
+    candidates = [found for found in candidates if "train" in _subfolders(found.images)] or candidates
     if len(candidates) > 1:
         raise DataError(
-            f"{folder} holds several data sets, so name one: {', '.join(str(c[0].parent) for c in candidates)}"
+            f"{folder} holds several data sets, so name one: {', '.join(str(c.images.parent) for c in candidates)}"
         )
     if candidates:
         return candidates[0]
-    return (folder, folder) if _mixes_images_and_truth(folder) else None
+    return Layout(folder, folder) if _mixes_images_and_truth(folder) else None
 
 
 def is_result(path: Path) -> bool:
@@ -127,13 +135,13 @@ def _annotation_files(folder: Path, recursive: bool = True) -> list[Path]:
     return find_files(folder, annotation_suffixes(), recursive=recursive)
 
 
-def annotated_layout(folder: Path) -> tuple[Path, Path] | None:
+def annotated_layout(folder: Path) -> Layout | None:
     """Annotations need no folder of their own: they may lie among the images, or beside the images' folder."""
     inside = _subfolders(folder)
     images = inside.get("images", folder)
     nearby = {folder, *inside.values(), *_subfolders(images).values()}
     is_annotated = any(holds_annotations(_annotation_files(each, recursive=False)) for each in nearby)
-    return (images, folder) if is_annotated or vector_files_in(folder, recursive=False) else None
+    return Layout(images, folder) if is_annotated or vector_files_in(folder, recursive=False) else None
 
 
 def vector_files_in(folder: Path, *, recursive: bool = True) -> list[Path]:
@@ -167,7 +175,7 @@ def find_annotations_of(names: Collection[str], path: PathLike, known: Mapping[i
     if layout is None:
         return annotations_in(names, source, None, known)
     is_split = source.parent in layout
-    return annotations_in(names, layout[1], source.name if is_split else None, known)
+    return annotations_in(names, layout.truth, source.name if is_split else None, known)
 
 
 def existing_folder(path: PathLike) -> Path:
@@ -196,9 +204,9 @@ def find_truth_files(path: PathLike) -> list[Path]:
         if layout == (folder, folder):
             files = truth_files_in(folder, None, suffixes)
             return [path for path in files if is_named_as_truth(path) and not is_own_output(path)]
-        if layout is None or folder.is_relative_to(layout[1]):
+        if layout is None or folder.is_relative_to(layout.truth):
             return truth_files_in(folder, None, suffixes)
-        return truth_files_in(layout[1], folder.name, suffixes)
+        return truth_files_in(layout.truth, folder.name, suffixes)
 
     return with_suffixes(TRUTH_SUFFIXES) or with_suffixes(JPEG_SUFFIXES)
 

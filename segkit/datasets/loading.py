@@ -11,6 +11,7 @@ from segkit._support import checks
 from segkit._support.files import PathLike
 from segkit.datasets.folders import NoGroundTruth, images_in, samples_in
 from segkit.datasets.layouts import (
+    Layout,
     choose_split,
     existing_folder,
     is_result,
@@ -138,8 +139,8 @@ def load_images(
     elif not (paths := yolo_images(existing_folder(folder), split)):
         named = existing_folder(folder)
         layout = locate(named)
-        image_folder, _ = choose_split(layout[0] if layout else named, named, split)
-        paths, _ = images_in(image_folder, layout or (named, named), is_annotated=layout is None)
+        image_folder, _ = choose_split(layout.images if layout else named, named, split)
+        paths, _ = images_in(image_folder, layout or Layout(named, named), is_annotated=layout is None)
     if not paths:
         raise DataError(f"there are no images in {folder}")
     samples = [Sample.of_files(path, (), Reading(**reading)) for path in paths]

@@ -28,10 +28,10 @@ def _described(folder: Path) -> YoloSet | None:
     layout = None
     with suppress(DataError):  # each split may look like a data set of its own
         layout = locate(folder)
-    if layout and layout[1].name.lower() != "labels":
+    if layout and layout.truth.name.lower() != "labels":
         return None
     with suppress(DataError, PermissionError):
-        return find_yolo_set(folder) or (layout and find_yolo_set(layout[0]))
+        return find_yolo_set(folder) or (layout and find_yolo_set(layout.images))
     return None
 
 

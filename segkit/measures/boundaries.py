@@ -14,8 +14,8 @@ MATCH_RADIUS = 0.0075  # of the image's diagonal
 
 def precision_recall_f(counts: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """From (..., 4) counts in `BoundaryScore`'s order. Without any pixels, a ratio is 0."""
-    recall = counts[..., 0] / np.maximum(counts[..., 1], 1)
-    precision = counts[..., 2] / np.maximum(counts[..., 3], 1)
+    drawn_matched, drawn, found_matched, found = np.moveaxis(counts, -1, 0)
+    precision, recall = found_matched / np.maximum(found, 1), drawn_matched / np.maximum(drawn, 1)
     return precision, recall, harmonic_mean(precision, recall)
 
 

@@ -8,9 +8,9 @@ _UNSEEN = -20.0  # the logit of a class that no row has
 
 
 def fit_logistic(
-    features: np.ndarray, indices: np.ndarray, n_classes: int, looseness: float, weights: np.ndarray | None = None
+    features: np.ndarray, indices: np.ndarray, n_classes: int, C: float, weights: np.ndarray | None = None
 ) -> np.ndarray:
-    """(features + 1, classes), whose last row is the intercept. `looseness` is scikit-learn's C."""
+    """(features + 1, classes), whose last row is the intercept. `C` is the inverse strength of the L2 penalty."""
     from sklearn.exceptions import ConvergenceWarning
     from sklearn.linear_model import LogisticRegression
 
@@ -21,7 +21,7 @@ def fit_logistic(
         mean, spread = features.mean(axis=0), features.std(axis=0)
         gain = 1 / np.maximum(spread, 1e-3 * spread.max() + 1e-12)
         with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):  # near enough will do
-            fitted = LogisticRegression(C=looseness, tol=1e-3).fit((features - mean) * gain, indices, weights)
+            fitted = LogisticRegression(C=C, tol=1e-3).fit((features - mean) * gain, indices, weights)
         slopes, columns = fitted.coef_ * gain, seen[-len(fitted.coef_) :]  # of two classes, only the second has any
         coefficients[:, columns] = np.vstack([slopes.T, fitted.intercept_ - slopes @ mean])
     return coefficients

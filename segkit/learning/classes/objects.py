@@ -16,7 +16,7 @@ from segkit.datasets.loading import spread
 from segkit.errors import DataError
 from segkit.io.windows import Window
 from segkit.learning.classes.images import TrainingImages
-from segkit.learning.merging.networks import Regimen, fit_network
+from segkit.learning.merging.networks import Hyperparameters, fit_network
 from segkit.learning.verdict import Fold
 from segkit.measures.objects import ObjectScores, match_objects, pooled_objects
 from segkit.methods.classes.light import corrected, random_correction
@@ -38,7 +38,8 @@ from segkit.regions.splitting import Splitting, outlines
 _USUAL_AREA, _ZOOM_LIMITS = 400, (0.01, 2)  # the networks see the median object at this many pixels, roughly
 _MAGNIFICATIONS = (1, 0.55, 0.75, 1.4, 2, 2.8, 0.9, 1.1)  # so that objects of other sizes are found too
 _VIEWS, _VIEW_SIDE, _ROWS_PER_VIEW = 80, 224, 4000
-_ROUGH, _FINE = Regimen((64, 32), 4, 1.0, 0.05), Regimen((64, 32), 8, 1.0, 0.05)
+_ROUGH = Hyperparameters(hidden=(64, 32), epochs=4, weight_decay=1.0, noise=0.05)
+_FINE = _ROUGH._replace(epochs=8)
 _MEMBERS = 2  # networks in each stage
 _RELIGHTING = 0.7  # of the usual changes of light
 _SPECK_SHARE = 0.09  # of the median object's area
@@ -129,13 +130,13 @@ class _Learner:
         views = map_jobs("Views of objects", self._view, jobs)
         targets = np.concatenate([view.targets for view in views])
 
-        def fit_stage(features_of: Callable[[_View], Planes], regimen: Regimen) -> list[Network]:
+        def fit_stage(features_of: Callable[[_View], Planes], settings: Hyperparameters) -> list[Network]:
             def rows_of(view: _View) -> np.ndarray:
                 return np.array([plane.ravel()[view.drawn] for plane in features_of(view)], np.float16).T
 
             def fit(member: int) -> Network:
                 random = np.random.default_rng([self._seed, member, rows.shape[1]])
-                return fit_network("Learning objects", rows, targets, regimen, random)
+                return fit_network("Learning objects", rows, targets, settings, random)
 
             rows = np.ascontiguousarray(np.concatenate(map_jobs("Estimates", rows_of, views)))
             return map_jobs("Learning objects", fit, range(_MEMBERS))

@@ -17,7 +17,7 @@ from segkit.methods.classes.probe import Probe, features_in, means_over, reader_
 _SCALES = (1.0, 0.5, 2.0, 4.0)
 _MOST_PIXELS = 2_100_000  # that the network sees of a usual image. Larger scales are not tried.
 _ROWS, _LEAST_ROWS = 6000, 100  # drawn from all images, and from each
-_LOOSENESS = 3.0  # scikit-learn's C, times the number of channels
+_C = 3.0  # logistic regression's C, times the number of channels
 USUAL_SHARE = 0.5
 
 
@@ -72,7 +72,7 @@ class Probing:
 
     def fit(self, images: Sequence[int]) -> Probe:
         features, indices = map(np.concatenate, zip(*(self._rows[number] for number in images), strict=True))
-        coefficients = fit_logistic(features, indices, self._n_classes, _LOOSENESS / features.shape[1])
+        coefficients = fit_logistic(features, indices, self._n_classes, _C / features.shape[1])
         return Probe(coefficients, self.scale, USUAL_SHARE, self._trained_with, self._source)
 
     def held_out_logits(self, train: Sequence[int], held_out: Sequence[int]) -> list[FeatureMap]:

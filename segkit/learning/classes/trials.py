@@ -32,7 +32,8 @@ PIXEL_WEIGHTS = (1.0, 0.0, 4.0)
 _SHARES = (0.5, 0.25, 0.7, 0.85, 1.0)  # of a probe
 _CLEARLY = 0.002
 _WHOLE_MASK_SHARE = 0.9  # of the pixels, that are labelled
-_MOST_LINEAR_ROWS, _LOOSENESS = 15_000, 0.1
+_MOST_LINEAR_ROWS = 15_000
+_C = 0.1  # of the logistic regression
 _TRIAL_REGIONS = ForestSize(trees=16, leaf_rows=3, most_rows=8000)
 _TRIAL_PIXELS = ForestSize(trees=6, leaf_rows=10, most_rows=20_000)
 
@@ -70,7 +71,7 @@ def fit_region_model(examples: list[Example], uses_position: bool, size: ForestS
         local = rows._replace(features=rows.features[:, :N_LOCAL_FEATURES])
         return RegionModel(fit_forest(local, n_classes, size, seed))
     features, indices, weights = rows.at_most(min(size.most_rows, _MOST_LINEAR_ROWS), seed)
-    coefficients = fit_logistic(features, indices, n_classes, _LOOSENESS, weights / weights.mean())
+    coefficients = fit_logistic(features, indices, n_classes, _C, weights / weights.mean())
     return RegionModel(fit_forest(rows, n_classes, size, seed), coefficients)
 
 

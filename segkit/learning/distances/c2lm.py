@@ -198,9 +198,9 @@ def train_c2lm(
     check_regulariser("lam1", lam1)
     check_regulariser("lam2", lam2)
     local = local or train_local(pairs, k=k, lam=lam, seed=seed)
-    chosen = _choose_lambdas(local, pairs, lam1, lam2, seed)
+    lambda1, lambda2 = _choose_lambdas(local, pairs, lam1, lam2, seed)
     report("C2LM weights", 0, 1)
-    metric = _combine(local, pairs, *chosen)
+    metric = _combine(local, pairs, lambda1, lambda2)
     report("C2LM weights", 1, 1)
-    metric.info = local.info | {"lambda1": chosen[0], "lambda2": chosen[1], "training_scores": errors(metric, pairs)}
+    metric.info = local.info | {"lambda1": lambda1, "lambda2": lambda2, "training_scores": errors(metric, pairs)}
     return metric

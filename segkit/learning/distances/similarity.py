@@ -91,8 +91,8 @@ def train_from_similarity(
     return LocalMetric(centres, matrices[:-1], matrices[-1], info=info)
 
 
-def _draw_pairs(sample: Sample, count: int, seed: list[int]) -> np.ndarray:
-    """(n, 7) rows of two colours and whether most people put them in one segment; about half are so."""
+def _draw_pairs(sample: Sample, count: int, seed: list[int]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Two (n, 3) arrays of colours, and whether everyone puts each pair in one segment; about half are so."""
     (image, truth), random = sample.load(), np.random.default_rng(seed)
     with explaining(sample.image_path):
         image = as_image(image)
@@ -105,8 +105,8 @@ def _draw_pairs(sample: Sample, count: int, seed: list[int]) -> np.ndarray:
     counted = np.all([valid, *(truth.counted or ())], axis=0)
     usable = counted[here] & counted[there]
     rows = np.concatenate([np.flatnonzero(usable & kind)[: count // 2] for kind in (agreed == 1, agreed < 0.5)])
-    colours = [on_colour_scale(image[where][:, :3], np.float64)[rows] for where in (here, there)]
-    return np.column_stack([*colours, agreed[rows] == 1])
+    a, b = (on_colour_scale(image[where][:, :3], np.float64)[rows] for where in (here, there))
+    return a, b, agreed[rows] == 1
 
 
 def sample_segment_pairs(
@@ -133,5 +133,6 @@ def sample_segment_pairs(
     samples = as_samples(dataset)
     each = max(2, checks.whole_number("n_pairs", n_pairs, 2, 1_000_000) // len(samples))
     jobs = [(sample, each, [checks.whole_number("seed", seed, 0), i]) for i, sample in enumerate(samples)]
-    table = np.vstack(map_jobs("Sampling pairs", lambda job: _draw_pairs(*job), jobs))
-    return table[:, :3], table[:, 3:6], table[:, 6] == 1
+    drawn = map_jobs("Sampling pairs", lambda job: _draw_pairs(*job), jobs)
+    a, b, similar = map(np.concatenate, zip(*drawn, strict=True))
+    return a, b, similar

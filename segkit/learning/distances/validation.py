@@ -9,7 +9,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby, product
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -27,7 +27,11 @@ from segkit.metrics import C2LM, CIEDE2000, LocalMetric, Metric
 
 DEFAULT_FOLDS = {"patch": 6, "camera": 4, "pair": 6}
 BASELINE = "ciede2000"
-Key = tuple[str, int]  # a model and its K: 1 for a learner without regions, and 0 for the baseline
+
+
+class Key(NamedTuple):
+    name: str  # of the learner
+    k: int  # 1 for a learner without regions, and 0 for the baseline
 
 
 def make_folds(
@@ -92,32 +96,32 @@ class Validation:
 
 def _train_all(pairs: Pairs, ks_of: dict[str, Sequence[int]], options: Options) -> dict[Key, Metric]:
     """Models without regions come before or after those with, as in `LEARNERS`; those with regions go by K."""
-    models: dict[Key, Metric] = {(BASELINE, 0): CIEDE2000()}
+    models: dict[Key, Metric] = {Key(BASELINE, 0): CIEDE2000()}
     for has_regions, run in groupby(LEARNERS, lambda name: LEARNERS[name].has_regions):
         names = list(run)
         for k in sorted({k for name in names for k in ks_of[name]}):
             earlier: dict[str, Metric] = {}
             for name in (name for name in names if k in ks_of[name]):
                 own_options = replace(options, k=k) if has_regions else options
-                models[name, k] = earlier[name] = LEARNERS[name].from_pairs(pairs, own_options, earlier)
+                models[Key(name, k)] = earlier[name] = LEARNERS[name].from_pairs(pairs, own_options, earlier)
     return models
 
 
 def _is_simpler(other: Key, model: Key) -> bool:
     order = [BASELINE, *LEARNERS]
     both_have_regions = all(name in LEARNERS and LEARNERS[name].has_regions for name, _ in (other, model))
-    return order.index(other[0]) < order.index(model[0]) and (other[1] == model[1] or not both_have_regions)
+    return order.index(other.name) < order.index(model.name) and (other.k == model.k or not both_have_regions)
 
 
 def _tests(predictions: dict[Key, np.ndarray], tested: Pairs) -> list[dict[str, Any]]:
     groups = tested.patch_pairs()
     return [
         {
-            "model": model[0],
-            "k": model[1],
-            "against": other[0],
+            "model": model.name,
+            "k": model.k,
+            "against": other.name,
             **significance(predictions[model], predictions[other], tested.delta_e, groups=groups),
-            "against_k": other[1],
+            "against_k": other.k,
             "observations": int(groups.max()) + 1,
         }
         for model, other in product(predictions, repeat=2)
@@ -175,7 +179,7 @@ def cross_validate(
             if isinstance(model, LocalMetric | C2LM):
                 jumps[key].append(border_jump(model, test))
                 if fold == 0:
-                    bounds.append({"model": key[0], "k": key[1], **generalisation_bounds(model, train, test)})
+                    bounds.append({"model": key.name, "k": key.k, **generalisation_bounds(model, train, test)})
 
     tested = np.concatenate([np.flatnonzero(mask) for mask in folds])
     pooled = {key: np.concatenate(parts) for key, parts in predictions.items()}

@@ -12,7 +12,7 @@ import numpy as np
 from segkit._support.jobs import map_jobs
 from segkit.errors import DataError
 from segkit.learning.merging.examples import Example, merge_pairs, separation
-from segkit.learning.merging.networks import Regimen, fit_network
+from segkit.learning.merging.networks import Hyperparameters, fit_network
 from segkit.methods.hierarchy.merging.graph import LENGTH
 from segkit.methods.hierarchy.merging.learned_v2.context import CONTEXT_FEATURES, context_features, judge_in_context
 from segkit.methods.hierarchy.merging.learned_v2.fragment_features import FRAGMENT_FEATURES
@@ -20,9 +20,9 @@ from segkit.methods.hierarchy.merging.learned_v2.pair_features import PAIR_FEATU
 from segkit.methods.hierarchy.merging.network import Network
 
 # Labels are scarcer than time: on BSDS val, wider networks and longer training all did worse.
-_BOUNDARY = Regimen(hidden=(64, 32), epochs=1.0, decay=0.5, noise=0.2)
-_CONTEXT = Regimen(hidden=(32, 32), epochs=3.0, decay=0.5)
-_MERGE = Regimen(hidden=(32, 32), epochs=0.8, decay=0.3)
+_BOUNDARY = Hyperparameters(hidden=(64, 32), epochs=1.0, weight_decay=0.5, noise=0.2)
+_CONTEXT = Hyperparameters(hidden=(32, 32), epochs=3.0, weight_decay=0.5)
+_MERGE = Hyperparameters(hidden=(32, 32), epochs=0.8, weight_decay=0.3)
 _SURELY_KEPT = 40  # the length of an edge that the context network always learns from; shorter ones it does by chance
 _LEAST_IMAGES_TO_HALVE = 4
 _MOST_NUMBERS, _MOST_ROWS_EACH = 1_250_000_000, 200_000  # in one stage's table, at two bytes each; and of one example
@@ -50,11 +50,11 @@ class _Table:
         own = slice(example * self._room, example * self._room + len(kept))
         self._features[own], self._targets[own], self.counts[example] = features[kept], targets[kept], len(known)
 
-    def fit(self, stage: str, regimen: Regimen, seed: list[int], examples: Iterable[int]) -> Network:
+    def fit(self, stage: str, settings: Hyperparameters, seed: list[int], examples: Iterable[int]) -> Network:
         """Rows that were kept stand in for those that were not, so each example keeps its weight."""
         rows = [each * self._room + np.arange(self.counts[each]) % self._room for each in examples]
         used = np.concatenate(rows, dtype=np.int32)
-        return fit_network(stage, self._features, self._targets, regimen, np.random.default_rng(seed), used)
+        return fit_network(stage, self._features, self._targets, settings, np.random.default_rng(seed), used)
 
 
 class TrainingSet:

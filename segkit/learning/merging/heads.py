@@ -8,12 +8,12 @@ from scipy.special import expit
 
 from segkit.errors import DataError
 from segkit.learning.adam import Adam
-from segkit.learning.merging.networks import Regimen, fit_network
+from segkit.learning.merging.networks import Hyperparameters, fit_network
 from segkit.methods.hierarchy.merging.features_v1.heads import Head
 
 _DIMENSIONS = 32
-_STEPS, _BATCH, _PEAK_RATE, _DECAY = 1500, 512, 3e-3, 15.0
-_BOUNDARY = Regimen(hidden=(64, 32), epochs=4.0, decay=2.0, noise=0.3)
+_STEPS, _BATCH, _PEAK_RATE, _WEIGHT_DECAY = 1500, 512, 3e-3, 15.0
+_BOUNDARY = Hyperparameters(hidden=(64, 32), epochs=4.0, weight_decay=2.0, noise=0.3)
 
 
 class HeadRows(NamedTuple):
@@ -39,7 +39,7 @@ def _fit_projection(differences: np.ndarray, separated: np.ndarray, random: np.r
         log_distances = np.log(squares) / 2
         errors = (expit(slope * log_distances + offset) - separated[rows]) / _BATCH
         rate = _PEAK_RATE * min((step + 1) / 50, 1) * (1 - step / _STEPS)
-        projection *= 1 - rate * _DECAY
+        projection *= 1 - rate * _WEIGHT_DECAY
         by_projection = inputs.T @ (projected * (errors * slope / squares)[:, None])
         optimiser.step([by_projection, errors @ log_distances, errors.sum()], rate)
     return projection * np.exp(offset / np.maximum(slope, 1))

@@ -18,12 +18,12 @@ _LEAST_STEPS = 400
 _HALVES = np.arange(2**16, dtype=np.uint16).view(np.float16).astype(np.float32)  # each float16, by its bits
 
 
-class Regimen(NamedTuple):
+class Hyperparameters(NamedTuple):
     """How a network is fitted."""
 
     hidden: tuple[int, int]  # the widths of its layers
     epochs: float
-    decay: float  # of the weights, per unit of the learning rate
+    weight_decay: float  # per unit of the learning rate
     noise: float = 0.0  # added to the features, in their standard deviations
 
 
@@ -59,7 +59,7 @@ def fit_network(
     stage: str,
     features: np.ndarray,
     targets: np.ndarray,
-    regimen: Regimen,
+    settings: Hyperparameters,
     random: np.random.Generator,
     used: np.ndarray | None = None,
 ) -> Network:
@@ -72,25 +72,25 @@ def fit_network(
         raise DataError("the images have too few labelled regions to learn from")
     sample = features[used[:: max(1, len(used) // 50_000)]].astype(np.float32)
     mean, gain = sample.mean(axis=0), 1 / np.maximum(sample.std(axis=0), np.float32(1e-2))
-    sizes = [features.shape[1], *regimen.hidden, targets.shape[1]]
+    sizes = [features.shape[1], *settings.hidden, targets.shape[1]]
     layers = [
         np.vstack([random.normal(0, n**-0.5, (n, m)), np.zeros(m)]).astype(np.float32) for n, m in pairwise(sizes)
     ]
     optimiser = Adam(layers)
-    steps = max(_LEAST_STEPS, int(regimen.epochs * len(used) / _BATCH))
+    steps = max(_LEAST_STEPS, int(settings.epochs * len(used) / _BATCH))
     # Drawing fresh noise would take longer than a step, so each batch takes a stretch of this.
-    noise = regimen.noise * random.standard_normal(2 * _BATCH * sizes[0], np.float32)
+    noise = settings.noise * random.standard_normal(2 * _BATCH * sizes[0], np.float32)
     for step in range(steps):
         if step % 50 == 0:
             report(stage, step, steps)
         rows = used[random.integers(len(used), size=_BATCH)]
         inputs = _standardised(features.view(np.uint16), rows, _HALVES, mean, gain)
-        if regimen.noise:
+        if settings.noise:
             inputs += noise[random.integers(inputs.size) :][: inputs.size].reshape(inputs.shape)
         rate = _PEAK_RATE * min((step + 1) / 100, 1) * (1 - step / steps)
         gradients = _gradients(layers, inputs, targets[rows])
         for layer in layers:
-            layer[:-1] *= 1 - rate * regimen.decay
+            layer[:-1] *= 1 - rate * settings.weight_decay
         optimiser.step(gradients, rate)
     report(stage, steps, steps)
     layers[0][:-1] *= gain[:, None]

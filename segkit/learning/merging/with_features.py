@@ -18,7 +18,7 @@ from segkit.io.windows import Window
 from segkit.learning.labelled_images import LabelledImage
 from segkit.learning.merging.examples import nearness_map, separation, shares_of
 from segkit.learning.merging.heads import HeadRows, fit_head
-from segkit.learning.merging.networks import Regimen, fit_network
+from segkit.learning.merging.networks import Hyperparameters, fit_network
 from segkit.methods.hierarchy.merging.features_v1.edge_features import Borders, ColourGraph, edge_features
 from segkit.methods.hierarchy.merging.features_v1.heads import SUBCELLS, Head, means_along_edges, read_with_heads
 from segkit.methods.hierarchy.merging.features_v1.model import ROUNDS, revised_strengths
@@ -28,7 +28,7 @@ from segkit.methods.meanshift.filtering import FilterSettings
 from segkit.methods.meanshift.first_regions import FIRST_BANDWIDTH
 from segkit.metrics import Metric
 
-_EDGE = Regimen(hidden=(32, 32), epochs=4.0, decay=0.3)
+_EDGE = Hyperparameters(hidden=(32, 32), epochs=4.0, weight_decay=0.3)
 # The distance is learned from these cuts' segments. The last merges nothing, for images in which colour finds too few.
 _PAIR_CUTS, _PAIRS_PER_CUT = (0.03, 0.1, 0.2, 0.35, -1), 100
 _LARGE_AREA = 2000  # pixels. Larger segments are not drawn more often for their size.

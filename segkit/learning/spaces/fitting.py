@@ -24,7 +24,7 @@ _LEAST_SQUARED_DISTANCE = np.float32(1e-4)
 class Schedule:
     steps: int
     rate: float
-    decay: float  # of the network's weights, towards the linear map
+    weight_decay: float  # draws the network towards the linear map
     width: int = 32
 
 
@@ -95,6 +95,6 @@ def fit_map(
         rate = schedule.rate * min((step + 1) / _WARM_UP, 1) * (1 + math.cos(math.pi * step / schedule.steps)) / 2
         optimiser.step(gradients(weights, inputs, slopes_of), rate)
         for layer in (weights.first[:-1], weights.second[:-1], weights.last):
-            layer *= 1 - rate * schedule.decay
+            layer *= 1 - rate * schedule.weight_decay
     report("Fitting the space", schedule.steps, schedule.steps)
     return whiten.folded_into(weights)

@@ -78,7 +78,7 @@ def fit_space_to_differences(pairs: Pairs, seed: int) -> LearnedSpace:
         return np.concatenate([shifted, fillers[:, filler]], axis=1), slopes
 
     seen = np.vstack([random.choice(measured.reshape(-1, 3), 6000), random.choice(fillers[0], 2000)])
-    schedule = Schedule(steps=int(np.clip(len(pairs), 300, 2000)), rate=0.01, decay=0.0)
+    schedule = Schedule(steps=int(np.clip(len(pairs), 300, 2000)), rate=0.01, weight_decay=0.0)
     weights = fit_map(seen, _compressed_lab(seen, gains) * _UNIT, draw_batch, schedule, random)
     weights = weights._replace(direct=weights.direct * (mean / _UNIT), last=weights.last * (mean / _UNIT))
     first, second = (coordinates_of(weights, colours) for colours in probe_pairs())

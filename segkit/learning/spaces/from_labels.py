@@ -39,9 +39,9 @@ class Recipe(NamedTuple):
 
 # A few images usually come from one setting, and call for a close fit. Many vary more, and call for a smooth one.
 _FEW_IMAGES = 20
-_FOR_FEW = Recipe(Schedule(steps=1000, rate=0.01, decay=0.0), half_batch=384, same_weight=4.0)
-_FOR_MANY = Recipe(Schedule(steps=3000, rate=0.005, decay=0.1), half_batch=1024, same_weight=2.0)
-QUICK = Recipe(Schedule(steps=300, rate=0.02, decay=0.0), half_batch=192, same_weight=4.0)
+_FOR_FEW = Recipe(Schedule(steps=1000, rate=0.01, weight_decay=0.0), half_batch=384, same_weight=4.0)
+_FOR_MANY = Recipe(Schedule(steps=3000, rate=0.005, weight_decay=0.1), half_batch=1024, same_weight=2.0)
+QUICK = Recipe(Schedule(steps=300, rate=0.02, weight_decay=0.0), half_batch=192, same_weight=4.0)
 
 
 def _logistic_slopes(distances: np.ndarray, same_weight: float) -> np.ndarray:
