@@ -11,7 +11,7 @@ from typer import Argument, Exit, Option
 
 from segkit.cli import options as o
 from segkit.cli.console import print_json, say, show, working
-from segkit.cli.reading import Mask, PixelSize, reading_flags
+from segkit.cli.reading import Mask, PixelSize, raster_flag, reading_flags
 from segkit.cli.sharing import Command, sharing, with_flags
 from segkit.formats.outputs import offered_outputs
 
@@ -62,14 +62,9 @@ def batch_command(name: str, own_flags: Command, gives: tuple[str, ...], *, has_
         simplify: Annotated[
             float, Option(metavar="PIXELS", help="Let polygons stray this far from the borders, to have fewer points.")
         ] = 0,
-        pyramid: Annotated[bool, Option("--pyramid", help="Save the labels as a TIFF with smaller levels.")] = False,
+        pyramid: Annotated[bool, raster_flag("--pyramid", help="Save labels as a TIFF with smaller levels.")] = False,
         tile: Annotated[
-            int | None,
-            Option(
-                metavar="PIXELS",
-                help="Work in tiles of this side, or 0 for never. Large files are by default.",
-                hidden=not has_tiles,
-            ),
+            int | None, raster_flag(help="The tiles' side, or 0 for none. Large files are tiled.", hidden=not has_tiles)
         ] = None,
         skip_existing: Annotated[
             bool, Option("--skip-existing", help="Skip images already done with these settings.")

@@ -10,37 +10,35 @@ from segkit.cli import options as o
 
 
 def _flag(*flags: str, help: str, metavar: str | None = None) -> Any:
-    return Option(*flags, help=help, metavar=metavar, rich_help_panel="Reading")
+    return Option(*flags, help=help, metavar=metavar, show_default=False, rich_help_panel="Reading")
 
 
-_LIMITS = f"{defaults.MAX_PIXELS:,}, or in tiles {defaults.MAX_TILED_PIXELS:,}"
-Upright = Annotated[bool, _flag("--upright/--no-upright", help="Turn images and masks by their EXIF orientation.")]
-MaxPixels = Annotated[int | None, _flag(help=f"Refuse larger images. By default {_LIMITS}.")]
-LabelField = Annotated[str | None, _flag(help="The field of a vector file that holds its labels.")]
-PixelSize = Annotated[str | None, _flag(metavar="SIZE", help="Such as 0.5um or 2x3mm. By default, what the file says.")]
-Mask = Annotated[Path | None, _flag(help="A label image, or polygons on the map. Its 0 or background is left out.")]
+def raster_flag(*flags: str, help: str, metavar: str | None = None, hidden: bool = False) -> Any:
+    """One that photographs seldom need."""
+    panel = "Rasters: maps, slides and stacks"
+    return Option(*flags, help=help, metavar=metavar, hidden=hidden, show_default=False, rich_help_panel=panel)
+
+
+_LIMITS = f"{defaults.MAX_PIXELS:,}; in tiles {defaults.MAX_TILED_PIXELS:,}"
+Upright = Annotated[bool, _flag("--upright/--no-upright", help="Turn by the EXIF orientation (the default).")]
+MaxPixels = Annotated[int | None, raster_flag(help=f"The size limit ({_LIMITS}).")]
+LabelField = Annotated[str | None, raster_flag(help="The field of a vector file that holds its labels.")]
+PixelSize = Annotated[str | None, raster_flag(metavar="SIZE", help="Such as 0.5um or 2x3mm, to set or correct.")]
+Mask = Annotated[Path | None, _flag(help="A label image or polygons. 0 is left out.")]
 
 
 def reading_flags(
     upright: Upright = True,
-    frame: Annotated[
-        str | None, _flag(metavar="N", help="The frame of an animation or stack, from 0. A batch takes all, too.")
-    ] = None,
-    bit_depth: Annotated[
-        int | None, _flag(help="How many bits the images' numbers use, such as 12. By default, declared or guessed.")
-    ] = None,
-    bands: Annotated[
-        str | None, _flag(help="The bands to use, from 1, as in 4,3,2. Three are red, green and blue.")
-    ] = None,
+    frame: Annotated[str | None, raster_flag(metavar="N", help="The frame, from 0. A batch also takes all.")] = None,
+    bit_depth: Annotated[int | None, raster_flag(help="The bits in use, such as 12, if misjudged.")] = None,
+    bands: Annotated[str | None, raster_flag(help="From 1. In 4,3,2 they are red, green, blue.")] = None,
     value_range: Annotated[
-        str | None, _flag("--range", help="LOW,HIGH: the values that are black and white. Or auto, for percentiles.")
+        str | None, raster_flag("--range", metavar="LOW,HIGH", help="Black and white, or auto for percentiles.")
     ] = None,
-    nodata: Annotated[float | None, _flag(help="The value of pixels without data, in place of the file's own.")] = None,
-    pyramid_level: Annotated[int, _flag(help="Which of a pyramid's sizes to read; 0 is the largest.")] = 0,
-    window: Annotated[
-        str | None, _flag(metavar="TOP,LEFT,BOTTOM,RIGHT", help="Read only this part of that level.")
-    ] = None,
-    georeference: Annotated[bool, _flag(help="Keep a georeferenced image's place on the map.")] = True,
+    nodata: Annotated[float | None, raster_flag(help="The value that marks missing pixels.")] = None,
+    pyramid_level: Annotated[int, raster_flag(help="The size to read. 0 is the largest.")] = 0,
+    window: Annotated[str | None, raster_flag(help="The part to read: TOP,LEFT,BOTTOM,RIGHT.")] = None,
+    georeference: Annotated[bool, _flag(help="Keep the place on the map (the default).")] = True,
     max_pixels: MaxPixels = None,
 ) -> dict[str, Any]:
     """Those that were given, as the arguments of `open_raster`."""

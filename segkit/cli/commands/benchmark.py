@@ -73,20 +73,21 @@ def benchmark(
     """Compare distances on a data set: who wins, with curves, tables and a report. Resumes if stopped."""
     from segkit.evaluation import load_dataset
     from segkit.evaluation.ranking import rank
-    from segkit.report.benchmark import api as benchmarking
+    from segkit.evaluation.sweeps import SweepSettings
+    from segkit.methods.hierarchy.merging.loading import merge_models_for
+    from segkit.report.benchmark.api import METRICS, run_with_report, sweeps_of
     from segkit.report.benchmark.verdict import benchmark_verdict
     from segkit.report.tables import best_table, matched_rows
 
     record_inputs = o.folder_of([dataset], output, _DEFAULT_OUTPUT, "report.html", overwrite)
     samples = load_dataset(dataset, **selection, **reading)
-    settings = o.given(metrics=metric, merge_models=merge_model, steps=steps, boundaries=boundaries, ratio=ratio)
-    settings |= o.given(fixed_bandwidth=fixed_bandwidth, spatial_radius=spatial_radius, min_size=min_size, exact=exact)
-    settings |= o.given(grouping=grouping, connectivity=connectivity, kernel=kernel, variant=variant)
-    settings |= o.given(features=features, device=device)
-    settings["command"] = _command_line(context)
+    settings = o.given(boundaries=boundaries, ratio=ratio, grouping=grouping, connectivity=connectivity)
+    settings |= o.given(fixed_bandwidth=fixed_bandwidth, spatial_radius=spatial_radius, min_size=min_size)
+    shared = SweepSettings(**settings, kernel=kernel, variant=variant, exact=exact)
     with working():
-        result = benchmarking.benchmark(
-            samples, output=output, scheduler=scheduler, workers=workers, overwrite=overwrite, **settings
+        sweeps = sweeps_of(metric or METRICS, merge_models_for(list(merge_model or ()), features, device), shared)
+        result = run_with_report(
+            samples, sweeps, output, _command_line(context), steps, overwrite, scheduler=scheduler, workers=workers
         )
     record_inputs()
     if json:

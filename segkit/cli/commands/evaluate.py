@@ -1,7 +1,7 @@
 """`segkit evaluate`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -14,35 +14,34 @@ if TYPE_CHECKING:
     from segkit.evaluation import ClassScores, ObjectScores
 
 
-def _report_classes(scores: "ClassScores", output: Path | None, json: bool) -> None:
+def _report(records: list[dict[str, Any]], tables: dict[str, Any], output: Path | None, json: bool) -> None:
+    """What goes to the file and into the JSON. `records` has the images' rows."""
     from segkit._support.files import write_records
     from segkit.evaluation.runs import FORMAT_VERSION, versions
-    from segkit.report.class_tables import confusion_table, image_records, iou_table
 
     if output:
-        write_records(output, image_records(scores), FORMAT_VERSION)
+        write_records(output, records, FORMAT_VERSION)
     if json:
-        tables = {"summary": scores.summary(), "images": image_records(scores)}
-        print_json({"format_version": FORMAT_VERSION, "versions": versions(), **tables})
-    else:
+        print_json({"format_version": FORMAT_VERSION, "versions": versions(), **tables, "images": records})
+
+
+def _report_classes(scores: "ClassScores", output: Path | None, json: bool) -> None:
+    from segkit.report.class_tables import confusion_table, image_records, iou_table
+
+    _report(image_records(scores), {"summary": scores.summary()}, output, json)
+    if not json:
         print_table(iou_table(f"{len(scores.images)} image{'s' * (len(scores.images) > 1)}", scores.summary()))
         print_table(confusion_table(scores))
 
 
 def _report_objects(scores: "ObjectScores", output: Path | None, json: bool) -> None:
-    from segkit._support.files import write_records
-    from segkit.evaluation.runs import FORMAT_VERSION, versions
     from segkit.report.class_tables import counts_line, objects_table
 
     records = [{"image": name, **own.summary()} for name, own in scores.images.items()]
     for record in records:
         del record["by_iou"], record["mean_count_error"]
-    if output:
-        write_records(output, records, FORMAT_VERSION)
-    if json:
-        tables = {"summary": scores.summary(), "images": records}
-        print_json({"format_version": FORMAT_VERSION, "versions": versions(), **tables})
-    else:
+    _report(records, {"summary": scores.summary()}, output, json)
+    if not json:
         print_table(objects_table(f"{len(records)} image{'s' * (len(records) > 1)}", scores.summary()))
         show(counts_line(scores.summary()))
 
@@ -75,19 +74,14 @@ def evaluate(
 ) -> None:
     """Score results, segkit's or anyone's, against human segmentations or class masks."""
     from segkit import evaluation
-    from segkit._support.files import write_records
     from segkit.errors import SegkitError
-    from segkit.evaluation.runs import FORMAT_VERSION, versions
     from segkit.report.tables import scores_table
 
     if output and output.suffix.lower() != ".csv":  # no input is a CSV file, so none can be overwritten
         raise SegkitError(f"cannot write {output}: the rows' file name must end in .csv")
     shared = o.given(ignore=ignore, upright=upright, workers=workers, max_pixels=max_pixels)
-    modes = [
-        flag
-        for flag, is_given in {"--classes": classes, "--contours": contours, "--objects": objects}.items()
-        if is_given
-    ]
+    flags = {"--classes": classes, "--contours": contours, "--objects": objects}
+    modes = [flag for flag, is_given in flags.items() if is_given]
     if len(modes) > 1:
         raise SegkitError(f"{' and '.join(modes)} exclude each other: give only one")
     if objects:
@@ -104,10 +98,6 @@ def evaluate(
         scores = evaluation.evaluate(
             results, ground_truth, contours=contours, steps=steps, boundaries=boundaries, **shared
         )
-    if output:
-        write_records(output, scores.image_records(), FORMAT_VERSION)
-    if json:
-        tables = {"summary": scores.summary(), "levels": scores.level_records(), "images": scores.image_records()}
-        print_json({"format_version": FORMAT_VERSION, "versions": versions(), **tables})
-    else:
+    _report(scores.image_records(), {"summary": scores.summary(), "levels": scores.level_records()}, output, json)
+    if not json:
         print_table(scores_table(scores))

@@ -8,6 +8,7 @@ from segkit import defaults
 from segkit._support import checks
 from segkit._support.files import PathLike, write_text
 from segkit.datasets.loading import Dataset, as_samples
+from segkit.datasets.samples import Sample
 from segkit.errors import SegkitError
 from segkit.evaluation.runs import Benchmark, run_benchmark
 from segkit.evaluation.sweeps import Sweep, SweepSettings
@@ -15,11 +16,13 @@ from segkit.features.loading import FeaturesLike
 from segkit.formats.ownership import check_replaceable
 from segkit.measures.truth import Ignore
 from segkit.methods.hierarchy.merging.loading import MergeModelLike, merge_models_for
+from segkit.methods.hierarchy.merging.model import MergeModel
 from segkit.metrics.loading import MetricLike, load_metric
 from segkit.report.benchmark.page import benchmark_page
 from segkit.report.benchmark.settings import python_call
 from segkit.report.curves import draw_curves
 
+METRICS = ("rgb", "luv")
 _FILES = (
     "rows.csv", "summary.csv", "matched.csv", "summary.json", "report.html",
     "curves.png", "curves.svg", "other_measures.png", "other_measures.svg",
@@ -28,7 +31,7 @@ _FILES = (
 
 def benchmark(
     dataset: Dataset,
-    metrics: MetricLike | Sequence[MetricLike] = ("rgb", "luv"),
+    metrics: MetricLike | Sequence[MetricLike] = METRICS,
     *,
     split: str | None = None,
     output: PathLike | None = None,
@@ -41,7 +44,6 @@ def benchmark(
     workers: int | None = None,
     ignore: Ignore = None,
     overwrite: bool = False,
-    command: str | None = None,
     **settings: Any,
 ) -> Benchmark:
     """Score distances on a data set over a sweep of thresholds, or of hierarchy levels.
@@ -60,7 +62,6 @@ def benchmark(
     workers : how many images to work on at once.
     ignore : a label of the ground truth, or several, whose pixels no score counts.
     overwrite : replace files in `output` that segkit did not write.
-    command : what the report gives as the way to repeat the run. The default is this call.
     **settings : shared by all distances. `spatial_radius`, `kernel`, `variant`, `exact`, `grouping`,
         `connectivity` and `min_size` are as in `segment`. `ratio` is bandwidth over threshold, `fixed_bandwidth`
         replaces it (in units of each distance's scale), and `boundaries=True` adds boundary F.
@@ -76,32 +77,46 @@ def benchmark(
     >>> run.scores["luv"].values("pri").shape  # images by thresholds
     (6, 3)
     """
-    options = dict(
-        split=split,
-        output=output,
-        features=features,
-        device=device,
-        steps=steps,
-        levels=levels,
-        ignore=ignore,
-        **settings,
-    )
     metrics, merge_models = checks.as_list(metrics), checks.as_list(merge_models)
-    command = command or python_call(dataset, metrics, merge_models, options)
-    shared, models = SweepSettings(**settings), merge_models_for(merge_models, features, device)
-    distances = [load_metric(metric) for metric in metrics]
-    methods = [Sweep(metric, model, shared) for model in models for metric in distances]
-    methods = methods or [Sweep(metric, None, shared) for metric in distances]
-    if not methods or (levels is not None and not len(levels)):
-        raise SegkitError("a benchmark needs at least one metric and one level")
-    steps = (defaults.LEVEL_STEPS if models else defaults.THRESHOLD_STEPS) if steps is None else steps
-    checks.whole_number("steps", steps, 2, 1000)
+    options = dict(split=split, output=output, features=features, device=device, steps=steps, levels=levels, **settings)
+    call = python_call(dataset, metrics, merge_models, options | {"ignore": ignore})
+    sweeps = sweeps_of(metrics, merge_models_for(merge_models, features, device), SweepSettings(**settings))
     samples, folder = as_samples(dataset, split, ignore), None if output is None else Path(output)
+    return run_with_report(
+        samples, sweeps, folder, call, steps, overwrite, levels=levels, scheduler=scheduler, workers=workers
+    )
+
+
+def sweeps_of(
+    metrics: Sequence[MetricLike], models: Sequence[MergeModel | None], settings: SweepSettings
+) -> list[Sweep]:
+    """One for each distance under each merge model, or without models, of thresholds."""
+    distances = [load_metric(metric) for metric in metrics]
+    return [Sweep(metric, model, settings) for model in models or [None] for metric in distances]
+
+
+def run_with_report(
+    samples: list[Sample],
+    sweeps: list[Sweep],
+    folder: Path | None,
+    command: str,
+    steps: int | None,
+    overwrite: bool,
+    *,
+    levels: Sequence[float] | None = None,
+    **running: Any,
+) -> Benchmark:
+    """The report gives `command` as the way to repeat the run."""
+    if not sweeps or (levels is not None and not len(levels)):
+        raise SegkitError("a benchmark needs at least one metric and one level")
+    if steps is None:
+        steps = defaults.LEVEL_STEPS if sweeps[0].merge_model else defaults.THRESHOLD_STEPS
+    checks.whole_number("steps", steps, 2, 1000)
     store = folder and folder / "parts"
     if folder and store:
         check_replaceable([folder / name for name in _FILES], overwrite=overwrite)
         store.mkdir(parents=True, exist_ok=True)  # an unwritable folder should fail before the work
-    result = run_benchmark(samples, methods, steps, levels=levels, store=store, scheduler=scheduler, workers=workers)
+    result = run_benchmark(samples, sweeps, steps, levels=levels, store=store, **running)
     if folder:
         result.write_tables(folder)
         others = [name for name in next(iter(result.scores.values())).measures if name not in ("bde", "pri")]
