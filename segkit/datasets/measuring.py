@@ -14,9 +14,9 @@ from segkit.formats.aligning import labels_of_array
 from segkit.io.folders import is_image_file
 from segkit.io.labels import read_labels_with
 from segkit.io.pixel_size import checked_pixel_size
-from segkit.io.rasters.file_readers import count_frames
 from segkit.io.rasters.opening import as_raster, open_with
 from segkit.io.rasters.raster import Raster
+from segkit.io.readers.registry import count_frames
 from segkit.io.reading import Reading
 from segkit.io.windows import Window
 from segkit.regions.numbering import by_value

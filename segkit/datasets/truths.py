@@ -24,7 +24,6 @@ from segkit.formats.vector_labels import is_vector_file
 from segkit.io.labels import read_labels_with, whole_labels
 from segkit.io.notes import read_class_names, read_left_out
 from segkit.io.rasters.raster import Raster
-from segkit.io.rasters.stacks import place_in_stack
 from segkit.io.reading import Reading
 from segkit.io.windows import Window
 from segkit.measures.contours import label_boundaries, thin
@@ -161,7 +160,7 @@ def placed_on(
 
     def placed(truth: Source) -> Source:
         if isinstance(truth, Annotation) and truth.size is None:
-            return replace(truth, size=raster().full_shape, place=place_in_stack(raster()))
+            return replace(truth, size=raster().full_shape, place=raster().place_in_stack)
         if not needs_placing(truth):
             return truth
         labels = open_labels(Path(truth), raster(), field=label_field, known=known)

@@ -20,7 +20,6 @@ from segkit.formats.aligning import read_aligned
 from segkit.formats.qupath import plane_entry
 from segkit.io.rasters.opening import as_raster, open_with
 from segkit.io.rasters.raster import Raster
-from segkit.io.rasters.stacks import place_in_stack
 from segkit.io.reading import Reading
 from segkit.io.resampling import working_shape
 from segkit.methods.hierarchy.merging.features_v1.model import FeatureModel
@@ -138,7 +137,7 @@ def page_data(
         "height": height,
         "upright": reading.upright,
         "map": raster.transform and {"transform": raster.transform, "crs": raster.crs},
-        "inGeometry": plane_entry(place_in_stack(raster)),
+        "inGeometry": plane_entry(raster.place_in_stack),
         "isWindows": os.name == "nt",
         # The browser keeps the work under the first key, and the classes last used under the second.
         # The stored values stay the same under other bands, another range or another distance.

@@ -18,14 +18,13 @@ from segkit.io.decoded import Decoded, explaining
 from segkit.io.labels import packed_colours, read_labels_with, whole_labels
 from segkit.io.notes import read_class_names, read_left_out
 from segkit.io.rasters.bands import is_nodata
-from segkit.io.rasters.file_readers import open_by_window
 from segkit.io.rasters.gdal_files import gdal_dataset
 from segkit.io.rasters.named_axes import rows_first
-from segkit.io.rasters.placement import Placement, find_placement, may_be_georeferenced
+from segkit.io.rasters.placement import Placement
 from segkit.io.rasters.raster import Raster
-from segkit.io.rasters.readers import ArrayReader, MemoryReader, Reader
-from segkit.io.rasters.stacks import place_in_stack
-from segkit.io.reading import Reading
+from segkit.io.readers.frames import open_frame
+from segkit.io.readers.reader import ArrayReader, MemoryReader, Reader
+from segkit.io.readers.registry import open_file
 from segkit.io.windows import Window
 
 _WARP_TOLERANCE = 1e-4  # pixels; GDAL's usual 0.125 would make labels depend on the window
@@ -129,7 +128,7 @@ class _Vectors(LabelSource):
         require("pyogrio", "geo", f"reading {path}")
         with explaining(path):
             geometries, self._values, self.names, crs = read_vector_labels(
-                path, field, is_mask, known, place_in_stack(raster)
+                path, field, is_mask, known, raster.place_in_stack
             )
         if not raster.placement.is_on_map and is_geojson(path) and not _looks_like_degrees(geometries):
             crs = None  # GeoJSON is always said to be in degrees, but slide viewers write pixels
@@ -213,15 +212,7 @@ def _check_overlap(path: Path, geometries: Any, raster: Raster) -> None:
 def is_on_a_map(path: Path) -> bool:
     """Whether these labels may need more than reading."""
     with explaining(path):
-        return is_vector_file(path) or may_be_georeferenced(path)
-
-
-def _label_reader(path: Path, reading: Reading) -> Reader:
-    """Colours become labels by a rule that looks at the whole file, so only a single band is read by window."""
-    reader = open_by_window(path, reading)
-    if reader and reader.header.n_bands == 1 and not reader.header.is_lossy:
-        return reader
-    return MemoryReader(Decoded(read_labels_with(path, reading)))
+        return is_vector_file(path) or open_file(path).may_be_on_map
 
 
 def open_labels(
@@ -254,17 +245,22 @@ def read_aligned(path: Path, raster: Raster, role: str) -> np.ndarray:
 
 
 def _open_label_image(path: Path, raster: Raster, role: str | None) -> LabelSource:
-    reading = raster.reading.for_labels()
-    own, theirs = find_placement(path) if raster.placement.is_on_map else Placement(), raster.placement
-    reading = replace(reading, upright=False) if own.is_on_map else reading  # GDAL ignores the orientation
+    file, theirs = open_file(path), raster.placement
+    with explaining(path):
+        own = file.placement() if theirs.is_on_map else Placement()
+    upright = raster.reading.upright and not own.is_on_map  # GDAL ignores the orientation
+    reading = replace(raster.reading.for_labels(), upright=upright, georeference=False)
+    # Colours become labels by a rule that looks at the whole file, so only a single band is read by window.
+    reader = open_frame(path, reading).reader if file.reads_windows else None
+    reader = reader if reader and reader.header.n_bands == 1 else None
     lacks_crs = not own.crs or not theirs.crs
     is_same_grid = np.allclose(own.transform, theirs.transform, rtol=1e-12, atol=1e-6 * theirs.pixel_area**0.5)
-    if own.is_on_map and not (is_same_grid and lacks_crs):
-        reader = open_by_window(path, reading)
-        is_plain = reader and reader.shape == raster.shape and reader.header.n_bands == 1
-        if not (is_same_grid and own.crs == theirs.crs and is_plain):
-            return _Warped(path, own, raster)
-    return _SameGrid(_label_reader(path, reading), raster, f"the {role}" if role else path)
+    is_plain = own.crs == theirs.crs and reader and reader.shape == raster.shape
+    if own.is_on_map and not (is_same_grid and (lacks_crs or is_plain)):
+        return _Warped(path, own, raster)
+    if reader is None or reader.header.is_lossy:
+        reader = MemoryReader(Decoded(read_labels_with(path, reading)))
+    return _SameGrid(reader, raster, f"the {role}" if role else path)
 
 
 def labels_of_array(labels: Any, raster: Raster, source: object = "the mask") -> LabelSource:

@@ -12,6 +12,7 @@ from segkit._support.failures import why_unreadable
 from segkit.errors import ImageError, SegkitError, SegkitWarning
 
 ORIENTATION_TAG = 274  # in EXIF and in TIFF
+QUARTER_TURNS = (5, 6, 7, 8)  # the orientations that swap rows and columns
 
 
 class Roles(NamedTuple):
@@ -69,23 +70,15 @@ def pick_bands(values: np.ndarray, bands: tuple[int, ...]) -> np.ndarray:
 
 def turned(values: np.ndarray, orientation: Any) -> np.ndarray:
     """Stored pixels as a viewer shows them under this EXIF orientation."""
-    values = values.swapaxes(0, 1) if orientation in (5, 6, 7, 8) else values
+    values = values.swapaxes(0, 1) if orientation in QUARTER_TURNS else values
     down = -1 if orientation in (3, 4, 7, 8) else 1
     across = -1 if orientation in (2, 3, 6, 7) else 1
     return values[::down, ::across]
 
 
-class SeveralFrames(ImageError):
-    """A stack was opened with no frame chosen."""
-
-    count = 0
-
-
 def chosen_frame(count: int, frame: int | None) -> int:
     if frame is None and count > 1:
-        error = SeveralFrames(f"it holds {count} frames: choose one with frame (--frame), from 0 to {count - 1}")
-        error.count = count
-        raise error
+        raise ImageError(f"it holds {count} frames: choose one with frame (--frame), from 0 to {count - 1}")
     return checks.whole_number("frame", frame or 0, 0, count - 1)
 
 
@@ -96,9 +89,7 @@ def explaining(source: object) -> Iterator[None]:
         yield
     except SegkitError as error:
         is_named = str(error).startswith((f"{source}:", f"{source} "))
-        named = error if isinstance(error, SeveralFrames) else ImageError()
-        named.args = (str(error) if is_named else f"{source}: {error}",)
-        raise named from None
+        raise ImageError(str(error) if is_named else f"{source}: {error}") from None
     except (MemoryError, SegkitWarning):  # a caller may have made warnings into errors
         raise
     except Exception as error:

@@ -3,12 +3,10 @@
 from collections.abc import Collection
 from pathlib import Path
 
+from segkit.io.readers.registry import IMAGE_FORMATS
+
 JPEG_SUFFIXES = frozenset((".jpg", ".jpeg"))
-IMAGE_SUFFIXES = frozenset(
-    (".png", ".jpg", ".jpeg", ".jpe", ".jfif", ".tif", ".tiff", ".webp", ".bmp", ".gif",
-     ".ppm", ".pgm", ".pbm", ".pnm", ".avif", ".jp2", ".j2k", ".jpf", ".jpx", ".tga", ".heic", ".heif", ".hif",
-     ".svs", ".ndpi", ".scn", ".bif", ".qptiff", ".btf", ".tf8", ".vrt")
-)  # fmt: skip
+IMAGE_SUFFIXES = IMAGE_FORMATS.keys()
 
 
 def is_image_file(path: Path) -> bool:

@@ -9,7 +9,7 @@ from segkit._support.files import PathLike, atomic_file
 from segkit.defaults import MAX_PIXELS
 from segkit.errors import ImageError, SegkitWarning
 from segkit.io.decoded import Decoded, explaining, pick_bands
-from segkit.io.decoding import decode_file
+from segkit.io.readers.registry import decode_file
 from segkit.io.reading import Reading
 from segkit.io.writing import write_grey_tiff, write_png
 

@@ -7,8 +7,6 @@ import json
 from collections.abc import Mapping
 from pathlib import Path
 
-from segkit.io.decoders.headers import png_chunks
-
 FORMAT_VERSION = 1
 VERSION_KEY = "segkit_format_version"
 NOTE_SUFFIXES = (".png", ".tif", ".tiff")
@@ -24,7 +22,7 @@ def make_note(extra: Note | None = None) -> Note:
 
 
 def read_note(path: Path) -> Note:
-    """Empty for a file that is missing or not ours. Only the file's start is read."""
+    """Empty for a file that is missing or not ours. No pixels are read."""
     try:
         with path.open("rb") as file:
             head = file.read(_HEAD_BYTES)
@@ -33,10 +31,14 @@ def read_note(path: Path) -> Note:
         if not head.startswith(b"\x89PNG"):
             text = head.decode("latin-1")
             return json.JSONDecoder().raw_decode(text, text.index('{"' + VERSION_KEY))[0]
-        texts = (body.decode("latin-1").partition("\0") for name, body in png_chunks(head) if name == b"tEXt")
-        note = {key: value for key, _, value in texts}
+        from PIL.PngImagePlugin import PngImageFile
+
+        from segkit.io.pillow_limits import raised_limits
+
+        with raised_limits(), PngImageFile(path) as image:
+            note = {str(key): str(value) for key, value in image.info.items() if isinstance(value, str)}
         return note if VERSION_KEY in note else {}
-    except (OSError, ValueError):
+    except (OSError, ValueError, SyntaxError):  # the last is Pillow's, for a damaged PNG
         return {}
 
 

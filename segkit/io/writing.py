@@ -2,6 +2,7 @@
 
 import io
 import json
+import zlib
 from pathlib import Path
 
 import numpy as np
@@ -10,22 +11,15 @@ from segkit._support.files import PathLike, atomic_file
 from segkit.errors import ImageError
 from segkit.io.notes import make_note
 
-_PNG_HEADER_BYTES = 33  # the signature, and the chunk that has to come first
-
 
 def png_bytes(pixels: np.ndarray, note: dict[str, str] | None = None) -> bytes:
     """Encode 8-bit grey, RGB or RGBA, or 16-bit grey."""
-    import imagecodecs  # three times as fast as Pillow, but it writes no text
-    from PIL.PngImagePlugin import PngInfo, putchunk
+    from PIL import Image, PngImagePlugin
 
-    quickest = {"level": 1, "filter": imagecodecs.PNG.FILTER.UP, "strategy": imagecodecs.PNG.STRATEGY.RLE}
-    encoded, texts, file = imagecodecs.png_encode(np.ascontiguousarray(pixels), **quickest), PngInfo(), io.BytesIO()
+    texts, file = PngImagePlugin.PngInfo(), io.BytesIO()
     for key, value in make_note(note).items():
         texts.add_text(key, value)
-    file.write(encoded[:_PNG_HEADER_BYTES])
-    for name, body, _ in texts.chunks:
-        putchunk(file, name, body)
-    file.write(encoded[_PNG_HEADER_BYTES:])
+    Image.fromarray(pixels).save(file, "PNG", pnginfo=texts, compress_level=1, compress_type=zlib.Z_RLE)  # the quickest
     return file.getvalue()
 
 
@@ -38,16 +32,8 @@ def write_png(path: PathLike, pixels: np.ndarray, note: dict[str, str] | None = 
 
 def write_grey_tiff(path: PathLike, values: np.ndarray, note: dict[str, str] | None = None) -> None:
     """Write an (H, W) array of any type without loss."""
-    import imageio.v3 as iio
+    import tifffile
 
+    text = json.dumps(make_note(note))
     with atomic_file(path) as file:
-        iio.imwrite(
-            file,
-            values,
-            plugin="tifffile",
-            extension=".tif",
-            photometric="minisblack",
-            compression="zlib",
-            description=json.dumps(make_note(note)),
-            metadata=None,
-        )
+        tifffile.imwrite(file, values, photometric="minisblack", compression="zlib", description=text, metadata=None)

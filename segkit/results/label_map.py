@@ -19,7 +19,7 @@ from segkit.io.rasters.ground import Ruler
 from segkit.io.rasters.opening import open_raster
 from segkit.io.rasters.placement import HasPlacement, Placement
 from segkit.io.rasters.raster import Raster
-from segkit.io.rasters.stacks import PlaceInStack, place_in_stack
+from segkit.io.rasters.stacks import PlaceInStack
 from segkit.io.resampling import eight_bit
 from segkit.io.windows import Window
 from segkit.regions.components import split_into_components
@@ -248,7 +248,7 @@ class LabelMap(HasPlacement):
         write_labelme(path, self._shapes(simplify), link, picture)
 
     def _place_in_stack(self) -> PlaceInStack:
-        return place_in_stack(self._origin.raster) if self._origin else PlaceInStack()
+        return self._origin.raster.place_in_stack if self._origin else PlaceInStack()
 
     def _protect_source(self, path: PathLike) -> None:
         protect_inputs([path], [self._origin.raster.path if self._origin else None])

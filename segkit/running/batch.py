@@ -19,7 +19,7 @@ from segkit.errors import SegkitError, SegkitWarning
 from segkit.formats.outputs import MAP_KINDS, OUTPUTS, TABLES, offered_outputs
 from segkit.io.label_tiffs import TIFF_SUFFIXES
 from segkit.io.labels import label_suffix
-from segkit.io.rasters.file_readers import count_frames
+from segkit.io.readers.registry import count_frames
 from segkit.io.reading import Reading
 from segkit.methods import METHODS
 from segkit.methods.method import Method

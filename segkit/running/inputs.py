@@ -10,10 +10,10 @@ from pathlib import Path
 from segkit.errors import SegkitError
 from segkit.formats.outputs import OUTPUT_ENDINGS
 from segkit.io.companions import cellpose_pictures, masks_among
-from segkit.io.decoders import heic
 from segkit.io.folders import IMAGE_SUFFIXES, find_files
 from segkit.io.notes import NOTE_SUFFIXES, read_note
 from segkit.io.pairing import CELLPOSE_MASKS
+from segkit.io.readers import heic
 
 _NAMES_SHOWN = 5
 OTHERS_MASKS = "masks of other images"  # a reason to pass files over

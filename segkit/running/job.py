@@ -17,11 +17,10 @@ from segkit.formats.outputs import OUTPUTS, TABLES, Saving
 from segkit.io.label_tiffs import TIFF_SUFFIXES
 from segkit.io.labels import PNG_LABEL_LIMIT
 from segkit.io.notes import Note
-from segkit.io.rasters.file_readers import open_by_window
 from segkit.io.rasters.gdal_files import related_files
 from segkit.io.rasters.opening import open_with
-from segkit.io.rasters.placement import find_placement
 from segkit.io.rasters.raster import Raster
+from segkit.io.readers.registry import open_file
 from segkit.io.reading import Reading
 from segkit.io.watching import WatchedFiles
 from segkit.methods.method import Method
@@ -90,8 +89,8 @@ def tiled_and_on_map(
     method, reading, tile = settings.method, settings.reading, settings.tiling.tile
     with warnings.catch_warnings(action="ignore"):  # the image's own job gives them, and any error
         try:
-            if open_by_window(image, reading) is None:
-                return bool(tile), reading.georeference and find_placement(image, frame=reading.frame).is_on_map
+            if not (file := open_file(image)).reads_windows:
+                return bool(tile), reading.georeference and file.placement(reading.frame).is_on_map
             raster = open_with(image, reading)
         except (SegkitError, OSError):
             return False, False

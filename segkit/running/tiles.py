@@ -15,7 +15,7 @@ from segkit.errors import SegkitError
 from segkit.formats.aligning import LabelSource, labels_of_array, open_labels
 from segkit.io.rasters.gdal_files import related_files
 from segkit.io.rasters.raster import Raster
-from segkit.io.rasters.readers import ArrayReader
+from segkit.io.readers.reader import ArrayReader
 from segkit.io.watching import WatchedFiles
 from segkit.io.windows import Window
 from segkit.methods.method import Method

@@ -14,7 +14,9 @@ from segkit.cli.sharing import sharing
 @sharing(reading=reading_flags)
 def measure(
     labels: Annotated[Path, typer.Argument(help="A label image that numbers objects, a mask, or a class map.")],
-    image: Annotated[Path | None, typer.Option(metavar="FILE", help="The image whose bands are measured.")] = None,
+    images: Annotated[
+        list[Path] | None, typer.Option("--image", metavar="FILE", help="The image whose bands are measured.")
+    ] = None,
     output: Annotated[Path | None, o.file_option("The table", "<stem>_measured.csv")] = None,
     background: Annotated[
         int | None, typer.Option(help="The value that is no object. By default 0, or one that surrounds the rest.")
@@ -33,6 +35,9 @@ def measure(
     from segkit.errors import SegkitError
     from segkit.results.objects import write_object_table
 
+    if images and len(images) > 1:
+        raise SegkitError("--image takes one file: measure each in turn, or save them as the bands of one")
+    image = images[0] if images else None
     default = Path(f"{labels.stem}_measured.csv")
     output, record_inputs = o.output_of([labels, image], output, default, overwrite, reading.get("frame"))
     if output.suffix.lower() != ".csv":

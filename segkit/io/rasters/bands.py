@@ -9,7 +9,7 @@ import numpy as np
 
 from segkit.errors import ImageError, SegkitWarning
 from segkit.io.decoded import Decoded, Roles, pick_bands
-from segkit.io.rasters.readers import Reader, without_measurement
+from segkit.io.readers.reader import Reader, without_measurement
 from segkit.io.windows import Window
 
 Bands = Sequence[int] | None

@@ -14,8 +14,8 @@ from segkit.io.marks import is_full_range, stored_range_of
 from segkit.io.rasters import ranges
 from segkit.io.rasters.bands import choose_roles, measured_pixels
 from segkit.io.rasters.ranges import Range, ValueRange
-from segkit.io.rasters.readers import ArrayReader, Reader
 from segkit.io.rasters.survey import draw_sample, find_extent
+from segkit.io.readers.reader import ArrayReader, Reader
 
 _FILE_REMEDY = "give bit_depth to read_image (--bit-depth), or value_range (--range)"
 _ARRAY_REMEDY = "divide it by its white, to give floats in 0-1, or give value_range"

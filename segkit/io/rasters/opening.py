@@ -8,16 +8,16 @@ from typing import Any
 from segkit.defaults import MAX_PIXELS
 from segkit.errors import ImageError
 from segkit.io.decoded import explaining
-from segkit.io.decoders.pillow import decoded_from_pillow
 from segkit.io.rasters.bands import Bands
 from segkit.io.rasters.colouring import Choices, Colouring
-from segkit.io.rasters.file_readers import open_file
 from segkit.io.rasters.georeferencing import placed_as_given, rioxarray_axes, rioxarray_placement
 from segkit.io.rasters.named_axes import arranged_by_name
-from segkit.io.rasters.placement import Placement, find_placement
+from segkit.io.rasters.placement import Placement
 from segkit.io.rasters.ranges import ValueRange
 from segkit.io.rasters.raster import Raster
-from segkit.io.rasters.readers import ArrayReader, MemoryReader, Reader
+from segkit.io.readers.frames import Frame, open_frame
+from segkit.io.readers.pillow import decoded_from_pillow
+from segkit.io.readers.reader import ArrayReader, MemoryReader, Reader
 from segkit.io.reading import Reading
 from segkit.io.windows import Window, checked_window
 
@@ -40,35 +40,36 @@ def _at_level(reader: Reader, level: int, source: object) -> Reader:
     return levels[level]
 
 
-def _open_source(source: Any, reading: Reading, channel_axis: int | None) -> tuple[object, Reader, Placement]:
-    """Its name for messages, its pixels at full size, and their placement."""
+def _open_source(source: Any, reading: Reading, channel_axis: int | None) -> tuple[object, Frame]:
+    """Its name for messages, and the frame at full size."""
     if isinstance(source, Raster):
         raise ImageError("the raster is open already: open its file or array again")
     if isinstance(source, str | os.PathLike):
-        path, reader = Path(source), open_file(Path(source), reading)
-        return path, reader, find_placement(path, reader.shape, reading.frame) if reading.georeference else Placement()
+        return Path(source), open_frame(Path(source), reading)
     if hasattr(source, "getbands"):
-        return "the Pillow image", _pillow_reader(source, reading), Placement()
+        return "the Pillow image", Frame(_pillow_reader(source, reading))
     if (array := arranged_by_name(source, channel_axis, reading.frame)) is None:
-        return "the image", ArrayReader(source, channel_axis), Placement()
+        return "the image", Frame(ArrayReader(source, channel_axis))
     reader = ArrayReader(array, 0 if array.ndim == 3 else None)
     if not hasattr(source, "rio") or not (rioxarray_axes(source) or source.rio.crs):
-        return "the image", reader, Placement()
+        return "the image", Frame(reader)
     reader.header.nodata = None if array.rio.nodata is None else float(array.rio.nodata)
-    return "the image", reader, rioxarray_placement(array) if reading.georeference else Placement()
+    return "the image", Frame(reader, rioxarray_placement(array) if reading.georeference else Placement())
 
 
 def open_with(
     source: Any, reading: Reading, *, channel_axis: int | None = None, crs: Any = None, transform: Any = None
 ) -> Raster:
     """`open_raster`, for options that are gathered already."""
-    name, full, placement = _open_source(source, reading, channel_axis)
+    name, frame = _open_source(source, reading, channel_axis)
+    full = frame.reader
     if reading.nodata is not None:
         full.header = replace(full.header, nodata=float(reading.nodata), band_nodata=None)
     reader = _at_level(full, reading.pyramid_level, name)
     colouring = Colouring(reader, Choices(reading.bands, reading.value_range, reading.bit_depth), name)
-    placement = placed_as_given(placement, crs, transform).resampled(full.shape, reader.shape)
-    raster = Raster(reader, colouring, Window.whole(reader.shape), placement, full.shape, reading)
+    placement = placed_as_given(frame.placement, crs, transform).resampled(full.shape, reader.shape)
+    window = Window.whole(reader.shape)
+    raster = Raster(reader, colouring, window, placement, full.shape, reading, frame.pixel_size, frame.place_in_stack)
     if reading.window is None:
         return raster
     with explaining(name):

@@ -8,7 +8,7 @@ from PIL import Image
 from segkit._support.progress import report
 from segkit._support.threads import thread_map
 from segkit.io.rasters.colouring import Colouring
-from segkit.io.rasters.readers import Reader
+from segkit.io.readers.reader import Reader
 from segkit.io.windows import Window
 
 _BLOCK = 1024

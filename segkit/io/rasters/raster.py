@@ -22,8 +22,8 @@ from segkit.io.rasters.ground import Ruler, ruler_on_map
 from segkit.io.rasters.overview import reduced
 from segkit.io.rasters.placement import HasPlacement, Placement
 from segkit.io.rasters.ranges import ValueRange, checked_range
-from segkit.io.rasters.readers import ArrayReader, MemoryReader, Reader
-from segkit.io.rasters.stated_sizes import size_in_file
+from segkit.io.rasters.stacks import PlaceInStack
+from segkit.io.readers.reader import ArrayReader, MemoryReader, Reader
 from segkit.io.reading import Reading
 from segkit.io.windows import Window, checked_window
 
@@ -55,6 +55,8 @@ class Raster(HasPlacement):
     placement: Placement  # of the window
     full_shape: tuple[int, int]  # of the source at full size
     reading: Reading  # as it was opened
+    stated_size: PixelSize | None  # of a full-size pixel, by its file
+    place_in_stack: PlaceInStack
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -143,11 +145,9 @@ class Raster(HasPlacement):
     @cached_property
     def ruler(self) -> Ruler | None:
         """What measures its pixels: the size that was given, or else its CRS, its file's own size or its transform."""
-        size, is_on_map = self.reading.pixel_size, self.placement.is_on_map
-        if size is None and not self.crs and self.path and self.path.is_file():
-            size = size_in_file(self.path, self.reading.frame, self.reading.upright and not is_on_map)
+        size = self.reading.pixel_size or (None if self.crs else self.stated_size)
         if size is None:
-            return ruler_on_map(self.placement, self.shape) if is_on_map else None
+            return ruler_on_map(self.placement, self.shape) if self.placement.is_on_map else None
         down, across = self.placement.coarsening
         return Ruler.of_size(size._replace(width=size.width * across, height=size.height * down))
 

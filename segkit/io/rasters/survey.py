@@ -9,7 +9,7 @@ from segkit._support.progress import track
 from segkit.io.decoded import Decoded, Roles, pick_bands
 from segkit.io.depth import Extent, is_widened_8_bit
 from segkit.io.rasters.bands import measured_pixels, valid_in
-from segkit.io.rasters.readers import BLOCK, Reader
+from segkit.io.readers.reader import BLOCK, Reader
 from segkit.io.windows import Window
 
 _SAMPLE_PIXELS, _SAMPLE_VALUES = 250_000, 4_000_000

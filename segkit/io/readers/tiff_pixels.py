@@ -8,7 +8,7 @@ import numpy as np
 
 from segkit.errors import ImageError
 from segkit.io.decoded import ORIENTATION_TAG, turned
-from segkit.io.decoders.tiff_frames import Plane
+from segkit.io.readers.tiff_frames import Plane, reopened
 from segkit.io.windows import Window
 
 JPEG = (6, 7, 33007, 34892)
@@ -62,16 +62,6 @@ def _ycbcr_to_rgb(values: np.ndarray, page: Any) -> np.ndarray:
     return np.dstack([np.rint(each).clip(0, 255).astype(np.uint8) for each in (red, green, blue)])
 
 
-def _whole_plane(plane: Plane) -> np.ndarray:
-    page, file = plane.page, plane.page.parent.filehandle
-    if not plane.skipped:
-        return page.asarray()
-    if not page.is_final:
-        raise ImageError("it is a compressed stack without a page per frame: save one frame of it")
-    file.seek(page.dataoffsets[0] + plane.skipped * page.nbytes)
-    return file.read_array(page.parent.byteorder + page.dtype.char, page.size).reshape(page.shape)
-
-
 def _chunks_under(page: Any, window: Window) -> list[int]:
     height, width = (page.tilelength, page.tilewidth) if page.is_tiled else (page.rowsperstrip, page.imagewidth)
     down, across = -(-page.imagelength // height), -(-page.imagewidth // width)
@@ -84,13 +74,15 @@ def _chunks_under(page: Any, window: Window) -> list[int]:
 def _from_chunks(page: Any, window: Window) -> np.ndarray:
     """(H, W, samples). Chunks that were never written hold the nodata value."""
     values = np.full((*window.shape, page.samplesperpixel), page.nodata or 0, page.dtype)
-    file = page.parent.filehandle
-    for index in _chunks_under(page, window):
-        if index >= len(page.dataoffsets) or not page.dataoffsets[index] or not page.databytecounts[index]:
-            continue
-        file.seek(page.dataoffsets[index])
-        content = file.read(page.databytecounts[index])
-        decoded, corner, _ = page.decode(content, index, jpegtables=page.jpegtables, jpegheader=page.jpegheader)
+    contents = {}
+    with reopened(page.parent) as file:
+        decode = page.decode
+        for index in _chunks_under(page, window):
+            if index < len(page.dataoffsets) and page.dataoffsets[index] and page.databytecounts[index]:
+                file.seek(page.dataoffsets[index])
+                contents[index] = file.read(page.databytecounts[index])
+    for index, content in contents.items():  # other threads may have the file meanwhile
+        decoded, corner, _ = decode(content, index, jpegtables=page.jpegtables, jpegheader=page.jpegheader)
         first_sample, _, top, left, _ = corner
         _, height, width, samples = decoded.shape
         chunk = Window(top, left, top + height, left + width)
@@ -103,21 +95,27 @@ def _samples_last(values: np.ndarray, page: Any) -> np.ndarray:
     return np.moveaxis(values, 0, 2) if _is_planar(page) else np.atleast_3d(values)
 
 
-def _part_of_page(page: Any, window: Window) -> np.ndarray:
-    if not page.is_memmappable:
-        return _from_chunks(page, window)
-    # It may be a single strip, which would be read whole.
-    dtype = page.parent.byteorder + page.dtype.char
-    mapped = page.parent.filehandle.memmap_array(dtype, page.shape, page.dataoffsets[0])
-    return _samples_last(mapped, page)[window.slices].astype(page.dtype)
+def _stored(plane: Plane, window: Window) -> np.ndarray:
+    page, tiff = plane.page, plane.page.parent
+    if window.shape == (page.imagelength, page.imagewidth) and not plane.skipped:
+        with reopened(tiff):
+            return _samples_last(page.asarray(), page)
+    if page.is_final:  # uncompressed. It may be a single strip, which would be read whole.
+        offset = page.dataoffsets[0] + plane.skipped * page.nbytes
+        mapped = np.memmap(tiff.filehandle.path, tiff.byteorder + page.dtype.char, "r", offset, page.shape)
+        return np.array(_samples_last(mapped, page)[window.slices], page.dtype)
+    if plane.skipped:
+        raise ImageError("it is a compressed stack without a page per frame: save one frame of it")
+    return _from_chunks(page, window)
 
 
-def read_plane(plane: Plane, window: Window | None) -> np.ndarray:
+def read_plane(plane: Plane, window: Window) -> np.ndarray:
     """(H, W, samples), with YCbCr as RGB."""
     page = plane.page
-    if _is_left_as_ycbcr(page) and (page.dtype != np.uint8 or page.extrasamples):
+    if not _is_left_as_ycbcr(page):
+        return _stored(plane, window)
+    if page.dtype != np.uint8 or page.extrasamples:
         raise ImageError("it is YCbCr with alpha or with more than 8 bits: convert it to RGB")
-    if needs_libtiff(page):
-        return _through_libtiff(page)
-    values = _samples_last(_whole_plane(plane), page) if window is None else _part_of_page(page, window)
-    return _ycbcr_to_rgb(values, page) if _is_left_as_ycbcr(page) else values
+    values = None if needs_libtiff(page) else _stored(plane, window)
+    with reopened(page.parent):
+        return _through_libtiff(page)[window.slices] if values is None else _ycbcr_to_rgb(values, page)

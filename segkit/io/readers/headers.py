@@ -1,13 +1,11 @@
-"""Facts that Pillow does not report, read from the headers of PNG, JPEG, WebP, JPEG 2000 and AVIF data."""
+"""Facts that Pillow does not report, read from the headers of PNG, WebP, JPEG 2000 and AVIF data."""
 
 import re
 import struct
-from collections.abc import Iterator
 from typing import NamedTuple
 
-_PNG_SIGNATURE_BYTES = 8
-_JPEG_MARKER = re.compile(rb"\xff[^\x00\x01\xd0-\xd8\xff]")  # one that a size follows, or the end
-_JPEG_END = b"\xff\xd9"
+_PNG_GREY = 0
+_PNG_SIGNIFICANT_BITS = re.compile(rb"\0\0\0([\x01-\x04])sBIT(.{4})", re.DOTALL)  # size, name, a byte a channel
 _JPEG2000_START = b"\xff\x4f\xff\x51"  # the code stream's first marker, then that of its sizes
 _JPEG2000_CODING_STYLE = 0xFF52
 _AV1_SETTINGS = re.compile(rb"\0\0\0.av1C\x81.(.)", re.DOTALL)  # size, name, version, profile, flags
@@ -15,25 +13,19 @@ _NCLX = re.compile(rb"\0\0\0\x13colrnclx\0(.)\0(.)", re.DOTALL)  # size, name, k
 _AV1_IS_DEEP, _AV1_IS_12_BIT = 0x40, 0x20
 
 
-def png_chunks(content: bytes) -> Iterator[tuple[bytes, bytes]]:
-    """The name and body of each chunk before the pixels."""
-    at = _PNG_SIGNATURE_BYTES
-    while at + 8 <= len(content):
-        size, name = struct.unpack_from(">I4s", content, at)
-        if name == b"IDAT":
-            return
-        yield name, content[at + 8 : at + 8 + size]
-        at += 12 + size
+class PngHeader(NamedTuple):
+    depth: int
+    is_grey: bool
 
 
-def jpeg_is_whole(content: bytes) -> bool:
-    """Whether its segments lead to an end marker. Cameras may put more after that."""
-    at = 0
-    while marker := _JPEG_MARKER.search(content, at):
-        if marker[0] == _JPEG_END:
-            return True
-        at = marker.end() + int.from_bytes(content[marker.end() : marker.end() + 2])
-    return False
+def png_header(content: bytes) -> PngHeader:
+    return PngHeader(depth=content[24], is_grey=content[25] == _PNG_GREY)
+
+
+def png_significant_bits(content: bytes) -> bytes:
+    """For each channel, if the file says."""
+    found = _PNG_SIGNIFICANT_BITS.search(content)
+    return found[2][: ord(found[1])] if found else b""
 
 
 def webp_is_lossy(content: bytes) -> bool:

@@ -2,17 +2,25 @@
 
 import logging
 import re
+import warnings
 from dataclasses import replace
-from typing import Any, BinaryIO
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 
-from segkit.errors import ImageError
+from segkit.errors import ImageError, SegkitWarning
 from segkit.io.decoded import ORIENTATION_TAG, Decoded, Roles
-from segkit.io.decoders import headers
-from segkit.io.decoders.tiff_frames import Picture, Plane, find_levels
-from segkit.io.decoders.tiff_pixels import JPEG, needs_libtiff, read_plane
 from segkit.io.depth import white_at
+from segkit.io.pixel_size import PixelSize
+from segkit.io.rasters.placement import GEO_TAGS, Placement, read_placement
+from segkit.io.rasters.stacks import Sizes
+from segkit.io.readers import headers
+from segkit.io.readers.image_file import ImageFile
+from segkit.io.readers.reader import MemoryReader, Reader
+from segkit.io.readers.tiff_frames import Layout, Picture, Plane, reopened
+from segkit.io.readers.tiff_metadata import Ome, stated_size
+from segkit.io.readers.tiff_pixels import JPEG, needs_libtiff, read_plane
 from segkit.io.reading import Reading
 from segkit.io.windows import Window
 
@@ -22,12 +30,8 @@ _JPEG2000, _WEBP = (33003, 33004, 33005, 34712), (34927, 50001)
 _LERC = 34887
 _PREMULTIPLIED = 1
 _METADATA_TAG, _NODATA_TAG = 42112, 42113  # GDAL's
+_RPC_TAG = 50844
 _BAND_COLOUR = re.compile(r'<Item name="COLORINTERP" sample="(\d+)"[^>]*>(\w+)<')
-_OME_DEPTH = re.compile(r"""\bSignificantBits=["'](\d\d?)["']""")
-
-
-def recognises(head: bytes) -> bool:
-    return head.startswith(_STARTS)
 
 
 def _check_whole(plane: Plane) -> None:
@@ -54,7 +58,7 @@ def _palette(page: Any) -> np.ndarray:
     return (palette >> 8).astype(np.uint8) if is_widened else palette
 
 
-def _declared_white(page: Any) -> int | None:
+def _declared_white(page: Any, ome_depth: int) -> int | None:
     if page.dtype.kind not in "iu":
         return None
     stored_depth = int(np.max(page.bitspersample))
@@ -64,7 +68,6 @@ def _declared_white(page: Any) -> int | None:
         return None
     # Some writers give the largest value that occurs, so it is rounded up to a whole depth.
     tagged_depth = int(np.max(page.tags.valueof("MaxSampleValue", 0))).bit_length()
-    ome_depth = max(map(int, _OME_DEPTH.findall(page.parent.ome_metadata or "")), default=0)
     depths = [depth for depth in (tagged_depth, ome_depth) if 0 < depth <= stored_depth]
     return white_at(min(depths)) if depths else None
 
@@ -101,7 +104,7 @@ def _nodata(page: Any) -> float | None:
         return None
 
 
-def describe(picture: Picture) -> Decoded:
+def _describe(picture: Picture, ome_depth: int) -> Decoded:
     """All but the pixels."""
     page = picture.page
     model = getattr(page.photometric, "name", "unknown")
@@ -123,7 +126,7 @@ def describe(picture: Picture) -> Decoded:
     return Decoded(
         np.empty((0, 0, len(picture.planes) * page.samplesperpixel), dtype),
         palette=_palette(page) if has_palette else None,
-        white=_declared_white(page),
+        white=_declared_white(page, ome_depth),
         orientation=page.tags.valueof(ORIENTATION_TAG, 1),
         profile=page.tags.valueof("InterColorProfile") if is_picture else None,
         is_cmyk=is_picture and model == "SEPARATED",
@@ -135,27 +138,33 @@ def describe(picture: Picture) -> Decoded:
     )
 
 
-def has_windows(picture: Picture) -> bool:
-    """Whether `read_picture` can read part of it."""
-    return not any(plane.skipped or needs_libtiff(plane.page) for plane in picture.planes)
+class _TiffReader(Reader):
+    """Of the first of these levels."""
 
+    def __init__(self, levels: list[Picture], ome_depth: int) -> None:
+        self._picture, *self._smaller = levels
+        page, self._ome_depth = self._picture.page, ome_depth
+        self.shape, self.is_tiled = (page.imagelength, page.imagewidth), bool(page.is_tiled)
+        with reopened(page.parent):
+            self.header = _describe(self._picture, ome_depth)
+        # tifffile fills in LERC's own masks, and tiles that were left unwritten.
+        has_gaps = self.header.nodata is not None and not all(page.databytecounts)
+        self.has_unread_gaps = page.compression == _LERC or has_gaps
 
-def has_unread_gaps(picture: Picture) -> bool:
-    """Whether GDAL may see missing pixels that tifffile fills in: in LERC's own masks, or in tiles left unwritten."""
-    return picture.page.compression == _LERC or (
-        _nodata(picture.page) is not None and not all(picture.page.databytecounts)
-    )
+    def read(self, window: Window) -> Decoded:
+        header, mask = self.header, self._picture.mask
+        planes = [read_plane(plane, window) for plane in self._picture.planes]
+        values = planes[0] if len(planes) == 1 else np.dstack(planes)
+        if header.palette is not None:
+            values = values.astype(header.values.dtype, copy=False)
+        elif header.is_alpha_certain and header.band_roles().alpha is not None:
+            _undo_premultiplication(values, header.band_roles(), header.white)
+        is_shown = None if mask is None else read_plane(Plane(mask), window)[..., 0] != 0
+        return replace(header, values=values, mask=is_shown)
 
-
-def read_picture(picture: Picture, header: Decoded, window: Window | None = None) -> Decoded:
-    planes = [read_plane(plane, window) for plane in picture.planes]
-    values = planes[0] if len(planes) == 1 else np.dstack(planes)
-    if header.palette is not None:
-        values = values.astype(header.values.dtype, copy=False)
-    elif header.is_alpha_certain and header.band_roles().alpha is not None:
-        _undo_premultiplication(values, header.band_roles(), header.white)
-    mask = None if picture.mask is None else read_plane(Plane(picture.mask), window)[..., 0] != 0
-    return replace(header, values=values, mask=mask)
+    def _smaller_copies(self) -> list[Reader]:
+        levels = [level for level in self._smaller if not needs_libtiff(level.page)]
+        return [_TiffReader(levels[first:], self._ome_depth) for first in range(len(levels))]
 
 
 def _is_worth_logging(record: logging.LogRecord) -> bool:
@@ -163,15 +172,54 @@ def _is_worth_logging(record: logging.LogRecord) -> bool:
     return "GDAL_NODATA" not in record.getMessage()
 
 
-def open_file(file: Any) -> Any:
-    import tifffile
+class TiffFile(ImageFile):
+    reads_windows = True
 
-    logging.getLogger("tifffile").addFilter(_is_worth_logging)
-    return tifffile.TiffFile(file, _multifile=False)
+    def __init__(self, path: Path, start: bytes) -> None:
+        import tifffile
 
+        super().__init__(path, start)
+        logging.getLogger("tifffile").addFilter(_is_worth_logging)
+        with tifffile.TiffFile(path, _multifile=False) as self._tiff:
+            self._tiff.filehandle.set_lock(True)
+            self._layout, self._ome = Layout(self._tiff), Ome(self._tiff, path)
+            self.has_own_place = any(code in self._tiff.pages.first.tags for code in (*GEO_TAGS, _RPC_TAG))
+        self._levels_by_frame: dict[int | None, list[Picture]] = {}
 
-def decode(file: BinaryIO, reading: Reading) -> Decoded:
-    with open_file(file) as tiff:
-        picture = find_levels(tiff, reading.frame)[0]
-        reading.check_size("it", picture.page.imagelength, picture.page.imagewidth)
-        return read_picture(picture, describe(picture))
+    @staticmethod
+    def recognises(start: bytes) -> bool:
+        return start.startswith(_STARTS)
+
+    def _levels(self, frame: int | None) -> list[Picture]:
+        if frame not in self._levels_by_frame:
+            with reopened(self._tiff):
+                self._levels_by_frame[frame] = self._layout.levels(frame)
+        return self._levels_by_frame[frame]
+
+    def series(self) -> list[Sizes]:
+        return self._layout.series
+
+    def open_frame(self, reading: Reading) -> Reader:
+        if self._ome.is_described_elsewhere and not reading.frame:  # by a file that may have changed meanwhile
+            with reopened(self._tiff):
+                self._ome = Ome(self._tiff, self.path)
+        if self._ome.has_channels_elsewhere:
+            problem = "holds only some of its image's channels, and other files hold the rest"
+            if reading.frame is None:
+                raise ImageError(f"it {problem}: save them as one file, or read this one alone with frame (--frame)")
+            warnings.warn(f"{self.path} {problem}, which are left out", SegkitWarning, stacklevel=2)
+        levels = self._levels(reading.frame)
+        reader = _TiffReader(levels, self._ome.depth)
+        return MemoryReader(reader.read_whole(reading)) if needs_libtiff(levels[0].page) else reader
+
+    def pixel_size(self, frame: int | None) -> PixelSize | None:
+        page = self._levels(frame)[0].page
+        with reopened(self._tiff):
+            return stated_size(self._tiff, page, self._ome)
+
+    def placement(self, frame: int | None = None, shape: tuple[int, int] | None = None) -> Placement:
+        """A later frame may have a place of its own."""
+        page = self._levels(frame)[0].page if frame else None
+        if page is not None and any(code in page.tags for code in GEO_TAGS):
+            return read_placement(self.path, shape, f"GTIFF_DIR:off:{page.offset}:{self.path}")
+        return super().placement(frame, shape)

@@ -1,9 +1,9 @@
-"""Readers give a source's stored values by window. They hold no open file, so they can be sent to other machines."""
+"""A `Reader` gives the stored values of one frame by window."""
 
 import hashlib
 import sys
 from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -13,6 +13,9 @@ from segkit.io.marks import has_only_bands
 from segkit.io.pixels import find_band_axis
 from segkit.io.windows import Window
 
+if TYPE_CHECKING:
+    from segkit.io.reading import Reading
+
 BLOCK = 2048  # the side of the windows in which a whole raster is gone through
 
 
@@ -20,10 +23,15 @@ class Reader:
     shape: tuple[int, int]
     header: Decoded  # all but the pixels: its values are (0, 0, bands)
     is_tiled = False  # whether a window costs little more than its own pixels
+    has_unread_gaps = False  # whether it fills in pixels that GDAL would know to be missing
 
     def read(self, window: Window) -> Decoded:
         """With (H, W, bands) values, which may be a view of the caller's array."""
         raise NotImplementedError
+
+    def read_whole(self, reading: "Reading") -> Decoded:
+        reading.check_size("it", *self.shape)
+        return self.read(Window.whole(self.shape))
 
     def levels(self) -> list["Reader"]:
         """This image, and then its pyramid's smaller copies. Their values mean what its own do."""

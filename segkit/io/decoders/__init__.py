@@ -1,1 +1,0 @@
-"""One module per family of formats. Each checks the header before any pixel is allocated, and gives a `Decoded`."""

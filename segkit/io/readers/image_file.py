@@ -1,0 +1,77 @@
+"""What the reader of an image format has to say of a file."""
+
+import json
+from functools import cached_property
+from pathlib import Path
+
+from segkit._support.files import file_digest
+from segkit.io.notes import read_note
+from segkit.io.pixel_size import PixelSize
+from segkit.io.rasters.gdal_files import sidecars
+from segkit.io.rasters.placement import Placement, read_placement
+from segkit.io.rasters.stacks import PLACE_KEY, PlaceInStack, Sizes, places_in
+from segkit.io.readers.reader import Reader
+from segkit.io.reading import Reading
+
+
+class ImageFile:
+    """A file whose header is parsed once. Threads share it, and it keeps no handle open between calls.
+
+    A file holds one or more *series*, each an image with its own axes. A *frame* is one time and depth of a series,
+    with all its bands. Frames are counted from 0, through one series after another.
+    """
+
+    reads_windows = False  # otherwise, opening a frame decodes all of it
+    has_own_place = False  # on the map, which GDAL then reads
+
+    def __init__(self, path: Path, start: bytes) -> None:
+        self.path, self.start = path, start
+
+    @staticmethod
+    def recognises(start: bytes) -> bool:
+        """From the file's first bytes."""
+        raise NotImplementedError
+
+    def series(self) -> list[Sizes]:
+        """The axes of each, but for its rows and columns."""
+        return [{}]
+
+    def open_frame(self, reading: Reading) -> Reader:
+        """The pixels of `reading.frame`, as they are stored. Before decoding them whole, call `reading.check_size`."""
+        raise NotImplementedError
+
+    def pixel_size(self, frame: int | None) -> PixelSize | None:
+        """As the file states it, for the stored pixels at full size."""
+        return None
+
+    def placement(self, frame: int | None = None, shape: tuple[int, int] | None = None) -> Placement:
+        """`shape` is the frame's, which GDAL must agree with."""
+        return read_placement(self.path, shape) if self.may_be_on_map else Placement()
+
+    # The rest follows from those.
+
+    @property
+    def may_be_on_map(self) -> bool:
+        return self.has_own_place or bool(sidecars(self.path))
+
+    @cached_property
+    def digest(self) -> str:
+        return file_digest(self.path)
+
+    @cached_property
+    def _places(self) -> list[PlaceInStack]:
+        return [place for sizes in self.series() for place in places_in(sizes)]
+
+    @property
+    def n_frames(self) -> int:
+        return len(self._places)
+
+    def place_in_stack(self, frame: int | None) -> PlaceInStack:
+        """A result's file has that of the frame which it was made from."""
+        if PLACE_KEY.encode() in self.start and (noted := read_note(self.path).get(PLACE_KEY)):
+            return PlaceInStack(*json.loads(noted))
+        if frame is None or self.n_frames > 1:
+            return self._places[frame or 0]
+        # In a file of one frame, a number chooses a channel, or else a picture that no axis describes.
+        only = self._places[0]
+        return only._replace(channel=frame) if only.n_channels > 1 else PlaceInStack(z=frame, n_slices=frame + 1)

@@ -1,0 +1,128 @@
+"""What a microscope's or a slide's TIFF states of its pixels."""
+
+import codecs
+import math
+import re
+from collections import defaultdict
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+from xml.etree import ElementTree
+
+from segkit.io.pixel_size import PixelSize, made_size
+from segkit.io.readers.tiff_frames import SLIDE_KINDS, main_series
+
+_TIFF_CENTIMETRES = 3
+_LEAST_DOTS_PER_INCH = 72
+_OME_DEPTH = re.compile(r"""\bSignificantBits=["'](\d\d?)["']""")
+# The file then states no size, or one in units such as "pixel".
+_UNSTATED = LookupError, ValueError, ZeroDivisionError, FileNotFoundError, ElementTree.ParseError
+
+
+def _micrometres(length: Any, unit: str) -> float:
+    return made_size(length, length, unit).in_micrometres().width
+
+
+def _ome_in(path: Path) -> ElementTree.Element:
+    import tifffile
+
+    with suppress(ElementTree.ParseError):  # it is then a TIFF
+        return ElementTree.parse(path).getroot()
+    return ElementTree.fromstring(tifffile.tiffcomment(path) or "")
+
+
+def _is_in_file(planes: ElementTree.Element, file: Any, file_id: str | None) -> bool:
+    """Of one of OME's `TiffData` elements."""
+    link = planes.find("{*}UUID")
+    return link is None or (link.text == file_id if file_id else link.get("FileName") == file.filename)
+
+
+def _listed_pages(planes: ElementTree.Element, n_pages: int) -> range:
+    first = int(planes.get("IFD", 0))
+    count = int(planes.get("PlaneCount", planes.get("NumPlanes", 1 if "IFD" in planes.attrib else n_pages)))
+    return range(first, min(first + count, n_pages))
+
+
+def _size_of_ome_image(pixels: ElementTree.Element) -> PixelSize | None:
+    """Where only the width is given, pixels are square."""
+    with suppress(KeyError, ValueError):
+        width, height = (
+            _micrometres(pixels.attrib[f"PhysicalSize{axis}"], pixels.get(f"PhysicalSize{axis}Unit", "um"))
+            for axis in ("XY" if "PhysicalSizeY" in pixels.attrib else "XX")
+        )
+        return PixelSize(width, height, "um")
+    return None
+
+
+class Ome:
+    """What a file's OME-XML says, if it has any."""
+
+    def __init__(self, file: Any, path: Path) -> None:
+        text = file.ome_metadata or ""
+        self.depth = max(map(int, _OME_DEPTH.findall(text)), default=0)
+        self.has_channels_elsewhere = self.is_described_elsewhere = False
+        self._sizes: dict[tuple[int, int, int | None], set[PixelSize | None]] = defaultdict(set)  # by shape and page
+        with suppress(*_UNSTATED):
+            own = ElementTree.fromstring(text)
+            link = own.find("{*}BinaryOnly")  # one file of several may only name the one that describes them all
+            self.is_described_elsewhere = link is not None
+            whole = own if link is None else _ome_in(path.with_name(link.attrib["MetadataFile"]))
+            for pixels in whole.iterfind("{*}Image/{*}Pixels"):
+                self._add_image(pixels, file, own.get("UUID"))
+
+    def _add_image(self, pixels: ElementTree.Element, file: Any, file_id: str | None) -> None:
+        listed = pixels.findall("{*}TiffData")
+        here = [planes for planes in listed if _is_in_file(planes, file, file_id)]
+        all_channels, own_channels = ({planes.get("FirstC", "0") for planes in each} for each in (listed, here))
+        self.has_channels_elsewhere |= bool(here) and all_channels != own_channels
+        height, width, size = int(pixels.attrib["SizeY"]), int(pixels.attrib["SizeX"]), _size_of_ome_image(pixels)
+        for page in (None, *(page for planes in here for page in _listed_pages(planes, len(file.pages)))):
+            self._sizes[height, width, page].add(size)
+
+    def pixel_size(self, page: Any) -> PixelSize | None:
+        """Of the image that lists the page. If none does, all those of its shape must agree."""
+        shape = page.imagelength, page.imagewidth
+        sizes = self._sizes.get((*shape, page.treeindex[0])) or self._sizes.get((*shape, None), set())
+        return next(iter(sizes)) if len(sizes) == 1 else None
+
+
+def _in_imagej(file: Any) -> PixelSize | None:
+    page, facts = file.pages.first, file.imagej_metadata
+    across, down = page.resolution
+    x_unit, y_unit = (
+        codecs.decode(str(unit).encode("raw_unicode_escape"), "raw_unicode_escape").lower()
+        for unit in (facts["unit"], facts.get("yunit", facts["unit"]))
+    )
+    if x_unit == "inch" and across >= _LEAST_DOTS_PER_INCH and math.isclose(across, round(across), abs_tol=0.02):
+        return None  # ImageJ keeps the resolution for printing of a picture that was never calibrated
+    if x_unit == "um" and page.resolutionunit == _TIFF_CENTIMETRES:  # ImageJ then goes by the tag
+        x_unit = y_unit = "cm"
+    return PixelSize(_micrometres(1 / across, x_unit), _micrometres(1 / down, y_unit), "um")
+
+
+def _in_slide(file: Any, page: Any) -> PixelSize | None:
+    """A frame may be one of the pyramid's levels, or a photograph of the slide, whose scale is unknown."""
+    series = main_series(file)[0]
+    full = series.keyframe
+    if all(page.shape != level.keyframe.shape for level in series.levels):
+        return None
+    if file.is_svs:
+        microns = re.split(r"\|\s*MPP\s*=", full.description)[1].partition("|")[0]
+        width = height = _micrometres(microns.replace(",", "."), "um")  # some scanners write a decimal comma
+    elif full.resolutionunit == _TIFF_CENTIMETRES:
+        width, height = (_micrometres(1 / count, "cm") for count in full.resolution)
+    else:
+        return None
+    return PixelSize(width * (full.imagewidth / page.imagewidth), height * (full.imagelength / page.imagelength), "um")
+
+
+def stated_size(file: Any, page: Any, ome: Ome) -> PixelSize | None:
+    """Any other TIFF's resolution is for printing."""
+    with suppress(*_UNSTATED):
+        if file.is_ome:
+            return ome.pixel_size(page)
+        if file.is_imagej:
+            return _in_imagej(file)
+        if set(file.flags) & set(SLIDE_KINDS):
+            return _in_slide(file, page)
+    return None
