@@ -95,7 +95,7 @@ def _labelme(result: Any, path: Path, saving: Saving) -> None:
 
 
 def _contours(result: Any, path: Path, saving: Saving) -> None:
-    result.hierarchy.save_contour_map(path, note=saving.note)
+    write_png(path, (result.hierarchy.contour_map() * 255).round().astype("uint8"), saving.note)
 
 
 def _ucm2(result: Any, path: Path, saving: Saving) -> None:

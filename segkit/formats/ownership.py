@@ -1,10 +1,10 @@
 """Telling segkit's own files from the user's, so that only the first are replaced unasked."""
 
 import re
-import zipfile
 from collections.abc import Iterable
 from pathlib import Path
 
+from segkit._support.archive import format_name
 from segkit.errors import SegkitError
 from segkit.formats.vector_files import is_unedited_geopackage
 from segkit.io.notes import NOTE_SUFFIXES, VERSION_KEY
@@ -29,8 +29,7 @@ def _is_own_mat(path: Path) -> bool:
 
 
 def _is_own_archive(path: Path) -> bool:
-    with zipfile.ZipFile(path) as archive, archive.open("format.npy") as member:
-        return "segkit-".encode("utf-32-le") in member.read(_HEAD_BYTES)  # as NumPy stores text
+    return (format_name(path) or "").startswith("segkit-")
 
 
 _CONTAINERS = {".gpkg": is_unedited_geopackage, ".mat": _is_own_mat, ".npz": _is_own_archive}

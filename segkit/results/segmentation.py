@@ -10,10 +10,11 @@ from segkit._support.files import PathLike, write_csv
 from segkit._support.progress import track
 from segkit._support.threads import row_bands, thread_map
 from segkit.composites import Origin
+from segkit.io.resampling import eight_bit
 from segkit.io.windows import Window
 from segkit.io.writing import png_bytes
 from segkit.results import region_table
-from segkit.results.label_map import FIRST_PIXEL, LabelMap, eight_bit
+from segkit.results.label_map import FIRST_PIXEL, LabelMap
 
 TABLE_FORMAT_VERSION = 1
 _BOUNDARY_COLOUR = (255, 235, 0)

@@ -6,16 +6,17 @@ from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
-from PIL import Image
+from PIL.Image import Resampling
 
 from segkit.composites import Origin
 from segkit.formats.vector_files import Features
 from segkit.io.label_tiffs import Layer
 from segkit.io.rasters.raster import Raster
+from segkit.io.resampling import eight_bit, resampled
 from segkit.io.windows import Window
 from segkit.results.class_map import ClassMap, no_class
 from segkit.results.class_pictures import class_colours, tinted, with_legend
-from segkit.results.label_map import LabelMap, eight_bit
+from segkit.results.label_map import LabelMap
 from segkit.results.outlines.features import make_features
 from segkit.results.segmentation import Segmentation, draw_boundaries
 from segkit.tiling.components import AREA, TileLabels
@@ -96,8 +97,8 @@ class _InTiles(LabelMap):
         window = tile.window.grown(1, self.shape)
         picture = draw(self._pixels_in(window), self.read(window))[tile.window.inside(window)]
         height, width = self._in_picture(tile.window).shape
-        small = Image.fromarray(picture).resize((max(width, 1), max(height, 1)), Image.Resampling.BOX)
-        return {"picture": packed(np.asarray(small))}
+        small = resampled(picture, (max(height, 1), max(width, 1)), Resampling.BOX)
+        return {"picture": packed(small)}
 
     def reduced_picture(self, stage: str, draw: Callable[[np.ndarray, np.ndarray], np.ndarray]) -> np.ndarray:
         """`draw` makes a tile's picture at full size, from its pixels and labels."""

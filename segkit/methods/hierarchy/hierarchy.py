@@ -10,7 +10,7 @@ from segkit._support.files import PathLike, atomic_file
 from segkit.composites import Origin
 from segkit.errors import SegkitError, SegkitWarning
 from segkit.features.source import FeatureSource
-from segkit.io.notes import FORMAT_VERSION, Note
+from segkit.io.notes import FORMAT_VERSION
 from segkit.io.writing import write_png
 from segkit.methods.hierarchy.files import StoredHierarchy, read_hierarchy, write_hierarchy
 from segkit.methods.hierarchy.tree import Tree, parent_array, segment_numbers
@@ -204,9 +204,9 @@ class Hierarchy:
         """Write the whole hierarchy, its image included, as a `.npz` that `load_hierarchy` reads."""
         write_hierarchy(path, StoredHierarchy(self._tree, self._pixels, self.default_level))
 
-    def save_contour_map(self, path: PathLike, *, note: Note | None = None) -> None:
-        """Write `contour_map()` as an 8-bit PNG, with a `note` as for `write_labels`."""
-        write_png(path, np.rint(self.contour_map() * 255).astype(np.uint8), note)
+    def save_contour_map(self, path: PathLike) -> None:
+        """Write `contour_map()` as an 8-bit PNG."""
+        write_png(path, np.rint(self.contour_map() * 255).astype(np.uint8))
 
     def save_ucm2(self, path: PathLike) -> None:
         """Write `ucm2()` as a MATLAB file that the BSDS benchmark reads."""
