@@ -3,15 +3,20 @@ VENV ?= .venv
 EXTRAS ?= dev
 BIN := $(VENV)/bin
 
-.PHONY: demo test test-networks test-napari lint install
+.PHONY: demo test test-slow test-networks test-napari lint warm-up install
 
 demo: install
 	$(BIN)/segkit demo -o demo
 
-# Two processes, each with one BLAS thread: idle BLAS threads spin, and would starve the other.
-test: install $(VENV)/.labelme
-	$(BIN)/segkit warm-up
-	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile -m "not networks and not napari"
+# One BLAS thread in each process: idle BLAS threads spin, and would starve the other process.
+# Each process takes half of the tests in order, so that few fixtures are made twice, and then helps the other.
+IN_TWO_PROCESSES := OPENBLAS_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist worksteal
+
+test: warm-up $(VENV)/.labelme
+	$(IN_TWO_PROCESSES) -m "not slow and not networks and not napari"
+
+test-slow: warm-up $(VENV)/.labelme
+	$(IN_TWO_PROCESSES) -m "slow and not networks and not napari"
 
 # These install torch, and download two pretrained networks.
 test-networks: install
@@ -27,6 +32,9 @@ lint: install
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+
+warm-up: install
+	$(BIN)/segkit warm-up
 
 install: $(VENV)/.installed
 

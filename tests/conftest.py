@@ -5,7 +5,7 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
-from browsers import BROWSERS, LAPTOP, MissingBrowser, launched
+from browsers import LAPTOP, MissingBrowser, launched
 from explorer_user import User
 from hypothesis import settings
 from made_fields import FIELDS
@@ -79,7 +79,7 @@ def own_dataset(tmp_path_factory):
     return root
 
 
-@pytest.fixture(scope="module", params=BROWSERS)
+@pytest.fixture(scope="module", params=["chromium", pytest.param("firefox", marks=pytest.mark.slow)])
 def each_browser(request, tmp_path_factory):
     try:
         with launched(request.param, tmp_path_factory.mktemp(request.param)) as browser:

@@ -46,36 +46,43 @@ def test_the_plug_in_uses_only_the_public_api():
     assert set(re.findall(r"\bsegkit\.(\w+)", text)) <= {*segkit.__all__, "napari_plugin"}
 
 
-def test_only_the_readers_of_old_files_use_frozen_code():
-    users = {name for name, nodes in modules() for node in nodes if FROZEN in (getattr(node, "module", None) or "")}
+def test_only_the_readers_of_old_files_use_frozen_code(modules):
+    users = {name for name, nodes in modules.items() for node in nodes if FROZEN in (getattr(node, "module", None) or "")}
     assert {name for name in users if FROZEN not in name} == {"segkit.methods.hierarchy.merging.loading"}
 
 
+def is_for_type_checkers(node):
+    return isinstance(node, ast.If) and ast.unparse(node.test).startswith("TYPE_CHECKING")
+
+
+@pytest.fixture(scope="module")
 def modules():
+    """Each module's nodes, by its name."""
+    nodes = {}
     for path in sorted(PACKAGE.rglob("*.py")):
         name = ".".join(path.relative_to(PACKAGE.parent).with_suffix("").parts).removesuffix(".__init__")
         tree = ast.parse(path.read_text("utf-8"))
-        tree.body = [node for node in tree.body if not ast.unparse(node).startswith("if TYPE_CHECKING")]
-        yield name, list(ast.walk(tree))
+        tree.body = [node for node in tree.body if not is_for_type_checkers(node)]
+        nodes[name] = list(ast.walk(tree))
+    return nodes
 
 
-def test_no_imports_run_in_a_circle():
+def test_no_imports_run_in_a_circle(modules):
     """Imports inside functions count too."""
-    nodes = dict(modules())
-    needs = {name: set() for name in nodes}
-    for name, found in nodes.items():
+    needs = {name: set() for name in modules}
+    for name, found in modules.items():
         for node in found:
             if isinstance(node, ast.ImportFrom):
                 inner = (f"{node.module}.{each.name}" for each in node.names)
-                needs[name] |= {each if each in nodes else node.module for each in inner} & nodes.keys()
+                needs[name] |= {each if each in modules else node.module for each in inner} & modules.keys()
     assert "segkit.methods.hierarchy.building" in needs["segkit.methods.segment"]
     TopologicalSorter(needs).prepare()  # raises on a circle, and names it
 
 
-def test_private_names_stay_in_their_file():
+def test_private_names_stay_in_their_file(modules):
     public_despite_underscore = {"_asdict", "_fields", "_replace", "_repr_png_"}  # of NamedTuple and IPython
     trespasses = []
-    for name, nodes in modules():
+    for name, nodes in modules.items():
         if name == EXTENDS_NUMBA:
             continue
         own = {node.name for node in nodes if isinstance(node, ast.FunctionDef)}

@@ -378,6 +378,7 @@ def test_the_page_reads_without_its_script(show, real):
     assert page.is_hidden("#viewer")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("each_browser", ["firefox"], indirect=True)
 def test_in_firefox(real, each_browser):
     with each_browser.profile((360, 700), trouble := []) as new_tab:

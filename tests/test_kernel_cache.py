@@ -79,6 +79,7 @@ def test_a_full_disk_neither_stops_a_run_nor_brings_back_old_code(load, monkeypa
     assert [run(load(step=2)) for _ in range(2)] == [(12, False), (12, False)]
 
 
+@pytest.mark.slow
 def test_a_change_to_a_helper_in_another_file_is_noticed(tmp_path, monkeypatch):
     monkeypatch.delenv("SEGKIT_QUIET", raising=False)
     package = tmp_path / "segkit"
@@ -147,6 +148,7 @@ print([(each.__name__, each.signatures[count:]) for each, count in before.items(
 """
 
 
+@pytest.mark.slow
 def test_warm_up_leaves_nothing_to_compile(cli):
     run = cli("warm-up")
     assert (run.status, run.out.startswith("segkit is compiled")) == (0, True)
@@ -155,6 +157,7 @@ def test_warm_up_leaves_nothing_to_compile(cli):
     assert (later.stdout, later.stderr) == ("[]\n[]\n", "")
 
 
+@pytest.mark.slow
 def test_the_filter_compiles_for_a_cpu_without_avx2(tmp_path, photo):
     """Without fused multiplication the last bits differ, so the colours are compared and not the labels."""
     np.save(tmp_path / "photo.npy", photo)
@@ -178,6 +181,7 @@ np.save("filtered.npy", [segkit.mean_shift_filter(np.load("photo.npy"), name) fo
 """
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(wide.LANES == 8, reason="this CPU has no vectors of sixteen lanes")
 def test_sixteen_lanes_filter_exactly_as_eight_do(tmp_path, photo):
     """Both are compiled for this CPU, since the last bits can differ between kinds of CPU at any width."""
