@@ -47,7 +47,9 @@ def test_the_plug_in_uses_only_the_public_api():
 
 
 def test_only_the_readers_of_old_files_use_frozen_code(modules):
-    users = {name for name, nodes in modules.items() for node in nodes if FROZEN in (getattr(node, "module", None) or "")}
+    users = {
+        name for name, nodes in modules.items() for node in nodes if FROZEN in (getattr(node, "module", None) or "")
+    }
     assert {name for name in users if FROZEN not in name} == {"segkit.methods.hierarchy.merging.loading"}
 
 

@@ -56,6 +56,7 @@ def test_jobs_that_share_a_worker_keep_their_own_warnings():
     assert (warnings.showwarning, warnings.filters) == settings
 
 
+@pytest.mark.slow
 def test_an_unwritable_cache(tmp_path):
     # Files in the way of every cache folder stop even root.
     shutil.copytree(Path(segkit.__file__).parent, tmp_path / "segkit", ignore=shutil.ignore_patterns("__pycache__"))
