@@ -12,6 +12,7 @@ from PIL import Image
 from reference import arguments, save
 
 import segkit
+from segkit.io.labels import write_noted_labels
 
 sys.path.insert(0, str(Path(__file__).parent.parent / "tests"))
 from browsers import LAPTOP, launched
@@ -30,7 +31,7 @@ def painted_folder(folder, samples, zoom):
         Image.fromarray(image).resize(size).save(folder / f"{sample.name}.jpg", quality=95)
         labels = np.where(np.arange(len(image))[:, None] % 20 == 0, 1 + (truth[0] > 0), 0).astype(np.uint8)
         enlarged = np.array(Image.fromarray(labels).resize(size, Image.Resampling.NEAREST))
-        segkit.write_labels(folder / f"{sample.name}_classes.png", enlarged, note=NOTE)
+        write_noted_labels(folder / f"{sample.name}_classes.png", enlarged, NOTE)
 
 
 def strokes(user):

@@ -61,7 +61,7 @@ def _check_outputs(raster: Raster, output: Any, polygons: PathLike | None, mask:
 
 def _save_labels(result: LabelMap, output: Any, pyramid: bool) -> None:
     if isinstance(output, str | os.PathLike):
-        result.save_labels(output, pyramid=pyramid, note=result.note())
+        result.save_noted_labels(output, result.note(), pyramid)
         return
     for window in track("Writing", result.windows()):
         output[window.slices] = result.read(window)

@@ -12,6 +12,7 @@ from pycocotools import mask as coco_mask
 
 import segkit
 from segkit.evaluation import evaluate_classes, load_dataset, read_ground_truth
+from segkit.io.labels import write_noted_labels
 from segkit.io.notes import class_note
 
 HEIGHT, WIDTH = 60, 80
@@ -84,7 +85,7 @@ def test_labelme_names_mean_the_same_in_every_split_and_result(tmp_path):
     labels = labels_of(sample)
     assert np.unique(labels).tolist() == [-1, 0, 2]
     assert (~sample.load()[1].counted[0]).sum() == 100
-    segkit.write_labels(tmp_path / "out/a_classes.png", 9 * (labels == 2), note=class_note({9: "bee"}, None))
+    write_noted_labels(tmp_path / "out/a_classes.png", 9 * (labels == 2), class_note({9: "bee"}, None))
     assert evaluate_classes(tmp_path / "out", tmp_path / "annotations/val").iou == {0: 1, 9: 1}
 
 
@@ -154,7 +155,7 @@ def test_masks_come_before_annotations(tmp_path):
 def test_class_maps_among_annotated_images_are_not_ground_truth(tmp_path):
     put_image(tmp_path / "a.jpg")
     put_json(tmp_path / "a.json", labelme("a.jpg", shape("leaf")))
-    segkit.write_labels(tmp_path / "a_classes.png", np.ones((HEIGHT, WIDTH), int), note={"job": "1"})
+    write_noted_labels(tmp_path / "a_classes.png", np.ones((HEIGHT, WIDTH), int), {"job": "1"})
     [sample] = load_dataset(tmp_path)
     assert sample.class_names[1] == "leaf"
     assert evaluate_classes(tmp_path, tmp_path).iou[0] == 0

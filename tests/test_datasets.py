@@ -18,6 +18,7 @@ from scipy.io import savemat
 import segkit
 from segkit.datasets import download
 from segkit.evaluation import evaluate, load_dataset, read_ground_truth
+from segkit.io.labels import write_noted_labels
 
 LABELS = np.array([[1, 1, 2], [3, 3, 2]], np.uint16)
 SEG = "format ascii cr\n# a comment\nheight 2\nsegments 3\nwidth 3\ndata\n0 0 0 1\n1 0 2 2\n2 1 0 1\n1 1 2 2\n"
@@ -206,7 +207,7 @@ def test_masks_elsewhere_and_results_among_the_images(cli, photo, photos):
     Image.fromarray(photo).save(f"{photos}/a.png")
     segkit.write_labels("downloads/a_classes.png", photo[..., 0] // 128)
     if photos == "photos":  # a copy of the download
-        segkit.write_labels("photos/a_classes.png", photo[..., 0] // 128, note={"task": "explorer"})
+        write_noted_labels("photos/a_classes.png", photo[..., 0] // 128, {"task": "explorer"})
     for run in ("first", "second"):
         assert cli("segment", f"{photos}/a.png", "-o", f"{photos}/{run}").status == 0
     [sample] = load_dataset(photos, ground_truth="downloads")

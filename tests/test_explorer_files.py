@@ -23,6 +23,7 @@ from scipy import ndimage
 import segkit
 from segkit.evaluation import load_dataset, read_ground_truth
 from segkit.formats.ownership import written_by_segkit
+from segkit.io.labels import write_noted_labels
 from segkit.io.notes import read_class_names
 from segkit.learning.classes.examples import survey_classes
 
@@ -267,7 +268,7 @@ def test_a_mask_on_the_command_line_and_files_of_version_1(new_user, cli):
     iio.imwrite("a.png", np.uint8([[0, 0, 250, 250]] * 3))
     user = new_user()
     labels = np.array([[0, 0, 70_000, 70_000], [0, 255, 255, 9], [0, 0, 0, 9]])
-    segkit.write_labels("earlier.tif", labels, note={"left_out": "255", "class_names": '{"0":"soil","9":"weed"}'})
+    write_noted_labels("earlier.tif", labels, {"left_out": "255", "class_names": '{"0":"soil","9":"weed"}'})
     assert cli("explore", "a.png", "--classes", "earlier.tif").status == 0
     assert user.visit("a.html").classes() == {9: "weed", 255: "left out", 70_000: "70000"}
     assert_array_equal(user.saved_labels(), labels)

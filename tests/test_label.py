@@ -15,6 +15,7 @@ from label_user import Labeller, served
 from made_fields import FIELDS
 
 import segkit
+from segkit.io.labels import write_noted_labels
 from segkit.io.notes import read_class_names
 
 ROOT = Path(__file__).parent.parent
@@ -160,7 +161,7 @@ def test_classes_belong_to_the_folder(photos, new_user, cli):
 
 def put_painted(name, labels):
     note = {"task": "explorer", "unlabelled": "0", "class_names": '{"1":"object","2":"background"}'}
-    segkit.write_labels(name, labels, note=note)
+    write_noted_labels(name, labels, note)
     return Path(name).read_bytes()
 
 

@@ -81,7 +81,7 @@ def test_every_form_has_the_same_objects(cli, name):
 
 def test_a_class_map_keeps_its_classes(cli):
     classes = class_map(FORMS["two classes.png"] + 1, {1: "background", 2: "even", 3: "odd"})
-    classes.save_labels("a_classes.png", note=classes.note())
+    classes.save_noted_labels("a_classes.png", classes.note())
     assert [row["name"] for row in measured(cli, "a_classes.png")] == ["odd", "even"] * 3
     assert segkit.measure(FORMS["two classes.png"])["value"].tolist() == [2, 1] * 3
     assert [row["label"] for row in measured(cli, save("b.png", FORMS["two classes.png"]), "--numbered")] == ["1", "2"]

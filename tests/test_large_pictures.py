@@ -11,6 +11,7 @@ from scipy import ndimage
 from skimage.measure import label
 
 import segkit
+from segkit.io.labels import write_noted_labels
 from segkit.io.pixels import compact_copy
 from segkit.io.resampling import shrunk
 from segkit.methods.hierarchy.fitting import fitted_labels
@@ -81,7 +82,7 @@ def test_thick_lines_cross_the_bands():
 
 def test_pillow_reads_our_png_files_and_their_notes(tmp_path):
     labels = np.random.default_rng(0).integers(0, 65536, (70, 81))[::-1]
-    segkit.write_labels(tmp_path / "a.png", labels, note={"plain": "größe", "other": "写真"})
+    write_noted_labels(tmp_path / "a.png", labels, {"plain": "größe", "other": "写真"})
     with Image.open(tmp_path / "a.png") as image:
         assert image.text == {"segkit_format_version": "1", "plain": "größe", "other": "写真"}
         np.testing.assert_array_equal(image, labels)

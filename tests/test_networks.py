@@ -20,6 +20,7 @@ from made_fields import FIELDS
 from PIL import Image
 
 import segkit
+from segkit.io.labels import write_noted_labels
 
 pytestmark = [
     pytest.mark.networks,
@@ -290,7 +291,7 @@ def test_the_manuals_page(cli, photo, own_dataset):
 
 def test_labelling_a_folder_with_features(photos, cli):
     note = {"task": "explorer", "class_names": '{"1":"soil","2":"plant"}'}
-    segkit.write_labels("photos/b_classes.png", FIELDS["b"][1], note=note)
+    write_noted_labels("photos/b_classes.png", FIELDS["b"][1], note)
     with served("photos", "--features", "dinov2") as server:
         server.ask("POST", "batch")
         batch = wait_until(lambda: not (found := server.state("a.png")["batch"])["isRunning"] and found, "the batch")

@@ -34,7 +34,7 @@ class Output(NamedTuple):
 
 
 def _labels(result: Any, path: Path, saving: Saving) -> None:
-    result.save_labels(path, pyramid=saving.pyramid, note=saving.note | result.note())
+    result.save_noted_labels(path, saving.note | result.note(), saving.pyramid)
 
 
 def _overlay(result: Any, path: Path, saving: Saving) -> None:

@@ -117,7 +117,7 @@ def label_suffix(path: PathLike) -> str:
     return suffix
 
 
-def write_labels(path: PathLike, labels: np.ndarray, *, note: dict[str, str] | None = None) -> None:
+def write_labels(path: PathLike, labels: np.ndarray) -> None:
     """Write a label map without loss. The file appears whole or not at all, in place of any that was there.
 
     Parameters
@@ -127,8 +127,6 @@ def write_labels(path: PathLike, labels: np.ndarray, *, note: dict[str, str] | N
         Missing folders are made.
     labels : ndarray
         (H, W) integers.
-    note : dict of str, optional
-        Text to keep in a PNG's text chunks or a TIFF's description.
 
     Examples
     --------
@@ -136,6 +134,11 @@ def write_labels(path: PathLike, labels: np.ndarray, *, note: dict[str, str] | N
     >>> segkit.read_labels("labels.tif").tolist()
     [[1, 1], [2, 70000]]
     """
+    write_noted_labels(path, labels, {})
+
+
+def write_noted_labels(path: PathLike, labels: np.ndarray, note: dict[str, str]) -> None:
+    """The note is kept in a PNG's text chunks or a TIFF's description."""
     suffix, labels = label_suffix(path), np.asarray(labels)
     if labels.ndim != 2 or labels.dtype.kind not in "iu" or labels.size == 0:
         raise ImageError(f"labels are a 2-D integer array, not {labels.dtype} of shape {labels.shape}")

@@ -12,7 +12,7 @@ from segkit._support.files import PathLike, protect_inputs, relative_path
 from segkit.composites import Origin
 from segkit.errors import SegkitError, SegkitWarning
 from segkit.io.label_tiffs import TIFF_SUFFIXES, Layer, write_label_tiff
-from segkit.io.labels import label_suffix, write_labels
+from segkit.io.labels import label_suffix, write_noted_labels
 from segkit.io.notes import Note
 from segkit.io.pixel_size import PixelSize
 from segkit.io.rasters.ground import Ruler
@@ -115,14 +115,13 @@ class LabelMap(HasPlacement):
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
         return np.array(self.labels, dtype=dtype, copy=copy)
 
-    def save_labels(self, path: PathLike, *, pyramid: bool = False, note: Note | None = None) -> None:
+    def save_labels(self, path: PathLike, *, pyramid: bool = False) -> None:
         """Write the labels as `write_labels` does, but a georeferenced raster's `.tif` as a tiled GeoTIFF.
 
         Parameters
         ----------
         path : a `.png`, `.tif` or `.npy` file.
         pyramid : add smaller levels to a `.tif`: overviews in a GeoTIFF, and otherwise as OME-TIFF.
-        note : as for `write_labels`.
 
         Examples
         --------
@@ -130,8 +129,12 @@ class LabelMap(HasPlacement):
         >>> segkit.read_image("coffee.ome.tif", pyramid_level=1, value_range="auto").shape
         (200, 300, 3)
         """
+        self.save_noted_labels(path, {}, pyramid)
+
+    def save_noted_labels(self, path: PathLike, note: Note, pyramid: bool = False) -> None:
+        """For segkit's own use."""
         self._protect_source(path)
-        note = (note or {}) | self._place_in_stack().note()
+        note = note | self._place_in_stack().note()
         is_tiff = label_suffix(path) in TIFF_SUFFIXES
         size = self.pixel_size if pyramid or self._always_ome or ".ome." in str(path).lower() else None
         if is_tiff and (pyramid or size or self.is_tiled or self.placement.is_on_map):
@@ -139,7 +142,7 @@ class LabelMap(HasPlacement):
             return
         if pyramid:
             raise SegkitError(f"cannot write {path}: a pyramid is a TIFF, so its name must end in .tif")
-        write_labels(path, self.labels, note=note)
+        write_noted_labels(path, self.labels, note)
         if self.placement.is_on_map:
             warnings.warn(
                 f"{path} cannot hold the raster's place on the map, as a .tif would", SegkitWarning, stacklevel=2

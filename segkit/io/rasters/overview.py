@@ -3,20 +3,16 @@
 import math
 
 import numpy as np
-from PIL import Image
+from PIL.Image import Resampling
 
 from segkit._support.progress import report
 from segkit._support.threads import thread_map
 from segkit.io.rasters.colouring import Colouring
 from segkit.io.readers.reader import Reader
+from segkit.io.resampling import resampled
 from segkit.io.windows import Window
 
 _BLOCK = 1024
-
-
-def _averaged(plane: np.ndarray, box: tuple[float, ...], shape: tuple[int, int]) -> np.ndarray:
-    image = Image.fromarray(plane.astype(np.float32))
-    return np.asarray(image.resize(shape[::-1], Image.Resampling.BOX, box))  # type: ignore[arg-type]
 
 
 def reduced(
@@ -33,13 +29,14 @@ def reduced(
         top, left = corner + step * (part.top, part.left)
         bottom, right = np.minimum(corner + step * (part.bottom, part.right), level.shape)
         source = Window(int(top), int(left), math.ceil(bottom), math.ceil(right))
-        box = left - source.left, top - source.top, right - source.left, bottom - source.top
+        box = top - source.top, left - source.left, bottom - source.top, right - source.left
         pixels = colouring.pixels(level.read(source))
         shown, gain = pixels.valid, 65535 / np.iinfo(pixels.values.dtype).max
-        share = _averaged(shown, box, part.shape)
+        share = resampled(shown.astype(np.float32), part.shape, Resampling.BOX, box)
         valid[part.slices] = share > 0
         for band in range(colouring.n_bands):
-            means = _averaged(pixels.values[..., band] * shown, box, part.shape) / np.maximum(share, 1e-9)
+            plane = (pixels.values[..., band] * shown).astype(np.float32)
+            means = resampled(plane, part.shape, Resampling.BOX, box) / np.maximum(share, 1e-9)
             values[(*part.slices, band)] = np.rint(means * gain).clip(0, 65535)
 
     side = max(1, int(_BLOCK / step.max()))

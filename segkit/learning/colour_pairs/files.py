@@ -37,7 +37,7 @@ Record = tuple[str, dict[str | None, str]]  # where a row is, and its cells by c
 def _decode(path: PathLike) -> str:
     # These settings turn off its guessing from the words, which takes a short file's "ΔE" for Windows-1252.
     found = from_path(path, steps=1, chunk_size=1, threshold=10, cp_isolation=_ENCODINGS).best()
-    if found is None or "\0" in str(found):
+    if found is None or "\0" in str(found)[:20]:
         raise DataError(f"{path} is a workbook, or is not text in UTF-8, UTF-16 or Windows-1252: save the sheet as CSV")
     return str(found)
 

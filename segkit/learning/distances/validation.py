@@ -189,7 +189,7 @@ def cross_validate(
             "k": k,
             "mean_error": mean_error(values, pairs.delta_e[tested]),
             "stress": stress(values, pairs.delta_e[tested]),
-            "border_jump": float(np.mean(jumps.get((name, k), np.nan))),
+            "border_jump": float(np.mean(jumps.get(Key(name, k), np.nan))),
         }
         for (name, k), values in pooled.items()
     ]
