@@ -1,7 +1,7 @@
 """Rectangles of pixels."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from numbers import Integral
 from typing import Any, NamedTuple
 
@@ -62,6 +62,14 @@ class Window(NamedTuple):
             for top in range(self.top, self.bottom, height)
             for left in range(self.left, self.right, width)
         ]
+
+
+# A window of an image to its (H, W, 3) pixels, and which of them are valid.
+Read = Callable[[Window], tuple[np.ndarray, np.ndarray]]
+
+
+def reader_of(pixels: np.ndarray, valid: np.ndarray) -> Read:
+    return lambda window: (pixels[window.slices], valid[window.slices])
 
 
 class Block(NamedTuple):

@@ -2,10 +2,10 @@
 
 import numpy as np
 from PIL.Image import Resampling
+from scipy import ndimage
 
 from segkit.io.resampling import resampled
 from segkit.io.windows import Window
-from segkit.regions.nearest import filled_from_nearest
 from segkit.regions.numbering import by_component
 
 
@@ -23,13 +23,23 @@ def nearest_resized(labels: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
     return labels[np.ix_(*Window.whole(shape).nearest_in(shape, labels.shape))]
 
 
+def spread_to_neighbours(numbers: np.ndarray) -> np.ndarray:
+    """Objects grown by a pixel into the background, to leave room for an outline that is drawn more finely."""
+    return np.where(numbers > 0, numbers, ndimage.maximum_filter(numbers, 3))
+
+
+def largest_pieces(numbers: np.ndarray) -> np.ndarray:
+    """Without the crumbs that resizing has cut off objects."""
+    pieces, objects = by_component(numbers, numbers > 0)
+    by_size = np.argsort(-np.bincount(pieces.ravel())[1:], kind="stable")
+    is_largest = np.zeros(len(objects) + 1, bool)
+    is_largest[by_size[np.unique(objects[by_size], return_index=True)[1]] + 1] = True
+    return numbers * is_largest[pieces]
+
+
 def resized_objects(numbers: np.ndarray, valid: np.ndarray) -> np.ndarray:
     """At the size of `valid`, with smooth outlines. Each object stays in one piece."""
     if numbers.shape == valid.shape:
         return numbers
     is_object = resized((numbers > 0).astype(np.float32)[None], valid.shape)[0] > 0.5
-    nearest = nearest_resized(filled_from_nearest(numbers, numbers > 0), valid.shape)
-    pieces, objects = by_component(nearest, is_object & valid)
-    by_size = np.argsort(-np.bincount(pieces.ravel())[1:], kind="stable")
-    _, largest = np.unique(objects[by_size], return_index=True)
-    return nearest * np.isin(pieces, by_size[largest] + 1)
+    return largest_pieces(nearest_resized(spread_to_neighbours(numbers), valid.shape) * (is_object & valid))

@@ -22,3 +22,9 @@ def sieved(classes: np.ndarray, least_size: int, goes_on: np.ndarray | None = No
     around = ndimage.binary_dilation(specks) & (classes > 0)
     grown = watershed(np.zeros(classes.shape, np.uint8), np.where(around & ~specks, classes, 0), mask=around)
     return np.where(grown > 0, grown, classes).astype(np.int32)
+
+
+def without_small(numbers: np.ndarray, least_size: int) -> tuple[np.ndarray, int]:
+    """The objects that have this many pixels, numbered again from 1 in their order, and how many they are."""
+    is_kept = np.append(False, np.bincount(numbers.ravel())[1:] >= least_size)
+    return (np.cumsum(is_kept) * is_kept).astype(np.int32)[numbers], int(is_kept.sum())

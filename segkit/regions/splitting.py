@@ -94,6 +94,17 @@ def _flood(
         parents[rank] = parents[parents[rank]]  # parents come first
 
 
+def basins_of(classes: np.ndarray, relief: np.ndarray, least_drop: float) -> tuple[np.ndarray, int]:
+    """A watershed of a float32 relief, within each class: the basins numbered in reading order, and how many."""
+    pixels, relief = np.flatnonzero(classes), np.require(relief, np.float32, ["C", "W"])
+    basins, parents = np.zeros(classes.shape, np.int32), np.zeros(len(pixels) + 1, np.int32)
+    # A clump at a time, so that the flood stays in the cache. Positive floats sort as their bits do.
+    clumps = split_into_components(classes, classes > 0, 8)[0].ravel()[pixels].astype(np.int64)
+    order = np.argsort((clumps << 32) - (relief.ravel()[pixels] + _ABOVE_ZERO).view(np.int32), kind="stable")
+    _flood(pixels[order], relief, classes, float(least_drop), basins, parents)
+    return split_into_components(parents[basins], classes > 0, 8)
+
+
 def split_objects(classes: np.ndarray, depth: np.ndarray, splitting: Splitting) -> tuple[np.ndarray, int]:
     """Objects numbered in reading order, and how many. `classes` is int32, and 0 where there is none."""
     pixels = np.flatnonzero(classes)
@@ -102,10 +113,5 @@ def split_objects(classes: np.ndarray, depth: np.ndarray, splitting: Splitting) 
         for plane, least in ((depth.astype(np.float32), _LEAST_DEPTH), (distances_to_outline(classes), 1))
     ]
     relief = np.zeros(classes.shape, np.float32)
-    relief.ravel()[pixels] = own = splitting.depth_share * heights[0] + (1 - splitting.depth_share) * heights[1]
-    basins, parents = np.zeros(classes.shape, np.int32), np.zeros(len(pixels) + 1, np.int32)
-    # A clump at a time, so that the flood stays in the cache. Positive floats sort as their bits do.
-    clumps = split_into_components(classes, classes > 0, 8)[0].ravel()[pixels].astype(np.int64)
-    order = np.argsort((clumps << 32) - (own.astype(np.float32) + _ABOVE_ZERO).view(np.int32), kind="stable")
-    _flood(pixels[order], relief, classes, float(splitting.least_drop), basins, parents)
-    return split_into_components(parents[basins], classes > 0, 8)
+    relief.ravel()[pixels] = splitting.depth_share * heights[0] + (1 - splitting.depth_share) * heights[1]
+    return basins_of(classes, relief, splitting.least_drop)

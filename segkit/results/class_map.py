@@ -24,7 +24,7 @@ from segkit.io.windows import Window
 from segkit.io.writing import png_bytes, write_png
 from segkit.regions.components import split_into_components
 from segkit.regions.nearest import filled_from_nearest
-from segkit.regions.sieving import sieved
+from segkit.regions.sieving import sieved, without_small
 from segkit.regions.splitting import UNTRAINED, depth_from_edges, split_objects
 from segkit.results.class_pictures import class_colours, tinted, with_legend
 from segkit.results.label_map import LabelMap
@@ -205,8 +205,7 @@ class ClassMap(LabelMap):
             numbers, _ = split_into_components(numbers * np.int64(len(kept)) + classes, classes > 0, 8)
         else:
             numbers, _ = split_objects(classes, depth_from_edges(self._pixels_in(window), classes), UNTRAINED)
-        is_kept = np.append(False, np.bincount(numbers.ravel())[1:] >= min_size)
-        return (np.cumsum(is_kept) * is_kept).astype(np.int32)[numbers], int(is_kept.sum())
+        return without_small(numbers, min_size)
 
     def objects(
         self,

@@ -11,20 +11,19 @@ from segkit._support.jobs import map_jobs
 from segkit.datasets.samples import Sample
 from segkit.errors import DataError
 from segkit.io.arrays import on_colour_scale
-from segkit.io.windows import Window
 from segkit.learning.labelled_images import load_labelled
 from segkit.learning.readings import pixel_sizes
 from segkit.methods.classes.light import (
     COST_OF_CHANGE,
     TrainingLight,
     corrected,
-    lattice_colours,
     noisy_log_colours,
     typical_colours,
 )
 from segkit.methods.classes.magnification import magnification_for, usual_size
 from segkit.metrics.band_map import BandMap
 from segkit.regions.nearest import filled_from_nearest
+from segkit.tiling.lattice import Lattice
 
 _MOST_KEPT_PIXELS = 10_000_000  # a larger data set is read again whenever it is needed
 _GAUSSIANS, _MOST_COLOURS = 12, 5000
@@ -115,7 +114,7 @@ class TrainingImages:
 
         def colours_of(number: int) -> tuple[np.ndarray, _ClassColours]:
             pixels, valid, _ = image = self.as_taken(number)
-            typical = typical_colours([lattice_colours(pixels, valid, Window.whole(valid.shape), valid.shape)])
+            typical = typical_colours(Lattice.of(pixels, valid).colours)
             return typical, _ClassColours.of(image, len(self.values))
 
         numbers = range(len(self.samples))

@@ -9,10 +9,11 @@ from segkit._support.progress import track
 from segkit.features.loading import TrainedWith
 from segkit.features.maps import FeatureMap, network_windows
 from segkit.features.source import FeatureSource
+from segkit.io.windows import reader_of
 from segkit.learning.classes.examples import Example
 from segkit.learning.classes.images import ClassImage, TrainingImages
 from segkit.learning.classes.logistic import fit_logistic
-from segkit.methods.classes.probe import Probe, features_in, means_over, reader_of
+from segkit.methods.classes.probe import Probe, features_in, means_over
 
 _SCALES = (1.0, 0.5, 2.0, 4.0)
 _MOST_PIXELS = 2_100_000  # that the network sees of a usual image. Larger scales are not tried.

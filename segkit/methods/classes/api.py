@@ -19,7 +19,7 @@ from segkit.io.rasters.bands import Bands
 from segkit.io.rasters.opening import as_raster
 from segkit.io.rasters.ranges import ValueRange
 from segkit.io.rasters.raster import Raster
-from segkit.io.windows import Window
+from segkit.io.windows import Window, reader_of
 from segkit.methods.classes.borders import Evidence
 from segkit.methods.classes.classifier import Classifier, load_classifier
 from segkit.methods.classes.cutout import Cutout
@@ -27,14 +27,15 @@ from segkit.methods.classes.deciding import decide
 from segkit.methods.classes.doubt import doubt_of
 from segkit.methods.classes.features import describe_pixels
 from segkit.methods.classes.forest import Forest
-from segkit.methods.classes.light import corrected, lattice_colours, typical_colours
-from segkit.methods.classes.probe import Probe, means_over, reader_of
+from segkit.methods.classes.light import corrected, typical_colours
+from segkit.methods.classes.probe import Probe, means_over
 from segkit.methods.classes.regions import find_regions
 from segkit.methods.classes.voting import mixed
 from segkit.metrics import Metric
 from segkit.regions.nearest import filled_from_nearest
 from segkit.results.class_map import ClassMap, label_type, no_class
 from segkit.results.segmentation import Segmentation
+from segkit.tiling.lattice import Lattice
 
 _LEAST_PIXEL_PROBABILITY = 0.02  # a pixel's colour alone never rules a class out
 
@@ -121,7 +122,7 @@ def classify(
         valid = within_mask(valid, mask)
         whole, read = model.cutout_of(composite.raster), reader_of(pixels, valid)
         if light := model.parts.light:
-            colours = typical_colours([lattice_colours(pixels, valid, whole.window, valid.shape)])
+            colours = typical_colours(Lattice.of(pixels, valid).colours)
             whole = whole._replace(correction=light.correction_for(colours, doubt_of(model, read, whole)))
         evidence = evidence_in(model, pixels, valid, whole, lambda probe, window: probe.logits_in(read, whole, window))
         indices, confidence, of_all_classes, numbers = decide(model, evidence, pixels)

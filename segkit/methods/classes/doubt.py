@@ -13,11 +13,10 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import entr
 
-from segkit.io.windows import Window
+from segkit.io.windows import Read, Window
 from segkit.methods.classes.classifier import Classifier
 from segkit.methods.classes.cutout import Cutout
 from segkit.methods.classes.light import COST_OF_CHANGE, corrected
-from segkit.methods.classes.probe import Read
 from segkit.methods.classes.regions import find_regions
 from segkit.regions.nearest import filled_from_nearest
 

@@ -8,7 +8,7 @@ best, in any proportions, unless there is reason to doubt it.
 """
 
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -17,12 +17,11 @@ from segkit._support import checks
 from segkit._support.threads import row_bands, thread_map
 from segkit.errors import DataError
 from segkit.io.arrays import on_colour_scale
-from segkit.io.windows import Window
 from segkit.metrics.parameters import checked_numbers
 
 _OFFSET = 14.0  # above its darkest values, sRGB is a power of the light minus this
 _MID_GREY = 118.0
-_LATTICE_PIXELS, _FEWEST_UNCLIPPED = 50_000, 100
+_FEWEST_UNCLIPPED = 100
 _FITTED_PIXELS = 1200  # with more, BLAS starts threads, which go on spinning beside ours
 _NOISE = 0.02  # added to log colours, so that flat and grey images have a density too
 _STRAY_DENSITY = 0.15  # colours that fit no Gaussian better than this do not pull on the correction
@@ -49,16 +48,8 @@ _USUAL_CHANGES = np.reshape(
 )
 
 
-def lattice_colours(pixels: np.ndarray, valid: np.ndarray, window: Window, shape: tuple[int, ...]) -> np.ndarray:
-    """(n, 3) colours of a `window`, on a lattice over the whole image. So its tiles give what it gives whole."""
-    step = math.ceil((math.prod(shape) / _LATTICE_PIXELS) ** 0.5)
-    chosen = np.s_[-window.top % step :: step, -window.left % step :: step]
-    return on_colour_scale(pixels[chosen][valid[chosen]])
-
-
-def typical_colours(parts: Iterable[np.ndarray]) -> np.ndarray:
-    """A few of an image's `lattice_colours`, whatever their order."""
-    colours = np.concatenate(list(parts))
+def typical_colours(colours: np.ndarray) -> np.ndarray:
+    """A few of the (n, 3) colours of an image's `Lattice`."""
     ranks = np.linspace(0, len(colours), min(len(colours), _FITTED_PIXELS), endpoint=False).astype(int)
     keys = np.sort(np.rint(colours * 257).astype(np.int64) @ (1 << _KEY_SHIFTS))[ranks]
     return ((keys[:, None] >> _KEY_SHIFTS & 0xFFFF) / 257).astype(np.float32)

@@ -3,7 +3,6 @@
 It knows what a thing is where colour does not, but only roughly where, so it is mixed with the forest.
 """
 
-from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,19 +11,13 @@ from segkit._support import checks
 from segkit.features.loading import TrainedWith
 from segkit.features.maps import FeatureMap, grid_of
 from segkit.features.source import FeatureSource
-from segkit.io.windows import Window
+from segkit.io.windows import Read, Window
 from segkit.methods.classes.cutout import Cutout
 from segkit.methods.classes.regions import Regions
 from segkit.methods.classes.voting import checked_coefficients
 from segkit.regions.nearest import filled_from_nearest
 
-# A window of the image to its (H, W, 3) pixels, and which of them are valid.
-Read = Callable[[Window], tuple[np.ndarray, np.ndarray]]
 SCALE_LIMITS = 0.1, 8
-
-
-def reader_of(pixels: np.ndarray, valid: np.ndarray) -> Read:
-    return lambda window: (pixels[window.slices], valid[window.slices])
 
 
 def features_in(source: FeatureSource, read: Read, cutout: Cutout, scale: float) -> np.ndarray | None:

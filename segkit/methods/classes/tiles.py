@@ -13,13 +13,14 @@ from segkit.methods.classes.deciding import decide
 from segkit.methods.classes.doubt import doubt_of
 from segkit.methods.classes.familiarity import Comparison
 from segkit.methods.classes.features import log_brightness
-from segkit.methods.classes.light import lattice_colours, typical_colours
+from segkit.methods.classes.light import typical_colours
 from segkit.methods.classes.probe import Probe
 from segkit.methods.classes.regions import CELL
 from segkit.regions.nearest import filled_from_nearest
 from segkit.tiling.components import TileLabels
 from segkit.tiling.grid import Tile
 from segkit.tiling.label_maps import TiledClassMap, class_map_of_objects, confidence_plane, tile_classes
+from segkit.tiling.lattice import Lattice
 from segkit.tiling.source import Source, TileRun
 from segkit.tiling.stitched import label_tiles
 from segkit.tiling.workspace import Record, Workspace
@@ -33,10 +34,6 @@ def _in_copy(whole: Cutout, tile: Window) -> Window:
     return Window(
         *(side * few // many for side, few, many in zip(tile, 2 * whole.small_shape, 2 * whole.shape, strict=True))
     )
-
-
-def _draw_colours(source: Source, tile: Tile) -> Record:
-    return {"colours": lattice_colours(*source.read(tile.window), tile.window, source.shape)}
 
 
 def _sum_brightness(source: Source, whole: Cutout, tile: Tile) -> Record:
@@ -82,7 +79,7 @@ def classify_in_tiles(run: TileRun, model: Classifier) -> TiledClassMap:
     source, grid, workspace = run
     whole, tiles = model.cutout_of(source.composite.raster), grid.tiles()
     if light := model.parts.light:
-        colours = typical_colours(run.survey("light", "Measuring the light", partial(_draw_colours, source), "colours"))
+        colours = typical_colours(Lattice.in_tiles(run).colours)
         whole = whole._replace(correction=light.correction_for(colours, doubt_of(model, source.read, whole)))
     if whole.brightness is None:
         sums = run.survey(
