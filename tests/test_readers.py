@@ -51,6 +51,18 @@ def test_an_animation_is_gone_through_once(tmp_path, monkeypatch):
     assert (segkit.read_image(tmp_path / "a.gif", frame=7) == 7).all()
 
 
+@pytest.mark.parametrize("disposal", [0, 1, 2])
+def test_an_animated_pngs_frames_do_not_depend_on_the_order_of_reading(tmp_path, disposal):
+    frames = np.zeros((8, 8, 8, 4), np.uint8)
+    frames[range(8), range(8)] = 255
+    first, *rest = map(Image.fromarray, frames)
+    first.save(tmp_path / "a.png", save_all=True, append_images=rest, disposal=disposal, blend=1)
+    for frame in (0, 1, 2, 4, 3, 7, 5):
+        with Image.open(tmp_path / "a.png") as alone:
+            alone.seek(frame)
+            np.testing.assert_array_equal(segkit.read_image(tmp_path / "a.png", frame=frame), alone)
+
+
 @pytest.mark.parametrize("coding", [{}, {"tile": (16, 16), "compression": "zlib"}, {"truncate": True}], ids=str)
 def test_threads_and_pickled_copies_read_the_right_pixels(tmp_path, coding):
     tifffile.imwrite(tmp_path / "a.tif", stack := noise(6, 200, 300), **coding)

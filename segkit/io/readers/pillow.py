@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 import numpy as np
-from PIL import Image, UnidentifiedImageError
+from PIL import Image, PngImagePlugin, UnidentifiedImageError
 
 from segkit._support.threads import row_bands
 from segkit.errors import ImageError
@@ -178,19 +178,23 @@ class _Animation:
         self._image: Any = None
         self._passed: dict[int, Decoded] = {}
 
+    def _go_to(self, index: int) -> Decoded:
+        image, self._image = self._image, None  # so that after an error it starts afresh
+        if image is None or image.tell() >= index:
+            image = _open(self._file)
+        image.seek(index)
+        decoded = _decode(image, self._file)
+        # Once Pillow has loaded a PNG's frame, it can no longer take that frame off again.
+        if image.format != "PNG" or image.info.get("disposal") != PngImagePlugin.Disposal.OP_PREVIOUS:
+            self._image = image
+        return decoded
+
     def decode(self, index: int) -> Decoded:
         with self._lock:
-            if index not in self._passed:
-                image, self._image = self._image, None  # so that after an error it starts afresh
-                first = image.tell() + 1 if image else 0
-                if not 0 < first <= index:
-                    image, first = _open(self._file), 0
-                self._passed = {each: kept for each, kept in self._passed.items() if abs(index - each) <= _FRAMES_KEPT}
-                for each in range(max(first, index - _FRAMES_KEPT), index + 1):
-                    image.seek(each)
-                    self._passed[each] = _decode(image, self._file)
-                self._image = image
-            return self._passed.pop(index)
+            self._passed = {each: kept for each, kept in self._passed.items() if abs(index - each) <= _FRAMES_KEPT}
+            while self._image and index - _FRAMES_KEPT <= (following := self._image.tell() + 1) < index:
+                self._passed[following] = self._go_to(following)
+            return self._passed.pop(index, None) or self._go_to(index)
 
 
 class PillowFile(ImageFile):
