@@ -17,13 +17,11 @@ from segkit.errors import DataError
 from segkit.formats.aligning import LabelSource, open_labels
 from segkit.formats.names import SharedNames
 from segkit.io.rasters.opening import open_with
-from segkit.io.rasters.ranges import ValueRange
 from segkit.io.rasters.raster import Raster
 from segkit.io.reading import Reading
 from segkit.io.windows import Window
 from segkit.measures.truth import GroundTruth
 
-_OWN_READING = ("upright", "bit_depth", "bands", "value_range")
 _LONGEST_BLOCK = 700  # larger images would be shrunk for classifying
 _SHORTEST_BLOCK = 64
 _FEWEST_BLOCKS = 3  # along the longer side, so that some can be held out
@@ -43,28 +41,21 @@ class Sample:
     name: str
     image_path: Path  # of an array, only its name in messages
     truth_paths: tuple[Source, ...]
-    upright: bool = True
+    reading: Reading = field(default_factory=Reading, repr=False)
     ignore: tuple[int, ...] = ()
-    bit_depth: int | None = None
-    bands: tuple[int, ...] | None = None
-    value_range: ValueRange = None
     label_field: str | None = None
     known_names: tuple[tuple[int, str], ...] = ()  # of all the data set's classes, so that a name has one value
     window: Window | None = None  # if this is one block of a scene
-    other_reading: Reading = field(default_factory=Reading, repr=False)  # for the options that have no field above
     image: Any = field(default=None, repr=False, compare=False)  # if it is no file
     white: int | None = field(default=None, repr=False)  # of all the data set's images that have over 8 bits
     has_objects: bool = field(default=False, repr=False)  # its truth is then read as their classes
 
     @classmethod
     def of_files(cls, image: Path, truths: tuple[Source, ...], reading: Reading) -> "Sample":
-        return cls(
-            image.stem, image, truths, other_reading=reading, **{name: getattr(reading, name) for name in _OWN_READING}
-        )
+        return cls(image.stem, image, truths, reading)
 
-    @property
-    def reading(self) -> Reading:
-        return replace(self.other_reading, **{name: getattr(self, name) for name in _OWN_READING})
+    def with_reading(self, **changes: Any) -> "Sample":
+        return replace(self, reading=replace(self.reading, **changes))
 
     @property
     def source_key(self) -> object:
@@ -85,7 +76,7 @@ class Sample:
 
     def _open_whole(self) -> Raster:
         if isinstance(self.image, Raster):
-            return self.image.choosing(self.bands, self.value_range, trained_white=self.white)
+            return self.image.choosing(self.reading.bands, self.reading.value_range, trained_white=self.white)
         raster = open_with(self.image_path if self.image is None else self.image, self.reading)
         return raster.choosing(trained_white=self.white)
 

@@ -38,7 +38,7 @@ def _pooled(drawn: list[np.ndarray]) -> np.ndarray:
 def count_bands(samples: list[Sample]) -> int:
     """How many the images have once they are read, which must be the same for all."""
     counts = {
-        sample.raster().n_bands if sample.bands or _may_be_unusual(sample) else 3: sample
+        sample.raster().n_bands if sample.reading.bands or _may_be_unusual(sample) else 3: sample
         for sample in _one_for_each_source(samples)
     }
     if len(counts) > 1:
@@ -80,7 +80,7 @@ def _shared_white(samples: list[Sample]) -> int | None:
         stored = stored_range_of(sample.image) if colouring.is_scaled_already else colouring.range[:2]
         if stored is None or stored[0] != 0:
             return None
-        is_guess = colouring.reader.header.white is None and sample.bit_depth is None
+        is_guess = colouring.reader.header.white is None and sample.reading.bit_depth is None
         return not (is_guess and has_stray_peaks(colouring.extent, colouring.sample)), stored[1]
 
     if samples[0].image is None and not samples[0].raster().colouring.is_deep:
@@ -91,14 +91,14 @@ def _shared_white(samples: list[Sample]) -> int | None:
 
 def with_one_range(samples: list[Sample]) -> list[Sample]:
     """A range found for each image alone would give one stored value different colours."""
-    if isinstance(samples[0].value_range, tuple) or samples[0].white:
+    if isinstance(samples[0].reading.value_range, tuple) or samples[0].white:
         return samples
-    is_asked, files = samples[0].value_range == AUTO, _one_for_each_source(samples)
+    is_asked, files = samples[0].reading.value_range == AUTO, _one_for_each_source(samples)
     rasters = [sample.raster() for sample in files if is_asked or _may_be_unusual(sample)]
     rasters = [raster for raster in rasters if not raster.colouring.is_scaled_already]  # by `read_image`
     found = _shared_range(rasters, is_asked, is_measurement=samples[0].window is not None or count_bands(samples) != 3)
     if found:
-        return [replace(sample, value_range=found, bit_depth=None) for sample in samples]
+        return [sample.with_reading(value_range=found, bit_depth=None) for sample in samples]
     white = _shared_white(samples)
     return [replace(sample, white=white) for sample in samples] if white else samples
 
@@ -109,7 +109,7 @@ def is_light_fixed(samples: list[Sample], light: str | None) -> bool:
     if light is None:
         is_scene = first.window is not None or (_may_be_unusual(first) and first.raster().placement.is_on_map)
         is_slide = first.image_path.suffix.lower() in _SLIDE_SUFFIXES
-        return bands != 3 or bool(first.bands) or is_scene or is_slide
+        return bands != 3 or bool(first.reading.bands) or is_scene or is_slide
     checks.one_of("light", light, ("varies", "fixed"))
     if light == "varies" and bands != 3:
         raise DataError(f"light can vary only in grey or three bands, not {bands}: choose three with bands (--bands)")
@@ -124,10 +124,10 @@ def typical_pixels(samples: list[Sample]) -> np.ndarray:
 def reading_info(samples: list[Sample]) -> dict[str, Any]:
     """For a model's `info`, from where `Raster.as_trained` takes it."""
     first, reading = samples[0].as_given(), dict[str, Any]()
-    if first.bands:
-        reading |= {"bands": list(first.bands), "of": first.raster().reader.header.n_bands}
-    if first.value_range:
-        reading["range"] = list(first.value_range)
+    if first.reading.bands:
+        reading |= {"bands": list(first.reading.bands), "of": first.raster().reader.header.n_bands}
+    if first.reading.value_range:
+        reading["range"] = list(first.reading.value_range)
     elif first.white:
         reading["white"] = first.white
     return {"reading": reading} if reading else {}

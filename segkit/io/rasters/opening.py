@@ -120,19 +120,8 @@ def open_raster(
     >>> segkit.segment(raster, n_segments=3)
     <Segmentation of 40 x 50 pixels into 3 segments>
     """
-    reading = Reading(
-        upright,
-        frame,
-        bit_depth,
-        bands,
-        value_range,
-        nodata,
-        pyramid_level,
-        window,
-        georeference,
-        max_pixels,
-        pixel_size,
-    )
+    reading = Reading(upright, frame, bit_depth, bands, value_range, nodata, pyramid_level, window, georeference)
+    reading = replace(reading, max_pixels=max_pixels, pixel_size=pixel_size)
     return open_with(source, reading, channel_axis=channel_axis, crs=crs, transform=transform)
 
 

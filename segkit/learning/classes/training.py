@@ -63,7 +63,8 @@ def _read_as_trained(samples: list[Sample], model: Metric | Classifier | None) -
         return samples
     chosen = samples[0].raster().as_trained(model).colouring.choices
     value_range = chosen.value_range or (None if chosen.bit_depth else chosen.trained_range)
-    return [replace(each, bands=chosen.bands, value_range=value_range, white=chosen.trained_white) for each in samples]
+    samples = [each.with_reading(bands=chosen.bands, value_range=value_range) for each in samples]
+    return [replace(each, white=chosen.trained_white) for each in samples]
 
 
 def _features_info(
