@@ -1,9 +1,11 @@
 """What the offline page hands to the commands and takes from them, and its controls on small screens."""
 
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pytest
+import tifffile
 from browsers import PHONE, wait_until
 from made_fields import FIELDS
 
@@ -60,6 +62,20 @@ def test_a_page_is_not_replaced_by_a_namesakes(photos, cli):
     assert cli("explore", "photos/a.png").status == cli("explore", "photos/a.png").status == 0
     assert "another image" in cli("explore", "other/a.png").errors[0]
     assert cli("explore", "other/a.png", "--overwrite").status == 0
+
+
+def test_a_page_is_not_replaced_by_another_frames(cli):
+    tifffile.imwrite("stack.tif", np.stack([FIELDS[name][0] for name in "ab"]), photometric="rgb")
+    explore_frame = partial(cli, "explore", "stack.tif", "--frame")
+    assert explore_frame("0").status == explore_frame("0").status == 0
+    page = Path("stack.html").read_bytes()
+    assert "another frame" in explore_frame("1").errors[0]
+    assert Path("stack.html").read_bytes() == page
+
+    assert explore_frame("1", "--overwrite").status == 0
+    assert Path("stack.html").read_bytes() != page
+    assert "another frame" in explore_frame("0").errors[0]
+    assert explore_frame("0", "-o", "stack.html").status == 0
 
 
 def test_green_shows_on_leaves_and_a_highlight_leaves_a_detail_clear(photos, new_user, cli):

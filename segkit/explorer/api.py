@@ -69,12 +69,17 @@ def explore(
     write_text(output, assemble(data["name"] if data["fileHash"] else "segkit explorer", data))
 
 
-def check_page_is_of(image: Path, page: Path) -> None:
-    """Photographs in different folders often share a name, and so would their pages."""
+def check_page_is_of(image: Path, frame: int | None, page: Path) -> None:
+    """The frames of a stack share a name, as photographs in different folders often do, and so would their pages."""
     with suppress(FileNotFoundError), page.open("rb") as file:
-        marks = re.search(rb'name="segkit-image" content="(\w+) (\w+)"', file.read(1024))
-        if marks and not set(marks.groups()) & {_file_hash(image).encode(), _place(image).encode()}:
+        marks = re.search(rb'name="segkit-image" content="(\w+) (\w+) ?(\d+)?"', file.read(1024))
+        if not marks:
+            return
+        its_hash, its_place, its_frame = marks.groups()
+        if its_hash.decode() != _file_hash(image) and its_place.decode() != _place(image):
             raise SegkitError(f"{page} is the page of another image than {image}: give -o, or --overwrite")
+        if frame != (int(its_frame) if its_frame else None):
+            raise SegkitError(f"{page} is the page of another frame of {image}: give -o, or --overwrite")
 
 
 def _file_hash(image: Path) -> str:
@@ -145,6 +150,7 @@ def page_data(
         "folderKey": _place((path or output).parent),
         "fileHash": path and _file_hash(path),
         "filePlace": path and _place(path),
+        "frame": reading.frame,
         "finerDetail": None if working_shape(raster.shape, WORKING_PIXELS * detail**2) == raster.shape else 2 * detail,
         "photo": contents.photo(tree.image),
         "start": start,

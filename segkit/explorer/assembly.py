@@ -54,7 +54,7 @@ def assemble(title: str, data: dict[str, Any]) -> str:
     return Template(_asset("page.html")).substitute(
         version=__version__,
         format_version=FORMAT_VERSION,
-        image=" ".join(data[key] or "" for key in ("fileHash", "filePlace")),
+        image=" ".join(str(data[key]) for key in ("fileHash", "filePlace", "frame") if data[key] is not None),
         mode="served" if is_served else "offline",
         title=html.escape(title),
         style=_asset("page.css"),

@@ -40,7 +40,7 @@ def explore(
 
     usual = Path(f"{image.stem}.html")
     if output is None and not overwrite:
-        check_page_is_of(image, usual)
+        check_page_is_of(image, reading.get("frame"), usual)
     output = o.output_file(output, usual, overwrite)
     options = o.given(bandwidth=bandwidth, min_size=min_size, merge_model=merge_model, detail=detail, mask=mask)
     options |= o.given(features=features, device=device)
