@@ -145,9 +145,7 @@ def train_merge_model(
     samples = training_samples(dataset, ignore)
     chosen_on = samples if validation is None else as_samples(validation, ignore=ignore)
     if value_range := samples[0].reading.value_range:  # the model will read every image so
-        chosen_on = [
-            sample.with_reading(value_range=value_range, bit_depth=None) for sample in chosen_on
-        ]
+        chosen_on = [sample.with_reading(value_range=value_range, bit_depth=None) for sample in chosen_on]
     chosen_on = [replace(sample, white=samples[0].white) for sample in chosen_on]
     bands = count_bands(samples)
     distances = distances[:1] if bands != 3 and metrics is _USUAL_METRICS else distances
