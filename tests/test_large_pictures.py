@@ -13,7 +13,7 @@ from skimage.measure import label
 import segkit
 from segkit.io.labels import write_noted_labels
 from segkit.io.pixels import compact_copy
-from segkit.io.resampling import shrunk
+from segkit.io.resampling import shrunk, shrunk_with_mask
 from segkit.methods.hierarchy.fitting import fitted_labels
 from segkit.methods.meanshift.first_regions import FirstRegions
 from segkit.metrics import RGB
@@ -66,11 +66,16 @@ def test_each_pixel_goes_to_the_region_nearest_in_place_and_colour(shape):
         assert fitted[y, x] == max(range(1, 5), key=lambda region: score(region, y, x))
 
 
-@pytest.mark.parametrize("shape", [(330, 468), (100, 141), (37, 53), (1, 3), (1500, 90)])
-@pytest.mark.parametrize(("top", "left", "bottom", "right"), [(0, 0, 1201, 1703), (0.3, 0.9, 1200.1, 1702.6)])
-def test_shrinking_is_pillows(large, shape, top, left, bottom, right):
-    expected = Image.fromarray(large).resize(shape[::-1], Image.Resampling.LANCZOS, (left, top, right, bottom), 4)
-    np.testing.assert_array_equal(shrunk(large, shape, (top, left, bottom, right)), expected)
+@pytest.mark.parametrize("shape", [(330, 468), (100, 141), (37, 53), (1, 3)])
+def test_shrinking_is_pillows(large, shape):
+    expected = Image.fromarray(large).resize(shape[::-1], Image.Resampling.LANCZOS, reducing_gap=4)
+    np.testing.assert_array_equal(shrunk_with_mask(large, np.ones(large.shape[:2], bool), shape)[0], expected)
+
+
+def test_a_classifier_sees_a_tall_tile_as_pillow_shrinks_it(large):
+    tile = large[:, :300]
+    expected = Image.fromarray(tile).resize((100, 400), Image.Resampling.LANCZOS, (0.9, 0.3, 299.6, 1200.1), 4)
+    np.testing.assert_array_equal(shrunk(tile, (400, 100), (0.3, 0.9, 1200.1, 299.6)), expected)
 
 
 def test_thick_lines_cross_the_bands():
