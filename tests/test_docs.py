@@ -20,6 +20,7 @@ import segkit
 from segkit.cli.app import make_app
 from segkit.formats.annotations import ANNOTATION_FORMATS
 from segkit.formats.outputs import OUTPUTS
+from segkit.io.readers.registry import IMAGE_FORMATS
 from segkit.methods import METHODS
 
 ROOT = Path(__file__).parent.parent
@@ -40,6 +41,7 @@ def page_name(page):
     ids=page_name,
 )
 @mock.patch.dict(METHODS)  # the architecture page adds to the registries
+@mock.patch.dict(IMAGE_FORMATS)
 @mock.patch.dict(OUTPUTS)
 @mock.patch.dict(ANNOTATION_FORMATS)
 def test_snippets(page, cli, photo, own_dataset):

@@ -30,8 +30,9 @@ IMAGE_FORMATS: dict[str, type[ImageFile]] = {
 
 
 @lru_cache(maxsize=4)
-def _opened(kind: type[ImageFile], path: Path, start: bytes, version: object) -> ImageFile:
-    return kind(path, start)
+def _opened(path: Path, start: bytes, version: object, suffixes: tuple[str, ...]) -> ImageFile:
+    kinds = (IMAGE_FORMATS[suffix] for suffix in reversed(suffixes))
+    return next(kind for kind in kinds if kind.recognises(start))(path, start)
 
 
 def open_file(path: PathLike) -> ImageFile:
@@ -43,9 +44,8 @@ def open_file(path: PathLike) -> ImageFile:
         file.seek(max(status.st_size - _END_BYTES, 0))
         # Clocks are coarse, so the file's ends, where headers lie, count too.
         version = status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns, file.read()
-    kind = next(each for each in reversed(dict.fromkeys(IMAGE_FORMATS.values())) if each.recognises(start))
     with explaining(path):
-        return _opened(kind, Path(path).absolute(), start, version)
+        return _opened(Path(path).absolute(), start, version, tuple(IMAGE_FORMATS))
 
 
 def count_frames(path: Path) -> int:
