@@ -8,6 +8,7 @@ from pathlib import Path
 
 from segkit._support.extras import require
 from segkit._support.files import PathLike
+from segkit.datasets.bowl import bowl_specimens
 from segkit.datasets.layouts import (
     Layout,
     annotated_layout,
@@ -127,6 +128,8 @@ def _say_who_lacks_labels(missing: set[str], outputs: set[Path], truth_folder: P
 
 def samples_in(folder: PathLike, split: str | None, ground_truth: PathLike | None, like: Sample) -> list[Sample]:
     named = existing_folder(folder)
+    if ground_truth is None and split in (None, "train") and (specimens := bowl_specimens(named)):
+        return [replace(like, name=name, image_path=image, truth_paths=own) for name, (image, own) in specimens.items()]
     if ground_truth is None:
         named, split = within_split(named, split)
         layout = locate(named)

@@ -159,11 +159,15 @@ def understood(masks: Mapping[str, Sequence[Path]], reading: Reading) -> dict[st
 
 def stacked_files(masks: Sequence[Mask], reading: Reading) -> tuple[np.ndarray, np.ndarray]:
     """Of files with a class each: every pixel's class, and its file from 1. Smaller areas cover larger ones."""
-    planes = [mask.read(reading) for mask in masks]
-    if len({plane.shape for plane in planes}) > 1:
+    shapes, classes, pixels = set(), [0], []
+    for mask in masks:  # one at a time, since there may be a file for each of a thousand objects
+        plane = mask.read(reading)
+        shapes.add(plane.shape)
+        classes.append(plane.max())
+        pixels.append(np.flatnonzero(plane))
+    if len(shapes) > 1:
         raise DataError(f"the masks of one image differ in shape: {', '.join(map(str, masks))}")
-    labels, files = np.zeros_like(planes[0]), np.zeros(planes[0].shape, np.int32)
-    for index in np.argsort([-np.count_nonzero(plane) for plane in planes], kind="stable"):
-        inside = planes[index] != 0
-        labels[inside], files[inside] = planes[index][inside], index + 1
-    return labels, files
+    files = np.zeros(shapes.pop(), np.int32)
+    for index in np.argsort([-len(own) for own in pixels], kind="stable"):
+        files.flat[pixels[index]] = index + 1
+    return np.array(classes)[files], files

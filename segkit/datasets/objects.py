@@ -44,7 +44,8 @@ def _number(sources: Sequence[Source], reading: Reading, mask: ClassMask, backgr
     source, (labels, counted, _) = sources[0], mask
     holds, inside = _holds(source), counted & (labels != (background or 0))
     if files := class_files(sources):
-        return _of_shapes(by_component(stacked_files(files, reading)[1], inside).numbers, labels, inside)
+        in_file, is_one_each = stacked_files(files, reading)[1], OBJECT in files[0].names.values() and len(files) > 1
+        return _of_shapes(in_file if is_one_each else by_component(in_file, inside).numbers, labels, inside)
     if isinstance(source, Mask) and source.objects_file:
         return _of_shapes(read_labels_with(source.objects_file, reading.for_labels()), labels, inside)
     if holds is None:

@@ -10,6 +10,7 @@ from typing import Any
 from segkit import defaults
 from segkit._support.files import PathLike
 from segkit._support.jobs import map_jobs
+from segkit.datasets.bowl import bowl_specimens
 from segkit.datasets.layouts import find_annotations_of, find_mask_files, vector_files_in
 from segkit.datasets.masks import understood
 from segkit.datasets.truths import (
@@ -89,9 +90,11 @@ def results_with_truths(
 ) -> dict[str, tuple[Path, tuple[PathLike, ...]]]:
     """By image, the files of the first of these kinds that there are."""
     maps = _class_maps(results, kinds)
-    maps = maps if ground_truth.is_file() else _by_image(maps, find_mask_files(ground_truth))
-    names = {value: name for path in maps.values() for value, name in read_class_names(path).items()}
-    truths = _truths(maps, ground_truth, names, reading)
+    truths: Mapping[str, tuple[PathLike, ...]] = {name: own for name, (_, own) in bowl_specimens(ground_truth).items()}
+    if not truths:
+        maps = maps if ground_truth.is_file() else _by_image(maps, find_mask_files(ground_truth))
+        names = {value: name for path in maps.values() for value, name in read_class_names(path).items()}
+        truths = _truths(maps, ground_truth, names, reading)
     if missing := [str(path) for name, path in maps.items() if name not in truths]:
         raise DataError(f"{len(missing)} class maps, such as {missing[0]}, have no mask in {ground_truth}: {RULE}")
     return {name: (path, truths[name]) for name, path in maps.items()}
