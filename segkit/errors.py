@@ -1,5 +1,10 @@
 """The errors and the warning that segkit raises. Each message names its cause in one line."""
 
+import inspect
+import traceback
+import warnings
+from itertools import takewhile
+
 
 class SegkitError(ValueError):
     """Bad input of any kind."""
@@ -31,3 +36,10 @@ class Cancelled(BaseException):
 
 class SegkitWarning(UserWarning):
     """The work went on, but not quite as asked."""
+
+
+def warn(message: str) -> None:
+    """Give a `SegkitWarning`, as from the line that called segkit."""
+    modules = (frame.f_globals.get("__name__", "") for frame, _ in traceback.walk_stack(inspect.currentframe()))
+    own_frames = list(takewhile(lambda module: module.startswith("segkit."), modules))
+    warnings.warn(message, SegkitWarning, stacklevel=len(own_frames) + 1)

@@ -140,3 +140,11 @@ def test_an_iou_that_equals_the_threshold_matches():
     """As in StarDist's `matching`."""
     assert object_scores([[1, 1, 1, 0]], [[1, 1, 1, 1]]).f1(0.75) == object_scores([[1, 0]], [[1, 0]]).f1(1) == 1
     assert object_scores([[1, 1, 2, 2]], [[1, 1, 1, 1]]).f1(0.5) == 0
+
+
+def test_a_warning_names_the_callers_line(tmp_path):
+    Image.new("L", (8, 8)).save(tmp_path / "lossy.jpg")
+    for read in (segkit.read_labels, segkit.evaluation.read_ground_truth):  # which reach it at different depths
+        with pytest.warns(segkit.SegkitWarning, match="lossy") as caught:
+            read(tmp_path / "lossy.jpg")
+        assert [each.filename for each in caught] == [__file__]

@@ -1,6 +1,5 @@
 """Finding the samples in a data set's folders: which files are images, and which are their labels."""
 
-import warnings
 from collections.abc import Collection, Iterable
 from dataclasses import replace
 from itertools import islice
@@ -28,7 +27,7 @@ from segkit.datasets.layouts import (
 from segkit.datasets.masks import understood
 from segkit.datasets.samples import Sample
 from segkit.datasets.truths import TRUTH_SUFFIXES, Source, is_annotation_file
-from segkit.errors import DataError, SegkitWarning
+from segkit.errors import DataError, warn
 from segkit.formats.annotations import ANNOTATION_FORMATS, holds_annotations
 from segkit.formats.outputs import OUTPUT_ENDINGS, output_name
 from segkit.formats.unread import unread_format
@@ -122,8 +121,7 @@ def _say_who_lacks_labels(missing: set[str], outputs: set[Path], truth_folder: P
         (missing - predicted - annotated, "have no ground truth", RULE),
     ):
         if names:
-            message = f"{len(names)} images {cause} and are left out, such as {min(names)}: {advice}"
-            warnings.warn(message, SegkitWarning, stacklevel=4)
+            warn(f"{len(names)} images {cause} and are left out, such as {min(names)}: {advice}")
 
 
 def samples_in(folder: PathLike, split: str | None, ground_truth: PathLike | None, like: Sample) -> list[Sample]:

@@ -4,7 +4,6 @@ Which of these holds is judged once, from some images all over the data set.
 """
 
 import os
-import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, partial
@@ -12,7 +11,7 @@ from pathlib import Path
 
 import numpy as np
 
-from segkit.errors import DataError, ImageError, SegkitWarning
+from segkit.errors import DataError, ImageError, warn
 from segkit.formats.aligning import is_on_a_map
 from segkit.formats.class_lists import ListedClass, find_class_list
 from segkit.formats.names import BACKGROUND, IGNORED, SharedNames
@@ -124,7 +123,7 @@ def _understood(masks: Mapping[str, Sequence[Path]], reading: Reading) -> dict[P
     like = Mask(example, _listed_classes(example), tuple(main))
     if main:
         values = ", ".join(str(colour[0] if len(set(colour)) == 1 else colour) for colour in sorted(main))
-        _warn(f"masks such as {example} are smoothed or JPEG, so each pixel takes the nearest of {values}")
+        warn(f"masks such as {example} are smoothed or JPEG, so each pixel takes the nearest of {values}")
 
     by_file = _classes_by_file(masks)
     if by_file and _hold_one_class_each([[replace(like, path=path).read(reading) for path in own] for own in judged]):
@@ -132,15 +131,11 @@ def _understood(masks: Mapping[str, Sequence[Path]], reading: Reading) -> dict[P
         for name in sorted(set(by_file.values())):
             names.add({len(names.names): name})
         if len(by_count[0]) == 1:  # nothing but their names says so
-            _warn(f"each mask is taken as the one class in its name, such as {by_file[example]!r} in {example}")
+            warn(f"each mask is taken as the one class in its name, such as {by_file[example]!r} in {example}")
         like = replace(like, classes=tuple(ListedClass(*each) for each in names.names.items()))
         return {path: replace(like, path=path, only_class=names.value_of(name)) for path, name in by_file.items()}
     is_plain = not like.classes and not main
     return {} if is_plain else {path: replace(like, path=path) for paths in masks.values() for path in paths}
-
-
-def _warn(message: str) -> None:
-    warnings.warn(message, SegkitWarning, stacklevel=2)
 
 
 def understood(masks: Mapping[str, Sequence[Path]], reading: Reading) -> dict[str, tuple[Path | Mask, ...]]:

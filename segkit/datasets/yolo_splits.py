@@ -1,7 +1,6 @@
 """A YOLO data set as Ultralytics reads it: a YAML file lists each split, and an image with no labels has no objects."""
 
 import os
-import warnings
 from collections import Counter, defaultdict
 from collections.abc import Collection
 from contextlib import suppress
@@ -11,7 +10,7 @@ from typing import NamedTuple
 
 from segkit.datasets.layouts import is_painted, is_result, locate
 from segkit.datasets.samples import Sample
-from segkit.errors import DataError, SegkitWarning
+from segkit.errors import DataError, warn
 from segkit.formats.annotations import Annotation, empty_annotation, find_annotations, holds_annotations
 from segkit.formats.yolo_sets import YoloSet, categories_of, find_yolo_set, label_file, label_place
 from segkit.io.pairing import ImageNames
@@ -50,10 +49,6 @@ def _splits_in(folder: Path) -> _Splits | None:
     return _Splits(described, images, missing) if holds_annotations(filter(Path.is_file, labels)) else None
 
 
-def _warn(message: str) -> None:
-    warnings.warn(message, SegkitWarning, stacklevel=5)
-
-
 def _annotations(described: YoloSet, images: list[Path]) -> dict[Path, Annotation]:
     by_folder = defaultdict[Path, dict[str, Path]](dict)
     for path in images:
@@ -66,7 +61,7 @@ def _annotations(described: YoloSet, images: list[Path]) -> dict[Path, Annotatio
             raise DataError(f"{label_file(own[unread[0]])} holds no YOLO labels: each line is a class and its points")
         found |= {own[name]: annotation for name, annotation in annotations.items()}
     if bare := [path for path in images if path not in found]:
-        _warn(f"{len(bare):,} images have no file of labels, and count as all background, such as {bare[0]}")
+        warn(f"{len(bare):,} images have no file of labels, and count as all background, such as {bare[0]}")
     return found | {path: empty_annotation(described.path, categories_of(described.names)) for path in bare}
 
 
@@ -81,7 +76,7 @@ def _images_of(splits: _Splits, split: str | None) -> list[Path]:
     if missing[name] and not images[name]:
         raise DataError(f"{described.path} lists {missing[name][0]} for {name}, but there is no such file or folder")
     if missing[name]:
-        _warn(f"{len(missing[name]):,} entries of {name} in {described.path} are missing, such as {missing[name][0]}")
+        warn(f"{len(missing[name]):,} entries of {name} in {described.path} are missing, such as {missing[name][0]}")
     if images[name] and not any(label_file(path).is_file() for path in images[name]):
         raise DataError(f"no image of {name} in {described.path} has labels, such as {label_file(images[name][0])}")
     return images[name]

@@ -1,12 +1,11 @@
 """Which class of the results is which of the ground truth."""
 
-import warnings
 from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
 
-from segkit.errors import SegkitWarning
+from segkit.errors import warn
 from segkit.formats.names import SharedNames, is_background
 from segkit.measures.classes import ClassScores, pooled
 
@@ -39,10 +38,6 @@ def _used(scores: ClassScores, axis: int) -> dict[int, float]:
     return {value: share for value, share in zip(scores.names, shares.tolist(), strict=True) if share}
 
 
-def _warn(message: str) -> None:
-    warnings.warn(message, SegkitWarning, stacklevel=4)
-
-
 def _listed(items: object) -> str:
     return str(items).strip("[]")
 
@@ -65,7 +60,7 @@ def _by_value(tallies: Mapping[str, Tally], given_names: SharedNames, true_names
     if {*given, *true} <= {0, 1, 255} and only_given | only_true == {1, 255}:  # two ways to save one binary mask
         return scored({only_given.pop(): only_true.pop()})
     if min(sum(map(given.__getitem__, only_given)), sum(map(true.__getitem__, only_true))) > _NOTABLE_SHARE:
-        _warn(
+        warn(
             f"the results hold the values {_listed(sorted(given))}, but the ground truth {_listed(sorted(true))}: "
             "classes without names are matched by value"
         )
@@ -84,7 +79,7 @@ def matched(tallies: Mapping[str, Tally]) -> ClassScores:
     )
     if not given_things & true_things:
         if given_things and true_things:
-            _warn(
+            warn(
                 f"the results' classes {_listed(sorted(given_things))} share no name with the ground truth's "
                 f"{_listed(sorted(true_things))}, so they are matched by value"
             )
@@ -98,5 +93,5 @@ def matched(tallies: Mapping[str, Tally]) -> ClassScores:
         }
     )
     if unknown := (true_things - given_things) & {scores.names[value] for value in _used(scores, 1)}:
-        _warn(f"the results have no class called {_listed(sorted(unknown))}, so all its pixels count as wrong")
+        warn(f"the results have no class called {_listed(sorted(unknown))}, so all its pixels count as wrong")
     return scores

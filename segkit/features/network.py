@@ -3,7 +3,6 @@
 import hashlib
 import inspect
 import textwrap
-import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import chain
@@ -17,7 +16,7 @@ from PIL.Image import Resampling
 
 from segkit._support.archive import digest
 from segkit._support.failures import error_line
-from segkit.errors import FeatureError, SegkitWarning
+from segkit.errors import FeatureError, warn
 from segkit.features.cells import NO_GRID, locate_cells
 from segkit.features.feeding import Feeding, first_releases_feeding, measure_feeding
 from segkit.features.hub import PINNED_REVISIONS, WEIGHTS, cached_folders, model_folder
@@ -157,7 +156,7 @@ class NetworkSource(FeatureSource):
             raise FeatureError(f"{name} cannot be used as a vision backbone: {_first_sentence(error)}") from None
         if not version.is_feeding_known and location not in PINNED_REVISIONS:
             message = f"{name} comes without its image processor, so ImageNet's normalisation is assumed"
-            warnings.warn(f"{message}: save the processor with it", SegkitWarning, stacklevel=2)
+            warn(f"{message}: save the processor with it")
 
     def _layers(self, pixels: np.ndarray) -> list[np.ndarray]:
         """Each as (tokens, channels) or as (rows, columns, channels)."""

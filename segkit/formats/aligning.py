@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from segkit._support.extras import require
-from segkit.errors import ImageError, SegkitWarning
+from segkit.errors import ImageError, warn
 from segkit.formats.names import is_background
 from segkit.formats.vector_labels import is_geojson, is_vector_file, read_vector_labels
 from segkit.io.decoded import Decoded, explaining
@@ -239,8 +239,7 @@ def read_aligned(path: Path, raster: Raster, role: str) -> np.ndarray:
     """All of the labels that `open_labels` gives."""
     labels = open_labels(path, raster, role=role).read(Window.whole(raster.shape)).labels
     if role == "mask" and labels.all() and labels.min() != labels.max():
-        message = f"the mask {path} leaves nothing out: it has neither a 0 nor a class that is called background"
-        warnings.warn(message, SegkitWarning, stacklevel=2)
+        warn(f"the mask {path} leaves nothing out: it has neither a 0 nor a class that is called background")
     return labels
 
 

@@ -2,7 +2,6 @@
 
 import os
 import re
-import warnings
 import zipfile
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
@@ -15,7 +14,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from segkit.errors import DataError, SegkitError, SegkitWarning
+from segkit.errors import DataError, SegkitError, warn
 from segkit.formats.annotated import AnnotatedImage, AnnotationFile, Size, stacked
 from segkit.formats.coco import read_coco
 from segkit.formats.imagej import read_rois
@@ -80,10 +79,6 @@ def holds_annotations(paths: Iterable[Path]) -> bool:
     return any(map(_read, paths))
 
 
-def _warn(message: str) -> None:
-    warnings.warn(message, SegkitWarning, stacklevel=4)
-
-
 class Drawn(NamedTuple):
     labels: np.ndarray
     objects: np.ndarray  # each pixel's, from 1, or `IGNORED` in a crowd
@@ -117,12 +112,12 @@ class Annotation(os.PathLike[str]):
         planes = [shape.plane(self.place) if shape.plane else Plane() for shape in image.shapes]
         shapes = list(compress(image.shapes, on_frame(planes, self.place)))
         if elsewhere := len(image.shapes) - len(shapes):
-            _warn(f"{self.path}: {elsewhere:,} shapes are on other frames than this one (--frame), and are left out")
+            warn(f"{self.path}: {elsewhere:,} shapes are on other frames than this one (--frame), and are left out")
         with _explaining(self.path):
             reading.check_size("its image", *self.size)
             numbers, n_unseen = stacked(shapes, self.size, file.is_layered)
         if n_unseen:
-            _warn(f"{self.path}: {n_unseen:,} shapes of {self.image} repeat another or are empty, and are left out")
+            warn(f"{self.path}: {n_unseen:,} shapes of {self.image} repeat another or are empty, and are left out")
 
         names = SharedNames(dict(self.classes))
         rest = self.rest if self.rest in ignored else names.value_of(BACKGROUND)
@@ -209,12 +204,12 @@ def _say_what_is_left_out(found: Collection[_Listed], unmatched: list[_Listed]) 
         raise DataError(f"{next(iter(found)).path} is damaged or holds no areas: its {min(faults)}")
     for fault, count in faults.items():
         example = next(each for each in found if fault in each.faults)
-        _warn(f"{count:,} {fault}, as for {example.image} in {example.path}")
+        warn(f"{count:,} {fault}, as for {example.image} in {example.path}")
     if empty := [each for each in found if not each.n_shapes and not each.is_partial]:
-        _warn(f"{len(empty):,} images have no shapes, and count as all background, such as {empty[0].image}")
+        warn(f"{len(empty):,} images have no shapes, and count as all background, such as {empty[0].image}")
     if unmatched:
         example = unmatched[0]
-        _warn(f"{len(unmatched):,} annotated images are missing, such as {example.image} in {example.path}")
+        warn(f"{len(unmatched):,} annotated images are missing, such as {example.image} in {example.path}")
 
 
 def find_annotations(
@@ -247,7 +242,7 @@ def find_annotations(
     if not found:
         return {}
     for fault in faults:
-        _warn(fault)
+        warn(fault)
     _say_what_is_left_out(found.values(), [each for each in listed if expects_all and each.owner(images) is None])
     used = {name for each in (*listed, *others) for name in each.names}
     classes, rest = _classes(categories.names or known or {}, used)

@@ -16,7 +16,7 @@ import numpy as np
 from segkit._support.extras import require
 from segkit._support.files import PathLike, atomic_file, atomic_path
 from segkit._support.scratch import scratch_path
-from segkit.errors import SegkitError, SegkitWarning
+from segkit.errors import SegkitError, warn
 from segkit.formats.degrees import in_degrees
 from segkit.formats.qupath import plane_entry
 from segkit.formats.shapes import FORMAT_VERSION, OPENING
@@ -68,8 +68,7 @@ def write_geojson_features(
     path: PathLike, batches: Iterable[Features], placement: Placement, place: PlaceInStack
 ) -> None:
     if placement.is_on_map and not placement.crs:
-        message = f"the raster names no CRS, so {path} is in its own map coordinates, and not in degrees"
-        warnings.warn(message, SegkitWarning, stacklevel=3)
+        warn(f"the raster names no CRS, so {path} is in its own map coordinates, and not in degrees")
     with atomic_file(path) as file:
         file.write(f'{OPENING}{FORMAT_VERSION},"type":"FeatureCollection","features":['.encode())
         separator = "\n"

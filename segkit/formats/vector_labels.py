@@ -2,7 +2,6 @@
 
 import json
 import re
-import warnings
 from collections.abc import Iterable, Mapping
 from itertools import compress
 from pathlib import Path
@@ -10,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from segkit.errors import ImageError, SegkitWarning
+from segkit.errors import ImageError, warn
 from segkit.formats.names import SharedNames, is_background, makes_no_objects, tidy_name
 from segkit.formats.planes import Plane, on_frame
 from segkit.formats.qupath import REGION, Feature, is_from_qupath, plane_of, with_children
@@ -122,7 +121,7 @@ def _as_collection(path: Path, place: PlaceInStack | None, is_mask: bool) -> byt
 
 def _left_out(path: Path, count: int, cause: str) -> None:
     if count:
-        warnings.warn(f"{path}: {count:,} shapes {cause}, and are left out", SegkitWarning, stacklevel=2)
+        warn(f"{path}: {count:,} shapes {cause}, and are left out")
 
 
 def _read_layer(

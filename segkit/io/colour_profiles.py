@@ -1,12 +1,11 @@
 """ICC profiles and CMYK to sRGB."""
 
-import warnings
 from functools import lru_cache
 
 import numpy as np
 
 from segkit._support.threads import row_bands, thread_map
-from segkit.errors import SegkitWarning
+from segkit.errors import warn
 from segkit.io.pixels import colour_channels, compact_copy
 
 _RELATIVE_COLORIMETRIC = 1
@@ -60,7 +59,7 @@ def _convert(colours: np.ndarray, profile: bytes | None, source: object) -> np.n
         if profile and not _is_srgb(profile, channels):
             return _transform(colours, profile)
     except (RuntimeError, ValueError):
-        warnings.warn(f"the ICC profile of {source} is unusable and was ignored", SegkitWarning, stacklevel=2)
+        warn(f"the ICC profile of {source} is unusable and was ignored")
     if channels < 4:
         return colours
     white = np.iinfo(colours.dtype).max

@@ -1,11 +1,10 @@
 """Which stored value is white. Cameras and microscopes keep 10, 12 or 14 bits of data in 16-bit numbers."""
 
-import warnings
 from typing import NamedTuple
 
 import numpy as np
 
-from segkit.errors import SegkitWarning
+from segkit.errors import warn
 
 _USUAL_DEPTHS = (8, 10, 12, 14, 16, 24, 32, 64)
 _NEARLY_BLACK = 1 / 16  # of white: where 12-bit data in 16 bits ends
@@ -41,7 +40,7 @@ def find_white(extent: Extent, declared: int | None, source: object, remedy: str
         # Some formats make every file declare a depth, and writers then give that of the numbers' type.
         if declared == full > 255 and 0 < largest <= full * _NEARLY_BLACK:
             problem = f"declares the range 0-{full} but holds nothing over {largest}, so it is nearly black"
-            warnings.warn(f"{source} {problem}: if that is wrong, {remedy}", SegkitWarning, stacklevel=4)
+            warn(f"{source} {problem}: if that is wrong, {remedy}")
         return declared
     white = _smallest_usual_white(largest)
     if white == full or (is_signed and white == 255):  # signed is what NumPy makes of plain numbers
@@ -49,7 +48,7 @@ def find_white(extent: Extent, declared: int | None, source: object, remedy: str
     if largest == 0 or (not is_signed and extent.is_widened):
         return full
     guess = f"holds nothing over {largest}, so it was taken as {white.bit_length()}-bit, with the range 0-{white}"
-    warnings.warn(f"{source} {guess}: if that is wrong, {remedy}", SegkitWarning, stacklevel=4)
+    warn(f"{source} {guess}: if that is wrong, {remedy}")
     return white
 
 

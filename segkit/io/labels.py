@@ -1,13 +1,12 @@
 """Label maps and masks on disk. Their values are identities, and are never converted as colours."""
 
-import warnings
 from pathlib import Path
 
 import numpy as np
 
 from segkit._support.files import PathLike, atomic_file
 from segkit.defaults import MAX_PIXELS
-from segkit.errors import ImageError, SegkitWarning
+from segkit.errors import ImageError, warn
 from segkit.io.decoded import Decoded, explaining, pick_bands
 from segkit.io.readers.registry import decode_file
 from segkit.io.reading import Reading
@@ -73,8 +72,7 @@ def decode_labels(path: PathLike, reading: Reading) -> tuple[np.ndarray, Decoded
 def read_labels_with(path: PathLike, reading: Reading) -> np.ndarray:
     values, decoded = decode_labels(path, reading)
     if decoded is not None and decoded.is_lossy:
-        message = f"{path} is lossy, like any JPEG: its compression invents labels along edges"
-        warnings.warn(message, SegkitWarning, stacklevel=3)
+        warn(f"{path} is lossy, like any JPEG: its compression invents labels along edges")
     return values
 
 

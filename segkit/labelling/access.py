@@ -9,7 +9,6 @@ import hmac
 import json
 import os
 import secrets
-import warnings
 import zlib
 from pathlib import Path
 
@@ -17,7 +16,7 @@ import platformdirs
 
 from segkit._support.archive import digest
 from segkit._support.files import atomic_path, to_json
-from segkit.errors import SegkitWarning
+from segkit.errors import warn
 from segkit.io.notes import VERSION_KEY
 
 _FORMAT_VERSION = 1
@@ -50,8 +49,7 @@ class Access:
             with atomic_path(self._path) as scratch, open(scratch, "x", opener=_open_privately) as file:
                 file.write(contents)
         except OSError as error:
-            message = f"{error.strerror}. After a restart, open the new address: open tabs will not find it"
-            warnings.warn(message, SegkitWarning, stacklevel=2)
+            warn(f"{error.strerror}. After a restart, open the new address: open tabs will not find it")
 
 
 def _open_privately(path: str, flags: int) -> int:

@@ -1,7 +1,6 @@
 """A folder that is being labelled: its images, their masks and its classes. Requests may come from any thread."""
 
 import threading
-import warnings
 from collections.abc import Mapping
 from dataclasses import replace
 from itertools import accumulate
@@ -10,7 +9,7 @@ from pathlib import Path
 
 from segkit.datasets.layouts import existing_folder
 from segkit.datasets.samples import Sample
-from segkit.errors import DataError, SegkitError, SegkitWarning
+from segkit.errors import DataError, SegkitError, warn
 from segkit.formats.names import SharedNames
 from segkit.formats.ownership import holds_something, written_by_segkit
 from segkit.io.notes import read_class_names
@@ -38,7 +37,7 @@ class Folder:
         self._renamed: dict[str, int] = {}  # classes' values by their former names, which unsaved work may still use
         if others := self.scan():
             message = f"masks such as {others[0]} are not used until you open them in the page, but train-classes would"
-            warnings.warn(f"{message} read them too: move them out of {path}", SegkitWarning, stacklevel=2)
+            warn(f"{message} read them too: move them out of {path}")
         self.classes = self._starting_classes(names)
 
     def scan(self) -> list[Path]:

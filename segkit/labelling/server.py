@@ -3,7 +3,6 @@
 import os
 import secrets
 import threading
-import warnings
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from http import HTTPStatus
@@ -11,7 +10,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qsl, urlsplit
 
 from segkit._support.failures import error_line
-from segkit.errors import SegkitError, SegkitWarning
+from segkit.errors import SegkitError, warn
 from segkit.labelling.folder import Conflict
 from segkit.labelling.routes import Answer, Routes
 
@@ -103,8 +102,7 @@ def serving(routes: Routes, port: int | None) -> Iterator[Server]:
     access = routes.access
     with _listening(routes, port) as server, ExitStack() as cleanup:
         if access.ports and (last := access.ports[0]) != server.server_port:
-            message = f"this folder last had port {last}: if a closed tab had unsaved work, run once with --port {last}"
-            warnings.warn(message, SegkitWarning, stacklevel=3)
+            warn(f"this folder last had port {last}: if a closed tab had unsaved work, run once with --port {last}")
         access.remember(server.server_port)
         for earlier in access.ports[1:]:
             with suppress(OSError):

@@ -1,6 +1,5 @@
 """Which of a data set's images can be learned from, and what a user should know about their labels."""
 
-import warnings
 from pathlib import Path
 from typing import NamedTuple
 
@@ -10,7 +9,7 @@ from segkit._support.jobs import map_jobs
 from segkit.datasets.layouts import is_prediction
 from segkit.datasets.loading import Dataset, as_samples
 from segkit.datasets.samples import Sample
-from segkit.errors import DataError, SegkitWarning
+from segkit.errors import DataError, warn
 from segkit.learning.labelled_images import UNMARKED_SHARE, load_labelled
 from segkit.learning.readings import with_one_range
 from segkit.measures.contours import label_boundaries
@@ -61,10 +60,6 @@ def _survey(sample: Sample) -> _Survey:
     return _Survey(set(max(used, key=len)), are_strokes)
 
 
-def _warn(message: str) -> None:
-    warnings.warn(message, SegkitWarning, stacklevel=4)
-
-
 def training_samples(dataset: Dataset, ignore: Ignore = None) -> list[Sample]:
     """The images that have labels. A data set that cannot teach anything is refused before the work."""
     samples = as_samples(dataset, ignore=ignore)
@@ -75,12 +70,12 @@ def training_samples(dataset: Dataset, ignore: Ignore = None) -> list[Sample]:
         aside = f", leaving {', '.join(map(str, samples[0].ignore))} aside" if samples[0].ignore else ""
         raise DataError(f"no mask has more than a single class{aside}, and all have the same: label another too")
     if blank := [sample.name for sample, survey in zip(samples, surveys, strict=True) if not survey.labels]:
-        _warn(f"{len(blank)} images have only ignored labels and are left out, such as {blank[0]}")
+        warn(f"{len(blank)} images have only ignored labels and are left out, such as {blank[0]}")
     if all(survey.looks_like_strokes for survey in surveys):
-        _warn("the masks look like strokes, but 0 is being learned as a class: if it means unmarked, give --ignore 0")
+        warn("the masks look like strokes, but 0 is being learned as a class: if it means unmarked, give --ignore 0")
     files = {Path(path) for sample in samples for path in sample.truth_paths}
     if predictions := sorted(filter(is_prediction, files)):
-        _warn(
+        warn(
             f"{len(predictions)} of the label files are segkit's own unedited predictions, such as {predictions[0]}: "
             "unless you have checked them, they teach its mistakes and flatter the held-out scores"
         )

@@ -1,6 +1,5 @@
 """Reading all of a training's images alike, and recording how, so that the model reads later images that way too."""
 
-import warnings
 from dataclasses import replace
 from typing import Any
 
@@ -9,7 +8,7 @@ import numpy as np
 from segkit._support import checks
 from segkit._support.jobs import map_jobs
 from segkit.datasets.samples import Sample
-from segkit.errors import DataError, SegkitWarning
+from segkit.errors import DataError, warn
 from segkit.io.arrays import on_colour_scale
 from segkit.io.marks import stored_range_of
 from segkit.io.pixel_size import PixelSize
@@ -64,7 +63,7 @@ def _shared_range(rasters: list[Raster], is_asked: bool, is_measurement: bool) -
         low, high, _ = percentile_range(_pooled([raster.colouring.sample for raster in rasters]))
         if not is_asked:
             message = f"the range {low:.6g} to {high:.6g} was assumed for all images, from their percentiles"
-            warnings.warn(f"{message}: set it with value_range (--range)", SegkitWarning, stacklevel=4)
+            warn(f"{message}: set it with value_range (--range)")
         return low, high
     is_deep = bool(rasters) and all(raster.reader.header.values.itemsize > 1 for raster in rasters)
     return max(raster.value_range for raster in rasters) if is_measurement and is_deep else None

@@ -3,14 +3,13 @@
 A verdict is a plain dictionary, so that it can be kept in a model's `info`.
 """
 
-import warnings
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from segkit._support.jobs import map_jobs
-from segkit.errors import DataError, SegkitWarning
+from segkit.errors import DataError, warn
 
 _MANY_IMAGES = 25  # from here on, one held-out part says enough
 _MOST_HELD_OUT = 40
@@ -79,7 +78,7 @@ def _summary(what: str, default: str, comparisons: list[dict[str, Any]]) -> str:
 
 def no_verdict(reason: str, default: str) -> dict[str, Any]:
     summary = f"there is no verdict against {default}: {reason}"
-    warnings.warn(summary, SegkitWarning, stacklevel=3)
+    warn(summary)
     summary = f"T{summary[1:]}."
     return {"against": default, "images": 0, "folds": 0, "comparisons": [], "better": None, "summary": summary}
 
@@ -110,8 +109,7 @@ def reach_verdict(
         return no_verdict("both are perfect on the held-out labels, which are too few or too easy to judge by", default)
     if len(judged) < len(folds):
         reason = next(outcome for outcome in outcomes if isinstance(outcome, DataError))
-        message = f"the verdict leaves out {len(folds) - len(judged)} of {len(folds)} folds, where {reason}"
-        warnings.warn(message, SegkitWarning, stacklevel=2)
+        warn(f"the verdict leaves out {len(folds) - len(judged)} of {len(folds)} folds, where {reason}")
     comparisons = [compare(measure, scores) for measure, scores in pooled.items()]
     found = {each["outcome"] for each in comparisons}
     return {

@@ -4,13 +4,12 @@ A *component* is connected pixels of one value, where touching at a corner is en
 components, as in a mask or a class map, each component is an object. Otherwise the values number the objects.
 """
 
-import warnings
 from typing import NamedTuple
 
 import numpy as np
 from scipy import ndimage
 
-from segkit.errors import SegkitWarning
+from segkit.errors import warn
 from segkit.io.smoothed import is_flat, is_smoothed, lies_between, unsmoothed
 from segkit.regions.background import find_background
 from segkit.regions.components import split_into_components
@@ -84,8 +83,7 @@ def numbered_objects(labels: np.ndarray, counted: np.ndarray, background: int | 
     def inside(labels: np.ndarray) -> np.ndarray:
         left_out = find_background(labels, counted) if background is None else background
         if background is None and left_out > 0:
-            message = f"the value {left_out} surrounds the others in a label image, so it is taken for the background"
-            warnings.warn(message, SegkitWarning, stacklevel=2)
+            warn(f"the value {left_out} surrounds the others in a label image, so it is taken for the background")
         return counted & (labels >= 0) & (labels != left_out)
 
     is_object = inside(labels)

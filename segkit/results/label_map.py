@@ -1,6 +1,5 @@
 """What every result can do with its labels alone: become an array, polygons, or an annotation file."""
 
-import warnings
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -10,7 +9,7 @@ import numpy as np
 from segkit._support import checks
 from segkit._support.files import PathLike, protect_inputs, relative_path
 from segkit.composites import Origin
-from segkit.errors import SegkitError, SegkitWarning
+from segkit.errors import SegkitError, warn
 from segkit.io.label_tiffs import TIFF_SUFFIXES, Layer, write_label_tiff
 from segkit.io.labels import label_suffix, write_noted_labels
 from segkit.io.notes import Note
@@ -144,9 +143,7 @@ class LabelMap(HasPlacement):
             raise SegkitError(f"cannot write {path}: a pyramid is a TIFF, so its name must end in .tif")
         write_noted_labels(path, self.labels, note)
         if self.placement.is_on_map:
-            warnings.warn(
-                f"{path} cannot hold the raster's place on the map, as a .tif would", SegkitWarning, stacklevel=2
-            )
+            warn(f"{path} cannot hold the raster's place on the map, as a .tif would")
 
     def polygons(self, *, simplify: float = 0) -> dict[int, dict[str, Any]]:
         """The outline of each label, with its holes. Neighbours share their borders, with no gap or overlap.

@@ -1,7 +1,6 @@
 """Gathering a batch's files into one. They are read back, so that images done in earlier runs are in it too."""
 
 import csv
-import warnings
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -10,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from segkit._support.files import relative_path, write_csv
-from segkit.errors import SegkitError, SegkitWarning
+from segkit.errors import SegkitError, warn
 from segkit.formats.coco import CocoImage, read_own_coco, write_coco_images
 from segkit.formats.outputs import OUTPUTS, TABLES
 from segkit.formats.ownership import check_replaceable, written_by_segkit
@@ -194,6 +193,5 @@ class Gathering:
                 _gather_coco(self.coco, results, self.overwrite)
         if self.yolo and (done := [plan for plan, record in results if not _has_failed(record)]):
             if misnamed := self._misnamed_by_yolo(done):
-                message = f"{self.yolo} no longer names the classes of {misnamed[0].name}, which is another model's"
-                warnings.warn(message, SegkitWarning, stacklevel=3)
+                warn(f"{self.yolo} no longer names the classes of {misnamed[0].name}, which is another model's")
             write_yolo_names(self.yolo, self.yolo_names)

@@ -1,13 +1,12 @@
 """Which bands of a raster are used, and which of its pixels hold a measurement."""
 
-import warnings
 from collections.abc import Sequence
 from numbers import Integral
 from typing import Any
 
 import numpy as np
 
-from segkit.errors import ImageError, SegkitWarning
+from segkit.errors import ImageError, warn
 from segkit.io.decoded import Decoded, Roles, pick_bands
 from segkit.io.readers.reader import Reader, without_measurement
 from segkit.io.windows import Window
@@ -59,9 +58,9 @@ def choose_roles(reader: Reader, bands: tuple[int, ...] | None, source: object) 
         problem = (
             f"band {own.alpha + 1} of {source} does not look like alpha, but is taken for it, so its zeros are left out"
         )
-        warnings.warn(f"{problem}: {remedy}", SegkitWarning, stacklevel=2)
+        warn(f"{problem}: {remedy}")
     elif own.alpha is None and len(own.colours) < count and header.palette is None:
-        warnings.warn(f"band {count} of {source} is not used: {remedy}", SegkitWarning, stacklevel=2)
+        warn(f"band {count} of {source} is not used: {remedy}")
     return own
 
 

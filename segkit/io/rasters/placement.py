@@ -1,13 +1,12 @@
 """Where a raster's pixels lie: on the map if it is georeferenced, and otherwise in its file's full-size image."""
 
-import warnings
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
 from segkit._support.extras import needs_extra
-from segkit.errors import SegkitWarning
+from segkit.errors import warn
 from segkit.io.rasters.gdal_files import gdal_dataset
 
 Transform = tuple[float, float, float, float, float, float]
@@ -67,7 +66,7 @@ class HasPlacement:
 
 
 def _pixels_only(path: Path, reason: str) -> Placement:
-    warnings.warn(f"{path} is georeferenced, but its results will not be: {reason}", SegkitWarning, stacklevel=4)
+    warn(f"{path} is georeferenced, but its results will not be: {reason}")
     return Placement()
 
 

@@ -1,14 +1,13 @@
 """Which stored values are black and white. One range serves all bands, and the whole raster."""
 
 import math
-import warnings
 from numbers import Real
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from segkit._support.threads import row_bands
-from segkit.errors import ImageError, SegkitWarning
+from segkit.errors import ImageError, warn
 from segkit.io.decoded import Decoded
 from segkit.io.depth import Extent, find_white, stretch, white_at
 
@@ -78,11 +77,9 @@ def refuse_unusual_picture(extent: Extent) -> None:
 
 def assumed_range(extent: Extent, sample: np.ndarray, source: object) -> Range:
     found = percentile_range(sample)
-    warnings.warn(
+    warn(
         f"{source} spans {extent.low:.6g} to {extent.high:.6g}, so the range {found.low:.6g} to {found.high:.6g} was "
-        "assumed from its percentiles: set it with value_range (--range)",
-        SegkitWarning,
-        stacklevel=2,
+        "assumed from its percentiles: set it with value_range (--range)"
     )
     return found
 
@@ -103,7 +100,7 @@ def warn_of_misfit(trained: Range, sample: np.ndarray, source: object) -> None:
     if is_clipped or is_crushed:
         problem = "lies largely outside" if is_clipped else "fills very little of"
         message = f"{source} {problem} the range that the model was trained with"
-        warnings.warn(f"{message}: if its units differ, give value_range (--range)", SegkitWarning, stacklevel=2)
+        warn(f"{message}: if its units differ, give value_range (--range)")
 
 
 def depth_range(extent: Extent, header: Decoded, bit_depth: int | None, source: object, remedy: str) -> Range:

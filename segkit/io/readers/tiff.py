@@ -2,14 +2,13 @@
 
 import logging
 import re
-import warnings
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from segkit.errors import ImageError, SegkitWarning
+from segkit.errors import ImageError, warn
 from segkit.io.decoded import ORIENTATION_TAG, Decoded, Roles
 from segkit.io.depth import white_at
 from segkit.io.pixel_size import PixelSize
@@ -207,7 +206,7 @@ class TiffFile(ImageFile):
             problem = "holds only some of its image's channels, and other files hold the rest"
             if reading.frame is None:
                 raise ImageError(f"it {problem}: save them as one file, or read this one alone with frame (--frame)")
-            warnings.warn(f"{self.path} {problem}, which are left out", SegkitWarning, stacklevel=2)
+            warn(f"{self.path} {problem}, which are left out")
         levels = self._levels(reading.frame)
         reader = _TiffReader(levels, self._ome.depth)
         return MemoryReader(reader.read_whole(reading)) if needs_libtiff(levels[0].page) else reader

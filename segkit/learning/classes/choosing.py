@@ -1,6 +1,5 @@
 """Choosing a classifier's distance and settings, on images that are held out in turn."""
 
-import warnings
 from collections.abc import Sequence
 from functools import cache
 from typing import Any, NamedTuple
@@ -8,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from segkit._support.jobs import map_jobs
-from segkit.errors import DataError, SegkitWarning
+from segkit.errors import DataError, warn
 from segkit.learning.classes.examples import Example, Survey, make_examples
 from segkit.learning.classes.images import TrainingImages
 from segkit.learning.classes.probes import Probing
@@ -90,8 +89,7 @@ def try_distances(
             parts = [fold.train for fold in folds]
             own = [given] * len(folds) if given else map_jobs("Learning spaces", distances.learn_space, parts)
         except DataError as error:  # without some images, no border between classes is left to learn from
-            message = f"a learned space could not be tried on held-out images: {error}"
-            warnings.warn(message, SegkitWarning, stacklevel=4)
+            warn(f"a learned space could not be tried on held-out images: {error}")
             continue
         trials[kind] = try_settings(images, list(map(split, folds, own)), names, position_options, seed)
         position_options = (trials[kind].uses_position,)  # it is a fact about the images, so it is settled once
@@ -119,11 +117,9 @@ def held_out_info(
             f"{survey.names[value]!r} is only in {' and '.join(images.samples[number].name for number in own)}"
             for value, own in list(never_learned.items())[:5]
         )
-        warnings.warn(
+        warn(
             f"the held-out scores are too low for {len(never_learned)} of the classes, which had nothing to be learned "
-            f"from while held out ({where}): the model knows them, but label each in another {place} to score it",
-            SegkitWarning,
-            stacklevel=4,
+            f"from while held out ({where}): the model knows them, but label each in another {place} to score it"
         )
     scores = trials[chosen].scores
     tried = {

@@ -1,6 +1,5 @@
 """Training a classifier from a few images with class masks or strokes."""
 
-import warnings
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
@@ -13,7 +12,7 @@ from segkit._support.files import PathLike
 from segkit._version import __version__
 from segkit.datasets.loading import Dataset, as_samples
 from segkit.datasets.samples import Sample, with_shared_names
-from segkit.errors import DataError, MetricError, SegkitWarning
+from segkit.errors import DataError, MetricError, warn
 from segkit.features.loading import FeaturesLike, given_features
 from segkit.features.source import FeatureSource, check_bands
 from segkit.learning.blas import one_blas_thread
@@ -197,7 +196,7 @@ def train_classifier(
     distances = Distances(images, bands, settings, seed)
     folds = [] if quick else held_out_folds(len(samples), seed, _MOST_FOLDS)
     if not folds and not quick:
-        warnings.warn("a single image leaves none to hold out, so there are no scores", SegkitWarning, stacklevel=3)
+        warn("a single image leaves none to hold out, so there are no scores")
 
     probings: dict[float, Probing] = {}
     if source:

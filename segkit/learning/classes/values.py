@@ -1,6 +1,5 @@
 """Noticing labels in which one class has several values or names, and so would be learned as several."""
 
-import warnings
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -8,7 +7,7 @@ import numpy as np
 
 from segkit.datasets.samples import Sample
 from segkit.datasets.truths import ClassMask
-from segkit.errors import SegkitWarning
+from segkit.errors import warn
 from segkit.io.readers.registry import decode_file
 from segkit.regions.background import find_background
 from segkit.regions.components import split_into_components
@@ -52,15 +51,14 @@ def _palettes(samples: Sequence[Sample], used: Values) -> Iterator[str]:
 
 def warn_of_shifting_values(samples: Sequence[Sample], used: Values) -> None:
     for message in (*_greys(used), *_blacks(used), *_palettes(samples, used)):
-        warnings.warn(message, SegkitWarning, stacklevel=4)
+        warn(message)
 
 
 def warn_of_like_names(names: Sequence[str]) -> None:
     first_seen: dict[str, str] = {}
     for name in names:
         if (earlier := first_seen.setdefault(name.casefold(), name)) != name:
-            message = f"{earlier!r} and {name!r} are learned as two classes: if they are one, spell them alike"
-            warnings.warn(message, SegkitWarning, stacklevel=4)
+            warn(f"{earlier!r} and {name!r} are learned as two classes: if they are one, spell them alike")
 
 
 def is_one_piece_each(mask: ClassMask) -> bool:
@@ -74,5 +72,4 @@ def is_one_piece_each(mask: ClassMask) -> bool:
 def warn_of_numbered_objects(used: Values) -> None:
     """Of masks whose values are one piece each. Very few are more likely classes."""
     if max(len(own) - 1 for own in used) >= _FEWEST_OBJECTS:
-        message = "each value lies in one piece, so the masks may number objects and not classes: if so, give --objects"
-        warnings.warn(message, SegkitWarning, stacklevel=4)
+        warn("each value lies in one piece, so the masks may number objects and not classes: if so, give --objects")

@@ -3,14 +3,13 @@
 import csv
 import io
 import re
-import warnings
 from collections.abc import Iterator, Sequence
 
 import numpy as np
 from charset_normalizer import from_path
 
 from segkit._support.files import PathLike
-from segkit.errors import DataError, SegkitWarning
+from segkit.errors import DataError, warn
 from segkit.learning.colour_pairs.columns import (
     LAB_COLUMNS,
     LIMITS,
@@ -125,8 +124,7 @@ def _colours_from_lab(records: list[Record], path: PathLike) -> tuple[np.ndarray
         raise DataError(f"every pair in {path} has an L*a*b* colour outside sRGB")
     if not inside.all():
         first = records[np.argmin(inside)][0]
-        message = f"{np.count_nonzero(~inside):,} pairs lie outside sRGB and are left out, such as {first}"
-        warnings.warn(message, SegkitWarning, stacklevel=3)
+        warn(f"{np.count_nonzero(~inside):,} pairs lie outside sRGB and are left out, such as {first}")
     return colours.clip(0, 255), inside
 
 
@@ -160,7 +158,7 @@ def read_pairs(path: PathLike) -> Pairs:
     else:
         colours = _table(records, RGB_COLUMNS)
         if 0 < colours.max() <= 1:
-            warnings.warn(f"no colour in {path} is above 1, but pair files use 0-255", SegkitWarning, stacklevel=2)
+            warn(f"no colour in {path} is above 1, but pair files use 0-255")
     if has_lab and filled.issuperset(RGB_COLUMNS) and "delta_e" not in filled:
         delta_e = delta_e_2000(*np.hsplit(_table(records, LAB_COLUMNS), 2))
     else:

@@ -9,7 +9,7 @@ from scipy.cluster.vq import kmeans2
 
 from segkit._support import checks
 from segkit._support.progress import track
-from segkit.errors import SegkitWarning, SolverError
+from segkit.errors import SolverError, warn
 from segkit.metrics.learned import MAX_REGIONS, matrix_choice
 from segkit.metrics.regional import nearest_centre
 
@@ -19,7 +19,7 @@ LEAST_PAIRS = 12  # twice a matrix's free entries
 def note(notes: list[str], message: str) -> None:
     """Tell the user now, and keep it with the model."""
     notes.append(message)
-    warnings.warn(message, SegkitWarning, stacklevel=3)
+    warn(message)
 
 
 def find_centres(colours: np.ndarray, k: int, seed: int, notes: list[str]) -> np.ndarray:

@@ -1,13 +1,12 @@
 """Telling when an image is far from all that a classifier saw. Its confidence does not: a forest votes on anything."""
 
-import warnings
 from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
 
 from segkit._support import checks
-from segkit.errors import DataError, SegkitWarning
+from segkit.errors import DataError, warn
 from segkit.methods.classes.features import N_LOOK_FEATURES
 from segkit.methods.classes.regions import Regions
 from segkit.metrics.parameters import checked_numbers
@@ -60,11 +59,9 @@ class SeenRegions(NamedTuple):
     def warn_if_unfamiliar(self, parts: Iterable[Comparison], source: object) -> bool:
         """And say whether it is."""
         if reason := self._why_unfamiliar(list(parts)):
-            warnings.warn(
+            warn(
                 f"{source} is far from all that the model saw ({reason}), so its classes may be wrong, whatever "
-                "their confidence: label an image like it, and train again",
-                SegkitWarning,
-                stacklevel=3,
+                "their confidence: label an image like it, and train again"
             )
         return bool(reason)
 

@@ -1,10 +1,8 @@
 """Showing a classifier things at the size at which it learned them, where files say how large their pixels are."""
 
-import warnings
-
 import numpy as np
 
-from segkit.errors import SegkitWarning
+from segkit.errors import warn
 from segkit.io.pixel_size import PixelSize
 
 Magnification = tuple[float, float]  # how many times an image is enlarged, down and across
@@ -20,11 +18,9 @@ def magnification_for(size: PixelSize | None, trained: PixelSize | None, source:
     size, trained = size.in_micrometres(), trained.in_micrometres()
     factors = size.height / trained.height, size.width / trained.width
     if not _LEAST <= min(factors) <= max(factors) <= _MOST:
-        warnings.warn(
+        warn(
             f"{source} has a pixel size of {size.width:.4g} um, and the training had {trained.width:.4g} um. They are "
-            "too far apart to rescale, so its result may be wrong: check the pixel size (--pixel-size)",
-            SegkitWarning,
-            stacklevel=3,
+            "too far apart to rescale, so its result may be wrong: check the pixel size (--pixel-size)"
         )
         return UNCHANGED
     return UNCHANGED if np.abs(np.log(factors)).max() < np.log(_NEARLY_ONE) else factors

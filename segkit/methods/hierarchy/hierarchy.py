@@ -1,6 +1,5 @@
 """A hierarchy of segmentations: its tree, its cuts and its contour maps."""
 
-import warnings
 from typing import NamedTuple
 
 import numpy as np
@@ -8,7 +7,7 @@ import numpy as np
 from segkit._support import checks
 from segkit._support.files import PathLike, atomic_file
 from segkit.composites import Origin
-from segkit.errors import SegkitError, SegkitWarning
+from segkit.errors import SegkitError, warn
 from segkit.features.source import FeatureSource
 from segkit.io.notes import FORMAT_VERSION
 from segkit.io.writing import write_png
@@ -172,7 +171,7 @@ class Hierarchy:
                 f"the hierarchy starts from only {nearest:,}; for more, lower the bandwidth or the minimum size, "
                 "raise the detail of a large image, or give build_hierarchy a min_regions"
             )
-        warnings.warn(f"asked for {wanted:,} segments, but {reason}", SegkitWarning, stacklevel=3)
+        warn(f"asked for {wanted:,} segments, but {reason}")
         return nearest
 
     def _levels_between(self, first: np.ndarray, second: np.ndarray) -> np.ndarray:

@@ -1,6 +1,5 @@
 """The public call. It checks its arguments, and hands the work on."""
 
-import warnings
 from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import Any
@@ -10,7 +9,7 @@ import numpy as np
 from segkit import defaults
 from segkit._support import checks
 from segkit._support.threads import thread_limit
-from segkit.errors import SegkitError, SegkitWarning
+from segkit.errors import SegkitError, warn
 from segkit.features.loading import FeaturesLike, given_features
 from segkit.features.maps import FeatureMap
 from segkit.features.source import FeatureSource
@@ -66,7 +65,7 @@ def _grown(tree: Hierarchy, marks: Marks, names: dict[int, str], source: Feature
         message = (
             f"strokes trust the features {source.name} as far as DINOv2's: compare the result with one without them"
         )
-        warnings.warn(message, SegkitWarning, stacklevel=3)
+        warn(message)
     nodes = find_nodes(tree, marks)
     cues = find_cues(nodes, tree.image, marks, features_of(tree, source) if source else None)
     probabilities = spread(cues, WITH_FEATURES if source else WITHOUT_FEATURES)

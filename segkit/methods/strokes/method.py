@@ -1,13 +1,12 @@
 """Growing from strokes, for batches."""
 
-import warnings
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
 import numpy as np
 
 from segkit import defaults
-from segkit.errors import SegkitError, SegkitWarning
+from segkit.errors import SegkitError, warn
 from segkit.features.loading import given_features
 from segkit.io.rasters.raster import Raster
 from segkit.methods.method import ClassMethod
@@ -26,9 +25,7 @@ def _check_background(seeds: np.ndarray) -> None:
     commonest, share = labels[areas.argmax()], areas.max() / seeds.size
     if commonest != 0 and share > _MOST_OF_A_LAYER:
         message = f"label {commonest} marks {share:.0%} of the stroke image: only 0 means unmarked"
-        warnings.warn(
-            f"{message}, which is black, transparency, or a palette's first entry", SegkitWarning, stacklevel=2
-        )
+        warn(f"{message}, which is black, transparency, or a palette's first entry")
 
 
 @dataclass(kw_only=True)

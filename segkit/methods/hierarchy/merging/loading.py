@@ -2,7 +2,6 @@
 
 import copy
 import os
-import warnings
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -12,7 +11,7 @@ import numpy as np
 from segkit import defaults
 from segkit._support import checks
 from segkit._support.files import PathLike
-from segkit.errors import DataError, FeatureError, SegkitWarning
+from segkit.errors import DataError, FeatureError, warn
 from segkit.features.loading import FeaturesLike, TrainedWith, given_features, load_features
 from segkit.features.source import FeatureSource
 from segkit.methods.hierarchy.merging.features_v1.heads import Head
@@ -146,7 +145,7 @@ def merge_model_for(
                 f"regions are merged without the features {source.name}, since no shipped model was trained with them: "
                 "train one (train-merge --features), or try --merge-model any-features, which can be worse than none"
             )
-            warnings.warn(message, SegkitWarning, stacklevel=3)
+            warn(message)
         return default
     loaded = load_merge_model(defaults.MERGE_MODEL if model is None else model)
     if isinstance(loaded, FeatureModel):
