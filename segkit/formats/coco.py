@@ -27,7 +27,6 @@ from segkit.formats.annotated import (
     corners_of,
     polygon,
 )
-from segkit.formats.filling import run_edges
 from segkit.formats.names import SharedNames, tidy_name
 from segkit.formats.shapes import (
     Polygon,
@@ -55,7 +54,11 @@ def _segmentation(polygons: list[Polygon], shapes: Shapes) -> Any:
     rings = list(chain.from_iterable(polygons) if shapes.class_of is None else map(one_ring, polygons))
     if len(rings) == len(polygons):
         return [list(chain.from_iterable(ring[:-1])) for ring in rings]
-    edges = [edge for edge in run_edges(rings, height).tolist() if edge < height * width]
+    window, inside = shapes.pixels_in(rings)
+    columns, rows = np.nonzero(np.diff(inside.T, prepend=False, append=False))
+    starts, ends = ((columns + window.left) * height + rows + window.top).reshape(-1, 2).T
+    # A run that reaches the foot of a column goes on at the head of the next.
+    edges = [edge for edge in np.setxor1d(starts, ends).tolist() if edge < height * width]
     runs = [end - start for start, end in pairwise([0, *edges, height * width])]
     compressed = coco_masks.frPyObjects({"size": [height, width], "counts": runs}, height, width)
     return {"size": [height, width], "counts": compressed["counts"].decode("ascii")}

@@ -50,12 +50,9 @@ def _box(roi: Any) -> Window:
 
 
 def _bezier(controls: np.ndarray) -> np.ndarray:
-    """De Casteljau's construction: each round blends neighbouring points, until one is left."""
-    shares = np.linspace(0, 1, _POINTS_ON_CURVE)[:, None]
-    points = controls[:, None]
-    while len(points) > 1:
-        points = points[:-1] * (1 - shares) + points[1:] * shares
-    return points[0]
+    from scipy.interpolate import BPoly
+
+    return BPoly(controls[:, None], [0, 1])(np.linspace(0, 1, _POINTS_ON_CURVE))
 
 
 def _composite_rings(steps: np.ndarray) -> list[np.ndarray]:

@@ -16,7 +16,6 @@ from PIL import Image, ImageDraw
 from segkit._support.files import PathLike
 from segkit.errors import DataError
 from segkit.formats.annotated import NO_PIXELS, AnnotatedImage, AnnotationFile, Patch, Shape, Size, box_of, polygon
-from segkit.formats.filling import filled_box
 from segkit.formats.names import tidy_name
 from segkit.formats.shapes import (
     Polygon,
@@ -51,12 +50,12 @@ def _inset_corners(ring: Ring) -> list[list[float]]:
     return corners
 
 
-def _outline(rings: Polygon, is_exact: bool) -> dict[str, Any]:
+def _outline(rings: Polygon, shapes: Shapes) -> dict[str, Any]:
     if len(rings) == 1:
-        points = _inset_corners(rings[0]) if is_exact else rings[0][:-1]
+        points = _inset_corners(rings[0]) if shapes.is_exact else rings[0][:-1]
         return {"shape_type": "polygon", "points": points, "mask": None}
-    left, top, mask = filled_box(rings)
-    first_and_last_pixel = [[left, top], [left + mask.shape[1] - 1, top + mask.shape[0] - 1]]
+    window, mask = shapes.pixels_in(rings)
+    first_and_last_pixel = [[window.left, window.top], [window.right - 1, window.bottom - 1]]
     return {"shape_type": "mask", "points": first_and_last_pixel, "mask": _embedded(mask.astype(np.uint8))}
 
 
@@ -68,7 +67,7 @@ def write_labelme(path: PathLike, shapes: Shapes, image_path: str, pixels: np.nd
             "group_id": label if len(polygons) > 1 else None,
             "description": "",
             "flags": {},
-            **_outline(rings, shapes.is_exact),
+            **_outline(rings, shapes),
         }
         for label, polygons in shapes.polygons.items()
         for rings in polygons

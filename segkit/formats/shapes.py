@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from segkit._support.files import PathLike, write_text
+from segkit.formats.annotated import Patch, filled
 from segkit.io.notes import VERSION_KEY
 
 FORMAT_VERSION = 1
@@ -34,6 +35,10 @@ class Shapes(NamedTuple):
 
     def class_name(self, label: int) -> str | None:
         return None if self.class_names is None else self.class_names[self.class_value(label)]
+
+    def pixels_in(self, rings: list[Ring]) -> Patch:
+        """For the formats that can hold a hole only as a mask."""
+        return filled(list(map(np.array, rings)), (self.height, self.width), has_holes=True)
 
 
 def _shortest_cuts(rings: list[Ring]) -> Iterator[list[int]]:
