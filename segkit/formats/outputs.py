@@ -21,9 +21,12 @@ class Saving(NamedTuple):
     objects: Any = None  # the result's, if they are asked for
 
 
+Writer = Callable[[Any, Path, Saving], None]  # of a `LabelMap`
+
+
 class Output(NamedTuple):
     ending: str  # what follows the image's stem in the file's name
-    write: Callable[[Any, Path, Saving], None]  # of a `LabelMap`
+    write: Writer
     needs: str | None = None  # "segments", "classes", "objects" or "hierarchy", if any kind of result will not do
     # What its memory grows with when it is made from tiles: the "tile", the "segments" or the "pixels".
     memory: str = "pixels"
@@ -31,6 +34,11 @@ class Output(NamedTuple):
     has_polygons: bool = False  # they are those of the objects, if there are any
     names_image: bool = False  # so it is out of date once the image has moved
     brings: tuple[str, ...] = ()  # the kinds that are saved with it
+
+
+def _calling(method: str, *options: str) -> Writer:
+    """Where the result has a method that saves it, and that takes these fields of `Saving`."""
+    return lambda result, path, saving: getattr(result, method)(path, **{key: getattr(saving, key) for key in options})
 
 
 def _labels(result: Any, path: Path, saving: Saving) -> None:
@@ -45,20 +53,8 @@ def _means(result: Any, path: Path, saving: Saving) -> None:
     write_png(path, result.mean_colours(), saving.note)
 
 
-def _regions(result: Any, path: Path, saving: Saving) -> None:
-    result.save_regions(path)
-
-
-def _confidence(result: Any, path: Path, saving: Saving) -> None:
-    result.save_confidence(path, saving.note)
-
-
 def _table(result: Any, path: Path, saving: Saving) -> None:
     result.save_table(path, min_size=saving.method.min_size, objects=saving.objects)
-
-
-def _object_table(result: Any, path: Path, saving: Saving) -> None:
-    result.save_table(path, image=saving.image)
 
 
 def _colours(result: Any, path: Path, saving: Saving) -> None:
@@ -71,18 +67,6 @@ def _masks(result: Any, path: Path, saving: Saving) -> None:
     from segkit.formats.visible_masks import save_masks
 
     save_masks(result, path, saving.note, overwrite=saving.overwrite)
-
-
-def _yolo(result: Any, path: Path, saving: Saving) -> None:
-    result.save_yolo(path, simplify=saving.simplify)
-
-
-def _geojson(result: Any, path: Path, saving: Saving) -> None:
-    result.save_geojson(path, simplify=saving.simplify)
-
-
-def _geopackage(result: Any, path: Path, saving: Saving) -> None:
-    result.save_geopackage(path, simplify=saving.simplify)
 
 
 def _coco(result: Any, path: Path, saving: Saving) -> None:
@@ -108,19 +92,19 @@ OUTPUTS = {
     "classes": Output("_classes.png", _labels, "classes", "tile", is_map=True),
     "overlay": Output("_overlay.png", _overlay, memory="tile"),
     "means": Output("_means.png", _means, "segments", "segments"),
-    "regions": Output("_regions.csv", _regions, "segments", "segments"),
-    "confidence": Output("_confidence.png", _confidence, "classes", "tile", is_map=True),
+    "regions": Output("_regions.csv", _calling("save_regions"), "segments", "segments"),
+    "confidence": Output("_confidence.png", _calling("save_confidence", "note"), "classes", "tile", is_map=True),
     "table": Output("_table.csv", _table, "classes", "tile"),
     "colours": Output("_colours.png", _colours, "classes", "tile", is_map=True),
     "masks": Output("_binary.csv", _masks, "classes", "tile"),
     "objects": Output("_objects.tif", _labels, "objects", "tile", brings=("object-overlay", "object-table")),
     "object-overlay": Output("_objects_overlay.png", _overlay, "objects", "tile"),
-    "object-table": Output("_objects.csv", _object_table, "objects", "tile"),
-    "geojson": Output(".geojson", _geojson, memory="tile", has_polygons=True),
-    "gpkg": Output(".gpkg", _geopackage, memory="tile", has_polygons=True),
+    "object-table": Output("_objects.csv", _calling("save_table", "image"), "objects", "tile"),
+    "geojson": Output(".geojson", _calling("save_geojson", "simplify"), memory="tile", has_polygons=True),
+    "gpkg": Output(".gpkg", _calling("save_geopackage", "simplify"), memory="tile", has_polygons=True),
     "coco": Output("_coco.json", _coco, has_polygons=True, names_image=True),
     "labelme": Output("_labelme.json", _labelme, has_polygons=True, names_image=True),
-    "yolo": Output(".txt", _yolo, "objects", has_polygons=True),
+    "yolo": Output(".txt", _calling("save_yolo", "simplify"), "objects", has_polygons=True),
     "contours": Output("_contours.png", _contours, "hierarchy"),
     "ucm2": Output("_ucm2.mat", _ucm2, "hierarchy"),
     "bsds": Output(".mat", _ucm2, "hierarchy"),  # the only name that the official BSDS benchmark opens
