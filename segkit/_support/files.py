@@ -18,6 +18,17 @@ PathLike = str | os.PathLike[str]
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
+class StandsForFile(os.PathLike[str]):
+    """Something that knows more of a file than its `path`, and serves wherever that would."""
+
+    path: Path
+
+    def __fspath__(self) -> str:
+        return str(self.path)
+
+    __str__ = __fspath__
+
+
 class _HeldBack(NamedTuple):
     folders: set[Path]
     scratches: dict[Path, Path]  # by the file that each is to replace
@@ -91,6 +102,11 @@ def file_identity(path: PathLike) -> tuple[int, int] | str | None:
     if status.st_ino == 0:  # network drives on Windows number no files
         return os.path.normcase(os.path.realpath(path))
     return status.st_dev, status.st_ino
+
+
+def file_start(path: PathLike, size: int) -> bytes:
+    with Path(path).open("rb") as file:
+        return file.read(size)
 
 
 def file_digest(path: PathLike) -> str:

@@ -3,7 +3,6 @@
 Which of these holds is judged once, from some images all over the data set.
 """
 
-import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, partial
@@ -11,6 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
+from segkit._support.files import StandsForFile
 from segkit.errors import DataError, ImageError, warn
 from segkit.formats.aligning import is_on_a_map
 from segkit.formats.class_lists import ListedClass, find_class_list
@@ -28,18 +28,13 @@ _MOST_OVERLAP = 0.3  # of the marked pixels. Files that overlap more are several
 
 
 @dataclass(frozen=True)
-class Mask(os.PathLike[str]):
+class Mask(StandsForFile):
     """A mask's file, with what the data set says that its values mean."""
 
     path: Path
     classes: tuple[ListedClass, ...] = ()
     main_colours: tuple[Colour, ...] = ()  # if the masks are smoothed
     only_class: int | None = None  # if the file holds just one, wherever it is not 0
-
-    def __fspath__(self) -> str:
-        return str(self.path)
-
-    __str__ = __fspath__
 
     @property
     def names(self) -> dict[int, str]:

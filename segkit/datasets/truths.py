@@ -12,7 +12,7 @@ import numpy as np
 
 from segkit._support import checks
 from segkit._support.archive import digest
-from segkit._support.files import PathLike
+from segkit._support.files import PathLike, StandsForFile
 from segkit.datasets.masks import Mask, stacked_files
 from segkit.defaults import MAX_PIXELS
 from segkit.errors import DataError, SegkitError
@@ -38,7 +38,7 @@ _UNLABELLED = -(2**31)
 
 
 @dataclass(frozen=True)
-class Placed:
+class Placed(StandsForFile):
     """A file of labels on the map, and the window of an image that they are wanted for."""
 
     path: Path
@@ -52,12 +52,6 @@ class Placed:
         # Masks of a single class often declare their background, 0, as nodata.
         is_binary = self.source.nodata == 0 and not self.is_part and len(np.unique(labels[is_labelled])) <= 1
         return labels if is_binary or is_labelled.all() else np.where(is_labelled, labels, np.int64(_UNLABELLED))
-
-    def __fspath__(self) -> str:
-        return str(self.path)
-
-    def __str__(self) -> str:
-        return str(self.path)
 
 
 class ClassMask(NamedTuple):

@@ -14,6 +14,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from segkit._support.files import StandsForFile
 from segkit.errors import DataError, SegkitError, warn
 from segkit.formats.annotated import AnnotatedImage, AnnotationFile, Size, stacked
 from segkit.formats.coco import read_coco
@@ -86,7 +87,7 @@ class Drawn(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Annotation(os.PathLike[str]):
+class Annotation(StandsForFile):
     """One image's part of an annotation file. It serves as the path of that image's ground truth."""
 
     path: Path
@@ -96,11 +97,6 @@ class Annotation(os.PathLike[str]):
     rest: int
     size: Size | None  # None until the image has been asked, if the file does not say
     place: PlaceInStack = field(default_factory=PlaceInStack)  # of the image, which is asked along with its size
-
-    def __fspath__(self) -> str:
-        return str(self.path)
-
-    __str__ = __fspath__
 
     def draw(self, reading: Reading, ignored: Collection[int] = ()) -> Drawn:
         file = AnnotationFile({}) if self.image is None else _read(self.path)

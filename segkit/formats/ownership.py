@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from segkit._support.archive import format_name
+from segkit._support.files import file_start
 from segkit.errors import SegkitError
 from segkit.formats.vector_files import is_unedited_geopackage
 from segkit.io.notes import NOTE_SUFFIXES, VERSION_KEY
@@ -40,11 +41,9 @@ def written_by_segkit(path: Path) -> bool:
     try:
         if suffix in _CONTAINERS:
             return _CONTAINERS[suffix](path)
-        with path.open("rb") as file:
-            head = file.read(_HEAD_BYTES)
+        return suffix in _MARKS and bool(re.search(_MARKS[suffix], file_start(path, _HEAD_BYTES)))
     except Exception:  # whatever keeps us from reading a file, it is not known to be ours
         return False
-    return suffix in _MARKS and bool(re.search(_MARKS[suffix], head))
 
 
 def holds_something(path: Path) -> bool:

@@ -5,6 +5,8 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
+from segkit._support.files import file_start
+
 _HEAD_BYTES = 65_536
 
 
@@ -40,20 +42,15 @@ _FORMATS = (
 )
 
 
-def _head(path: Path) -> bytes:
-    with path.open("rb") as file:
-        return file.read(_HEAD_BYTES)
-
-
 def is_pickle(path: Path) -> bool:
     """NumPy's header names the type of what follows, and `O` stands for any Python object."""
-    return path.suffix.lower() == ".npy" and b"'|O'" in _head(path)[:128]
+    return path.suffix.lower() == ".npy" and b"'|O'" in file_start(path, 128)
 
 
 def unread_format(paths: Iterable[Path]) -> str | None:
     """A message on the first of these files that is in such a format."""
     for path in paths:
         for each in _FORMATS:
-            if path.name.lower().endswith(each.ending) and re.search(each.mark, _head(path), re.DOTALL):
+            if path.name.lower().endswith(each.ending) and re.search(each.mark, file_start(path, _HEAD_BYTES), re.S):
                 return f"{path} is {each.name}, which segkit does not read: {each.remedy}"
     return None

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from segkit._support.files import file_start
 from segkit.errors import ImageError, warn
 from segkit.formats.names import SharedNames, is_background, makes_no_objects, tidy_name
 from segkit.formats.planes import Plane, on_frame
@@ -16,7 +17,6 @@ from segkit.formats.qupath import REGION, Feature, is_from_qupath, plane_of, wit
 from segkit.formats.vector_files import VECTOR_SUFFIXES, path_for_pyogrio
 from segkit.io.labels import whole_labels
 from segkit.io.notes import VERSION_KEY
-from segkit.io.rasters.gdal_files import file_start
 from segkit.io.rasters.stacks import PlaceInStack
 
 _USUAL_FIELDS = ("label", "class", "classification")  # the last is QuPath's

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
-from segkit._support.files import PathLike, atomic_file
+from segkit._support.files import PathLike, atomic_file, file_start
 from segkit.defaults import MAX_PIXELS
 from segkit.errors import ImageError, warn
 from segkit.io.decoded import Decoded, explaining, pick_bands
@@ -54,8 +54,7 @@ def whole_labels(values: np.ndarray) -> np.ndarray:
 
 def decode_labels(path: PathLike, reading: Reading) -> tuple[np.ndarray, Decoded | None]:
     """And the file as it is stored, if it is a picture."""
-    with Path(path).open("rb") as file:
-        is_npy = file.read(6) == b"\x93NUMPY"
+    is_npy = file_start(path, 6) == b"\x93NUMPY"
     decoded = None if is_npy else decode_file(path, reading)
     with explaining(path):
         if decoded is None:

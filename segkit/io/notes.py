@@ -7,6 +7,8 @@ import json
 from collections.abc import Mapping
 from pathlib import Path
 
+from segkit._support.files import file_start
+
 FORMAT_VERSION = 1
 VERSION_KEY = "segkit_format_version"
 NOTE_SUFFIXES = (".png", ".tif", ".tiff")
@@ -24,8 +26,7 @@ def make_note(extra: Note | None = None) -> Note:
 def read_note(path: Path) -> Note:
     """Empty for a file that is missing or not ours. No pixels are read."""
     try:
-        with path.open("rb") as file:
-            head = file.read(_HEAD_BYTES)
+        head = file_start(path, _HEAD_BYTES)
         if VERSION_KEY.encode() not in head:
             return {}
         if not head.startswith(b"\x89PNG"):

@@ -8,16 +8,12 @@ from pathlib import Path
 from typing import Any
 
 from segkit._support.extras import require
+from segkit._support.files import file_start
 from segkit.io.decoded import explaining
 
 # ERDAS IMAGINE; and a virtual raster (VRT), perhaps after a byte order mark, a declaration or a comment
 _GDAL_START = re.compile(rb"EHFA_HEADER_TAG|(\xef\xbb\xbf)?\s*(<[?!].*)?<VRTDataset", re.DOTALL)
 _START_BYTES = 1024
-
-
-def file_start(path: Path, size: int) -> bytes:
-    with path.open("rb") as file:
-        return file.read(size)
 
 
 def is_gdal_format(start: bytes) -> bool:
