@@ -29,9 +29,10 @@ from segkit.datasets.samples import Sample
 from segkit.datasets.truths import TRUTH_SUFFIXES, Source, is_annotation_file
 from segkit.errors import DataError, warn
 from segkit.formats.annotations import ANNOTATION_FORMATS, holds_annotations
+from segkit.formats.names import numbered_names
 from segkit.formats.outputs import OUTPUT_ENDINGS, output_name
 from segkit.formats.unread import unread_format
-from segkit.formats.vector_labels import is_vector_file, numbered_names, read_vector_labels
+from segkit.formats.vector_labels import is_vector_file, read_vector_labels
 from segkit.io.companions import cellpose_pictures, is_photograph
 from segkit.io.decoded import explaining
 from segkit.io.folders import IMAGE_SUFFIXES, JPEG_SUFFIXES, find_files
@@ -127,7 +128,7 @@ def _say_who_lacks_labels(missing: set[str], outputs: set[Path], truth_folder: P
 def samples_in(folder: PathLike, split: str | None, ground_truth: PathLike | None, like: Sample) -> list[Sample]:
     named = existing_folder(folder)
     if ground_truth is None and split in (None, "train") and (specimens := bowl_specimens(named)):
-        return [replace(like, name=name, image_path=image, truth_paths=own) for name, (image, own) in specimens.items()]
+        return [like.of_files(image, *own) for image, own in specimens.values()]
     if ground_truth is None:
         named, split = within_split(named, split)
         layout = locate(named)
@@ -165,7 +166,4 @@ def samples_in(folder: PathLike, split: str | None, ground_truth: PathLike | Non
         raise NoGroundTruth(_hint(truth_folder, lack))
     _say_who_lacks_labels(images.keys() - truths.keys(), outputs, truth_folder)
     like = replace(like, known_names=_names_in_all([Path(path) for own in truths.values() for path in own], like))
-    return [
-        replace(like, name=name, image_path=images[name], truth_paths=tuple(sorted(truths[name], key=Path)))
-        for name in sorted(truths)
-    ]
+    return [like.of_files(images[name], *sorted(truths[name], key=Path)) for name in sorted(truths)]

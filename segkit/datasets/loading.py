@@ -47,13 +47,13 @@ def suggesting_unlabelled() -> Iterator[None]:
 def _in_one_file(images: dict[str, Path], truth: Path, like: Sample) -> list[Sample]:
     """The images that one file of labels on the map overlaps."""
     samples, cause = [], None
-    for name, path in sorted(images.items()):
+    for _, path in sorted(images.items()):
         try:
-            open_labels(truth, replace(like, image_path=path).raster(), field=like.label_field)
+            open_labels(truth, like.of_files(path).raster(), field=like.label_field)
         except NoOverlap as error:
             cause = error
         else:
-            samples.append(replace(like, name=name, image_path=path, truth_paths=(truth,)))
+            samples.append(like.of_files(path, truth))
     if not samples:
         raise DataError(str(cause or f"there are no images for {truth}"))
     return samples
@@ -68,11 +68,11 @@ def _on_the_map(named: Path, ground_truth: PathLike | None, like: Sample) -> lis
     truth = Path(ground_truth).absolute()
     if named.is_file() and is_annotation_file(truth):
         annotation = find_annotations([named.stem], [truth]).get(named.stem) or only_annotation(truth)
-        return [replace(like, name=named.stem, image_path=named, truth_paths=(annotation,))]
+        return [like.of_files(named, annotation)]
     if problem := unread_format([truth]):
         raise DataError(problem)
     if named.is_file():
-        return labelled_blocks(replace(like, name=named.stem, image_path=named, truth_paths=(truth,)))
+        return labelled_blocks(like.of_files(named, truth))
     files = [path for path in find_files(named, IMAGE_SUFFIXES) if path != truth and not is_result(path)]
     return _in_one_file({path.stem: path for path in files}, truth, like)
 
@@ -119,7 +119,7 @@ def load_dataset(
     ['cells0', 'cells3']
     """
     read = Reading(upright=upright, bit_depth=bit_depth, bands=bands, value_range=value_range, **reading)
-    like = replace(Sample.of_files(Path(), (), read), ignore=ignored_labels(ignore), label_field=label_field)
+    like = Sample("", Path(), (), read, ignored_labels(ignore), label_field)
     named = Path(folder).absolute() if is_image_file(Path(folder)) else existing_folder(folder)
     if named.is_file() or (ground_truth is not None and needs_placing(ground_truth)):
         samples = _on_the_map(named, ground_truth, like)
@@ -143,7 +143,7 @@ def load_images(
         paths, _ = images_in(image_folder, layout or Layout(named, named), is_annotated=layout is None)
     if not paths:
         raise DataError(f"there are no images in {folder}")
-    samples = [Sample.of_files(path, (), Reading(**reading)) for path in paths]
+    samples = [Sample(path.stem, path, (), Reading(**reading)) for path in paths]
     return samples if limit is None else spread(samples, checks.whole_number("limit", limit, 1))
 
 

@@ -14,7 +14,7 @@ from segkit._support.files import StandsForFile
 from segkit.errors import DataError, ImageError, warn
 from segkit.formats.aligning import is_on_a_map
 from segkit.formats.class_lists import ListedClass, find_class_list
-from segkit.formats.names import BACKGROUND, IGNORED, SharedNames
+from segkit.formats.names import BACKGROUND, IGNORED, SharedNames, numbered_names
 from segkit.io.labels import decode_labels, packed_colours
 from segkit.io.notes import read_note
 from segkit.io.pairing import own_words
@@ -122,9 +122,7 @@ def _understood(masks: Mapping[str, Sequence[Path]], reading: Reading) -> dict[P
 
     by_file = _classes_by_file(masks)
     if by_file and _hold_one_class_each([[replace(like, path=path).read(reading) for path in own] for own in judged]):
-        names = SharedNames({0: BACKGROUND})
-        for name in sorted(set(by_file.values())):
-            names.add({len(names.names): name})
+        names = SharedNames(numbered_names(set(by_file.values()), {0: BACKGROUND}))
         if len(by_count[0]) == 1:  # nothing but their names says so
             warn(f"each mask is taken as the one class in its name, such as {by_file[example]!r} in {example}")
         like = replace(like, classes=tuple(ListedClass(*each) for each in names.names.items()))

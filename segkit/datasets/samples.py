@@ -50,9 +50,9 @@ class Sample:
     white: int | None = field(default=None, repr=False)  # of all the data set's images that have over 8 bits
     has_objects: bool = field(default=False, repr=False)  # its truth is then read as their classes
 
-    @classmethod
-    def of_files(cls, image: Path, truths: tuple[Source, ...], reading: Reading) -> "Sample":
-        return cls(image.stem, image, truths, reading)
+    def of_files(self, image: Path, *truths: Source) -> "Sample":
+        """For segkit's own use: a sample that is read as this one is."""
+        return replace(self, name=image.stem, image_path=image, truth_paths=truths)
 
     def with_reading(self, **changes: Any) -> "Sample":
         return replace(self, reading=replace(self.reading, **changes))

@@ -13,7 +13,7 @@ from segkit.io.windows import Window
 
 Size = tuple[int, int]  # an image's height and width
 _FARTHEST = 1e12  # pixels from the image; arithmetic beyond that overflows
-_NO_OUTLINE = "objects have only a box, so their pixels are left unlabelled"
+NO_OUTLINE = "objects have only a box, so their pixels are left unlabelled"
 _MALFORMED = "polygons are malformed, so their boxes are left unlabelled"
 
 
@@ -34,10 +34,6 @@ class Shape(NamedTuple):
     fault: str | None = None  # why it is not used as it stands, as words that follow a count
     plane: Callable[[PlaceInStack], Plane] | None = None  # where it lies in a stack like that, unless everywhere
     is_crowd: bool = False  # many objects that were not told apart
-
-    @property
-    def is_bare_box(self) -> bool:
-        return self.fault == _NO_OUTLINE
 
 
 class AnnotatedImage(NamedTuple):
@@ -99,7 +95,7 @@ def corners_of(left: float, top: float, right: float, bottom: float) -> np.ndarr
 def bare_box(corners: np.ndarray | None, in_shares: bool = False) -> Shape:
     """An object with no outline is somewhere in its box, so no pixel there is known to be background."""
     rings = [corners] if corners is not None and (np.abs(corners) < _FARTHEST).all() else []
-    return Shape(IGNORE_NAME, partial(filled, rings, in_shares=in_shares), fault=_NO_OUTLINE)
+    return Shape(IGNORE_NAME, partial(filled, rings, in_shares=in_shares), fault=NO_OUTLINE)
 
 
 def polygon(name: str, rings: Sequence[Any], *, has_holes: bool = False, in_shares: bool = False) -> Shape:

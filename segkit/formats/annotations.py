@@ -16,7 +16,7 @@ import numpy as np
 
 from segkit._support.files import StandsForFile
 from segkit.errors import DataError, SegkitError, warn
-from segkit.formats.annotated import AnnotatedImage, AnnotationFile, Size, stacked
+from segkit.formats.annotated import NO_OUTLINE, AnnotatedImage, AnnotationFile, Size, stacked
 from segkit.formats.coco import read_coco
 from segkit.formats.imagej import read_rois
 from segkit.formats.labelme import BACKGROUND_NAME, read_labelme
@@ -145,7 +145,6 @@ class _Listed(NamedTuple):
     is_named_after_image: bool
     names: set[str]
     n_shapes: int
-    n_boxes: int
     faults: Counter[str]
     is_partial: bool
 
@@ -166,9 +165,9 @@ def _list(paths: Iterable[Path], categories: SharedNames, faults: list[str]) -> 
         categories.add(file.categories or {})
         faults += [f"{path}: {fault}" for fault in file.faults]
         for name, (shapes, size, is_partial) in file.images.items():
-            names, n_boxes = {shape.name for shape in shapes}, sum(shape.is_bare_box for shape in shapes)
+            names = {shape.name for shape in shapes}
             own = Counter(shape.fault for shape in shapes if shape.fault)
-            yield _Listed(path, name, size, file.is_named_after_image, names, len(shapes), n_boxes, own, is_partial)
+            yield _Listed(path, name, size, file.is_named_after_image, names, len(shapes), own, is_partial)
 
 
 def _classes(categories: Mapping[int, str], used: set[str]) -> tuple[dict[int, str], int]:
@@ -193,10 +192,10 @@ def _classes(categories: Mapping[int, str], used: set[str]) -> tuple[dict[int, s
 
 
 def _say_what_is_left_out(found: Collection[_Listed], unmatched: list[_Listed]) -> None:
-    if 0 < sum(each.n_boxes for each in found) == sum(each.n_shapes for each in found):
-        raise DataError(f"{next(iter(found)).path}: it holds boxes only, and no polygons or masks")
     faults = sum((each.faults for each in found), Counter[str]())
     if 0 < faults.total() == sum(each.n_shapes for each in found):
+        if faults.keys() == {NO_OUTLINE}:
+            raise DataError(f"{next(iter(found)).path}: it holds boxes only, and no polygons or masks")
         raise DataError(f"{next(iter(found)).path} is damaged or holds no areas: its {min(faults)}")
     for fault, count in faults.items():
         example = next(each for each in found if fault in each.faults)

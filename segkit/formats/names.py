@@ -1,7 +1,7 @@
 """A class is its name. Its value is only what one file happens to call it."""
 
 import unicodedata
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 BACKGROUND = "background"
 IGNORE_NAME = "__ignore__"  # labelme's name for what is to be left out
@@ -44,6 +44,14 @@ class SharedNames:
                 free = max([*self.names, *own]) + 1 if value in self.names else value
                 self.names[free], self._values[_identity(name)] = name, free
         return {value: self._values[_identity(name)] for value, name in own.items()}
+
+
+def numbered_names(names: Iterable[str], known: Mapping[int, str]) -> dict[int, str]:
+    """Those that are not known yet are numbered after the rest, in alphabetical order."""
+    shared = SharedNames(known)
+    for name in sorted(names):
+        shared.add({max([0, *shared.names]) + 1: name})
+    return shared.names
 
 
 def given_names(names: Mapping[int, str]) -> dict[int, str]:

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from itertools import compress
 from pathlib import Path
 from typing import NamedTuple
@@ -11,7 +11,7 @@ import numpy as np
 
 from segkit._support.files import file_start
 from segkit.errors import ImageError, warn
-from segkit.formats.names import SharedNames, is_background, makes_no_objects, tidy_name
+from segkit.formats.names import SharedNames, is_background, makes_no_objects, numbered_names, tidy_name
 from segkit.formats.planes import Plane, on_frame
 from segkit.formats.qupath import REGION, Feature, is_from_qupath, plane_of, with_children
 from segkit.formats.vector_files import VECTOR_SUFFIXES, path_for_pyogrio
@@ -67,14 +67,6 @@ def _is_class(value: object) -> bool:
 
 def _is_inside_mask(name: str) -> bool:
     return name == REGION or not (is_background(name) or makes_no_objects(name))
-
-
-def numbered_names(names: Iterable[str], known: Mapping[int, str]) -> dict[int, str]:
-    """Those that are not known yet are numbered after the rest, in alphabetical order."""
-    shared = SharedNames(known)
-    for name in sorted(names):
-        shared.add({max([0, *shared.names]) + 1: name})
-    return shared.names
 
 
 def _numbered(column: np.ndarray, known: Mapping[int, str]) -> tuple[np.ndarray, dict[int, str]]:

@@ -2,7 +2,6 @@
 
 import threading
 from collections.abc import Mapping
-from dataclasses import replace
 from itertools import accumulate
 from operator import or_
 from pathlib import Path
@@ -137,4 +136,4 @@ class Folder:
         with self._lock:
             images = sorted((self.images[name] for name in self.statuses), key=lambda image: image.stem)
             ignore = () if any(0 in read_class_names(mask) for mask in self._masks()) else (0,)
-        return [replace(Sample.of_files(each, (masks.mask_of(each),), self.reading), ignore=ignore) for each in images]
+        return [Sample(each.stem, each, (masks.mask_of(each),), self.reading, ignore) for each in images]

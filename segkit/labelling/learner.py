@@ -156,8 +156,6 @@ class Learner(threading.Thread):
                 summary = "\n".join(
                     [f"Learned from {count} image{'s' * (count > 1)}.", *(each.message for each in warned)]
                 )
-        except Cancelled:
-            raise
         except Exception as error:  # the thread must outlive it, and the page is where the user looks
             summary = f"Training failed: {error_line(error)}"
         if model is None:
@@ -171,8 +169,6 @@ class Learner(threading.Thread):
             image = open_with(self._folder.image(name), self._folder.reading)
             result = classify(image, self._trained_model(), features=features)
             self.uncertainties[name] = float(1 - result.confidence[result.valid].mean()) + bool(result.is_unfamiliar)
-        except Cancelled:
-            raise
         except Exception as error:
             self._failures[name] = f"No prediction: {error_line(error)}"
         self._judged_by[name] = self._number

@@ -43,7 +43,7 @@ def compare(
     for image in images:
         image.stat()
         if ground_truth and ground_truth.is_file() and len(images) == 1:
-            samples.append(Sample.of_files(image, (ground_truth,), Reading(**reading)))
+            samples.append(Sample(image.stem, image, (ground_truth,), Reading(**reading)))
             continue
         known = {
             each.name: each for each in load_dataset(image.absolute().parent, ground_truth=ground_truth, **reading)
