@@ -145,9 +145,12 @@ class Gathering:
     has_all_frames: bool
     overwrite: bool
 
+    def _first_frames(self, plans: Sequence[ResultFiles]) -> list[ResultFiles]:
+        """Of each stack, if all its frames are done."""
+        return [plan for plan in plans if self.has_all_frames and not plan.frame]
+
     def paths(self, plans: Sequence[ResultFiles]) -> list[Path]:
-        stacks = {plan.image: plan for plan in plans if self.has_all_frames}
-        tables = [table.path for frame in stacks.values() for table in _stack_tables(frame).values()]
+        tables = [table.path for frame in self._first_frames(plans) for table in _stack_tables(frame).values()]
         return [*(path for path, _ in self.summaries), *filter(None, (self.coco, self.yolo)), *tables]
 
     def checked(self, plans: list[ResultFiles]) -> list[ResultFiles]:
@@ -160,8 +163,7 @@ class Gathering:
                 f"{self.yolo} names another model's classes, which {misnamed[0].name} needs: "
                 "choose another output, or give --overwrite"
             )
-        first_frames = {plan.image: plan for plan in reversed(plans) if self.has_all_frames}
-        refusals = {image: _why_not_gathered(frame) for image, frame in first_frames.items()}
+        refusals = {frame.image: _why_not_gathered(frame) for frame in self._first_frames(plans)}
         return [replace(plan, refusal=refusals.get(plan.image)) for plan in plans]
 
     def _misnamed_by_yolo(self, rewritten: Sequence[ResultFiles]) -> list[Path]:
@@ -178,9 +180,9 @@ class Gathering:
         results, stacks = list(zip(plans, records, strict=True)), defaultdict(list)
         for path, kind in self.summaries:
             _gather_tables(path, records, kind)
-        for plan, record in results if self.has_all_frames else ():
+        for plan, record in results:
             stacks[plan.image].append(record)
-        for frame in {plan.image: plan for plan in plans if self.has_all_frames and not plan.refusal}.values():
+        for frame in self._first_frames([plan for plan in plans if not plan.refusal]):
             for kind, table in _stack_tables(frame).items():
                 if table.path.exists() or not all(map(_has_failed, stacks[frame.image])):
                     _gather_tables(table.path, stacks[frame.image], kind)

@@ -5,10 +5,9 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from dataclasses import replace
 from pathlib import Path, PurePath
 
-from segkit._support.files import PathLike, file_digest, file_identity, protect_inputs
+from segkit._support.files import PathLike, file_identity
 from segkit._support.scratch import remove_abandoned
 from segkit.errors import SegkitError
 from segkit.formats.outputs import OUTPUTS, output_name
@@ -54,18 +53,30 @@ def _destination(path: Path) -> str:
     return _as_stored(os.path.realpath(path))
 
 
+def _obstacles(outputs: Sequence[Path], inputs: Iterable[PathLike | None]) -> dict[Path, str]:
+    """Why some may not be written: they are an input or another of the outputs, however they are spelled."""
+    taken, uses = {file_identity(path) for path in inputs if path} - {None}, Counter(map(_destination, outputs))
+    obstacles = {}
+    for path in outputs:
+        if file_identity(path) in taken:
+            obstacles[path] = f"{path} is an input, and would be overwritten: choose another output"
+        elif uses[_destination(path)] > 1:
+            obstacles[path] = f"{path} is also the name of another output: give each its own"
+    return obstacles
+
+
 def _each_frame(
     images: Sequence[Path], frame: int | None, counts: Mapping[Path, int] | None
-) -> Iterator[tuple[Path, str, int | None, str | None]]:
-    """Its image, its stem, its number, and a stack's hash."""
+) -> Iterator[tuple[Path, str, int | None]]:
+    """Its image, its stem and its number."""
     for image, stem in zip(images, output_stems(images), strict=True):
         if counts is None:
-            yield image, stem, frame, None
+            yield image, stem, frame
         elif counts[image] == 1:  # a frame's number would pick one of its channels
-            yield image, f"{stem}_frame0", None, None
+            yield image, f"{stem}_frame0", None
         else:
-            known_hash, digits = file_digest(image), len(str(counts[image] - 1))
-            yield from ((image, f"{stem}_frame{each:0{digits}}", each, known_hash) for each in range(counts[image]))
+            digits = len(str(counts[image] - 1))
+            yield from ((image, f"{stem}_frame{each:0{digits}}", each) for each in range(counts[image]))
 
 
 def plan_outputs(
@@ -89,7 +100,7 @@ def plan_outputs(
     """
     remove_abandoned(folder)
     plans = []
-    for image, stem, own_frame, known_hash in _each_frame(images, frame, frame_counts):
+    for image, stem, own_frame in _each_frame(images, frame, frame_counts):
         paths = {kind: folder / output_name(stem, kind) for kind in kinds}
         if image in as_tiff:
             paths |= {kind: paths[kind].with_suffix(".tif") for kind in paths if OUTPUTS[kind].is_map}
@@ -97,37 +108,19 @@ def plan_outputs(
             paths["coco"] = folder / output_name(f"{stem}_{image.suffix[1:]}", "coco")
         if labels:
             paths[kinds[0]] = labels
-        plans.append(
-            ResultFiles(
-                image,
-                folder,
-                stem,
-                paths,
-                named=labels,
-                overwrite=overwrite,
-                task=task,
-                frame=own_frame,
-                known_hash=known_hash,
-            )
-        )
-    inputs = {file_identity(path) for path in (*images, *other_inputs) if path} - {None}
-    uses = Counter(_destination(path) for plan in plans for path in plan.possible_paths)
-    return [
-        replace(
-            plan,
-            inputs=frozenset(path for path in plan.possible_paths if file_identity(path) in inputs),
-            shared=frozenset(path for path in plan.possible_paths if uses[_destination(path)] > 1),
-        )
-        for plan in plans
-    ]
+        plans.append(ResultFiles(image, folder, stem, paths, labels, overwrite, task, frame=own_frame))
+    obstacles = _obstacles([path for plan in plans for path in plan.possible_paths], [*images, *other_inputs])
+    for plan in plans:
+        plan.obstacles.update((path, obstacles[path]) for path in plan.possible_paths if path in obstacles)
+    return plans
 
 
 def check_distinct(gathered: Sequence[Path], plans: Sequence[ResultFiles], other_inputs: Iterable[PathLike]) -> None:
-    """Refuse a file for the whole batch that is also an input or another output, however it is spelled."""
-    protect_inputs(gathered, [*(plan.image for plan in plans), *other_inputs])
-    uses = Counter(map(_destination, [*gathered, *(path for plan in plans for path in plan.possible_paths)]))
+    """Refuse a file for the whole batch that is also an input or another output."""
+    outputs = [*gathered, *(path for plan in plans for path in plan.possible_paths)]
+    obstacles = _obstacles(outputs, [*(plan.image for plan in plans), *other_inputs])
     for path in gathered:
-        if uses[_destination(path)] > 1:
-            raise SegkitError(f"{path} is also the name of another output: give each its own")
+        if path in obstacles:
+            raise SegkitError(obstacles[path])
         if path.is_dir():
             raise SegkitError(f"cannot write {path}: it is a folder")

@@ -7,7 +7,7 @@ holds their hashes. When no picture in the folder can carry the note, a hidden f
 import operator
 from collections.abc import Callable
 from contextvars import copy_context
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property, partial
 from pathlib import Path
 from typing import NamedTuple
@@ -20,6 +20,7 @@ from segkit.formats.ownership import check_replaceable, holds_something
 from segkit.formats.provenance import place_hash
 from segkit.io.labels import PNG_LABEL_LIMIT
 from segkit.io.notes import NOTE_SUFFIXES, Note, make_note, read_note
+from segkit.io.readers.registry import open_file
 
 Writer = Callable[[str, Path, Note], None]  # of a kind of output
 
@@ -51,11 +52,9 @@ class ResultFiles:
     named: Path | None = None  # the one that the user named, which is always replaced
     overwrite: bool = False
     task: str = ""  # what makes the files
-    inputs: frozenset[Path] = frozenset()  # those of `possible_paths` that are inputs
-    shared: frozenset[Path] = frozenset()  # those that another output would be written to as well
     frame: int | None = None
-    known_hash: str | None = None  # of the image. All a stack's frames share it.
-    refusal: str | None = None  # why none may be written, if the batch knows that
+    obstacles: dict[Path, str] = field(default_factory=dict)  # why some of `possible_paths` may not be written
+    refusal: str | None = None  # why none may be, if the batch knows that
 
     @property
     def _map_kind(self) -> str:
@@ -74,14 +73,13 @@ class ResultFiles:
 
     @cached_property
     def image_hash(self) -> str:
-        return (self.known_hash or file_digest(self.image))[:20]
+        return open_file(self.image).digest[:20]  # which a stack's frames share
 
     def check_names(self) -> None:
         """Refuse what is known from the plan alone."""
-        if self.refusal:
-            raise SegkitError(self.refusal)
-        for path in self.paths.values():
-            self._check_name(path)
+        for obstacle in (self.refusal, *map(self.obstacles.get, self.paths.values())):
+            if obstacle:
+                raise SegkitError(obstacle)
 
     def finished(self, job: str) -> Finished | None:
         """The files, if every one of them is as this job wrote it."""
@@ -109,7 +107,8 @@ class ResultFiles:
             facts["outgrew_png"] = "yes"
             paths[self._map_kind] = self.labels_tiff
             cause = "too many segments" if n_segments > PNG_LABEL_LIMIT else "labels that are out of range"
-            self._check_name(self.labels_tiff, f"{self.image} has {cause} for a PNG, and ")
+            if obstacle := self.obstacles.get(self.labels_tiff):
+                raise SegkitError(f"{self.image} has {cause} for a PNG, and {obstacle}")
             self._check_owner(self._map_kind, self.labels_tiff)
         with published_together([self.folder, *(path.parent for path in paths.values())]):
             self._write_each(paths, facts, write_one, at_once)
@@ -164,12 +163,6 @@ class ResultFiles:
         is_ours = any(note["image_hash"] == self.image_hash or note.get("image_place") == place for note in known)
         return bool(known) and not is_ours
 
-    def _check_name(self, path: Path, context: str = "") -> None:
-        if path in self.inputs:
-            raise SegkitError(f"{context}{path} is an input, and would be overwritten: choose another output")
-        if path in self.shared:
-            raise SegkitError(f"{context}{path} is also the name of another output")
-
     def _check_owner(self, kind: str, path: Path) -> None:
         if self.overwrite or path == self.named or not holds_something(path):
             return
@@ -199,9 +192,6 @@ class ResultFiles:
         note = read_note(other)
         # Any other TIFF is there because the user once asked for it by name.
         is_superseded = "job" in note and (went_to_tiff or (_outgrew_png(note) and self.named is None))
-        if (
-            is_superseded
-            and other not in self.inputs
-            and (self.overwrite or not self._is_another_images(other, [note]))
-        ):
+        is_ours = self.overwrite or not self._is_another_images(other, [note])
+        if is_superseded and is_ours and other not in self.obstacles:
             other.unlink(missing_ok=True)
