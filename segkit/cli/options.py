@@ -105,18 +105,13 @@ def numbers(flag: str, meaning: str, text: str, kind: type = float) -> list[Any]
     return found
 
 
-def output_file(named: Path | None, default: Path, overwrite: bool) -> Path:
-    """The file that the user named, or else the default, unless that would replace someone else's."""
-    from segkit.formats.ownership import check_replaceable
-
-    check_replaceable([] if named else [default], overwrite=overwrite)
-    return named or default
-
-
 def output_of(
     inputs: Iterable[Path | None], named: Path | None, default: Path, overwrite: bool, frame: int | None = None
 ) -> tuple[Path, Callable[[], None]]:
-    """As `output_file`, but the default replaces no other input's result either. Call the function after writing."""
+    """The file that the user named, or else the default, and a function to call once it is written.
+
+    The default replaces neither someone else's file nor another input's result.
+    """
     from segkit.formats.provenance import Destination
 
     destination = Destination(default, [path for path in inputs if path], frame)

@@ -37,11 +37,13 @@ def explore(
     """Write a self-contained page for painting classes, browsing cuts and comparing distances."""
     from segkit import explorer
     from segkit.explorer.api import check_page_is_of
+    from segkit.formats.ownership import check_replaceable
 
-    usual = Path(f"{image.stem}.html")
-    if output is None and not overwrite:
-        check_page_is_of(image, reading.get("frame"), usual)
-    output = o.output_file(output, usual, overwrite)
+    if output is None:
+        output = Path(f"{image.stem}.html")
+        if not overwrite:
+            check_page_is_of(image, reading.get("frame"), output)
+            check_replaceable([output], overwrite=False)
     options = o.given(bandwidth=bandwidth, min_size=min_size, merge_model=merge_model, detail=detail, mask=mask)
     options |= o.given(features=features, device=device)
     if spatial_radius != defaults.SPATIAL_RADIUS:

@@ -25,27 +25,15 @@ _FLAGS = {
 }
 
 
-def _labelled(data: Path, output: Path, options: dict[str, Any]) -> list[Any]:
-    from segkit._support.files import protect_inputs
-    from segkit.datasets.loading import files_of, load_dataset, suggesting_unlabelled
+def _samples(data: Path, unlabelled: bool, options: dict[str, Any]) -> list[Any]:
+    from segkit.datasets.loading import load_dataset, load_images, suggesting_unlabelled
 
-    with suggesting_unlabelled():
-        samples = load_dataset(data, **options)
-    protect_inputs([output], files_of(samples))
-    return samples
-
-
-def _taught(data: Path, output: Path, features: str | None, device: str | None, options: dict[str, Any]) -> list[Any]:
-    from segkit._support.files import protect_inputs
-    from segkit.datasets.loading import files_of, load_images
-    from segkit.features.loading import given_features
-    from segkit.learning.teaching import teach
-
+    if not unlabelled:
+        with suggesting_unlabelled():
+            return load_dataset(data, **options)
     of_labels = {name: options.pop(name, None) for name in ("ground_truth", "ignore", "label_field")}
     checks.refuse("cannot be used with --unlabelled", **of_labels)
-    images = load_images(data, **options)
-    protect_inputs([output], files_of(images))
-    return teach(images, given_features(features, device))
+    return load_images(data, **options)
 
 
 @sharing(selection=dataset_flags, reading=reading_flags)
@@ -82,8 +70,11 @@ def train(
 ) -> None:
     """Learn a colour distance from images, with labels or none, or from pairs with known differences."""
     from segkit._support.files import protect_inputs
+    from segkit.datasets.loading import files_of
+    from segkit.features.loading import given_features
     from segkit.io.folders import is_image_file
     from segkit.learning import read_pairs
+    from segkit.learning.teaching import teach
 
     output, record_inputs = o.output_of([data], output, _DEFAULT_OUTPUT, overwrite)
     model = model or ("space" if unlabelled else defaults.LEARNER)
@@ -101,11 +92,10 @@ def train(
     protect_inputs([output], [data])
     with working():
         if has_images:
-            samples = (
-                _taught(data, output, features, device, for_images)
-                if unlabelled
-                else _labelled(data, output, for_images)
-            )
+            samples = _samples(data, unlabelled, for_images)
+            protect_inputs([output], files_of(samples))
+            if unlabelled:
+                samples = teach(samples, given_features(features, device))
             metric = learner.from_images(samples, options)
         elif unused := for_images | o.given(search=search, scale=scale, light=light, unlabelled=unlabelled or None):
             flag = "--" + next(iter(unused)).removeprefix("value_").replace("_", "-")
