@@ -1,11 +1,11 @@
-"""Commands still write what release 28f8b79 wrote, and still know its files as their own.
+"""An earlier release's outputs still open, are known as segkit's own, and have the layout that commands write now.
 
 `formats/28f8b79` holds that release's outputs of `COMMANDS`, on the simulated inputs beside them. Never regenerate it.
+Its results are not compared with today's, since default methods may get better. `test_pinned.py` holds what may not.
 """
 
 import csv
 import json
-import re
 import shutil
 from pathlib import Path
 
@@ -31,44 +31,44 @@ COMMANDS = {
     "tiles": "segment scene.tif --threshold 9 --min-size 9 --tile 64 --save labels,overlay,geojson,gpkg",
     "classified-tiles": "classify cells.png --model classifier.npz --tile 64 --save classes,confidence,table,geojson",
 }
+NEWER_COLUMNS = {"area_m2"}
+LABEL_MAPS = sorted(path for kind in ("labels", "classes") for path in RECORDED.glob(f"*/*_{kind}.*"))
 
 
-def words_and_numbers(text):
-    text = re.sub('"iVBOR[^"]*"', '"PNG"', text)  # a PNG's bytes depend on the compressor
-    parts = re.split(r"(-?\d+\.?\d*(?:e-?\d+)?)", text)
-    return parts[::2], np.array(parts[1::2], float)
+def nested_keys(value, above=()):
+    if isinstance(value, list):
+        return {key for each in value for key in nested_keys(each, above)}
+    if isinstance(value, dict):
+        return {key for name, each in value.items() for key in nested_keys(each, (*above, name))}
+    return {above}
 
 
-def coco_by_name(coco):
-    """Without the ids of categories and the name of the label's key, in which the format's versions differ."""
-    names = {each["id"]: each["name"] for each in coco["categories"]}
-    annotations = [list((each | {"category_id": names[each["category_id"]]}).values()) for each in coco["annotations"]]
-    return coco["images"], list(names.values()), annotations
-
-
-def contents(path):
-    """What must be the same, and the numbers, whose last digits may depend on the CPU. No reader is segkit's."""
+def layout(path):
+    """What a program that reads the file relies on, whatever the result. No reader is segkit's."""
     if path.suffix == ".png":
         with Image.open(path) as picture:
-            pixels = np.array(picture)[:80]  # a legend's letters depend on the font
             note = {key: text for key, text in picture.text.items() if key != "job" and not key.endswith("_hash")}
-            return (picture.mode, note), pixels
+            size = picture.width if "overlay" in path.name else picture.size  # a legend's height depends on the font
+            return picture.mode, size, note
     if path.suffix == ".tif":
         with tifffile.TiffFile(path) as file:
-            return (file.is_ome, file.geotiff_metadata, file.pages.first.dtype), file.asarray()
+            return file.is_ome, file.geotiff_metadata, file.pages.first.dtype, file.pages.first.shape
     if path.suffix == ".mat":
-        return None, loadmat(path)["ucm2"]
+        return loadmat(path)["ucm2"].shape
     if path.suffix == ".gpkg":
-        shapes, columns = read_features(path)
-        columns.pop("area_m2", None)  # that release had no areas on the ground
-        return words_and_numbers(str([[each.wkt for each in shapes], {k: v.tolist() for k, v in columns.items()}]))
-    if path.name.endswith("_coco.json"):
-        return words_and_numbers(str(coco_by_name(json.loads(path.read_text()))))
+        return [name for name in read_features(path)[1] if name not in NEWER_COLUMNS]
     text = path.read_text("utf-8")
-    if "json" in path.suffix:
-        return words_and_numbers(str(json.loads(re.sub(r'"area_m2": *[\d.]+,', "", text))))
-    columns = zip(*csv.reader(text.splitlines()), strict=True)
-    return words_and_numbers(str([column for column in columns if column[0] != "area_m2"]))
+    if path.suffix == ".csv":
+        return [name for name in next(csv.reader(text.splitlines())) if name not in NEWER_COLUMNS]
+    if path.name.endswith("_coco.json"):
+        text = text.replace('"segkit_label":', '"label":')  # as version 1 of the format named it
+    return {key for key in nested_keys(json.loads(text)) if key[-1] not in NEWER_COLUMNS}
+
+
+@pytest.mark.parametrize("path", LABEL_MAPS, ids=lambda path: path.parent.name)
+def test_old_label_maps_open_whole(path):
+    expected = tifffile.imread(path) if path.suffix == ".tif" else np.array(Image.open(path))
+    np.testing.assert_array_equal(segkit.read_labels(path), expected)
 
 
 @pytest.fixture
@@ -79,18 +79,13 @@ def run(cli):
 
 
 @pytest.mark.parametrize("folder", COMMANDS)
-def test_old_outputs_are_replaced_unasked_by_the_same(run, folder):
+def test_old_outputs_are_replaced_unasked_by_files_of_the_same_layout(run, folder):
     assert run(folder).errors == []
     names = sorted(path.name for path in Path(folder).iterdir())
     assert names == sorted(path.name for path in (RECORDED / folder).iterdir())
     for name in (name for name in names if not name.startswith(".")):
         assert Path(folder, name).stat().st_mtime > (RECORDED / folder / name).stat().st_mtime
-        (facts, numbers), (old_facts, old_numbers) = contents(Path(folder, name)), contents(RECORDED / folder / name)
-        assert facts == old_facts, name
-        if folder == "grown" and ("confidence" in name or "table" in name):
-            continue  # grow has better constants now, which move its confidence
-        is_shaded = "confidence" in name or "contours" in name
-        np.testing.assert_allclose(numbers, old_numbers, atol=1 if is_shaded else 1e-4, err_msg=name)
+        assert layout(Path(folder, name)) == layout(RECORDED / folder / name), name
 
 
 @pytest.mark.parametrize("folder", ["hierarchy", "no-picture"])
