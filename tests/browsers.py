@@ -25,6 +25,15 @@ _WEBDRIVER_KEYS = {
     "Escape": "\ue00c", "ArrowLeft": "\ue012", "ArrowUp": "\ue013", "ArrowRight": "\ue014", "ArrowDown": "\ue015",
 }  # fmt: skip
 _NO_NETWORK = ("file:", "data:", "blob:", "http://127.0.0.1:")
+_UNUSED_CHROMIUM_FEATURES = [
+    # These start processes for every new profile, which costs more than most tests.
+    "SpareRendererForSitePerProcess", "WebUIOmniboxPopup", "WebUIOmniboxAimPopup", "PreloadTopChromeWebUI",
+    "InitialWebUI", "WebUIReloadButton",
+    # This list replaces Playwright's own, so it repeats those that would use the network or disturb a test.
+    "AimEnabled", "LensOverlay", "MediaRouter", "NetworkTimeServiceQuerying", "OptimizationHints", "PreconnectToSearch",
+    "AvoidUnnecessaryBeforeUnloadCheckSync", "DestroyProfileOnBrowserClose", "HttpsUpgrades", "PaintHolding",
+]  # fmt: skip
+CHROMIUM_FLAGS = ["--disable-gpu", "--disable-quic", f"--disable-features={','.join(_UNUSED_CHROMIUM_FEATURES)}"]
 _BUTTONS = {"left": 0, "right": 2}
 
 
@@ -134,7 +143,7 @@ class Chromium:
         except ImportError:
             raise MissingBrowser("playwright is not installed") from None
         driver = stack.enter_context(sync_playwright())
-        self.browser = driver.chromium.launch(executable_path=program, args=["--disable-gpu", "--disable-quic"])
+        self.browser = driver.chromium.launch(executable_path=program, args=CHROMIUM_FLAGS)
         stack.callback(self.browser.close)
         self.version, self.downloads = self.browser.version, folder
 

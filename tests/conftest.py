@@ -14,6 +14,7 @@ from skimage import data
 
 import segkit
 from segkit.cli.main import run
+from segkit.learning.spaces import from_labels
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=150, database=None)
 settings.load_profile("seeded")
@@ -77,6 +78,14 @@ def own_dataset(tmp_path_factory):
         Image.fromarray(colours.clip(0, 255).astype(np.uint8)).save(root / f"images/cells{index}.png")
         segkit.write_labels(root / f"masks/cells{index}.png", labels)
     return root
+
+
+@pytest.fixture
+def brief_training(monkeypatch):
+    """Networks take few steps. It is for tests of what goes into a model, and never of how good the model is."""
+    monkeypatch.setattr("segkit.learning.merging.networks._LEAST_STEPS", 40)
+    monkeypatch.setattr("segkit.learning.merging.heads._STEPS", 40)
+    monkeypatch.setattr(from_labels, "_FOR_FEW", from_labels.QUICK)
 
 
 @pytest.fixture(scope="module", params=["chromium", pytest.param("firefox", marks=pytest.mark.slow)])

@@ -44,7 +44,7 @@ def test_a_classifier(model, samples):
     ],
     ids=["space", "merge model", "pairs", "search", "benchmark"],
 )
-def test_the_others(train, samples, pairs):
+def test_the_others(train, samples, pairs, brief_training):
     assert train(pairs) == train(samples)
 
 

@@ -69,6 +69,7 @@ def test_work_is_reused_only_when_nothing_changed(own_dataset, tmp_path, monkeyp
     assert reused() == 0
 
 
+@pytest.mark.slow
 def test_a_killed_run_resumes(own_dataset, tmp_path):
     metrics = ["luv", "ciede2000", "lab"]
     expected = segkit.benchmark(own_dataset, metrics)

@@ -11,6 +11,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from browsers import CHROMIUM_FLAGS
 from explorer_user import User
 from helpers import city_block
 from made_benchmarks import made_benchmark
@@ -38,7 +39,7 @@ def browser():
     if not chromium:
         pytest.skip("there is no chromium on PATH, and SEGKIT_TEST_BROWSER names no other")
     with playwright.sync_playwright() as driver:
-        yield driver.chromium.launch(executable_path=chromium, args=["--disable-gpu", "--disable-quic"])
+        yield driver.chromium.launch(executable_path=chromium, args=CHROMIUM_FLAGS)
 
 
 @pytest.fixture(scope="module")

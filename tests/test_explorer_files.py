@@ -316,6 +316,7 @@ def large(tmp_path_factory, photo):
     return page, image
 
 
+@pytest.mark.slow
 def test_twelve_megapixels(new_user, large):
     page, image = large
     assert page.stat().st_size < 8e6

@@ -75,6 +75,7 @@ def test_the_tutorial(photos, new_user, cli):
     assert {name: Path("photos/classified", name).read_text() for name in tables} == tables
 
 
+@pytest.mark.slow
 def test_work_survives_a_reload_a_second_tab_and_a_killed_server(photos, new_user, each_browser):
     with served("photos") as server:
         first, second = (Labeller(new_user().tab).enter(server.address) for _ in range(2))

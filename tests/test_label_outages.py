@@ -13,6 +13,8 @@ from PIL import Image
 import segkit
 from segkit.io.notes import read_class_names
 
+pytestmark = pytest.mark.slow  # each test stops and starts servers, and waits for tabs to notice
+
 FILL_STORAGE = """void (IDBObjectStore.prototype.put = () => {
     throw new DOMException("full", "QuotaExceededError");
 })"""

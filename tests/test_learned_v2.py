@@ -156,7 +156,7 @@ def test_a_count_of_thousands_starts_from_finer_regions(image, count):
     assert result.n_segments == count
 
 
-def test_a_model_keeps_the_detail_that_it_was_trained_at(cli, own_dataset):
+def test_a_model_keeps_the_detail_that_it_was_trained_at(cli, own_dataset, brief_training):
     options = ["--limit", 2, "--views", 2, "--members", 1, "--no-verdict", "--detail", 0.15, "--generated", 1]
     assert cli("train-merge", own_dataset, *options).status == 0
     model, image = segkit.load_merge_model("merge.npz"), data.chelsea()

@@ -217,6 +217,7 @@ def test_a_damaged_file_is_refused(model, tmp_path, name, damage):
         segkit.load_classifier(tmp_path / "a.npz")
 
 
+@pytest.mark.slow
 def test_plants_under_another_light(reference_data):
     model = train_classifier(reference_data / "cwfid")
     image, [mask] = segkit.evaluation.load_dataset(reference_data / "cwfid", split="val")[0].load()
@@ -255,6 +256,7 @@ def test_a_full_frame_among_the_training_images_teaches_its_own_class():
 
 
 @pytest.mark.filterwarnings("ignore:.*far from all")
+@pytest.mark.slow
 def test_varied_tissue_is_no_worse_than_under_a_fixed_light(reference_data):
     train, val = (
         [(image[:256, :256], truth[0][:256, :256] > 0) for image, truth in (each.load() for each in samples)]

@@ -138,7 +138,7 @@ def test_every_command_has_the_reading_options(name):
     assert set(READING.split()) <= {flag for each in parameters for flag in each.opts}
 
 
-def test_the_reading_options_give_what_files_cut_beforehand_give(cli):
+def test_the_reading_options_give_what_files_cut_beforehand_give(cli, brief_training):
     for seed in range(2):
         values, crops = fields(seed=seed)
         for folder, image, mask in (

@@ -114,7 +114,7 @@ def test_the_fit_takes_any_number_of_bands():
     assert space(image[:, 0], image[:, 1]).max() < space(image[:, 0], image[:, -1]).min()
 
 
-def test_the_command_prints_and_keeps_its_verdict(cli, own_dataset):
+def test_the_command_prints_and_keeps_its_verdict(cli, own_dataset, brief_training):
     run = cli("train", own_dataset, "--model", "space", "--limit", 2, "-o", "cells.npz")
     kept = json.loads(cli("describe", "cells.npz", "--json").out)["verdict"]
     assert (kept["against"], kept["images"], kept["folds"], len(kept["comparisons"])) == ("luv", 2, 2, 3)
@@ -167,7 +167,7 @@ def test_the_verdict_says_what_the_intervals_say(leads, better, words):
     )
 
 
-def test_a_single_image_is_told_that_it_gets_no_verdict(cli, own_dataset):
+def test_a_single_image_is_told_that_it_gets_no_verdict(cli, own_dataset, brief_training):
     run = cli("train", own_dataset, "--model", "space", "--limit", 1)
     assert "a single image leaves none to hold out" in run.out
     assert segkit.load_metric("learned.npz").info["verdict"]["better"] is None
@@ -206,6 +206,7 @@ def test_a_planted_space_is_recovered_from_pairs(cli):
     assert "--ignore needs a folder" in cli("train", "pairs.csv", "--model", "space", "--ignore", 0).errors[0]
 
 
+@pytest.mark.slow
 def test_five_plant_photographs_beat_luv(reference_data):
     space = learning.train_space(reference_data / "cwfid", verdict=False)
     unseen = [sample.load() for sample in load_dataset(reference_data / "cwfid", split="val", limit=4)]

@@ -248,6 +248,7 @@ def test_limits_are_checked_before_any_work(cli, monkeypatch):
     assert sorted(path.name for path in Path().iterdir()) == ["a.tif", "vast.tif"]
 
 
+@pytest.mark.slow
 def test_a_killed_run_resumes(cli):
     write_geotiff("a.tif", np.tile(IMAGE, (2, 3, 1)), tiled=True, compress="deflate")
     command = ["segment", "a.tif", "--threshold", "6", "--tile", "128", "--save", "labels,gpkg", "--workers", "1", "-o"]

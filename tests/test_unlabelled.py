@@ -18,7 +18,7 @@ from segkit.learning.teaching import teach
 pytestmark = pytest.mark.filterwarnings("ignore::segkit.SegkitWarning")
 
 
-def test_a_folder_with_no_masks(cli, own_dataset, photo):
+def test_a_folder_with_no_masks(cli, own_dataset, photo, brief_training):
     shutil.copytree(own_dataset / "images", "photos")
     assert "--unlabelled" in cli("train", "photos", "--model", "space").errors[0]
     with pytest.raises(segkit.DataError, match="unlabelled"):
@@ -52,7 +52,7 @@ def test_it_learns_to_overlook_mottling_and_never_reads_any_labels():
     assert with_labels.fingerprint() == space.fingerprint()
 
 
-def test_unknown_features_do_not_teach(own_dataset):
+def test_unknown_features_do_not_teach(own_dataset, brief_training):
     with pytest.warns(segkit.SegkitWarning, match="merged without the features"):
         space = train_space(own_dataset, unlabelled=True, features=lambda image: image[4::8, 4::8], verdict=False)
     assert space.info["teacher"] == "learned"
@@ -65,7 +65,7 @@ def test_a_slide_gives_windows_and_its_bare_glass_none(tmp_path, photo):
     assert [each.name for each in teach(tmp_path / "slide.tif")] == ["slide_500_0", "slide_500_500"]
 
 
-def test_a_scene_keeps_its_bands_and_range(cli):
+def test_a_scene_keeps_its_bands_and_range(cli, brief_training):
     write_geotiff("scene.tif", fields()[0])
     assert cli("train", "scene.tif", "--unlabelled", "--bands", "1,2,4,5", "--range", "0,2").status == 0
     space = segkit.load_metric("learned.npz")
@@ -114,6 +114,7 @@ def test_the_teacher_takes_over_only_where_borders_are_hidden():
     assert with_taught_borders(hidden, clear, 0.7).stakes == pytest.approx([0.3] * 2 + [0.35] * 4)
 
 
+@pytest.mark.slow
 def test_street_scenes(reference_data):
     space = train_space(reference_data / "camvid", unlabelled=True, verdict=False)
     val = segkit.evaluation.load_dataset(reference_data / "camvid", split="val", ignore=11, limit=5)
