@@ -1,10 +1,13 @@
 """Each method's worst and best images, for a benchmark's page."""
 
+import base64
+import io
 import math
 from html import escape
 from typing import NamedTuple
 
 import numpy as np
+from PIL import Image
 
 from segkit._support.jobs import map_jobs
 from segkit.composites import shown
@@ -14,7 +17,6 @@ from segkit.io.resampling import eight_bit
 from segkit.measures.truth import GroundTruth
 from segkit.report.benchmark import wording
 from segkit.report.benchmark.outlines import area_path, outline_path, without_specks
-from segkit.report.pages import jpeg_url
 from segkit.results.segmentation import Segmentation
 
 _WORST = ("Worst", "Second worst", "Third worst")
@@ -65,9 +67,16 @@ def _reduced(array: np.ndarray) -> np.ndarray:
     return array[::stride, ::stride]
 
 
+def data_url(kind: str, content: bytes) -> str:
+    return f"data:{kind};base64,{base64.b64encode(content).decode()}"
+
+
 def _image_element(picture: np.ndarray, attributes: str = "") -> str:
     height, width = _reduced(picture).shape[:2]
-    source = jpeg_url(picture, max(height, width))
+    jpeg = io.BytesIO()
+    small = Image.fromarray(picture).resize((width, height), Image.Resampling.LANCZOS, reducing_gap=2)
+    small.save(jpeg, "JPEG", quality=88, subsampling=0)
+    source = data_url("image/jpeg", jpeg.getvalue())
     return f'<image {attributes} width="{width}" height="{height}" preserveAspectRatio="none" href="{source}"/>'
 
 

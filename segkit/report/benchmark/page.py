@@ -3,18 +3,20 @@
 import math
 import re
 from html import escape
+from importlib.resources import files
+from string import Template
 
+from segkit._version import __version__
 from segkit.evaluation.comparison import RESAMPLES
 from segkit.evaluation.ranking import FEWEST_IMAGES, Ranking, rank
 from segkit.evaluation.runs import Benchmark
 from segkit.report.benchmark import tables, wording
-from segkit.report.benchmark.images import image_links, images_section
+from segkit.report.benchmark.images import data_url, image_links, images_section
 from segkit.report.benchmark.settings import image_folder, settings_section
 from segkit.report.benchmark.verdict import benchmark_verdict
 from segkit.report.benchmark.wording import MEASURES
 from segkit.report.curves import small_figure
 from segkit.report.figures import figure_bytes, line_style
-from segkit.report.pages import asset, data_url, page
 
 # matplotlib's markers and lines, for a legend that is text and so can wrap.
 _MARKERS = {"o": "●", "s": "■", "^": "▲", "D": "◆", "v": "▼", "<": "◄", ">": "►"}
@@ -155,7 +157,7 @@ def _by_size(benchmark: Benchmark, ranking: Ranking) -> str:
 
 def benchmark_page(benchmark: Benchmark, command: str | None = None) -> str:
     ranking = rank(benchmark)
-    body = [
+    sections = [
         _verdict(benchmark, ranking),
         f'<p class="hint" id="source">Images from {escape(image_folder(benchmark))}</p>',
         _links(benchmark),
@@ -163,8 +165,10 @@ def benchmark_page(benchmark: Benchmark, command: str | None = None) -> str:
         _by_size(benchmark, ranking),
         images_section(benchmark),
         settings_section(benchmark, command),
-        asset("benchmark/page.html"),
-        f"<script>{asset('benchmark/page.js')}</script>",
     ]
     title = f"segkit benchmark on {wording.counted(len(benchmark.samples), 'image')}"
-    return page(title, "\n".join(body), style=asset("benchmark/page.css"))
+    folder = files("segkit.report.benchmark")
+    markup, style, script = ((folder / name).read_text("utf-8") for name in ("page.html", "page.css", "page.js"))
+    return Template(markup).substitute(
+        version=__version__, title=title, style=style, sections="\n".join(sections), script=script
+    )
