@@ -140,7 +140,7 @@ def test_a_few_images_prove_nothing(n_images, hierarchy):
     assert f"“b” has the best {'covering' if hierarchy else 'PRI'}" in reason
     assert reason.startswith("On 1 image, " if n_images == 1 else f"On {n_images} images, ")
     assert not any(each.is_significant for each in ranking.differences + ranking.at_sizes)
-    assert "*" not in str(matched_rows(run, "pri", intervals=False))
+    assert "*" not in str(matched_rows(run, "pri"))
 
 
 def test_six_images_can():

@@ -45,7 +45,7 @@ def print_table(table: "Table") -> None:
 
 def print_verdict(info: dict[str, Any]) -> None:
     """What a model's training found on held-out images, if it held any out."""
-    from segkit.report.verdict_table import verdict_table
+    from segkit.report.tables import verdict_table
 
     verdict = info.get("verdict")
     with suppress(KeyError, TypeError, ValueError):  # `info` may hold anything that its author put there

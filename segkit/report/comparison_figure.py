@@ -17,21 +17,16 @@ from segkit.io.resampling import eight_bit
 from segkit.methods.segment import segment
 from segkit.metrics import Metric
 from segkit.metrics.loading import MetricLike, load_metric
+from segkit.regions.numbering import by_value
 from segkit.report.figures import figure_format, new_figure, plain, save_figure
 from segkit.results.segmentation import Segmentation, draw_boundaries
 
 
-def drawn_segmentation(image: np.ndarray, labels: np.ndarray) -> Segmentation:
-    """A person's labels as a `Segmentation`, for drawing."""
-    values, numbers = np.unique(labels, return_inverse=True)
-    return Segmentation(numbers.reshape(labels.shape).astype(np.int32) + 1, len(values), shown(image))
-
-
 def _panels(sample: Sample, metrics: list[Metric], match: str, person: int) -> list[tuple[str, np.ndarray]]:
     image, truth = sample.load()
-    human = drawn_segmentation(
-        image, truth[checks.whole_number(f"person (of {sample.name})", person, 1, len(truth)) - 1]
-    )
+    drawn = truth[checks.whole_number(f"person (of {sample.name})", person, 1, len(truth)) - 1]
+    numbers, values = by_value(drawn, np.ones(drawn.shape, bool))
+    human = Segmentation(numbers, len(values), shown(image))
     results = [(f"person {person}: {human.n_segments}", human)]
     for metric in metrics:
         if match == "hierarchy":
@@ -62,26 +57,16 @@ def draw_comparison(
 
     Parameters
     ----------
-    samples : sequence of Sample, or of (image, labels)
-        Each gets a row, up to 50.
-    metrics : sequence of names, paths or distances
-        Each gets a column.
-    path : str or path
-        The `.png`, `.svg` or `.pdf` file to write.
-    match : {"hierarchy", "threshold"}
-        Cut the hierarchy at the person's count, or search for the threshold at which that many segments have
-        over 150 pixels.
-    person : int
-        Whose segmentation to match, from 1.
+    samples : a data set's folder, its samples, or a list of `(image, labels)`. Each image gets a row, up to 50.
+    metrics : names, paths or distances. Each gets a column.
+    path : a PNG, SVG or PDF file.
+    match : "hierarchy" cuts the hierarchy at the person's count. "threshold" searches for the threshold at which that
+        many segments have over 150 pixels.
+    person : whose segmentation to match, from 1.
 
     Examples
     --------
-    >>> import imageio.v3 as iio
-    >>> from skimage import data
-    >>> photo = data.coffee()[::4, ::4]
-    >>> segkit.write_labels("cups/masks/coffee.png", (photo[..., 2] > 100).astype(int))
-    >>> iio.imwrite("cups/coffee.png", photo)
-    >>> samples = segkit.evaluation.load_dataset("cups", ground_truth="cups/masks")
+    >>> samples = segkit.evaluation.load_dataset("my-data", limit=1)
     >>> segkit.report.draw_comparison(samples, ["rgb", "luv"], "comparison.png")
     >>> segkit.read_image("comparison.png").shape[1]
     1296

@@ -1,4 +1,4 @@
-"""Results as rows of text, for the terminal and for pages."""
+"""Results as rows of text, for the terminal."""
 
 import math
 from typing import Any, NamedTuple
@@ -53,32 +53,43 @@ def best_table(benchmark: Benchmark) -> Table:
     )
 
 
-def _matched_cell(record: dict[str, Any], *, intervals: bool, stars: bool) -> str:
+def _matched_cell(record: dict[str, Any], has_stars: bool) -> str:
     if math.isnan(record["value"]):
         return "–"
-    numbers, difference = [record[key] for key in ("value", "low", "high")], Difference(**record)
-    if record["baseline"]:
-        value, low, high = (wording.signed(difference, each) for each in numbers)
-    else:
-        value, low, high = (wording.score(record["measure"], each) for each in numbers)
-    if intervals:
-        return f"{value} [{low}, {high}]"
-    return value + "*" * (stars and bool(record["baseline"]) and difference.is_significant)
+    if not record["baseline"]:
+        return wording.score(record["measure"], record["value"])
+    difference = Difference(**record)
+    return wording.signed(difference, difference.value) + "*" * (has_stars and difference.is_significant)
 
 
-def matched_rows(benchmark: Benchmark, measure: str, *, intervals: bool = True) -> Table:
+def matched_rows(benchmark: Benchmark, measure: str) -> Table:
     """Values at matched sizes, and the difference of every pair."""
     records = [record for record in benchmark.matched if record["measure"] == measure]
-    stars = not intervals and len(benchmark.samples) >= FEWEST_IMAGES and len(benchmark.scores) > 1
+    has_stars = len(benchmark.samples) >= FEWEST_IMAGES and len(benchmark.scores) > 1
     rows: dict[str, list[str]] = {}
     for record in records:
         name = f"{record['method']} − {record['baseline']}" if record["baseline"] else record["method"]
-        rows.setdefault(name, []).append(_matched_cell(record, intervals=intervals, stars=stars))
-    notes = [wording.direction(measure)]
-    notes += ["95% bootstrap intervals"] * intervals + ["* paired 95% interval excludes 0"] * stars
+        rows.setdefault(name, []).append(_matched_cell(record, has_stars))
+    notes = [wording.direction(measure)] + ["* paired 95% interval excludes 0"] * has_stars
     notes += ["– outside the sweep"] * any("–" in cells for cells in rows.values())
     return Table(
         f"{measure.upper()} by average size ({'; '.join(notes)})",
         ["method", *dict.fromkeys(f"{record['size']:,}" for record in records)],
         [[name, *cells] for name, cells in rows.items()],
     )
+
+
+def verdict_table(verdict: dict[str, Any]) -> Table:
+    folds = f", in {verdict['folds']} folds" if verdict["folds"] > 1 else ""
+    rows = [
+        [
+            each["measure"],
+            f"{each['learned']:.3f}",
+            f"{each['default']:.3f}",
+            f"{each['difference']:+.3f} [{each['low']:+.3f}, {each['high']:+.3f}]",
+            each["outcome"],
+        ]
+        for each in verdict["comparisons"]
+    ]
+    header = ["measure", "trained", "default", "difference [95%]", "outcome"]
+    return Table(f"On {verdict['images']} held-out image{'s' * (verdict['images'] > 1)}{folds}", header, rows)

@@ -95,7 +95,7 @@ def benchmark(
     else:
         print_table(best_table(result))
         for measure in ("covering",) if result.is_hierarchy else ("pri", "bde"):
-            print_table(matched_rows(result, measure, intervals=False))
+            print_table(matched_rows(result, measure))
         verdict = benchmark_verdict(result, rank(result))
         show("\n".join([f"{verdict.headline} {verdict.reason}", *verdict.cautions]))
     resumed = f" {result.reused} of {len(samples) * len(result.scores)} jobs were already done." * bool(result.reused)
