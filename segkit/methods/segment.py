@@ -11,6 +11,7 @@ from segkit.composites import prepare
 from segkit.errors import ImageError
 from segkit.features.loading import FeaturesLike
 from segkit.features.source import check_bands
+from segkit.io.labels import whole_labels
 from segkit.io.rasters.bands import Bands
 from segkit.io.rasters.named_axes import rows_first
 from segkit.io.rasters.opening import as_raster
@@ -35,14 +36,11 @@ def _region_labels(regions: Any, valid: np.ndarray) -> tuple[np.ndarray, np.ndar
     labels = np.asarray(getattr(regions, "labels", rows_first(regions)))
     if labels.shape != valid.shape:
         raise ImageError(f"the regions' shape {labels.shape} is not the image's {valid.shape}")
-    is_whole = labels.dtype.kind == "f" and np.isfinite(labels).all() and (labels == np.rint(labels)).all()
-    if labels.dtype.kind not in "biu" and not is_whole:
-        raise ImageError(f"the regions must be labelled by whole numbers, but these are other {labels.dtype} values")
     if isinstance(regions, LabelMap):
         valid = valid & regions.valid
     elif isinstance(regions, Hierarchy):
         valid = valid & (labels != 0)
-    return labels, valid
+    return whole_labels(labels), valid
 
 
 def check_options(

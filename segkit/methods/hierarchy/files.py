@@ -1,7 +1,5 @@
 """A hierarchy's `.npz` file."""
 
-from typing import NamedTuple
-
 import numpy as np
 
 from segkit._support.archive import ArchiveFormat
@@ -15,20 +13,13 @@ from segkit.regions.adjacency import pair_keys
 HIERARCHY_FORMAT = ArchiveFormat("segkit-hierarchy", 1, DataError, max_bytes=4 * 2**30, least_item_size=1)
 
 
-class StoredHierarchy(NamedTuple):
-    tree: Tree
-    pixels: np.ndarray
-    default_level: float
-
-
-def write_hierarchy(path: PathLike, stored: StoredHierarchy) -> None:
-    tree = stored.tree
+def write_hierarchy(path: PathLike, tree: Tree, pixels: np.ndarray, default_level: float) -> None:
     arrays = {
-        "image": stored.pixels,
+        "image": pixels,
         "labels": tree.labels,
         "joins": tree.joins,
         "levels": tree.heights,
-        "default_level": float(stored.default_level),
+        "default_level": float(default_level),
         **tree.edges._asdict(),
     }
     HIERARCHY_FORMAT.write(path, arrays, {"segkit": __version__})
@@ -47,7 +38,7 @@ def _array(
     return np.ascontiguousarray(array, dtype)
 
 
-def _checked(arrays: dict[str, np.ndarray]) -> StoredHierarchy:
+def _checked(arrays: dict[str, np.ndarray]) -> tuple[Tree, np.ndarray, float]:
     labels = _array(arrays, "labels", np.int32, (None, None), 0, np.size(arrays.get("labels", 0)))
     count = int(labels.max(initial=0))
     is_used = np.zeros(count + 1, bool)
@@ -69,10 +60,11 @@ def _checked(arrays: dict[str, np.ndarray]) -> StoredHierarchy:
     lengths = _array(arrays, "lengths", np.int64, (len(pairs),), 1, 2 * labels.size)
     strengths = _array(arrays, "strengths", np.float64, (len(pairs),), 0, 1)
     level = _array(arrays, "default_level", np.float64, (), 0, 1).item()
-    return StoredHierarchy(Tree(labels, count, joins, heights, Edges(pairs, lengths, strengths)), pixels, level)
+    return Tree(labels, count, joins, heights, Edges(pairs, lengths, strengths)), pixels, level
 
 
-def read_hierarchy(path: PathLike) -> StoredHierarchy:
+def read_hierarchy(path: PathLike) -> tuple[Tree, np.ndarray, float]:
+    """What `write_hierarchy` was given."""
     arrays, _ = HIERARCHY_FORMAT.read(path)
     with HIERARCHY_FORMAT.explaining_damage(path):
         return _checked(arrays)

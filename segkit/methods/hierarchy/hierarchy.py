@@ -11,7 +11,7 @@ from segkit.errors import SegkitError, warn
 from segkit.features.source import FeatureSource
 from segkit.io.notes import FORMAT_VERSION
 from segkit.io.writing import write_png
-from segkit.methods.hierarchy.files import StoredHierarchy, read_hierarchy, write_hierarchy
+from segkit.methods.hierarchy.files import read_hierarchy, write_hierarchy
 from segkit.methods.hierarchy.tree import Tree, parent_array, segment_numbers
 from segkit.regions.components import renumber_in_bands
 from segkit.results.segmentation import Segmentation
@@ -201,7 +201,7 @@ class Hierarchy:
 
     def save(self, path: PathLike) -> None:
         """Write the whole hierarchy, its image included, as a `.npz` that `load_hierarchy` reads."""
-        write_hierarchy(path, StoredHierarchy(self._tree, self._pixels, self.default_level))
+        write_hierarchy(path, self._tree, self._pixels, self.default_level)
 
     def save_contour_map(self, path: PathLike) -> None:
         """Write `contour_map()` as an 8-bit PNG."""

@@ -9,9 +9,10 @@
 import numpy as np
 
 from segkit.methods.meanshift.filtering.settings import PASSES, FilterSettings
-from segkit.methods.meanshift.filtering.stencil_passes import filter_by_stencils
-from segkit.methods.meanshift.filtering.window_passes import filter_by_windows
+from segkit.methods.meanshift.filtering.stencil_passes import shift_by_stencils
+from segkit.methods.meanshift.filtering.window_passes import shift_by_windows
 from segkit.metrics.forms import Form
+from segkit.regions.working import working_colours
 
 __all__ = ["PASSES", "FilterSettings", "filtered_colours"]
 
@@ -27,6 +28,11 @@ def filtered_colours(
     pixels: np.ndarray, valid: np.ndarray, form: Form, settings: FilterSettings, passes: int = PASSES
 ) -> np.ndarray:
     """An image's (3, H, W) float32 working colours after mean shift. Pixels outside `valid` neither move nor count."""
-    run = filter_by_stencils if _suits_stencils(settings, passes) else filter_by_windows
+
+    def convert(rows: slice, out: np.ndarray) -> None:
+        working_colours(pixels[rows], form.space, out)
+
     with form.callback() as callback:
-        return run(pixels, valid, form, callback, settings, passes)
+        if _suits_stencils(settings, passes):
+            return shift_by_stencils(convert, valid, form, callback, settings, passes)
+        return shift_by_windows(working_colours(pixels, form.space), valid, form, callback, settings, passes)

@@ -18,7 +18,6 @@ from segkit.methods.meanshift.filtering.strip import Strip
 from segkit.metrics.forms import EuclideanForm, Form, SmoothForm
 from segkit.metrics.native import DistanceCallback, new_batch
 from segkit.metrics.regional import RegionalForm
-from segkit.regions.working import working_colours
 
 # Writes the working colours of some of the image's rows into an array.
 RowWriter = Callable[[slice, np.ndarray], None]
@@ -94,15 +93,6 @@ def _unload(strip: Strip, valid: np.ndarray, colours: np.ndarray) -> None:
         target[1:, part] = finished[1:, part]
 
     thread_map(copy, row_bands(finished.shape[1:], 250_000))
-
-
-def filter_by_stencils(
-    pixels: np.ndarray, valid: np.ndarray, form: Form, callback: DistanceCallback, settings: FilterSettings, passes: int
-) -> np.ndarray:
-    def convert(rows: slice, out: np.ndarray) -> None:
-        working_colours(pixels[rows], form.space, out)
-
-    return shift_by_stencils(convert, valid, form, callback, settings, passes)
 
 
 def shift_by_stencils(

@@ -15,7 +15,6 @@ from segkit.methods.meanshift.filtering.window_sums import Weighting
 from segkit.metrics.forms import EuclideanForm, Form
 from segkit.metrics.native import DistanceCallback, new_batch
 from segkit.metrics.regional import RegionalForm
-from segkit.regions.working import working_colours
 
 # Each pass samples every second column, on a lattice that shifts so that all pixels are read. Early passes
 # only need the rough direction, and take every fourth row. Entries are (row stride, top, left).
@@ -44,12 +43,6 @@ def _weighting(form: Form, settings: FilterSettings) -> Weighting:
     radius, stride = float(settings.spatial_radius), 2 if settings.is_sparse else 1
     span = math.ceil(2 * radius / stride)
     return Weighting(method, profile, radius, stride, stride, span, span, inverse_bandwidth, gain, centres, table)
-
-
-def filter_by_windows(
-    pixels: np.ndarray, valid: np.ndarray, form: Form, callback: DistanceCallback, settings: FilterSettings, passes: int
-) -> np.ndarray:
-    return shift_by_windows(working_colours(pixels, form.space), valid, form, callback, settings, passes)
 
 
 def shift_by_windows(

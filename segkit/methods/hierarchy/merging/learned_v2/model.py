@@ -40,6 +40,7 @@ class _Judged(NamedTuple):
 class LearnedV2(MergeModel):
     kind = "learned-v2"
     starts_finer = True
+    first_regions = staticmethod(basin_regions)
 
     def __init__(
         self,
@@ -68,17 +69,6 @@ class LearnedV2(MergeModel):
     ) -> FirstRegions:
         colours = lightly_filtered(pixels, valid, metric, filtering)
         return Regions(pixels, valid, metric, colours, *split_into_components(labels, valid))
-
-    def first_regions(
-        self,
-        pixels: np.ndarray,
-        valid: np.ndarray,
-        metric: Metric,
-        filtering: FilterSettings,
-        min_size: int | None = None,
-        at_least: int = 0,
-    ) -> FirstRegions:
-        return basin_regions(pixels, valid, metric, filtering, min_size, at_least)
 
     def _mean_levels(self, rag: Rag, edges: np.ndarray) -> np.ndarray:
         """Each edge's mean level in the networks' hierarchies. The RAG and the edges' rows are used up.
