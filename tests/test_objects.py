@@ -141,6 +141,12 @@ def test_scores_are_those_of_an_optimal_assignment_on_cocos_ious(seed):
     assert scores.panoptic_quality == pytest.approx(ious[ious > 0.5].sum() / np.mean(ious.shape))
 
 
+def test_a_list_of_files_is_scored_against_labels_in_memory(tmp_path):
+    segkit.write_labels(tmp_path / "found.png", np.array([[1, 2, 3, 0]]))
+    scores = evaluate_objects([tmp_path / "found.png"], [np.array([[1, 2, 0, 0]])])
+    assert (scores.n_found, scores.n_true, scores.f1()) == (3, 2, 0.8)
+
+
 def test_counts_over_images_and_ignored_pixels():
     scores = evaluate_objects([[[1, 2, 3, 0]], [[1, 0, 0, 0]]], [np.array([[1, 2, 0, 0]]), np.array([[1, 0, 2, 0]])])
     assert (scores.count_error, scores.mean_count_error) == (0, 0.5)

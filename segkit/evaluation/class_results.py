@@ -1,32 +1,22 @@
 """Scoring class maps, segkit's or anyone's."""
 
-import operator
 import os
-from collections.abc import Callable, Mapping
-from functools import partial
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 from segkit import defaults
-from segkit._support.files import PathLike
 from segkit._support.jobs import map_jobs
 from segkit.datasets.bowl import bowl_specimens
 from segkit.datasets.layouts import find_annotations_of, find_mask_files, vector_files_in
 from segkit.datasets.masks import understood
-from segkit.datasets.truths import (
-    LABEL_SUFFIXES,
-    ClassMask,
-    Source,
-    as_source,
-    is_annotation_file,
-    needs_placing,
-    read_truths,
-)
+from segkit.datasets.samples import Sample
+from segkit.datasets.truths import LABEL_SUFFIXES, Source, as_source, is_annotation_file, needs_placing, read_truths
 from segkit.datasets.yolo_splits import yolo_annotations_of
 from segkit.errors import DataError
 from segkit.evaluation.class_matching import Tally, matched
 from segkit.evaluation.in_memory import are_files, with_samples
-from segkit.evaluation.results import truths_of_file
+from segkit.evaluation.results import ResultSample
 from segkit.formats.annotations import only_annotation
 from segkit.formats.outputs import OUTPUT_ENDINGS
 from segkit.io.companions import cellpose_pictures
@@ -35,7 +25,7 @@ from segkit.io.notes import read_class_names
 from segkit.io.pairing import CELLPOSE_MASKS, RULE, ImageNames, match_truths, plain_name
 from segkit.io.reading import Reading
 from segkit.measures.classes import ClassScores, check_same_shape, count_confusion
-from segkit.measures.truth import Ignore, NothingLabelled
+from segkit.measures.truth import Ignore, NothingLabelled, ignored_labels
 
 
 def _class_maps(results: Path, kinds: tuple[str, ...]) -> dict[str, Path]:
@@ -65,7 +55,7 @@ def _by_image(maps: dict[str, Path], masks: list[Path]) -> dict[str, Path]:
 
 def _truths(
     maps: dict[str, Path], ground_truth: Path, names: dict[int, str], reading: Reading
-) -> Mapping[str, tuple[PathLike, ...]]:
+) -> Mapping[str, tuple[Source, ...]]:
     if ground_truth.is_file() and not is_annotation_file(ground_truth):
         if len(maps) > 1 and not needs_placing(ground_truth):
             raise DataError(f"{ground_truth} is a single mask, but there are {len(maps)} class maps")
@@ -85,37 +75,24 @@ def _truths(
     )
 
 
-def results_with_truths(
-    results: Path, ground_truth: Path, kinds: tuple[str, ...], reading: Reading
-) -> dict[str, tuple[Path, tuple[PathLike, ...]]]:
-    """By image, the files of the first of these kinds that there are."""
-    maps = _class_maps(results, kinds)
-    truths: Mapping[str, tuple[PathLike, ...]] = {name: own for name, (_, own) in bowl_specimens(ground_truth).items()}
+def results_with_samples(
+    results: Any, ground_truth: Any, kinds: tuple[str, ...], reading: Reading, ignore: Ignore, label_field: str | None
+) -> dict[str, tuple[Any, Sample]]:
+    """By image. Of a folder, the results are the files of the first of these kinds that it has."""
+    if not are_files(results, ground_truth):
+        return with_samples(results, ground_truth, ignore, label_field=label_field, **reading.changes())
+    maps, ground_truth = _class_maps(Path(results), kinds), Path(ground_truth)
+    truths: Mapping[str, tuple[Source, ...]] = {name: own for name, (_, own) in bowl_specimens(ground_truth).items()}
     if not truths:
         maps = maps if ground_truth.is_file() else _by_image(maps, find_mask_files(ground_truth))
         names = {value: name for path in maps.values() for value, name in read_class_names(path).items()}
         truths = _truths(maps, ground_truth, names, reading)
     if missing := [str(path) for name, path in maps.items() if name not in truths]:
         raise DataError(f"{len(missing)} class maps, such as {missing[0]}, have no mask in {ground_truth}: {RULE}")
-    return {name: (path, truths[name]) for name, path in maps.items()}
-
-
-def _score(result: Source, read_truth: Callable[[], ClassMask], reading: Reading) -> Tally:
-    truth, given = read_truth(), read_truths([result], reading).class_mask()
-    check_same_shape(given.labels, truth.labels, os.fspath(result))
-    counted = truth.counted & given.counted
-    return Tally(count_confusion(given.labels[counted], truth.labels[counted], {}), given.names, truth.names)
-
-
-def _file_jobs(
-    results: Path, ground_truth: Path, reading: Reading, ignore: Ignore, label_field: str | None
-) -> dict[str, Callable[[], Tally]]:
-    files = results_with_truths(results, ground_truth, ("classes", "labels"), reading)
-
-    def read_truth(name: str) -> ClassMask:
-        return read_truths(truths_of_file(*files[name], reading, label_field), reading, ignore).class_mask()
-
-    return {name: partial(_score, path, partial(read_truth, name), reading) for name, (path, _) in files.items()}
+    return {
+        name: (path, ResultSample(name, path, truths[name], reading, ignored_labels(ignore), label_field))
+        for name, path in maps.items()
+    }
 
 
 def evaluate_classes(
@@ -151,15 +128,17 @@ def evaluate_classes(
     1.0
     """
     reading = Reading(upright=upright, max_pixels=max_pixels)
-    if are_files(results, ground_truth):
-        jobs = _file_jobs(Path(results), Path(ground_truth), reading, ignore, label_field)
-    else:
-        pairs = with_samples(results, ground_truth, ignore, label_field=label_field, **reading.changes())
-        jobs = {
-            name: partial(_score, as_source(result, name), sample.read_class_mask, reading)
-            for name, (result, sample) in pairs.items()
-        }
-    scores = matched(dict(zip(jobs, map_jobs("Scoring", operator.call, list(jobs.values()), workers), strict=True)))
+    jobs = results_with_samples(results, ground_truth, ("classes", "labels"), reading, ignore, label_field)
+
+    def tally(name: str) -> Tally:
+        result, sample = jobs[name]
+        source = as_source(result, name)
+        truth, given = sample.read_class_mask(), read_truths([source], reading).class_mask()
+        check_same_shape(given.labels, truth.labels, os.fspath(source))
+        counted = truth.counted & given.counted
+        return Tally(count_confusion(given.labels[counted], truth.labels[counted], {}), given.names, truth.names)
+
+    scores = matched(dict(zip(jobs, map_jobs("Scoring", tally, list(jobs), workers), strict=True)))
     if not scores.names:
         raise NothingLabelled("every pixel of the ground truth has an ignored label")
     return scores

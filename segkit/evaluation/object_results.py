@@ -2,15 +2,13 @@
 
 import os
 from pathlib import Path
-from typing import Any, cast
+from typing import Any
 
 from segkit import defaults
 from segkit._support.jobs import map_jobs
 from segkit.datasets.objects import TrueObjects, explained, read_objects
 from segkit.datasets.truths import Source, as_source
-from segkit.evaluation.class_results import results_with_truths
-from segkit.evaluation.in_memory import are_files, with_samples
-from segkit.evaluation.results import truths_of_file
+from segkit.evaluation.class_results import results_with_samples
 from segkit.io.reading import Reading
 from segkit.measures.classes import check_same_shape
 from segkit.measures.objects import ObjectScores, match_objects, pooled_objects
@@ -77,18 +75,10 @@ def evaluate_objects(
     1.0
     """
     reading = Reading(upright=upright, max_pixels=max_pixels)
-    jobs: dict[str, Any]
-    if are_files(results, ground_truth):
-        jobs = results_with_truths(Path(results), Path(ground_truth), ("objects", "classes", "labels"), reading)
-    else:
-        jobs = with_samples(results, ground_truth, ignore, label_field=label_field, **reading.changes())
+    jobs = results_with_samples(results, ground_truth, ("objects", "classes", "labels"), reading, ignore, label_field)
 
     def score(name: str) -> ObjectScores:
-        result, truth = cast(tuple[Any, Any], jobs[name])
-        if isinstance(result, Path):
-            true = read_objects(truths_of_file(result, truth, reading, label_field), reading, ignore)
-        else:
-            true = truth.read_objects()
-        return _score(_as_objects(result, name), true, reading)
+        result, sample = jobs[name]
+        return _score(_as_objects(result, name), sample.read_objects(), reading)
 
     return pooled_objects(dict(zip(jobs, map_jobs("Scoring", score, list(jobs), workers), strict=True)))

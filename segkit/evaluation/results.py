@@ -1,9 +1,8 @@
 """Scoring segmentations, segkit's or anyone's."""
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +13,7 @@ from segkit._support import checks
 from segkit._support.jobs import map_jobs
 from segkit.datasets.layouts import find_truth_files
 from segkit.datasets.samples import Sample
-from segkit.datasets.truths import LABEL_SUFFIXES, placed_on, read_truths
+from segkit.datasets.truths import LABEL_SUFFIXES, Source, placed_on
 from segkit.errors import DataError, ImageError
 from segkit.evaluation.in_memory import are_files, with_samples
 from segkit.evaluation.scores import Row, Scores, even_levels, score_levels
@@ -30,7 +29,7 @@ from segkit.io.pairing import RULE, ImageNames, match_truths, name_prefixes, pla
 from segkit.io.rasters.opening import open_with
 from segkit.io.reading import Reading
 from segkit.measures.contingency import as_label_map
-from segkit.measures.truth import Ignore
+from segkit.measures.truth import Ignore, ignored_labels
 from segkit.methods.hierarchy.hierarchy import Hierarchy
 
 Cuts = Iterable[tuple[np.ndarray | None, np.ndarray | None]]
@@ -92,11 +91,13 @@ def _cuts_in_memory(result: Any, contours: bool, levels: list[float]) -> tuple[l
     return levels, ((None, strength >= level) for level in levels)
 
 
-def truths_of_file(result: Path, truths: Sequence[Any], reading: Reading, label_field: str | None = None) -> list[Any]:
-    """Any that is on the map is brought onto the result's pixels."""
-    if result.suffix.lower() in (".npy", ".mat", ".seg"):
-        return list(truths)
-    return placed_on(partial(open_with, result, reading), truths, label_field, read_class_names(result))
+class ResultSample(Sample):
+    """The ground truth of a result's file. That takes the image's place, for labels on the map to be fitted to."""
+
+    def _truths(self) -> list[Source]:
+        if self.image_path.suffix.lower() in (".npy", ".mat", ".seg"):
+            return list(self.truth_paths)
+        return placed_on(self.raster, self.truth_paths, self.label_field, read_class_names(self.image_path))
 
 
 def _result_files(results: Path, contours: bool) -> list[Path]:
@@ -188,20 +189,18 @@ def evaluate(
     if contours and not boundaries:
         raise DataError("contour maps have boundary scores only, so these cannot be turned off")
     grid = even_levels(checks.whole_number("steps", steps, 1, 1000)).tolist()
-    reading, jobs = Reading(upright=upright, max_pixels=max_pixels), dict[str, tuple[Any, Any]]()
+    reading = Reading(upright=upright, max_pixels=max_pixels)
+    jobs: dict[str, tuple[Any, Sample]] = {}
     if are_files(results, ground_truth):
-        jobs |= _pair_up(_result_files(Path(results), contours), Path(ground_truth))
+        for name, (path, truths) in _pair_up(_result_files(Path(results), contours), Path(ground_truth)).items():
+            jobs[name] = path, ResultSample(name, path, truths, reading, ignored_labels(ignore))
     else:
-        jobs |= with_samples(results, ground_truth, ignore, **reading.changes())
+        jobs = with_samples(results, ground_truth, ignore, **reading.changes())
     sources = {name: result if isinstance(result, Path) else name for name, (result, _) in jobs.items()}
 
     def score(name: str) -> tuple[list[float], list[Row]]:
-        result, truths = jobs[name]
-        if isinstance(truths, Sample):
-            truth = truths.read_truth()
-        else:
-            truth = read_truths(truths_of_file(result, truths, reading), reading, ignore).ground_truth()
-        is_file = isinstance(result, str | os.PathLike)
+        result, sample = jobs[name]
+        truth, is_file = sample.read_truth(), isinstance(result, str | os.PathLike)
         levels, cuts = (
             _read_cuts(Path(result), contours, grid, reading) if is_file else _cuts_in_memory(result, contours, grid)
         )
