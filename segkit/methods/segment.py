@@ -48,15 +48,13 @@ def check_options(
     threshold: float | None = None,
     n_segments: int | None = None,
     level: float | None = None,
-    bandwidth: float | None = None,
-    min_size: int | None = None,
     merge_model: MergeModelLike | None = None,
     detail: float | None = None,
     features: Any = None,
     grouping: str | None = None,
     connectivity: int | None = None,
     regions: Any = None,
-    **filtering: Any,
+    **others: Any,
 ) -> None:
     """Check what needs no image, so that a batch fails once and not for every file."""
     if sum(mode is not None for mode in (threshold, n_segments, level)) > 1:
@@ -69,15 +67,8 @@ def check_options(
         checks.refuse("cannot be used with a threshold, only with the hierarchy", **only_hierarchy)
     if regions is not None:
         checks.refuse("cannot be used with regions, which are always merged at full size", detail=detail)
-    _group_settings(
-        1.0 if threshold is None else threshold, grouping=grouping, min_size=min_size, connectivity=connectivity
-    )
-    FilterSettings(1.0 if bandwidth is None else bandwidth, **filtering)
+    threshold_settings(1.0 if threshold is None else threshold, grouping=grouping, connectivity=connectivity, **others)
     checks.number("detail", defaults.DETAIL if detail is None else detail, 0.1, 100)
-
-
-def _group_settings(threshold: float, **options: Any) -> GroupSettings:
-    return GroupSettings(threshold, **{name: value for name, value in options.items() if value is not None})
 
 
 def threshold_settings(
@@ -89,8 +80,9 @@ def threshold_settings(
     connectivity: int | None = None,
     **filtering: Any,
 ) -> tuple[FilterSettings, GroupSettings]:
+    options: dict[str, Any] = {"grouping": grouping, "min_size": min_size, "connectivity": connectivity}
+    grouped = GroupSettings(threshold, **{name: value for name, value in options.items() if value is not None})
     bandwidth = defaults.BANDWIDTH_RATIO * threshold if bandwidth is None else bandwidth
-    grouped = _group_settings(threshold, grouping=grouping, min_size=min_size, connectivity=connectivity)
     return FilterSettings(bandwidth, **filtering), grouped
 
 

@@ -82,7 +82,7 @@ def _overall(benchmark: Benchmark, ranking: Ranking) -> str:
                 'The <strong class="best">best</strong> value in a column is marked, though its lead may be luck.'
             )
         )
-    summaries = [tables.ods_table(benchmark, ranking.measures), tables.ois_table(benchmark, ranking.measures)]
+    summaries = [tables.best_level_table(benchmark, ranking.measures, kind) for kind in ("ods", "ois")]
     if ranking.differences:
         parts += [
             summaries.pop(0) if benchmark.is_hierarchy else tables.mean_table(ranking),

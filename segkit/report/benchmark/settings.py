@@ -63,15 +63,7 @@ def _data_rows(benchmark: Benchmark) -> dict[str, str]:
     }
     if samples[0].ignore:
         rows["Labels left out (ignore)"] = wording.listed(map(str, samples[0].ignore))
-    if samples[0].reading.bit_depth:
-        rows["Bits in a sample (bit_depth)"] = str(samples[0].reading.bit_depth)
-    if not samples[0].reading.upright:
-        rows["EXIF orientation (upright)"] = "not applied"
-    others = {
-        name: value for name, value in samples[0].reading.changes().items() if name not in ("bit_depth", "upright")
-    }
-    rows |= {f"Reading ({name})": str(value) for name, value in others.items()}
-    return rows
+    return rows | {f"Reading ({name})": str(value) for name, value in samples[0].reading.changes().items()}
 
 
 def _sweep_rows(benchmark: Benchmark) -> dict[str, str]:

@@ -10,6 +10,10 @@ from segkit.report.benchmark import wording
 from segkit.report.benchmark.wording import MEASURES
 
 _OUTSIDE = '<td class="outside">outside<br>the sweep</td>'
+_CAPTIONS = {
+    "ods": "At the one {} that is best for the whole data set (ODS: optimal data set scale)",
+    "ois": "With each image at its own best {} (OIS: optimal image scale)",
+}
 Rows = dict[str, list[str]]  # the cells that follow each heading
 
 
@@ -65,7 +69,7 @@ def _measure_columns(measures: Sequence[str]) -> list[str]:
     ]
 
 
-def _best_level_table(benchmark: Benchmark, measures: Sequence[str], kind: str, caption: str) -> str:
+def best_level_table(benchmark: Benchmark, measures: Sequence[str], kind: str) -> str:
     """`kind` is "ods" or "ois"."""
     summaries = {name: scores.summary() for name, scores in benchmark.scores.items()}
     rows: Rows = {_heading(name): [] for name in summaries}
@@ -79,19 +83,8 @@ def _best_level_table(benchmark: Benchmark, measures: Sequence[str], kind: str, 
             rows[_heading(name)].append(_value_cell(measure, name, column, note))
             has_end |= is_end
     footnote = '<p class="hint">† is at an end of the sweep, so a better score may lie beyond it.</p>' * has_end
+    caption = _CAPTIONS[kind].format(wording.level_word(benchmark))
     return _table(caption, "Method", _measure_columns(measures), rows) + footnote
-
-
-def ods_table(benchmark: Benchmark, measures: Sequence[str]) -> str:
-    caption = (
-        f"At the one {wording.level_word(benchmark)} that is best for the whole data set (ODS: optimal data set scale)"
-    )
-    return _best_level_table(benchmark, measures, "ods", caption)
-
-
-def ois_table(benchmark: Benchmark, measures: Sequence[str]) -> str:
-    caption = f"With each image at its own best {wording.level_word(benchmark)} (OIS: optimal image scale)"
-    return _best_level_table(benchmark, measures, "ois", caption)
 
 
 def mean_table(ranking: Ranking) -> str:
