@@ -175,6 +175,12 @@ def test_a_distance_from_images_and_masks(cli, own_dataset, options):
     assert ("verdict" in metric.info) == ("--no-verdict" not in options)
 
 
+def test_matrices_keep_the_bands_they_were_trained_on(cli, own_dataset):
+    options = ("--model", "global", "--bands", "3,2,1", "--limit", 2, "--no-verdict")
+    assert cli("train", own_dataset, *options, "-o", "cells.npz").status == 0
+    assert segkit.load_metric("cells.npz").info["reading"] == {"bands": [3, 2, 1], "of": 3}
+
+
 @pytest.mark.parametrize("model", ["global", "local", "c2lm"])
 def test_simulate_train_describe(cli, tmp_path, model):
     assert cli("simulate", "--pairs", 1500, "-o", "pairs.csv").status == 0

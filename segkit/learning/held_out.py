@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -10,6 +10,7 @@ from segkit import defaults
 from segkit._support.jobs import map_jobs
 from segkit.datasets.samples import Sample
 from segkit.learning.labelled_images import LabelledImage, load_labelled
+from segkit.learning.readings import reading_info
 from segkit.learning.teaching import TaughtSample
 from segkit.learning.verdict import Fold, PairedScores, held_out_folds, no_verdict, reach_verdict
 from segkit.measures.regions import achievable_iou, pri
@@ -23,6 +24,7 @@ _SIZE = 200  # pixels in the average segment
 _JUDGED_PIXELS = 350_000  # much larger images are judged on a copy of this size
 _MOST_TRIALS = 8
 _CLOSE_ENOUGH = np.log(2.2)  # between the two sizes from which the PRI is interpolated
+_Learned = TypeVar("_Learned", bound=Metric)
 
 
 class _Trial(NamedTuple):
@@ -104,3 +106,16 @@ def judge_distance(samples: Sequence[Sample], train: Callable[[list[int]], Metri
             f"images, and not accuracy. In that, t{verdict['summary'][1:]}"
         )
     return verdict
+
+
+def train_and_judge(
+    samples: list[Sample], train: Callable[[Sequence[int]], _Learned], seed: int, verdict: bool
+) -> _Learned:
+    """The distance that `train` learns from all the samples. Its `info` describes them, and holds the verdict."""
+    metric = train(range(len(samples)))
+    metric.info |= {"images": len(samples), **reading_info(samples)}
+    if isinstance(samples[0], TaughtSample):
+        metric.info["teacher"] = samples[0].teacher
+    if verdict:
+        metric.info["verdict"] = judge_distance(samples, train, seed)
+    return metric

@@ -46,11 +46,6 @@ class TaughtSample(Sample):
         return self.original
 
 
-def teacher_info(samples: list[Sample]) -> dict[str, str]:
-    """For a model's `info`."""
-    return {"teacher": samples[0].teacher} if isinstance(samples[0], TaughtSample) else {}
-
-
 def teacher_cuts(
     image: Any, mask: np.ndarray | None = None, model: MergeModelLike = defaults.MERGE_MODEL
 ) -> list[np.ndarray]:

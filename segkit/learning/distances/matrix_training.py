@@ -10,11 +10,10 @@ from segkit.learning.checking import training_samples
 from segkit.learning.colour_pairs.pairs import Pairs
 from segkit.learning.distances.search import search_on_pri
 from segkit.learning.distances.similarity import sample_segment_pairs, train_from_similarity
-from segkit.learning.held_out import judge_distance
-from segkit.learning.readings import count_bands, reading_info
+from segkit.learning.held_out import train_and_judge
+from segkit.learning.readings import count_bands
 from segkit.learning.spaces.from_labels import fit_space_to_labels
 from segkit.learning.spaces.image_pairs import ImagePairs
-from segkit.learning.teaching import teacher_info
 from segkit.metrics import Luv, Metric
 
 _PAIRS = 4000  # of each kind
@@ -25,19 +24,15 @@ def train_matrices(
 ) -> Metric:
     if isinstance(lam, str):
         raise SegkitError("--lambda cv needs pairs with known differences, not segmented images")
+    samples = training_samples(samples)
 
-    def train(chosen: list[Sample]) -> Metric:
+    def train(indices: Sequence[int]) -> Metric:
+        chosen = [samples[index] for index in indices]
         pairs = sample_segment_pairs(chosen, seed=seed)
         metric = train_from_similarity(*pairs, k=1 if search else k, lam=lam, seed=seed)
-        metric.info["images"] = len(chosen)
         return search_on_pri(metric, chosen, k=k, rounds=search, seed=seed) if search else metric
 
-    samples = training_samples(samples)
-    metric = train(samples)
-    metric.info |= teacher_info(samples)
-    if verdict:
-        metric.info["verdict"] = judge_distance(samples, lambda indices: train([samples[i] for i in indices]), seed)
-    return metric
+    return train_and_judge(samples, train, seed, verdict)
 
 
 def imitate_space(samples: list[Sample], fit: Callable[[Pairs], Metric], seed: int, verdict: bool) -> Metric:
@@ -55,9 +50,6 @@ def imitate_space(samples: list[Sample], fit: Callable[[Pairs], Metric], seed: i
         a, b = np.vstack([each[np.ptp(each, axis=1).any(axis=1)] for each in drawn]).swapaxes(0, 1)
         return fit(Pairs(a, b, space(a, b)))
 
-    metric = train(range(len(samples)))
+    metric = train_and_judge(samples, train, seed, verdict)
     metric.info.pop("training_scores", None)  # they would only say how well it imitates
-    metric.info |= {"images": len(samples), **reading_info(samples), **teacher_info(samples)}
-    if verdict:
-        metric.info["verdict"] = judge_distance(samples, train, seed)
     return metric

@@ -22,14 +22,14 @@ from segkit.learning.checking import training_samples
 from segkit.learning.colour_pairs.files import as_pairs
 from segkit.learning.colour_pairs.pairs import Pairs
 from segkit.learning.distances.criteria import errors
-from segkit.learning.held_out import judge_distance
+from segkit.learning.held_out import train_and_judge
 from segkit.learning.labelled_images import load_labelled
-from segkit.learning.readings import count_bands, is_light_fixed, reading_info
+from segkit.learning.readings import count_bands, is_light_fixed
 from segkit.learning.spaces.from_differences import fit_space_to_differences
 from segkit.learning.spaces.from_labels import fit_space_to_labels
 from segkit.learning.spaces.image_pairs import ImagePairs
 from segkit.learning.spaces.mistakes import Mistakes, find_mistakes
-from segkit.learning.teaching import Images, teach, teacher_info
+from segkit.learning.teaching import Images, teach
 from segkit.measures.truth import Ignore, ignored_labels
 from segkit.methods.meanshift.first_regions import WORKING_PIXELS
 from segkit.metrics import LearnedSpace, Luv
@@ -55,11 +55,8 @@ def _from_images(
             space = fit(own_pairs, scale, seed, mistakes)
         return space
 
-    space = train(range(len(samples)))
-    space.info = {"segkit": __version__, "images": len(samples), "ignore": list(samples[0].ignore)}
-    space.info |= {"search": search, "seed": seed, **reading_info(samples), **teacher_info(samples)}
-    if verdict:
-        space.info["verdict"] = judge_distance(samples, train, seed)
+    space = train_and_judge(samples, train, seed, verdict)
+    space.info |= {"segkit": __version__, "ignore": list(samples[0].ignore), "search": search, "seed": seed}
     return space
 
 
