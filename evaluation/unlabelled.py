@@ -1,13 +1,16 @@
 """Distances learned from train images with no labels, beside those from the true masks. All are scored on val."""
 
+from pkgutil import resolve_name
+
 import numpy as np
 from reference import arguments, save
 from spaces import SEEDS, SEGMENTS, best_plant_iou
 
 import segkit
+from segkit.defaults import COLOUR_REGIONS, SEED
 from segkit.evaluation import achievable_iou, load_dataset
 from segkit.learning import train_space
-from segkit.learning.distances.learners import LEARNERS, Options
+from segkit.learning.distances.learners import LEARNERS
 from segkit.learning.held_out import load_for_judging, pri_at_size
 from segkit.learning.teaching import teach
 
@@ -46,7 +49,8 @@ def distances(name, train):
         yield "no labels, dinov2", [train_space(by_network, seed=seed, verdict=False) for seed in seeds]
     if name == "camvid":
         for model in ("local", "c2lm"):
-            yield f"no labels, {model}", [LEARNERS[model].from_images(taught, Options(verdict=False))]
+            learn = resolve_name(LEARNERS[model].from_images)
+            yield f"no labels, {model}", [learn(taught, k=COLOUR_REGIONS, seed=SEED, verdict=False)]
 
 
 def main() -> None:

@@ -1,6 +1,7 @@
 """`segkit train`."""
 
 from pathlib import Path
+from pkgutil import resolve_name
 from typing import Annotated, Any
 
 import typer
@@ -12,7 +13,7 @@ from segkit.cli.console import print_verdict, show, working
 from segkit.cli.reading import dataset_flags, reading_flags
 from segkit.cli.sharing import sharing
 from segkit.errors import SegkitError
-from segkit.learning.distances.learners import LEARNERS, Options
+from segkit.learning.distances.learners import LEARNERS
 
 _DEFAULT_OUTPUT = Path("learned.npz")
 _FLAGS = {
@@ -86,7 +87,7 @@ def train(
     if foreign := next((name for name in chosen if name not in learner.options), None):
         owners = [name for name, other in LEARNERS.items() if foreign in other.options]
         raise SegkitError(f"{_FLAGS[foreign]} belongs to --model {' or '.join(owners)}")
-    options = Options(k=k, seed=seed, verdict=verdict, **chosen)
+    options = chosen | o.given(seed=seed, k=k if learner.has_regions else None)
     for_images = selection | reading
     has_images = data.is_dir() or is_image_file(data)
     protect_inputs([output], [data])
@@ -96,12 +97,12 @@ def train(
             protect_inputs([output], files_of(samples))
             if unlabelled:
                 samples = teach(samples, given_features(features, device))
-            metric = learner.from_images(samples, options)
+            metric = resolve_name(learner.from_images)(samples, verdict=verdict, **options)
         elif unused := for_images | o.given(search=search, scale=scale, light=light, unlabelled=unlabelled or None):
             flag = "--" + next(iter(unused)).removeprefix("value_").replace("_", "-")
             raise SegkitError(f"{flag} needs a folder of images, and {data} is not one")
         else:
-            metric = learner.from_pairs(read_pairs(data), options, {})
+            metric = resolve_name(learner.from_pairs)(read_pairs(data), **options)
     metric.info |= o.given(data=data.resolve().name, note=note)
     metric.save(output)
     record_inputs()

@@ -18,14 +18,14 @@ from segkit.errors import DataError
 from segkit.learning.colour_pairs.files import as_pairs
 from segkit.learning.colour_pairs.pairs import Pairs
 from segkit.learning.distances.criteria import errors
-from segkit.learning.distances.learners import MAX_C2LM_K, Regulariser
-from segkit.learning.distances.local import check_regulariser, inner_folds, refit_matrices, train_local
+from segkit.learning.distances.local import Regulariser, check_regulariser, inner_folds, refit_matrices, train_local
 from segkit.learning.distances.regions import region_pairs
 from segkit.learning.distances.solving import solve
 from segkit.metrics import C2LM, LocalMetric
 from segkit.metrics.base import as_colours
 from segkit.metrics.learned import model_distances
 
+MAX_C2LM_K = 32  # the problem has K³/2 coupled variables
 _GRID = (0.01, 1.0, 100.0)  # multiples of the defaults that cross-validation tries
 _NEGLIGIBLE = 1e-5
 LocalModel = Callable[[np.ndarray, np.ndarray], np.ndarray]

@@ -1,7 +1,7 @@
 """Algorithm 1 of Perrot et al. (ECCV 2014): k-means, then one regularised matrix per region."""
 
 import warnings
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
@@ -13,7 +13,6 @@ from segkit.errors import DataError, SegkitWarning
 from segkit.learning.colour_pairs.files import as_pairs
 from segkit.learning.colour_pairs.pairs import Pairs
 from segkit.learning.distances.criteria import errors
-from segkit.learning.distances.learners import Regulariser
 from segkit.learning.distances.regions import find_centres, fit_regions, note
 from segkit.learning.distances.solving import matrix_variable, solve, squared_norm
 from segkit.metrics import LocalMetric, Mahalanobis
@@ -21,6 +20,7 @@ from segkit.metrics.regional import monomials, nearest_semidefinite, upper_entri
 
 LAMBDAS = (0.01, 1.0, 100.0, 10_000.0)
 INNER_FOLDS = 3
+Regulariser = float | Literal["cv"]
 
 
 def check_regulariser(name: str, value: Regulariser) -> None:

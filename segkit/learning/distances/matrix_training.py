@@ -1,13 +1,16 @@
 """Metrics of matrices from labelled images, with its verdict."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
+from segkit import defaults
 from segkit.datasets.samples import Sample
 from segkit.errors import DataError, SegkitError
 from segkit.learning.checking import training_samples
 from segkit.learning.colour_pairs.pairs import Pairs
+from segkit.learning.distances.c2lm import train_c2lm
 from segkit.learning.distances.search import search_on_pri
 from segkit.learning.distances.similarity import sample_segment_pairs, train_from_similarity
 from segkit.learning.held_out import train_and_judge
@@ -20,7 +23,7 @@ _PAIRS = 4000  # of each kind
 
 
 def train_matrices(
-    samples: list[Sample], k: int, lam: float | str, search: int | None, seed: int, verdict: bool
+    samples: list[Sample], *, k: int = 1, lam: float | str = defaults.LAMBDA, search: int = 0, seed: int, verdict: bool
 ) -> Metric:
     if isinstance(lam, str):
         raise SegkitError("--lambda cv needs pairs with known differences, not segmented images")
@@ -35,8 +38,8 @@ def train_matrices(
     return train_and_judge(samples, train, seed, verdict)
 
 
-def imitate_space(samples: list[Sample], fit: Callable[[Pairs], Metric], seed: int, verdict: bool) -> Metric:
-    """The papers' learners need known differences. Here those are a learned space's, on the pairs that it learned."""
+def c2lm_like_space(samples: list[Sample], *, seed: int, verdict: bool, **options: Any) -> Metric:
+    """C2LM needs known differences. Here those are a learned space's, on the pairs that it learned."""
     samples = training_samples(samples)
     if (bands := count_bands(samples)) != 3:
         raise DataError(f"matrices take three bands, not {bands}: choose three with bands (--bands), or learn a space")
@@ -48,7 +51,7 @@ def imitate_space(samples: list[Sample], fit: Callable[[Pairs], Metric], seed: i
         same, different, stakes, _ = map(np.concatenate, zip(*own, strict=True))
         drawn = [random.choice(same, _PAIRS), random.choice(different, _PAIRS, p=stakes / stakes.sum())]
         a, b = np.vstack([each[np.ptp(each, axis=1).any(axis=1)] for each in drawn]).swapaxes(0, 1)
-        return fit(Pairs(a, b, space(a, b)))
+        return train_c2lm(Pairs(a, b, space(a, b)), seed=seed, **options)
 
     metric = train_and_judge(samples, train, seed, verdict)
     metric.info.pop("training_scores", None)  # they would only say how well it imitates

@@ -7,8 +7,9 @@ the relative change in a distance when a tiny shift crosses a region's border.
 import warnings
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import groupby, product
+from pkgutil import resolve_name
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -21,8 +22,10 @@ from segkit.errors import DataError, SegkitWarning
 from segkit.learning.colour_pairs.files import as_pairs
 from segkit.learning.colour_pairs.pairs import Pairs
 from segkit.learning.distances.bounds import generalisation_bounds
+from segkit.learning.distances.c2lm import MAX_C2LM_K
 from segkit.learning.distances.criteria import border_jump, mean_error, significance, stress
-from segkit.learning.distances.learners import LEARNERS, MAX_C2LM_K, Options, Regulariser
+from segkit.learning.distances.learners import LEARNERS
+from segkit.learning.distances.local import Regulariser
 from segkit.metrics import C2LM, CIEDE2000, LocalMetric, Metric
 
 DEFAULT_FOLDS = {"patch": 6, "camera": 4, "pair": 6}
@@ -94,16 +97,14 @@ class Validation:
     bounds: list[dict[str, Any]]
 
 
-def _train_all(pairs: Pairs, ks_of: dict[str, Sequence[int]], options: Options) -> dict[Key, Metric]:
+def _train_all(pairs: Pairs, ks_of: dict[str, Sequence[int]], seed: int, **lambdas: Regulariser) -> dict[Key, Metric]:
     """Models without regions come before or after those with, as in `LEARNERS`; those with regions go by K."""
     models: dict[Key, Metric] = {Key(BASELINE, 0): CIEDE2000()}
-    for has_regions, run in groupby(LEARNERS, lambda name: LEARNERS[name].has_regions):
-        names = list(run)
-        for k in sorted({k for name in names for k in ks_of[name]}):
-            earlier: dict[str, Metric] = {}
-            for name in (name for name in names if k in ks_of[name]):
-                own_options = replace(options, k=k) if has_regions else options
-                models[Key(name, k)] = earlier[name] = LEARNERS[name].from_pairs(pairs, own_options, earlier)
+    for _, run in groupby(LEARNERS, lambda name: LEARNERS[name].has_regions):
+        for key in sorted((Key(name, k) for name in run for k in set(ks_of[name])), key=lambda key: key.k):
+            learner, known = LEARNERS[key.name], {**lambdas, "k": key.k, "local": models.get(Key("local", key.k))}
+            options = {name: value for name, value in known.items() if name in learner.options}
+            models[key] = resolve_name(learner.from_pairs)(pairs, seed=seed, **options)
     return models
 
 
@@ -173,7 +174,7 @@ def cross_validate(
     for fold, mask in enumerate(track("Folds", folds)):
         train, test = pairs[~mask], pairs[mask]
         with warnings.catch_warnings(action="ignore", category=SegkitWarning):  # each fold would repeat them
-            models = _train_all(train, ks_of, Options(lam=lam, lam1=lam1, lam2=lam2, seed=seed))
+            models = _train_all(train, ks_of, seed, lam=lam, lam1=lam1, lam2=lam2)
         for key, model in models.items():
             predictions[key].append(model(test.a, test.b))
             if isinstance(model, LocalMetric | C2LM):
