@@ -210,8 +210,8 @@ def evaluate(
             raise ImageError(f"{sources[name]}: {error}") from None
 
     outcomes = map_jobs("Scoring", score, list(jobs), workers)
-    for path, (own_levels, rows) in zip(sources.values(), outcomes, strict=True):
+    for source, (own_levels, rows) in zip(sources.values(), outcomes, strict=True):
         unshared = rows[0].keys() ^ outcomes[0][1][0].keys()
         if own_levels != outcomes[0][0] or unshared - {"counted"}:  # only images with ignored pixels have that count
-            raise DataError(f"{path} differs from the first result in its kind or number of levels")
+            raise DataError(f"{source} differs from the first result in its kind or number of levels")
     return Scores(list(jobs), outcomes[0][0], [rows for _, rows in outcomes])
