@@ -10,6 +10,7 @@ import numpy as np
 
 from segkit._support.jit import inlined, kernel
 from segkit._support.simd import LANES, Vector, load, store
+from segkit.regions.nearest import filled_from_nearest
 
 LUMA, RED_GREEN, YELLOW_BLUE, ENERGY, COSINE, SINE, CURVATURE, CHROMA_EDGE = range(8)
 f32: Any = np.float32
@@ -92,10 +93,7 @@ def _pyramid(colours: np.ndarray, levels: int) -> tuple[np.ndarray, ...]:
 
 
 def image_channels(pixels: np.ndarray, valid: np.ndarray) -> Channels:
-    if not valid.all():  # hidden colours must not leak in through the blur
-        from scipy.ndimage import distance_transform_edt
-
-        pixels = pixels[tuple(distance_transform_edt(~valid, return_distances=False, return_indices=True))]
+    pixels = filled_from_nearest(pixels, valid)  # hidden colours must not leak in through the blur
     fine = _pyramid(_opponent_colours(pixels, float(np.iinfo(pixels.dtype).max)), 5)
     return Channels(fine, _pyramid(fine[1].copy(), 3))
 

@@ -7,7 +7,7 @@ import numpy as np
 from segkit._support.jit import inlined, lean_kernel
 from segkit.legacy.learned_v1.pair_features import PAIR_FEATURES, describe_pair, make_profile
 from segkit.legacy.learned_v1.rag import Rag
-from segkit.legacy.learned_v1.statistics import add_rims, swallow_edge
+from segkit.legacy.learned_v1.statistics import add_rims
 from segkit.methods.hierarchy.merging.agglomeration import (
     CHUNK,
     Agglomeration,
@@ -20,6 +20,7 @@ from segkit.methods.hierarchy.merging.agglomeration import (
     start,
 )
 from segkit.methods.hierarchy.merging.graph import NONE, ends, put_mean_colours
+from segkit.methods.hierarchy.merging.learned_v2.statistics import move_edge_inside
 from segkit.methods.hierarchy.merging.network import Network, activations, forward
 from segkit.metrics.native import DISTANCES, DistanceCallback, measure, new_batch
 
@@ -63,7 +64,7 @@ def _merge_all(run: Agglomeration, describer: _Describer, network: Network, outp
         merge = merge_cheapest(run)
         if merge.edge == NONE:
             return
-        swallow_edge(graph.regions[merge.kept], graph.edges[merge.edge])
+        move_edge_inside(graph.regions[merge.kept], graph.edges[merge.edge])
         make_profile(graph.regions[merge.kept], describer.zoom, describer.profiles[merge.kept])
         reprice_if_grown(run, merge.kept)
 

@@ -9,6 +9,7 @@ from segkit.legacy.learned_v1 import statistics as s
 from segkit.legacy.learned_v1.channels import ENERGY, LUMA, RED_GREEN, YELLOW_BLUE
 from segkit.legacy.learned_v1.statistics import COARSE, MEANS, SQUARES
 from segkit.methods.hierarchy.merging.graph import LENGTH, STRENGTH
+from segkit.methods.hierarchy.merging.learned_v2 import statistics as v2
 from segkit.regions.adjacency import AREA
 
 # A profile is a region's row turned from sums into what gets compared: means, standard deviations (at SQUARES) and
@@ -59,16 +60,16 @@ def make_profile(row: np.ndarray, zoom: float, profile: np.ndarray) -> None:
     for at in range(s.LUMA_BINS, s.REGION_COLUMNS, LANES):
         store(profile, at, simd.sqrt(load(row, at) * per_count))
 
-    y, x = row[s.Y] * per_pixel, row[s.X] * per_pixel
-    outline = row[s.PERIMETER] + row[s.FRAME] + f32(1)
+    y, x = row[v2.Y] * per_pixel, row[v2.X] * per_pixel
+    outline = row[v2.RIM] + row[v2.FRAME] + f32(1)
     profile[SIZE] = area * zoom * zoom
     profile[RAGGEDNESS] = outline * outline * per_pixel
-    profile[HEIGHT_VARIANCE] = abs(row[s.YY] * per_pixel - y * y) + f32(1e-5)
-    profile[WIDTH_VARIANCE] = abs(row[s.XX] * per_pixel - x * x) + f32(1e-5)
-    profile[FRAME_SHARE] = row[s.FRAME] / outline + f32(0.02)
-    profile[INNER_DENSITY] = row[s.INNER_LENGTH] * per_pixel + f32(0.01)
-    profile[INNER_MEAN] = abs(row[s.INNER_STRENGTH]) / (row[s.INNER_LENGTH] + tiny) + f32(0.01)
-    profile[RIM_MEAN] = abs(row[s.RIM_STRENGTH]) / (abs(row[s.PERIMETER]) + tiny) + f32(0.01)
+    profile[HEIGHT_VARIANCE] = abs(row[v2.YY] * per_pixel - y * y) + f32(1e-5)
+    profile[WIDTH_VARIANCE] = abs(row[v2.XX] * per_pixel - x * x) + f32(1e-5)
+    profile[FRAME_SHARE] = row[v2.FRAME] / outline + f32(0.02)
+    profile[INNER_DENSITY] = row[v2.INNER] * per_pixel + f32(0.01)
+    profile[INNER_MEAN] = abs(row[v2.INNER_STRENGTH]) / (row[v2.INNER] + tiny) + f32(0.01)
+    profile[RIM_MEAN] = abs(row[v2.RIM_STRENGTH]) / (abs(row[v2.RIM]) + tiny) + f32(0.01)
     store(profile, SIZE, simd.rough_log(load(profile, SIZE)))
 
     profile[CENTRE_Y], profile[CENTRE_X] = y, x
@@ -133,9 +134,9 @@ def describe_pair(
     out[EDGE_LENGTH] = length * zoom
     out[EDGE_STRENGTH] = out[STRENGTH] + f32(0.005)
     for side, region in enumerate((small, large)):
-        other_length = max(regions[region, s.PERIMETER] - length, f32(0))
-        other_strength = abs(regions[region, s.RIM_STRENGTH] - edge[STRENGTH])
-        out[OUTLINE_SHARES + side] = length / (length + other_length + regions[region, s.FRAME])
+        other_length = max(regions[region, v2.RIM] - length, f32(0))
+        other_strength = abs(regions[region, v2.RIM_STRENGTH] - edge[STRENGTH])
+        out[OUTLINE_SHARES + side] = length / (length + other_length + regions[region, v2.FRAME])
         # How strong the region's other borders are tells whether this one stands out.
         out[OTHER_STRENGTHS + side] = other_strength / (other_length + f32(1)) + f32(0.01)
     out[WINDING] = (variance + f32(1e-5)) / (length * zoom) ** 2

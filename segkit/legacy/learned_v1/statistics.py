@@ -9,14 +9,9 @@ from segkit.legacy.learned_v1 import borders
 from segkit.legacy.learned_v1.channels import COSINE, ENERGY, LUMA, RED_GREEN, SINE, YELLOW_BLUE, Channels
 from segkit.legacy.learned_v1.fragment_features import MID_CONTRAST, SIDE_DISTANCE
 from segkit.methods.hierarchy.merging.graph import LENGTH, STRENGTH, colour_sums
+from segkit.methods.hierarchy.merging.learned_v2.statistics import FRAME, RIM, RIM_STRENGTH, XX, YY, X, Y
 
-# A region's row. Columns 0 to 3 are its working colours and its area.
-PERIMETER = 4  # the length of its borders with other regions
-FRAME = 5  # the length of its contact with the image's frame
-RIM_STRENGTH = 6  # boundary probability, summed along its borders
-INNER_STRENGTH = 7  # the same along the borders that it has swallowed
-INNER_LENGTH = 8
-Y, X, YY, XX, XY = range(9, 14)  # moments of its pixels' positions, as shares of the image's height and width
+# A region's row. It starts like that of learned-v2, but positions are shares of the image's height and width.
 MEANS = 16  # the eight channels
 SQUARES = 24  # their squares
 COARSE = 32  # the eight channels at half size
@@ -99,7 +94,6 @@ def _add_pixels(rows: np.ndarray, labels: np.ndarray, channels: Channels, low: n
             row[X] += count * across
             row[YY] += count * down * down
             row[XX] += count * (across * across + (count / width) ** 2 / 12)
-            row[XY] += count * down * across
 
 
 def region_rows(labels: np.ndarray, means: np.ndarray, channels: Channels) -> np.ndarray:
@@ -140,14 +134,5 @@ def fragment_rows(
 
 def add_rims(regions: np.ndarray, pairs: np.ndarray, edges: np.ndarray) -> None:
     """Fill in the columns that are sums over each region's edges."""
-    for target, source in ((PERIMETER, LENGTH), (RIM_STRENGTH, STRENGTH)):
+    for target, source in ((RIM, LENGTH), (RIM_STRENGTH, STRENGTH)):
         regions[:, target] = np.bincount(pairs.ravel(), edges[:, source].repeat(2), len(regions))
-
-
-@inlined
-def swallow_edge(region: np.ndarray, edge: np.ndarray) -> None:
-    """After two regions' rows are added: the edge between them, counted in both rims, is now inside."""
-    region[PERIMETER] -= 2 * edge[LENGTH]
-    region[RIM_STRENGTH] -= 2 * edge[STRENGTH]
-    region[INNER_LENGTH] += edge[LENGTH]
-    region[INNER_STRENGTH] += edge[STRENGTH]
