@@ -7,7 +7,6 @@ import numpy as np
 from segkit._support.jit import inlined, lean_kernel
 from segkit.legacy.learned_v1.pair_features import PAIR_FEATURES, describe_pair, make_profile
 from segkit.legacy.learned_v1.rag import Rag
-from segkit.legacy.learned_v1.statistics import add_rims
 from segkit.methods.hierarchy.merging.agglomeration import (
     CHUNK,
     Agglomeration,
@@ -20,7 +19,7 @@ from segkit.methods.hierarchy.merging.agglomeration import (
     start,
 )
 from segkit.methods.hierarchy.merging.graph import NONE, ends, put_mean_colours
-from segkit.methods.hierarchy.merging.learned_v2.statistics import move_edge_inside
+from segkit.methods.hierarchy.merging.learned_v2.statistics import move_edge_inside, set_rims
 from segkit.methods.hierarchy.merging.network import Network, activations, forward
 from segkit.metrics.native import DISTANCES, DistanceCallback, measure, new_batch
 
@@ -72,7 +71,7 @@ def _merge_all(run: Agglomeration, describer: _Describer, network: Network, outp
 def merge_by_network(rag: Rag, edges: np.ndarray, network: Network) -> Merges:
     """`edges` come from `rag.judge_edges`."""
     run = start(rag.regions, rag.borders.pairs, edges)
-    add_rims(run.graph.regions, rag.borders.pairs, edges)
+    set_rims(run.graph.regions, rag.borders.pairs, edges)
     with rag.metric.form.callback() as callback:
         describer = _Describer(
             callback=callback,

@@ -9,7 +9,7 @@ from segkit.legacy.learned_v1 import borders
 from segkit.legacy.learned_v1.channels import COSINE, ENERGY, LUMA, RED_GREEN, SINE, YELLOW_BLUE, Channels
 from segkit.legacy.learned_v1.fragment_features import MID_CONTRAST, SIDE_DISTANCE
 from segkit.methods.hierarchy.merging.graph import LENGTH, STRENGTH, colour_sums
-from segkit.methods.hierarchy.merging.learned_v2.statistics import FRAME, RIM, RIM_STRENGTH, XX, YY, X, Y
+from segkit.methods.hierarchy.merging.learned_v2.statistics import FRAME, XX, YY, X, Y
 
 # A region's row. It starts like that of learned-v2, but positions are shares of the image's height and width.
 MEANS = 16  # the eight channels
@@ -97,7 +97,7 @@ def _add_pixels(rows: np.ndarray, labels: np.ndarray, channels: Channels, low: n
 
 
 def region_rows(labels: np.ndarray, means: np.ndarray, channels: Channels) -> np.ndarray:
-    """All but the columns that `add_rims` fills in."""
+    """All but the columns that `set_rims` fills in."""
     rows = colour_sums(means, REGION_COLUMNS)
     # Sixteen bins span four standard deviations of this image's own colours.
     colours = channels.fine[2].reshape(-1, LANES)
@@ -130,9 +130,3 @@ def fragment_rows(
     rows[:, CONTRASTS] = features[:, MID_CONTRAST : MID_CONTRAST + LANES]
     rows[:, EMBEDDING] = hidden[:, : EMBEDDING.stop - EMBEDDING.start]
     return rows * fragments[:, borders.LENGTH, None]
-
-
-def add_rims(regions: np.ndarray, pairs: np.ndarray, edges: np.ndarray) -> None:
-    """Fill in the columns that are sums over each region's edges."""
-    for target, source in ((RIM, LENGTH), (RIM_STRENGTH, STRENGTH)):
-        regions[:, target] = np.bincount(pairs.ravel(), edges[:, source].repeat(2), len(regions))
