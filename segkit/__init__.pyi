@@ -12,6 +12,7 @@ from .io.labels import read_labels, write_labels
 from .io.rasters.opening import open_raster
 from .io.rasters.raster import Raster
 from .methods.classes import Classifier, classify, load_classifier
+from .methods.counting.method import count
 from .methods.hierarchy.hierarchy import Hierarchy, RegionGraph, load_hierarchy
 from .methods.hierarchy.merging.loading import load_merge_model
 from .methods.hierarchy.merging.model import MergeModel
@@ -29,8 +30,9 @@ from .running.batch import BatchResult, run_batch
 __all__ = [
     "BatchResult", "Cancelled", "ClassMap", "Classifier", "DataError", "FeatureError", "FeatureSource", "Hierarchy",
     "ImageError", "MergeModel", "MetricError", "Objects", "Raster", "RegionGraph", "SegkitError", "SegkitWarning",
-    "Segmentation", "SolverError", "__version__", "benchmark", "build_hierarchy", "classify", "evaluation", "explore",
-    "grow", "learning", "load_classifier", "load_features", "load_hierarchy", "load_merge_model", "load_metric",
-    "mean_shift_filter", "measure", "metrics", "monitor", "open_raster", "read_image", "read_labels", "report",
-    "run_batch", "segment", "show_progress", "superpixels", "tiled", "to_colours", "write_labels",
+    "Segmentation", "SolverError", "__version__", "benchmark", "build_hierarchy", "classify", "count", "evaluation",
+    "explore", "grow", "learning", "load_classifier", "load_features", "load_hierarchy", "load_merge_model",
+    "load_metric", "mean_shift_filter", "measure", "metrics", "monitor", "open_raster", "read_image",
+    "read_labels", "report", "run_batch", "segment", "show_progress", "superpixels", "tiled", "to_colours",
+    "write_labels",
 ]  # fmt: skip

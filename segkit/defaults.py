@@ -20,6 +20,10 @@ TILED_FROM_PIXELS = 64_000_000  # larger tiled files are worked on in tiles unas
 MAX_TILED_PIXELS = 20_000_000_000
 OVERVIEW_PIXELS = 16_000_000
 
+# Counting
+COUNTER = "nuclei"
+COUNT_TILE = 1024
+
 # Superpixels
 SUPERPIXELS = 400
 COMPACTNESS = 3.0

@@ -18,6 +18,7 @@ from segkit.io.rasters.opening import open_raster
 from segkit.io.rasters.raster import Raster
 from segkit.methods.classes.classifier import Classifier
 from segkit.methods.classes.method import Classify
+from segkit.methods.counting.method import Count
 from segkit.methods.method import Method
 from segkit.methods.segment_method import Segment
 from segkit.methods.superpixels.method import Superpixels
@@ -25,7 +26,7 @@ from segkit.metrics.loading import MetricLike
 from segkit.results.label_map import LabelMap
 from segkit.running.tiles import Tiling, labelled_in_tiles
 
-__all__ = ["TiledOutput", "classify", "segment", "superpixels"]
+__all__ = ["TiledOutput", "classify", "count", "segment", "superpixels"]
 
 
 class TiledOutput(NamedTuple):
@@ -33,7 +34,7 @@ class TiledOutput(NamedTuple):
 
     Attributes
     ----------
-    n_labels : how many segments there are, or how many of the classes occur.
+    n_labels : how many segments or objects there are, or how many of the classes occur.
     nodata : the label of the pixels that were left out.
     variance_kept : if the bands were reduced to three principal components, their share of the variance.
     """
@@ -224,3 +225,33 @@ def classify(
     5
     """
     return _run(Classify(model=model, features=features, sieve=sieve), source, output, **tiling)
+
+
+def count(
+    source: Any,
+    output: Any,
+    model: Any = defaults.COUNTER,
+    *,
+    diameter: float | str | None = None,
+    min_size: int = 1,
+    **tiling: Any,
+) -> TiledOutput:
+    """Number the objects of a raster of any size.
+
+    Parameters
+    ----------
+    source, output : as for `tiled.segment`.
+    model, diameter, min_size : as for `segkit.count`.
+    tiling : the arguments of `tiled.segment` from `mask` to `max_pixels`.
+
+    Returns
+    -------
+    A `TiledOutput`.
+
+    Examples
+    --------
+    >>> y, x = np.mgrid[:80, :120]
+    >>> segkit.tiled.count(np.hypot(y % 40 - 20, x % 40 - 20) < 11, "objects.tif", tile=64).n_labels
+    6
+    """
+    return _run(Count(model=model, diameter=diameter, min_size=min_size), source, output, **tiling)

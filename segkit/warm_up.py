@@ -66,6 +66,7 @@ def _classes(folder: Path) -> None:
 
 
 def _superpixels_and_outputs(folder: Path) -> None:
+    segkit.count(_PHOTO).table()
     for image in _images():
         result = segkit.superpixels(image, n_segments=20)
         result.regions()

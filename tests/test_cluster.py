@@ -109,6 +109,19 @@ def test_superpixels_and_annotations_are_the_same_on_a_cluster(cli, cluster, pho
     assert here == there
 
 
+@pytest.mark.parametrize("tile", [0, 128])
+def test_counts_are_the_same_on_a_cluster(cli, cluster, tmp_path, tile):
+    local, _ = cluster()
+    write_geotiff("a.tif", nuclei(0, (150, 260))[0][..., None])
+    command = ["count", "a.tif", "--tile", tile, "-o"]
+    assert cli(*command, "here").status == 0
+    assert cli(*command, "there", "--scheduler", local.scheduler_address).status == 0
+    here, there = ({path.name: path.read_bytes() for path in (tmp_path / name).iterdir()} for name in ("here", "there"))
+    assert len(here) == 3 and here["a_objects.csv"].count(b"nucleus") > 20
+    assert here == there
+
+
+@pytest.mark.slow
 def test_segment_survives_a_killed_worker(cli, failing_cluster, photo, tmp_path):
     for index in range(12):
         Image.fromarray(np.tile(np.roll(photo, 9 * index, axis=1), (2, 2, 1))).save(f"{index}.png")
@@ -122,6 +135,7 @@ def test_segment_survives_a_killed_worker(cli, failing_cluster, photo, tmp_path)
     assert here == there
 
 
+@pytest.mark.slow
 def test_benchmark_survives_a_killed_worker(failing_cluster, own_dataset):
     remote, local = (
         segkit.benchmark(own_dataset, ["luv", "local"], levels=[2, 4, 8, 16], scheduler=s)
@@ -130,6 +144,7 @@ def test_benchmark_survives_a_killed_worker(failing_cluster, own_dataset):
     assert remote.scores == local.scores
 
 
+@pytest.mark.slow
 def test_tiles_survive_a_killed_worker(cli, failing_cluster, photo):
     write_geotiff("a.tif", np.tile(photo, (4, 4, 1)), tiled=True, compress="deflate")
     command = [
@@ -152,17 +167,18 @@ def test_tiles_survive_a_killed_worker(cli, failing_cluster, photo):
     assert here == there
 
 
-@pytest.fixture(scope="module")
-def nuclei_model(tmp_path_factory):
-    path = tmp_path_factory.mktemp("nuclei") / "model.npz"
-    segkit.learning.train_classifier([nuclei(seed) for seed in range(2)], objects=True, quick=True).save(path)
-    return path
-
-
-def test_objects_in_tiles_survive_a_killed_worker(cli, nuclei_model, failing_cluster):
+@pytest.mark.slow
+def test_objects_in_tiles_survive_a_killed_worker(cli, failing_cluster):
     image, numbers = nuclei(5)
     write_geotiff("a.tif", np.tile(np.atleast_3d(image), (3, 3, 1)), tiled=True)
-    command = ["classify", "a.tif", "--model", nuclei_model, "--tile", 96]
+    command = [
+        "classify",
+        "a.tif",
+        "--model",
+        Path(__file__).parent / "formats/v3/classifier-of-objects.npz",
+        "--tile",
+        96,
+    ]
     command += ["--save", "classes,objects,object-table,geojson"]
     assert cli(*command, "-o", "there", "--scheduler", failing_cluster).status == 0
     assert cli(*command, "-o", "here").status == 0

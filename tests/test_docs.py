@@ -27,6 +27,7 @@ ROOT = Path(__file__).parent.parent
 PAGES = sorted([ROOT / "README.md", *ROOT.glob("docs/*.md"), *ROOT.glob("[dem]*/*.md")])
 NEEDS_A_NETWORK = ROOT / "docs/features.md"  # test_networks.py runs it
 TUTORIAL = ROOT / "docs/objects.md"
+TRAIN_AND_JUDGE = (ROOT / "README.md", ROOT / "docs/training.md")  # a verdict trains again for each fold
 
 pytestmark = pytest.mark.filterwarnings("ignore::segkit.SegkitWarning")
 
@@ -35,11 +36,13 @@ def page_name(page):
     return str(page.relative_to(ROOT))
 
 
-@pytest.mark.parametrize(
-    "page",
-    sorted({page for page in PAGES if MANUAL_BLOCK.search(page.read_text("utf-8"))} - {NEEDS_A_NETWORK, TUTORIAL}),
-    ids=page_name,
-)
+def pages_with_code():
+    for page in sorted(set(PAGES)):
+        if MANUAL_BLOCK.search(page.read_text("utf-8")) and page not in (NEEDS_A_NETWORK, TUTORIAL):
+            yield pytest.param(page, id=page_name(page), marks=[pytest.mark.slow] if page in TRAIN_AND_JUDGE else [])
+
+
+@pytest.mark.parametrize("page", list(pages_with_code()))
 @mock.patch.dict(METHODS)  # the architecture page adds to the registries
 @mock.patch.dict(IMAGE_FORMATS)
 @mock.patch.dict(OUTPUTS)
@@ -50,6 +53,7 @@ def test_snippets(page, cli, photo, own_dataset):
     run_manual_page(page, cli, photo, own_dataset)
 
 
+@pytest.mark.slow
 def test_the_tutorial_on_real_nuclei(cli, reference_data):
     source = reference_data / "nuclei/fluorescent"
     for kind, new in (("images", "new"), ("masks", "new-masks")):
@@ -59,8 +63,9 @@ def test_the_tutorial_on_real_nuclei(cli, reference_data):
             shutil.copy(path, new)
     text = TUTORIAL.read_text("utf-8")
     runs = [cli(*line.split()) for line in re.findall(r"^ +segkit (.*)$", text, re.MULTILINE)]
-    assert [run.status for run in runs] == [0, 0, 0]
-    assert float(re.search(r"F1 is ([\d.]+\d)", runs[-1].out)[1]) > 0.93
+    assert [run.status for run in runs] == [0, 0, 0, 0]
+    assert float(re.search(r"F1 is ([\d.]+\d)", runs[1].out)[1]) > 0.93
+    assert segkit.evaluation.evaluate_objects("taught", "new-masks").f1() > 0.93
     true_areas = np.concatenate(
         [np.bincount(segkit.read_labels(path).ravel())[1:] for path in Path("new-masks").iterdir()]
     )

@@ -18,6 +18,7 @@ from segkit.formats.ownership import written_by_segkit
 from segkit.io.notes import read_note
 from segkit.methods.classes.cutout import Cutout
 from segkit.methods.classes.regions import find_regions
+from segkit.methods.counting.model import shipped_counter
 from segkit.results.label_map import LabelMap
 
 V1 = Path(__file__).parent / "formats/v1"
@@ -181,6 +182,14 @@ def test_a_classifier_that_knows_its_pixel_size():
     folder = V1.with_name("v4")
     objects = segkit.classify(segkit.open_raster(folder / "rings.tif"), folder / "classifier-of-objects.npz").objects()
     assert segkit.evaluation.object_scores(objects, segkit.read_labels(folder / "rings-objects.png")).f1(0.95) == 1
+
+
+def test_a_classifier_that_carries_a_counting_network(tmp_path):
+    """Its graph is that of a pinned model, and is put back here so as not to be stored twice."""
+    folder, graph = V1.with_name("v4"), shipped_counter("nuclei-v1").graph.array()
+    np.savez(tmp_path / "model.npz", **np.load(folder / "classifier-without-its-graph.npz"), counter_graph=graph)
+    result = segkit.classify(segkit.open_raster(V3 / "nuclei.tif"), tmp_path / "model.npz")
+    assert np.abs(result.confidence - np.load(folder / "nuclei-confidence.npy")).mean() < 1e-3
 
 
 @pytest.mark.parametrize("folder", [V1, V2, V3])

@@ -3,6 +3,8 @@
 import csv
 import json
 import shutil
+import subprocess
+import sys
 from dataclasses import replace
 from pathlib import Path
 from unittest import mock
@@ -73,6 +75,16 @@ def test_a_model_of_objects_splits_them_and_drops_specks(classify, cli, models):
     segkit.write_labels("truth/a.png", TRUTH)
     assert json.loads(cli("evaluate", ".", "truth", "--objects", "--json").out)["summary"]["f1"] == 1
     assert f"{COUNT} objects were found, of {COUNT}" in cli("evaluate", "a_objects.tif", "truth", "--objects").out
+
+
+def test_a_model_of_objects_needs_only_its_own_file(models):
+    tifffile.imwrite("a.tif", IMAGE)
+    program = (
+        "import sys, segkit, segkit.methods.counting.model as shipped; shipped._SHIPPED /= 'gone'; "
+        "print(len(segkit.count(segkit.open_raster('a.tif'), sys.argv[1])), 'torch' in sys.modules)"
+    )
+    printed = subprocess.check_output([sys.executable, "-c", program, models / "objects.npz"], text=True)
+    assert printed.split() == [str(COUNT), "False"]
 
 
 def test_splitting_and_sieving_without_training(classify):

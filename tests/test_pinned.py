@@ -18,10 +18,11 @@ from skimage import data
 import segkit
 from segkit.legacy.learned_v1.pair_features import PAIR_FEATURES, describe_pair, make_profile
 from segkit.legacy.learned_v1.rag import describe_rag
-from segkit.legacy.learned_v1.statistics import add_rims
+from segkit.methods.counting.model import shipped_counter
 from segkit.methods.hierarchy.merging.learned_v2.context import context_features, judge_in_context
 from segkit.methods.hierarchy.merging.learned_v2.merging import first_rows, merge_all, new_record
 from segkit.methods.hierarchy.merging.learned_v2.rag import describe_rag as describe_v2_rag
+from segkit.methods.hierarchy.merging.learned_v2.statistics import set_rims
 from segkit.methods.meanshift.first_regions import FirstRegions
 from segkit.regions.working import working_colours
 
@@ -55,6 +56,13 @@ def test_distances(name):
     assert segkit.load_metric(name).fingerprint() == FINGERPRINTS[name]
 
 
+@pytest.mark.parametrize(
+    ("name", "fingerprint"), [("nuclei-v1", "823f8d357605e88ed2f1"), ("particles-v1", "78f219de1c5484ab7828")]
+)
+def test_counting_models(name, fingerprint):
+    assert shipped_counter(name).fingerprint() == fingerprint
+
+
 def test_weights():
     assert (MODEL.kind, MODEL.fingerprint(), MODEL.level) == ("learned-v1", "1ceb4f755f57693f5b5d", 0.34)
 
@@ -75,7 +83,7 @@ def pair_features(regions):
     """Of first regions. The levels depend on those of merged ones."""
     rag = describe_rag(regions)
     rows, pairs, edges = rag.regions.copy(), rag.borders.pairs, rag.judge_edges(MODEL.boundary)
-    add_rims(rows, pairs, edges)
+    set_rims(rows, pairs, edges)
     first, second = rows[pairs.T, :3] / rows[pairs.T, 3:4]
     distances = np.float32(np.linalg.norm(first - second, axis=1) / rag.metric.scale)
     out = np.empty((len(pairs), PAIR_FEATURES), np.float32)

@@ -12,7 +12,7 @@ from segkit.methods import METHODS
 
 # By their headings in the help.
 PANELS = {
-    "Segment": ["demo", "segment", "superpixels", "explore"],
+    "Segment": ["demo", "count", "segment", "superpixels", "explore"],
     "Label": ["label", "grow", "train-classes", "classify", "measure"],
     "Score": ["download", "evaluate", "benchmark", "compare"],
     "Learn": ["simulate", "train", "train-merge", "validate", "bounds", "describe"],

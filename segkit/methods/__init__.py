@@ -7,5 +7,6 @@ METHODS: dict[str, Any] = {
     "segment": "segkit.methods.segment_method:Segment",
     "superpixels": "segkit.methods.superpixels.method:Superpixels",
     "grow": "segkit.methods.strokes.method:Grow",
+    "count": "segkit.methods.counting.method:Count",
     "classify": "segkit.methods.classes.method:Classify",
 }

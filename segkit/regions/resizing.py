@@ -4,6 +4,7 @@ import numpy as np
 from PIL.Image import Resampling
 from scipy import ndimage
 
+from segkit.io.arrays import on_colour_scale
 from segkit.io.resampling import resampled
 from segkit.io.windows import Window
 from segkit.regions.numbering import by_component
@@ -14,6 +15,11 @@ def resized(planes: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
     if planes.shape[1:] == shape:
         return planes
     return np.array([resampled(plane, shape, Resampling.BILINEAR) for plane in planes])
+
+
+def resized_pixels(pixels: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
+    """(H, W, 3) float32 on the 0-255 scale."""
+    return np.moveaxis(resized(on_colour_scale(np.moveaxis(pixels, 2, 0)), shape), 0, 2)
 
 
 def nearest_resized(labels: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:

@@ -27,7 +27,7 @@ TABLE_FORMAT_VERSION = 1
 
 
 class Classes(NamedTuple):
-    """What objects know of the class map that they came from."""
+    """What objects know of their classes."""
 
     names: dict[int, str]  # of all but the background
     indices: Callable[[Window], np.ndarray]  # each pixel's class, from 1 in the order of `names`
@@ -36,12 +36,13 @@ class Classes(NamedTuple):
 
 
 class Objects(LabelMap):
-    """The outcome of `ClassMap.objects`. `np.asarray` gives its labels, `len` their count, and `polygons()` outlines.
+    """The outcome of `count` or `ClassMap.objects`. `np.asarray` gives its labels, and `len` their count.
 
     Attributes
     ----------
     labels : (H, W) int32. Objects are numbered from 1 in reading order, and 0 is none.
     n_objects : how many there are.
+    is_unfamiliar : whether the model cannot judge this kind of image, if it can tell.
 
     Examples
     --------
@@ -82,6 +83,10 @@ class Objects(LabelMap):
     @property
     def nodata(self) -> int:
         return 0
+
+    @property
+    def is_unfamiliar(self) -> bool | None:
+        return self._classes.is_unfamiliar if self._classes else None
 
     def __len__(self) -> int:
         return self.n_objects

@@ -15,7 +15,7 @@ from segkit._support.extras import require
 from segkit._support.files import PathLike
 from segkit._support.jobs import run_jobs
 from segkit._support.threads import thread_count
-from segkit.errors import SegkitError, SegkitWarning
+from segkit.errors import SegkitError, warn
 from segkit.formats.outputs import MAP_KINDS, OUTPUTS, TABLES, offered_outputs
 from segkit.io.label_tiffs import TIFF_SUFFIXES
 from segkit.io.labels import label_suffix
@@ -128,7 +128,7 @@ def _frame_counts(paths: list[Path]) -> dict[Path, int]:
 
 def _warn_of_failure(record: Record) -> None:
     if record["status"] == "failed":
-        warnings.warn(record["error"], SegkitWarning, stacklevel=3)
+        warn(record["error"])
 
 
 def run_batch(
@@ -155,7 +155,7 @@ def run_batch(
 
     Parameters
     ----------
-    method : "segment", "superpixels", "grow" or "classify", or the function of that name.
+    method : "segment", "superpixels", "count", "grow" or "classify", or the function of that name.
     images : files, folders or patterns.
     output : the folder to write to. The default is the current one.
     save : the kinds of file to write, such as `["labels", "regions"]`.

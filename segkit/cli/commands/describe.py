@@ -43,7 +43,7 @@ def describe(
     *,
     reading: dict[str, Any],
 ) -> None:
-    """Describe a distance, a classifier, a merge model or a hierarchy, with its provenance and scores."""
+    """Describe a distance, any other model, or a hierarchy, with its provenance and scores."""
     from segkit import report
     from segkit._support.files import protect_inputs
     from segkit.metrics import LearnedSpace, load_metric
@@ -91,6 +91,7 @@ def _facts_of_other_kinds(model: str) -> dict[str, Any]:
     """Empty for a distance. A built-in name wins over a file of that name."""
     from segkit._support.archive import format_name
     from segkit.methods.classes.classifier import CLASSIFIER_FORMAT, load_classifier
+    from segkit.methods.counting.model import COUNTER_FORMAT, counter_names, read_counter, shipped_counter
     from segkit.methods.hierarchy.files import HIERARCHY_FORMAT
     from segkit.methods.hierarchy.hierarchy import load_hierarchy
     from segkit.methods.hierarchy.merging.loading import load_merge_model, merge_model_names
@@ -109,8 +110,13 @@ def _facts_of_other_kinds(model: str) -> dict[str, Any]:
         classifier = load_classifier(model)
         facts = {"holds": "classifier", "names": classifier.names, "metric": classifier.kind, "bands": classifier.bands}
         facts |= {"features": classifier.features, "has_objects": classifier.has_objects}
+        if (finder := classifier.parts.finder) and finder.pretrained:
+            facts["pretrained_on"] = finder.pretrained.counter.name
         # Its info may name features that were tried and dropped.
         info = {"features_tried" if key == "features" else key: value for key, value in classifier.info.items()}
+    elif model in counter_names() or stored == COUNTER_FORMAT.name:
+        counter = shipped_counter(model) if model in counter_names() else read_counter(model)
+        facts, info = {"holds": "counting model", "counts": counter.name, **counter.settings._asdict()}, counter.info
     elif stored == HIERARCHY_FORMAT.name:
         tree = load_hierarchy(model)
         height, width = tree.labels.shape

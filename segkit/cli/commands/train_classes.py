@@ -115,6 +115,8 @@ def train_classes(
         show("It corrects each image's light. If the colours themselves are measurements, give --light fixed.")
     if model.info["held_out"]:
         _print_held_out(model.info["held_out"])
+    if (finder := model.parts.finder) and finder.pretrained:
+        show(f"It carries the shipped network for finding a {finder.pretrained.counter.name}, and that one's terms.")
     if of_objects := model.info.get("held_out_objects"):
         show(f"In {of_objects['images']} of those images, {counts_line(of_objects)}")
     if "features" in model.info:

@@ -17,6 +17,7 @@ from segkit.methods.classes.light import (
     COST_OF_CHANGE,
     TrainingLight,
     corrected,
+    corrected_colours,
     noisy_log_colours,
     typical_colours,
 )
@@ -73,13 +74,8 @@ class _ClassColours(NamedTuple):
             nearest = np.linalg.norm(means[:, None] - usual, axis=2).argmin(axis=1)
             return self.shares[nearest == np.arange(len(usual))].sum()
 
-        lost = share_in_place(self.means) - share_in_place(_corrected_colours(self.means, correction))
+        lost = share_in_place(self.means) - share_in_place(corrected_colours(self.means, correction))
         return COST_OF_CHANGE * max(lost, 0)
-
-
-def _corrected_colours(colours: np.ndarray, correction: np.ndarray | None) -> np.ndarray:
-    """Of (n, 3) on the 0-255 scale."""
-    return corrected(np.rint(colours[None] * 257).astype(np.uint16), correction)[0] / 257
 
 
 class TrainingImages:
@@ -129,7 +125,7 @@ class TrainingImages:
 
         def correct_all(evidence: float) -> TrainingLight:
             pairs = zip(colours, self._corrections, strict=True)
-            alike = [_corrected_colours(own, correction) for own, correction in pairs if len(own)]
+            alike = [corrected_colours(own, correction) for own, correction in pairs if len(own)]
             light = _fit_mixture(np.concatenate(alike), evidence, seed)
             self._corrections = map_jobs("Light", partial(correct, light), numbers)
             return light

@@ -1,7 +1,7 @@
 """Classifying an image, from its pixels to a `ClassMap`."""
 
 from collections.abc import Callable
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -19,7 +19,7 @@ from segkit.io.rasters.bands import Bands
 from segkit.io.rasters.opening import as_raster
 from segkit.io.rasters.ranges import ValueRange
 from segkit.io.rasters.raster import Raster
-from segkit.io.windows import Window, reader_of
+from segkit.io.windows import Read, Window, reader_of
 from segkit.methods.classes.borders import Evidence
 from segkit.methods.classes.classifier import Classifier, load_classifier
 from segkit.methods.classes.cutout import Cutout
@@ -71,6 +71,18 @@ def evidence_in(
     return Evidence(regions.labels, probabilities, valid, weights, cutout, comparison)
 
 
+def surveyed(model: Classifier, raster: Raster, read: Read, draw_lattice: Callable[[], Lattice]) -> Cutout:
+    """With all that a part of the image must know of the whole: its size, its light, and the size of its objects."""
+    whole, light, finder = model.cutout_of(raster), model.parts.light, model.parts.finder
+    lattice = cache(draw_lattice)
+    if light:
+        colours = typical_colours(lattice().colours)
+        whole = whole._replace(correction=light.correction_for(colours, doubt_of(model, read, whole)))
+    if finder and finder.pretrained:
+        whole = whole._replace(framing=finder.pretrained.framing(read, raster.shape, lattice()))
+    return whole
+
+
 def composite_for(model: Classifier, raster: Raster) -> Composite:
     if raster.n_bands != model.bands:
         raise ImageError(
@@ -120,10 +132,8 @@ def classify(
         composite = composite_for(model, as_raster(image, bands, value_range, max_pixels).as_trained(model).loaded())
         pixels, valid = composite.read()
         valid = within_mask(valid, mask)
-        whole, read = model.cutout_of(composite.raster), reader_of(pixels, valid)
-        if light := model.parts.light:
-            colours = typical_colours(Lattice.of(pixels, valid).colours)
-            whole = whole._replace(correction=light.correction_for(colours, doubt_of(model, read, whole)))
+        read = reader_of(pixels, valid)
+        whole = surveyed(model, composite.raster, read, partial(Lattice.of, pixels, valid))
         evidence = evidence_in(model, pixels, valid, whole, lambda probe, window: probe.logits_in(read, whole, window))
         indices, confidence, of_all_classes, numbers = decide(model, evidence, pixels)
     values = np.array(list(model.names))

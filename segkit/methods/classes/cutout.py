@@ -8,6 +8,7 @@ import numpy as np
 from segkit.io.resampling import shrunk
 from segkit.io.windows import Window
 from segkit.methods.classes.magnification import UNCHANGED, Magnification
+from segkit.methods.classes.pretrained import Framing
 
 
 class Cutout(NamedTuple):
@@ -19,6 +20,7 @@ class Cutout(NamedTuple):
     brightness: float | None = None  # what log brightness is measured from; None is this part's own mean
     correction: np.ndarray | None = None  # to the training's light
     magnification: Magnification = UNCHANGED  # to the training's pixel size. The copy's size allows for it.
+    framing: Framing | None = None  # for a pretrained counting network
 
     @classmethod
     def whole(cls, shape: tuple[int, ...], small_shape: tuple[int, ...], brightness: float | None = None) -> "Cutout":

@@ -30,8 +30,9 @@ def decide(model: Classifier, evidence: Evidence, pixels: np.ndarray) -> Decisio
     has_votes = model.needs_votes and valid.any()
     probabilities = evidence.of_all_classes() if has_votes else np.ones((*valid.shape, len(model.names)), np.float32)
     of_probe = probabilities[..., ~is_background].sum(axis=2) if model.parts.probe else None
-    shown = corrected(filled_from_nearest(pixels, valid), cutout.correction)
-    numbers, inside = finder.find(shown, valid, cutout.magnification, of_probe)
+    as_taken = filled_from_nearest(pixels, valid)
+    estimates = finder.estimates(corrected(as_taken, cutout.correction), as_taken, cutout.magnification, cutout.framing)
+    numbers, inside = finder.find(estimates, valid, of_probe)
 
     for chosen, share in ((is_background, 1 - inside), (~is_background, inside)):
         own = probabilities[..., chosen] + _LEAST_PROBABILITY

@@ -79,6 +79,13 @@ def corrected(pixels: np.ndarray, correction: np.ndarray | None) -> np.ndarray:
     return result
 
 
+def corrected_colours(colours: np.ndarray, correction: np.ndarray | None) -> np.ndarray:
+    """Of (n, 3) on the 0-255 scale."""
+    if correction is None or not len(colours):
+        return colours
+    return corrected(np.rint(colours[None] * 257).astype(np.uint16), correction)[0] / np.float32(257)
+
+
 def _amounts_of(change: np.ndarray) -> np.ndarray:
     """Of each of the usual changes, in this difference from no correction."""
     return np.linalg.lstsq(_USUAL_CHANGES.T, change.ravel())[0]

@@ -2,9 +2,11 @@
 
 Small networks estimate two things of each pixel: whether it is in an object, and its *depth* there, from 0 on the
 outline to 1 in the middle. The second *stage* also sees the first one's estimates, and the shapes that they
-make. Saved networks read their features by position, so those are part of the file format.
+make. Both also see what a pretrained counting network does. Saved networks read their features by position,
+so those are part of the file format.
 """
 
+import math
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -14,11 +16,11 @@ from scipy import ndimage
 from segkit._support import checks
 from segkit._support.threads import row_bands, thread_map
 from segkit.errors import DataError
-from segkit.io.arrays import on_colour_scale
 from segkit.io.windows import Block, overlapping_blocks
 from segkit.methods.classes.magnification import Magnification, magnified
+from segkit.methods.classes.pretrained import N_PLANES, Framing, Pretrained, Seen
 from segkit.methods.hierarchy.merging.network import Network, checked_network, probabilities
-from segkit.regions.resizing import nearest_resized, resized, resized_objects
+from segkit.regions.resizing import nearest_resized, resized, resized_objects, resized_pixels
 from segkit.regions.splitting import Splitting, split_objects, with_holes_filled
 
 Planes = list[np.ndarray]  # features, each of the image's shape
@@ -27,7 +29,7 @@ _LONGEST_SIDE, _MARGIN = 608, 48  # of blocks, in the pixels that the networks s
 _HALF_SIZE_SHARE = 0.35  # of the estimates, from a copy of half the size. It keeps large objects whole.
 _LEAST_CONFIDENCE = 0.69  # an object's mean probability
 _SURELY_IN, _SURELY_OUT = 0.8, 0.1  # probabilities that neither smoothing nor the filling of holes overrules
-_PROBE_SHARE = 0.3  # in where objects are. The networks here see no features.
+_PROBE_SHARE = 0.3  # in where objects are. The networks here do not see its features.
 
 
 def _filtered(planes: np.ndarray, spreads: Sequence[float]) -> Planes:
@@ -75,13 +77,15 @@ def run_stage(networks: Sequence[Network], features: Planes) -> np.ndarray:
     return estimates
 
 
-def resized_pixels(pixels: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
-    """(H, W, 3) float32 on the 0-255 scale."""
-    return np.moveaxis(resized(on_colour_scale(np.moveaxis(pixels, 2, 0)), shape), 0, 2)
-
-
 def zoomed(pixels: np.ndarray, zoom: float) -> np.ndarray:
     return resized_pixels(pixels, magnified(pixels.shape[:2], (zoom, zoom)))
+
+
+class Estimates(NamedTuple):
+    """Each is as from `run_stage`."""
+
+    learned: np.ndarray
+    pretrained: np.ndarray
 
 
 class ObjectFinder(NamedTuple):
@@ -89,25 +93,37 @@ class ObjectFinder(NamedTuple):
     zoom: float  # at which the networks see images, so that objects have about one size
     splitting: Splitting
     least_area: float  # smaller objects are specks
+    pretrained: Pretrained | None = None  # files before version 4 have none
 
-    def _estimates_at(self, pixels: np.ndarray, zoom: float) -> np.ndarray:
-        of_image = image_features(zoomed(pixels, zoom))
-        rough = run_stage(self.stages[0], of_image)
-        return resized(run_stage(self.stages[1], of_image + estimate_features(rough)), pixels.shape[:2])
+    def _estimates_at(self, pixels: np.ndarray, zoom: float, seen: Seen | None) -> np.ndarray:
+        features = image_features(zoomed(pixels, zoom))
+        features += seen.planes(features[0].shape) if seen else []
+        rough = run_stage(self.stages[0], features)
+        return resized(run_stage(self.stages[1], features + estimate_features(rough)), pixels.shape[:2])
 
-    def estimates(self, pixels: np.ndarray) -> np.ndarray:
-        """As from `run_stage`. It goes by blocks, since the features are large."""
-        estimates = np.empty((2, *pixels.shape[:2]), np.float32)
+    def estimates(
+        self, pixels: np.ndarray, as_taken: np.ndarray, magnification: Magnification, framing: Framing | None
+    ) -> Estimates:
+        """At the training's scale. `pixels` are under the training's light. It goes by blocks, to save memory."""
+        shape = magnified(pixels.shape[:2], magnification)
+        if shape != pixels.shape[:2]:
+            pixels, as_taken = resized_pixels(pixels, shape), resized_pixels(as_taken, shape)
+        framing = framing and framing._replace(zoom=framing.zoom / math.prod(magnification) ** 0.5)
+        estimates = Estimates(*np.zeros((2, 2, *shape), np.float32))
 
         def estimate(block: Block) -> None:
             window, own = block
-            full, half = (self._estimates_at(pixels[window.slices], zoom) for zoom in (self.zoom, self.zoom / 2))
-            estimates[:, *own.slices] = (full + _HALF_SIZE_SHARE * (half - full))[:, *own.inside(window)]
+            part, inner = pixels[window.slices], np.s_[:, *own.inside(window)]
+            seen = self.pretrained.look_at(as_taken[window.slices], framing) if self.pretrained and framing else None
+            full, half = (self._estimates_at(part, zoom, seen) for zoom in (self.zoom, self.zoom / 2))
+            estimates.learned[:, *own.slices] = (full + _HALF_SIZE_SHARE * (half - full))[inner]
+            if seen:
+                estimates.pretrained[:, *own.slices] = np.array(seen.planes(window.shape, 2))[inner]
 
-        thread_map(estimate, overlapping_blocks(pixels.shape, _LONGEST_SIDE / self.zoom, 2 * _MARGIN / self.zoom))
+        thread_map(estimate, overlapping_blocks(shape, _LONGEST_SIDE / self.zoom, 2 * _MARGIN / self.zoom))
         return estimates
 
-    def objects(self, inside: np.ndarray, depth: np.ndarray, valid: np.ndarray) -> np.ndarray:
+    def _objects(self, inside: np.ndarray, depth: np.ndarray, valid: np.ndarray) -> np.ndarray:
         """Their numbers, without the specks and the doubtful ones."""
         smooth = ndimage.gaussian_filter(inside, 1)
         is_object = (smooth > 0.5) | (inside > _SURELY_IN)
@@ -124,14 +140,15 @@ class ObjectFinder(NamedTuple):
         return numbers * (is_believed & (areas >= self.least_area))[numbers]
 
     def find(
-        self, pixels: np.ndarray, valid: np.ndarray, magnification: Magnification, of_probe: np.ndarray | None = None
+        self, estimates: Estimates, valid: np.ndarray, of_probe: np.ndarray | None = None
     ) -> tuple[np.ndarray, np.ndarray]:
-        """The objects' numbers, and each pixel's probability of being in one. It works at the training's scale."""
-        shape = magnified(valid.shape, magnification)
-        inside, depth = self.estimates(pixels if shape == valid.shape else resized_pixels(pixels, shape))
+        """At the size of `valid`: the objects' numbers, and each pixel's probability of being in one."""
+        share = np.float32(self.pretrained.share if self.pretrained else 0)
+        inside, depth = estimates.learned + share * (estimates.pretrained - estimates.learned)
+        shape = inside.shape
         if of_probe is not None:
             inside += _PROBE_SHARE * (resized(of_probe[None], shape)[0] - inside)
-        numbers = self.objects(inside, depth, nearest_resized(valid, shape))
+        numbers = self._objects(inside, depth, nearest_resized(valid, shape))
         return resized_objects(numbers, valid), resized(inside[None], valid.shape)[0]
 
     def arrays(self) -> dict[str, Any]:
@@ -139,18 +156,20 @@ class ObjectFinder(NamedTuple):
         for stage, networks in zip(_STAGE_INPUTS, self.stages, strict=True):
             layers = zip(Network._fields, zip(*networks, strict=True), strict=True)
             found |= {f"{stage}_{name}": np.array(of_each) for name, of_each in layers}
-        return {f"objects_{name}": value for name, value in found.items()}
+        found = {f"objects_{name}": value for name, value in found.items()}
+        return found | (self.pretrained.arrays() if self.pretrained else {})
 
     @classmethod
     def stored_in(cls, arrays: dict[str, np.ndarray]) -> "ObjectFinder":
         def number(name: str, low: float, high: float) -> float:
             return checks.number(f"objects_{name}", arrays[f"objects_{name}"].tolist(), low, high)
 
-        stages = []
+        stages, pretrained = [], Pretrained.stored_in(arrays)
         for stage, inputs in _STAGE_INPUTS.items():
+            inputs += N_PLANES if pretrained else 0
             stacks = [arrays[f"objects_{stage}_{name}"] for name in Network._fields]
             if any(each.ndim != 3 or not 0 < len(each) == len(stacks[0]) for each in stacks):
                 raise DataError(f"its {stage} networks for objects do not fit each other")
             stages.append([checked_network("object", layers, inputs, 2) for layers in zip(*stacks, strict=True)])
         splitting = Splitting(number("depth_share", 0, 1), number("least_drop", 0, 100))
-        return cls(stages, number("zoom", 1e-3, 4), splitting, number("least_area", 0, 1e12))
+        return cls(stages, number("zoom", 1e-3, 4), splitting, number("least_area", 0, 1e12), pretrained)

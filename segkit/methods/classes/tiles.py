@@ -6,14 +6,12 @@ import numpy as np
 
 from segkit.features.maps import network_windows
 from segkit.io.windows import Window
-from segkit.methods.classes.api import evidence_in
+from segkit.methods.classes.api import evidence_in, surveyed
 from segkit.methods.classes.classifier import Classifier
 from segkit.methods.classes.cutout import Cutout
 from segkit.methods.classes.deciding import decide
-from segkit.methods.classes.doubt import doubt_of
 from segkit.methods.classes.familiarity import Comparison
 from segkit.methods.classes.features import log_brightness
-from segkit.methods.classes.light import typical_colours
 from segkit.methods.classes.probe import Probe
 from segkit.methods.classes.regions import CELL
 from segkit.regions.nearest import filled_from_nearest
@@ -77,10 +75,7 @@ def _label(model: Classifier, source: Source, workspace: Workspace, whole: Cutou
 
 def classify_in_tiles(run: TileRun, model: Classifier) -> TiledClassMap:
     source, grid, workspace = run
-    whole, tiles = model.cutout_of(source.composite.raster), grid.tiles()
-    if light := model.parts.light:
-        colours = typical_colours(Lattice.in_tiles(run).colours)
-        whole = whole._replace(correction=light.correction_for(colours, doubt_of(model, source.read, whole)))
+    whole, tiles = surveyed(model, source.composite.raster, source.read, partial(Lattice.in_tiles, run)), grid.tiles()
     if whole.brightness is None:
         sums = run.survey(
             "brightness", "Measuring brightness", partial(_sum_brightness, source, whole), "sum_and_count"

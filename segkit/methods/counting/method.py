@@ -1,0 +1,207 @@
+"""Counting: whole, in tiles, and in batches."""
+
+import os
+import tempfile
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from segkit import defaults
+from segkit._support import checks
+from segkit._support.archive import format_name
+from segkit._support.threads import thread_limit
+from segkit.composites import Composite
+from segkit.errors import DataError, ImageError, warn
+from segkit.formats.aligning import labels_of_array
+from segkit.formats.outputs import OBJECT_OUTPUTS
+from segkit.io.arrays import within_mask
+from segkit.io.rasters.bands import Bands
+from segkit.io.rasters.opening import as_raster
+from segkit.io.rasters.ranges import ValueRange
+from segkit.io.rasters.raster import Raster
+from segkit.io.windows import Read, Window, reader_of
+from segkit.methods.counting.diameter import checked_diameter, in_pixels, pixel_aspect
+from segkit.methods.counting.finding import Found
+from segkit.methods.counting.model import Counter, counter_names, read_counter, shipped_counter
+from segkit.methods.counting.survey import Survey, survey
+from segkit.methods.counting.view import View
+from segkit.methods.method import Method
+from segkit.metrics import Luv
+from segkit.results.objects import Classes, Objects
+from segkit.results.segmentation import Segmentation
+from segkit.tiling.components import TileLabels
+from segkit.tiling.grid import Grid, Tile, aligned
+from segkit.tiling.label_maps import TiledSegmentation, confidence_plane, read_confidence
+from segkit.tiling.lattice import Lattice
+from segkit.tiling.source import Source, TileRun
+from segkit.tiling.stitched import Stitched, label_tiles
+from segkit.tiling.workspace import Workspace
+
+_MARGIN = 112  # in zoomed pixels: as far as the network looks, and then some
+_TILE_LIMITS = (64, 4096)
+
+
+def _loaded(model: Any) -> Any:
+    """A `Counter`, or a classifier of objects."""
+    if isinstance(model, str) and model in counter_names():
+        return shipped_counter(model)
+    if isinstance(model, Counter):
+        return model
+    from segkit.methods.classes.classifier import CLASSIFIER_FORMAT, load_classifier
+
+    if isinstance(model, str | os.PathLike) and format_name(model) != CLASSIFIER_FORMAT.name:
+        if not Path(model).is_file():
+            raise DataError(f"no model {os.fspath(model)!r}: it is no file, and none of {', '.join(counter_names())}")
+        return read_counter(model)
+    classifier = load_classifier(model).using(None)
+    if not classifier.has_objects:
+        raise DataError("the classifier was not trained on objects: train it with --objects, or use classify --split")
+    return classifier
+
+
+def _in_own_range(raster: Raster) -> Raster:
+    """The network stretches an image anyway, so no bit depth need be guessed, and overlays are not dark."""
+    colouring, header = raster.colouring, raster.reader.header
+    is_picture = header.values.dtype in (np.uint8, bool) or header.palette is not None
+    if is_picture or colouring.choices.value_range or colouring.choices.bit_depth or not colouring.sample.size:
+        return raster
+    low, high = float(colouring.sample.min()), float(colouring.sample.max())
+    return raster.choosing(value_range=(low, high if high > low else low + 1 + abs(low)))
+
+
+def _label_tile(counter: Counter, source: Source, view: View, min_size: int, tile: Tile) -> TileLabels:
+    part, window = view.part_around(tile.window, _MARGIN), tile.window.grown(int(_MARGIN / 2 / view.zoom), view.shape)
+    planes, valid = view.planes(source.read, part)
+    found = Found.of(part, counter.graph.estimates(planes), valid, counter.settings)
+    numbers, confidence = found.objects(view, window, source.read(window)[1], counter.settings, min_size)
+    return TileLabels(numbers, window, planes=confidence_plane(confidence[tile.window.inside(window)]))
+
+
+def _one_class(numbers: Segmentation, window: Window) -> np.ndarray:
+    return numbers.read(window) > 0
+
+
+@dataclass(kw_only=True)
+class Count(Method):
+    task, default_tile, gives = "CountTask", defaults.COUNT_TILE, ("objects",)
+    model: Any = defaults.COUNTER
+    diameter: Any = None
+    min_size: int = 1
+
+    def __post_init__(self) -> None:
+        checks.whole_number("min_size", self.min_size, 1)
+        self.model, self.diameter = _loaded(self.model), checked_diameter(self.diameter)
+        self._classify = None
+        if not isinstance(self.model, Counter):
+            from segkit.methods.classes.method import Classify
+
+            checks.refuse(
+                "cannot be used with a trained classifier, which knows its objects' size", diameter=self.diameter
+            )
+            self._classify = Classify(model=self.model)
+
+    @property
+    def usual_outputs(self) -> list[str]:
+        return list(OBJECT_OUTPUTS)
+
+    def object_names(self) -> list[str]:
+        return self._classify.object_names() if self._classify else [self.model.name]
+
+    def composite(self, raster: Raster) -> Composite:
+        if self._classify:
+            return self._classify.composite(raster)
+        if raster.n_bands != 3:
+            raise ImageError(
+                f"the image has {raster.n_bands} bands: say with bands (--bands) which one shows the objects, "
+                "or which three are red, green and blue"
+            )
+        return Composite(_in_own_range(raster), Luv(), None)
+
+    def _survey(self, raster: Raster, read: Read, lattice: Lattice) -> Survey:
+        found = survey(self.model, read, raster.shape, lattice, in_pixels(self.diameter, raster), pixel_aspect(raster))
+        if found.why_unfamiliar:
+            warn(
+                f"{raster.path or 'the image'} is unlike what the model knows ({found.why_unfamiliar}), so its count "
+                "may be wrong: try another model, or label a few images and train one"
+            )
+        return found
+
+    def _stitched(self, run: TileRun, view: View) -> Stitched:
+        """A tile's side counts the pixels that the network sees."""
+        grid = run.grid._replace(side=aligned(np.clip(run.grid.side / view.zoom, *_TILE_LIMITS)))
+        label = partial(_label_tile, self.model, run.source, view, self.min_size)
+        return label_tiles(run._replace(grid=grid), "counted", "Tiles", label, connectivity=8)
+
+    def _objects(self, numbers: Segmentation, confidence: Any, seen: Survey) -> Objects:
+        classes = Classes({1: self.model.name}, partial(_one_class, numbers), confidence, bool(seen.why_unfamiliar))
+        return Objects(numbers, classes, None)
+
+    def run(self, image: Raster, mask: Any = None) -> Objects:
+        if self._classify:
+            return self._classify.run(image, mask).objects(min_size=self.min_size)
+        composite = self.composite(image.loaded())
+        pixels, valid = composite.read()
+        valid, whole = within_mask(valid, mask), Window.whole(valid.shape)
+        seen = self._survey(composite.raster, reader_of(pixels, valid), Lattice.of(pixels, valid))
+        if seen.found:
+            numbers, confidence = seen.found.objects(seen.view, whole, valid, self.model.settings, self.min_size)
+        else:  # in tiles even so, since the network takes far more memory than its image
+            source = Source(composite, labels_of_array(valid, composite.raster))
+            with tempfile.TemporaryDirectory() as folder:
+                run = TileRun(source, Grid(valid.shape, defaults.COUNT_TILE), Workspace(Path(folder), None, None))
+                found = self._stitched(run, seen.view)
+                numbers, confidence = TiledSegmentation(source, found).read(whole), read_confidence(found, whole)
+        segments = Segmentation(numbers.astype(np.int32, copy=False), numbers.max(), pixels, origin=composite.origin())
+        return self._objects(segments, partial(_part_of, confidence), seen)
+
+    def run_in_tiles(self, run: TileRun) -> Objects:
+        if self._classify:
+            return self._classify.run_in_tiles(run).objects(min_size=self.min_size)
+        seen = self._survey(run.source.composite.raster, run.source.read, Lattice.in_tiles(run))
+        found = self._stitched(run, seen.view)
+        return self._objects(TiledSegmentation(run.source, found), partial(read_confidence, found), seen)
+
+
+def _part_of(plane: np.ndarray, window: Window) -> np.ndarray:
+    return plane[window.slices]
+
+
+def count(
+    image: Any,
+    model: Any = defaults.COUNTER,
+    *,
+    diameter: float | str | None = None,
+    min_size: int = 1,
+    mask: Any = None,
+    bands: Bands = None,
+    value_range: ValueRange = None,
+    threads: int | None = None,
+    max_pixels: int = defaults.MAX_PIXELS,
+) -> Objects:
+    """Find, part and number the objects in an image, with no labels.
+
+    Parameters
+    ----------
+    image : a grey or RGB image of any bit depth, as `segment` takes it. Of other bands, choose one or three.
+    model : "nuclei", "particles", a pinned name such as "nuclei-v1", or a classifier that was trained on objects.
+    diameter : of a typical object, in pixels or with a unit as in "12um". By default the model finds it.
+    min_size : the fewest pixels that count as an object.
+    mask : (H, W), true where objects are to be found.
+    bands, value_range, threads, max_pixels : as for `segment`.
+
+    Returns
+    -------
+    `Objects`. It warns if the model cannot judge this kind of image, and the table's `unfamiliar` says so too.
+
+    Examples
+    --------
+    >>> y, x = np.mgrid[:80, :120]
+    >>> segkit.count(np.hypot(y % 40 - 20, x % 40 - 20) < 11)
+    <Objects: 6 in 120 x 80 pixels>
+    """
+    with thread_limit(threads):
+        method = Count(model=model, diameter=diameter, min_size=min_size)
+        return method.run(as_raster(image, bands, value_range, max_pixels), mask)
