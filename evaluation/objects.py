@@ -1,4 +1,4 @@
-"""Nuclei found and counted on val from five train images; and splitting and measuring beside scikit-image."""
+"""Objects found and counted on val from five train images; and splitting and measuring beside scikit-image."""
 
 import time
 from functools import partial
@@ -30,14 +30,14 @@ def plain_watershed(mask):
 
 def quality(data, seeds, features):
     results = {}
-    for name in ("fluorescent", "stained"):
-        train, val = (load_dataset(data / "nuclei" / name, split=split) for split in ("train", "val"))
+    for name in ("pebbles", "nuclei/tissue", "nuclei/stained", "nuclei/fluorescent"):
+        train, val = (load_dataset(data / name, split=split) for split in ("train", "val"))
         images, found = [sample.read_image() for sample in val], {}
 
         def classified(model, images=images):
             return map_jobs("Classes", partial(segkit.classify, model=model), images)
 
-        if not features:
+        if not features and name.endswith(("fluorescent", "stained")):
             maps = classified(train_classifier([(image, truth[0] > 0) for image, truth in (s.load() for s in train)]))
             found["components"] = [each.objects() for each in maps]
             found["plain watershed"] = [plain_watershed(each.labels > 0) for each in maps]
@@ -86,12 +86,13 @@ def speed():
 def main() -> None:
     parser = arguments(__doc__)
     parser.add_argument("--speed", action="store_true", help="measure only speed")
-    parser.add_argument("--features", help="train with these, at twice the size, and with one seed")
+    parser.add_argument("--features", help="train with these, at twice the size")
+    parser.add_argument("--seeds", type=int, default=1, help="how many models to train on each set")
     options = parser.parse_args()
     if options.speed:
         save("objects-speed", {"seconds": speed()})
     else:
-        results = quality(options.data, 1 if options.features else 3, options.features)
+        results = quality(options.data, options.seeds, options.features)
         save("objects-features" if options.features else "objects", {"split": "val", "results": results})
 
 
