@@ -187,7 +187,7 @@ def test_a_classifier_that_knows_its_pixel_size():
 def test_a_classifier_that_carries_a_counting_network(tmp_path):
     """Its graph is that of a pinned model, and is put back here so as not to be stored twice."""
     folder, graph = V1.with_name("v4"), shipped_counter("nuclei-v1").graph.array()
-    np.savez(tmp_path / "model.npz", **np.load(folder / "classifier-without-its-graph.npz"), counter_graph=graph)
+    np.savez(tmp_path / "model.npz", **np.load(folder / "classifier-without-its-graph.zip"), counter_graph=graph)
     result = segkit.classify(segkit.open_raster(V3 / "nuclei.tif"), tmp_path / "model.npz")
     assert np.abs(result.confidence - np.load(folder / "nuclei-confidence.npy")).mean() < 1e-3
 
