@@ -287,3 +287,7 @@ def test_the_grain_of_large_nuclei_is_not_counted(reference_data):
     largest = np.argmax([np.median(np.bincount(truth.ravel())[1:]) for truth in truths])
     image = zoomed(samples[largest].read_image()[..., :3], 3, Image.BICUBIC)
     assert len(segkit.count(image)) == pytest.approx(truths[largest].max(), rel=0.3)
+
+
+def test_one_nucleus_that_fills_the_frame(reference_data):
+    assert len(segkit.count(segkit.open_raster(reference_data / "microscopes/xy_8bit__nucleus_calibrated.tif"))) == 1

@@ -52,9 +52,9 @@ def _typical_diameter(parts: list[Found]) -> float | None:
     return _UNIT_DIAMETER * 2 ** float(np.average(sizes, weights=depths)) if depths.sum() >= _LEAST_EVIDENCE else None
 
 
-def _conviction(parts: list[Found]) -> float:
+def _conviction(parts: list[Found], fewest: int = 2) -> float:
     """The share of the basins' area that is kept. One blob alone may be the uneven light of an empty frame."""
-    if sum(each.is_kept.sum() for each in parts) < 2:
+    if sum(each.is_kept.sum() for each in parts) < fewest:
         return 0
     return sum(each.areas[each.is_kept].sum() for each in parts) / sum(each.areas.sum() for each in parts)
 
@@ -105,7 +105,8 @@ def survey(
         view, parts = look_from(1)
         if _conviction(parts) < _CONVINCING:
             far_view, far_parts = look_from(_FAR_OUT)
-            if _conviction(far_parts) > _conviction(parts):
+            saw_only_grain = any(each.basins.any() for each in parts) and not any(each.is_kept.any() for each in parts)
+            if _conviction(far_parts, fewest=1 if saw_only_grain else 2) > _conviction(parts):
                 view, parts = far_view, far_parts
     is_whole = parts[0].part == Window.whole(view.zoomed_shape)
     return Survey(view, _why_unfamiliar(parts, counter), parts[0] if is_whole else None)
