@@ -1,6 +1,5 @@
 """The public call, and the steps that keep its promises of count and size."""
 
-import warnings
 from typing import Any
 
 import numpy as np
@@ -10,7 +9,7 @@ from segkit._support.jit import kernel
 from segkit._support.progress import report
 from segkit._support.threads import thread_limit
 from segkit.composites import prepare
-from segkit.errors import SegkitWarning
+from segkit.errors import warn
 from segkit.io.rasters.bands import Bands
 from segkit.io.rasters.opening import as_raster
 from segkit.io.rasters.ranges import ValueRange
@@ -72,7 +71,7 @@ def warn_of_broken_promises(count: int, largest: int, settings: Settings, terms:
         )
     else:
         return
-    warnings.warn(message, SegkitWarning, stacklevel=3)
+    warn(message)
 
 
 def terms_for(n_pixels: int, settings: Settings, metric: Metric) -> Terms:
