@@ -111,7 +111,7 @@ class _Learner:
         smallest = np.concatenate(whole_areas).min(initial=np.inf)
         self.least_area = float(min(_SPECK_SHARE * usual, _UNDER_SMALLEST * smallest))
         self.pretrained = pretrained or self._best_pretrained()
-        self._framing = cache(partial(self._framing_for, self.pretrained))
+        self._framing = cache(self._find_framing)
 
     def _image(self, number: int) -> ClassImage:
         return self._images.under_one_light(number).in_three_channels(self._band_map)
@@ -119,9 +119,9 @@ class _Learner:
     def _as_taken(self, number: int) -> ClassImage:
         return self._images.as_taken(number).in_three_channels(self._band_map)
 
-    def _framing_for(self, pretrained: Pretrained, number: int) -> Framing:
+    def _find_framing(self, number: int) -> Framing:
         pixels, valid, _ = self._as_taken(number)
-        return pretrained.framing(reader_of(pixels, valid), valid.shape, Lattice.of(pixels, valid))
+        return self.pretrained.framing(reader_of(pixels, valid), valid.shape, Lattice.of(pixels, valid))
 
     def _best_pretrained(self) -> Pretrained:
         """The shipped network that does best on the labelled objects by itself."""
