@@ -21,6 +21,7 @@ from segkit.io.reading import Reading
 from segkit.io.windows import Window
 from segkit.regions.numbering import by_value
 from segkit.results.class_map import ClassMap
+from segkit.results.intensities import STATISTICS
 from segkit.results.objects import Objects
 from segkit.results.region_table import Columns
 from segkit.results.segmentation import Segmentation
@@ -53,7 +54,7 @@ def _table(source: Source, raster: Raster | None, reading: Reading, background: 
 
 
 def _without_bands(table: Columns) -> Columns:
-    return {name: column for name, column in table.items() if not name.startswith("band_")}
+    return {name: column for name, column in table.items() if name.rpartition("_")[2] not in STATISTICS}
 
 
 def measure(

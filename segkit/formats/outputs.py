@@ -45,6 +45,10 @@ def _labels(result: Any, path: Path, saving: Saving) -> None:
     result.save_noted_labels(path, saving.note | result.note(), saving.pyramid)
 
 
+def _of_cells(write: Writer) -> Writer:
+    return lambda result, path, saving: write(result.cells, path, saving)
+
+
 def _overlay(result: Any, path: Path, saving: Saving) -> None:
     write_png(path, result.overlay(), saving.note)
 
@@ -100,6 +104,11 @@ OUTPUTS = {
     "objects": Output("_objects.tif", _labels, "objects", "tile", brings=("object-overlay", "object-table")),
     "object-overlay": Output("_objects_overlay.png", _overlay, "objects", "tile"),
     "object-table": Output("_objects.csv", _calling("save_table", "image"), "objects", "tile"),
+    "rois": Output("_RoiSet.zip", _calling("save_rois", "simplify"), "objects", has_polygons=True),
+    "cells": Output("_objects_expanded.tif", _of_cells(_labels), "objects", "tile"),
+    "cell-rois": Output(
+        "_expanded_RoiSet.zip", _of_cells(_calling("save_rois", "simplify")), "objects", has_polygons=True
+    ),
     "geojson": Output(".geojson", _calling("save_geojson", "simplify"), memory="tile", has_polygons=True),
     "gpkg": Output(".gpkg", _calling("save_geopackage", "simplify"), memory="tile", has_polygons=True),
     "coco": Output("_coco.json", _coco, has_polygons=True, names_image=True),
@@ -113,6 +122,7 @@ MAP_KINDS = ("labels", "classes")  # the label map itself
 # By kind of result. A summary gathers the first that is saved.
 TABLES = {"objects": "object-table", "classes": "table", "segments": "regions"}
 OBJECT_OUTPUTS = ("objects", *OUTPUTS["objects"].brings)
+CELL_OUTPUTS = ("cells", "cell-rois")
 # How the stems end of the outputs that could be taken for an image or for its labels.
 OUTPUT_ENDINGS = {
     kind: PurePath(output.ending).stem

@@ -1,6 +1,7 @@
 """Telling segkit's own files from the user's, so that only the first are replaced unasked."""
 
 import re
+import zipfile
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -33,7 +34,12 @@ def _is_own_archive(path: Path) -> bool:
     return (format_name(path) or "").startswith("segkit-")
 
 
-_CONTAINERS = {".gpkg": is_unedited_geopackage, ".mat": _is_own_mat, ".npz": _is_own_archive}
+def _is_own_zip(path: Path) -> bool:
+    with zipfile.ZipFile(path) as archive:
+        return VERSION_KEY.encode() in archive.comment
+
+
+_CONTAINERS = {".zip": _is_own_zip, ".gpkg": is_unedited_geopackage, ".mat": _is_own_mat, ".npz": _is_own_archive}
 
 
 def written_by_segkit(path: Path) -> bool:

@@ -13,9 +13,11 @@ from segkit._support import checks
 from segkit._support.archive import digest
 from segkit._support.source import source_digest
 from segkit.composites import Composite, composite_under
-from segkit.formats.outputs import OBJECT_OUTPUTS, OUTPUTS
+from segkit.errors import SegkitError
+from segkit.formats.outputs import CELL_OUTPUTS, OBJECT_OUTPUTS, OUTPUTS
 from segkit.io.rasters.raster import Raster
 from segkit.metrics.loading import load_metric
+from segkit.results.cells import checked_distance
 from segkit.results.label_map import LabelMap
 from segkit.tiling.source import TileRun
 
@@ -108,16 +110,36 @@ class DistanceMethod(Method):
 
 
 @dataclass(kw_only=True)
-class ClassMethod(Method):
+class ObjectMethod(Method):
+    """One whose results are objects, or have them."""
+
+    min_size: int = 1  # the fewest pixels that count as an object
+    expand: Any = None
+
+    def __post_init__(self) -> None:
+        self.expand = checked_distance(self.expand)
+
+    @property
+    def object_outputs(self) -> list[str]:
+        return [*OBJECT_OUTPUTS, *(["cells"] if self.expand else [])]
+
+    def kinds(self, outputs: Collection[str]) -> set[str]:
+        if not self.expand and (of_cells := [name for name in outputs if name in CELL_OUTPUTS]):
+            raise SegkitError(f"--save {of_cells[0]} needs --expand, which says how far objects grow into cells")
+        return super().kinds(outputs) | ({"objects"} if self.expand else set())
+
+
+@dataclass(kw_only=True)
+class ClassMethod(ObjectMethod):
     """One that gives each pixel a class."""
 
     gives = ("classes", "objects")
-    min_size: int = 1  # the fewest pixels that the table counts as an object
     sieve: int = 1
     split: bool | None = None
     background: int | None = None
 
     def __post_init__(self) -> None:
+        super().__post_init__()
         checks.whole_number("--min-size", self.min_size, 1)
         checks.whole_number("--sieve", self.sieve, 1)
 
@@ -127,7 +149,7 @@ class ClassMethod(Method):
 
     @property
     def usual_outputs(self) -> list[str]:
-        return ["classes", "overlay", *(OBJECT_OUTPUTS if self.splits else ())]
+        return ["classes", "overlay", *(self.object_outputs if self.splits or self.expand else ())]
 
     def kinds(self, outputs: Collection[str]) -> set[str]:
         return super().kinds(outputs) | ({"objects"} if self.splits or self.split is not None else set())
@@ -137,4 +159,4 @@ class ClassMethod(Method):
         if "objects" not in kinds:
             return {"classes": classes}
         objects = classes.objects(split=self.split, min_size=self.min_size, background=self.background)
-        return {"classes": classes, "objects": objects}
+        return {"classes": classes, "objects": objects.with_cells(self.expand)}

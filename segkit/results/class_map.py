@@ -194,6 +194,9 @@ class ClassMap(LabelMap):
     def _object_indices(self, kept: np.ndarray, window: Window) -> np.ndarray:
         return kept[self.class_indices(window)]
 
+    def _valid_in(self, window: Window) -> np.ndarray:
+        return self.class_indices(window) > 0
+
     def _find_objects(self, kept: np.ndarray, split: bool, min_size: int, window: Window) -> tuple[np.ndarray, int]:
         classes = self._object_indices(kept, window)
         if not split:
@@ -245,7 +248,8 @@ class ClassMap(LabelMap):
         numbers = self._object_numbers(
             partial(self._find_objects, kept, split, checks.whole_number("min_size", min_size, 1))
         )
-        classes = Classes(names, partial(self._object_indices, kept), self._confidence_in, self.is_unfamiliar)
+        indices = partial(self._object_indices, kept)
+        classes = Classes(names, indices, self._confidence_in, self.is_unfamiliar, self._valid_in)
         return Objects(numbers, classes, checked_pixel_size(pixel_size))
 
     def _class_sums(self, min_size: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

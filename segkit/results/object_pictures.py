@@ -15,9 +15,14 @@ _COLOURS = np.array(
 _MOST_NUMBERED, _LETTERS = 2000, 9  # the second is their height in pixels
 
 
-def draw_objects(pixels: np.ndarray, labels: np.ndarray, table: Columns | None = None) -> np.ndarray:
+def draw_objects(
+    pixels: np.ndarray, labels: np.ndarray, cells: np.ndarray | None = None, table: Columns | None = None
+) -> np.ndarray:
     """With their `table`, the objects that have room show their numbers."""
     picture, is_object = eight_bit(pixels), labels > 0
+    if cells is not None:
+        is_outline = outlines(cells) & (cells > 0)
+        picture[is_outline] = 0.4 * picture[is_outline] + 0.6 * _COLOURS[cells[is_outline] % len(_COLOURS)]
     colours = _COLOURS[labels[is_object] % len(_COLOURS)]
     picture[is_object] = np.where(outlines(labels)[is_object, None], colours, 0.8 * picture[is_object] + 0.2 * colours)
     if table is None or len(table["label"]) > _MOST_NUMBERED:

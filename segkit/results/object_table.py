@@ -1,6 +1,5 @@
-"""Measuring objects, a window at a time, so that tiles and whole images share the code."""
+"""Measuring objects' shapes, a window at a time, so that tiles and whole images share the code."""
 
-from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -8,64 +7,13 @@ import numpy as np
 from segkit._support.jit import lean_kernel
 from segkit._support.progress import track
 from segkit.io.rasters.ground import Ruler, Sides
-from segkit.io.windows import Window
+from segkit.results.intensities import Statistics
 from segkit.results.label_map import LabelMap
 from segkit.results.region_table import Columns, Moments, ellipses, ellipses_in_pixels, with_rim
 from segkit.results.segmentation import Segmentation
 
-# A window to the planes that are measured in it, by name: each one's values, and where those are known.
-ReadPlanes = Callable[[Window], Iterator[tuple[str, np.ndarray, np.ndarray | None]]]
 _STEPS = np.array([(0, 1), (1, 1), (1, 0), (1, -1)])  # (down, across), by ascending angle
 _PERIMETERS = ("perimeter", "smooth_perimeter")
-
-
-class Statistics:
-    """Of one quantity, for each object. The squares are about a value of its own, and so lose no digits."""
-
-    def __init__(self, count: int) -> None:
-        self.counts, self._sums, self._squares, self._anchors = np.zeros((4, count))
-        self.lowest, self.highest = np.full(count, np.nan), np.full(count, np.nan)
-
-    def add(self, objects: np.ndarray, values: np.ndarray) -> np.ndarray:
-        """It returns the values less their objects' anchors."""
-        values = values.astype(float)
-        _accumulate(objects, values, self.counts, self._anchors, self._sums, self._squares, self.lowest, self.highest)
-        return values
-
-    @property
-    def offsets(self) -> np.ndarray:
-        """From the anchors to the means."""
-        return self._sums / np.where(self.counts > 0, self.counts, np.nan)
-
-    @property
-    def means(self) -> np.ndarray:
-        return self._anchors + self.offsets
-
-    @property
-    def variances(self) -> np.ndarray:
-        return np.maximum(self._squares / self.counts.clip(1) - self.offsets**2, 0)
-
-
-@lean_kernel
-def _accumulate(
-    objects: np.ndarray,
-    values: np.ndarray,
-    counts: np.ndarray,
-    anchors: np.ndarray,
-    sums: np.ndarray,
-    squares: np.ndarray,
-    lowest: np.ndarray,
-    highest: np.ndarray,
-) -> None:
-    for at in range(len(objects)):
-        own, value = objects[at], values[at]
-        if counts[own] == 0:
-            anchors[own] = lowest[own] = highest[own] = value
-        lowest[own], highest[own] = min(lowest[own], value), max(highest[own], value)
-        values[at] = value - anchors[own]
-        counts[own] += 1
-        sums[own] += values[at]
-        squares[own] += values[at] ** 2
 
 
 class _RowEnds(NamedTuple):
@@ -127,6 +75,7 @@ class Shapes(NamedTuple):
     covariances: np.ndarray
     crossings: np.ndarray  # (steps, objects): how often a line along each of the steps crosses the outline
     convex_areas: np.ndarray
+    last_windows: np.ndarray  # the index of the last window that each lies in
 
     @property
     def moments(self) -> Moments:
@@ -172,11 +121,11 @@ def _perimeters_on_ground(numbers: LabelMap, count: int, ruler: Ruler) -> np.nda
     return totals
 
 
-def survey(numbers: LabelMap, count: int, read_planes: ReadPlanes) -> tuple[Shapes, dict[str, Statistics]]:
+def survey(numbers: LabelMap, count: int) -> Shapes:
     """Of the objects 1 to `count`. 0 is none."""
-    rows, columns, planes = Statistics(count), Statistics(count), dict[str, Statistics]()
+    rows, columns, last_windows = Statistics(count), Statistics(count), np.zeros(count, np.intp)
     products, crossings, row_ends = np.zeros(count), np.zeros((len(_STEPS), count), np.int64), []
-    for window in track("Measuring", numbers.windows()):
+    for index, window in enumerate(track("Measuring", numbers.windows())):
         rimmed = with_rim(numbers.read, window, numbers.shape)
         is_object = rimmed[1:-1, 1:-1] > 0
         ys, xs = np.nonzero(is_object)
@@ -188,13 +137,11 @@ def survey(numbers: LabelMap, count: int, read_planes: ReadPlanes) -> tuple[Shap
             np.add.at(own, objects[flat[at + offset] != labels], 2)  # every line that leaves has entered
         is_end = (flat[at - 1] != labels) | (flat[at + 1] != labels)
         row_ends.append(_RowEnds(objects[is_end], ys[is_end], xs[is_end], xs[is_end]).joined())
-        for name, values, is_known in read_planes(window):
-            known = slice(None) if is_known is None else is_known[is_object]
-            statistics = planes[name] = planes.get(name) or Statistics(count)
-            statistics.add(objects[known], values[is_object][known])
+        last_windows[objects] = index
     ends = _RowEnds(*map(np.concatenate, zip(*row_ends, strict=True))).joined()
     covariances = products / rows.counts - rows.offsets * columns.offsets
-    return Shapes(rows, columns, covariances, crossings, _convex_areas(ends, rows.highest - rows.lowest + 1)), planes
+    convex_areas = _convex_areas(ends, rows.highest - rows.lowest + 1)
+    return Shapes(rows, columns, covariances, crossings, convex_areas, last_windows)
 
 
 def shape_columns(shapes: Shapes, image_shape: tuple[int, ...], ruler: Ruler | None) -> Columns:

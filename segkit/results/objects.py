@@ -1,18 +1,21 @@
 """Objects, numbered and measured."""
 
-from collections.abc import Callable, Iterable, Iterator
-from functools import cached_property
+from collections.abc import Callable, Iterable
+from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from segkit._support.files import PathLike, write_csv
+from segkit._support.progress import track
 from segkit.io.label_tiffs import Layer
 from segkit.io.pixel_size import PixelSize
 from segkit.io.rasters.ground import Ruler
 from segkit.io.windows import Window
 from segkit.io.writing import png_bytes
+from segkit.results.cells import CellIntensities, cells_in, checked_distance, reach_and_spacing, size_columns
+from segkit.results.intensities import Intensities, Statistics, band_planes
 from segkit.results.label_map import LabelMap
 from segkit.results.object_pictures import draw_objects
 from segkit.results.object_table import shape_columns, survey, unit_columns
@@ -33,6 +36,7 @@ class Classes(NamedTuple):
     indices: Callable[[Window], np.ndarray]  # each pixel's class, from 1 in the order of `names`
     confidence: Callable[[Window], np.ndarray]
     is_unfamiliar: bool | None
+    valid: Callable[[Window], np.ndarray] | None = None  # false on the pixels that were left out
 
 
 class Objects(LabelMap):
@@ -43,6 +47,7 @@ class Objects(LabelMap):
     labels : (H, W) int32. Objects are numbered from 1 in reading order, and 0 is none.
     n_objects : how many there are.
     is_unfamiliar : whether the model cannot judge this kind of image, if it can tell.
+    cells : after `with_cells`, the grown objects, with the same numbers. Otherwise None.
 
     Examples
     --------
@@ -53,6 +58,7 @@ class Objects(LabelMap):
     """
 
     _always_ome = True
+    cells: "Objects | None" = None
 
     def __init__(self, numbers: Segmentation, classes: Classes | None, pixel_size: PixelSize | None) -> None:
         """`numbers` holds the labels, in memory or in tiles."""
@@ -104,33 +110,75 @@ class Objects(LabelMap):
         """ImageJ shows 16 bits best."""
         return Layer(self.shape, np.dtype(np.uint16 if self.n_objects < 2**16 else np.int32), self.read, 0)
 
+    def with_cells(self, expand: float | str) -> "Objects":
+        """Grow each object into a cell, as scikit-image's `expand_labels` does. Pixels that were left out stay out.
+
+        Parameters
+        ----------
+        expand : how far, in pixels or with a unit as in "3um". Where cells meet, each pixel goes to the nearer object.
+
+        Returns
+        -------
+        The same objects, with their `cells`. Their table also measures each cell, and its ring round the object.
+
+        Examples
+        --------
+        >>> classes = segkit.grow(np.uint8([[0, 9, 250, 5, 0]]), [[1, 1, 2, 1, 1]])
+        >>> objects = classes.objects(background=1).with_cells(1)
+        >>> objects.cells.labels.tolist(), objects.table()["ring_band_1_mean"].tolist()
+        ([[0, 1, 1, 1, 0]], [7.0])
+        """
+        result = Objects(self._numbers, self._classes, self._given_size)
+        if distance := checked_distance(expand):
+            valid = self._classes.valid if self._classes else None
+            grow = partial(cells_in, self._numbers, *reach_and_spacing(distance, self.pixel_size), valid)
+            result.cells = Objects(self._numbers.redrawn("cells", "Expanding", grow), None, self._given_size)
+        return result
+
+    @cached_property
+    def _geometry(self) -> tuple[Columns, Columns, np.ndarray]:
+        """The columns in pixels, those in units, and the last window of each object."""
+        shapes = survey(self, self.n_objects)
+        in_units = unit_columns(self._numbers, shapes, self.ruler) if self.ruler and self.ruler.unit else {}
+        return shape_columns(shapes, self.shape, self.ruler), in_units, shapes.last_windows
+
+    def _class_columns(self, classes: Classes) -> Columns:
+        indices, confidence = np.zeros(self.n_objects, np.intp), Statistics(self.n_objects)
+        for window in self.windows():
+            numbers = self.read(window)
+            objects = numbers[numbers > 0].astype(np.int64) - 1
+            indices[objects] = classes.indices(window)[numbers > 0] - np.intp(1)
+            confidence.add(objects, classes.confidence(window)[numbers > 0])
+        return {
+            "class": np.array(list(classes.names), np.int64)[indices],
+            "name": np.array(list(classes.names.values()), str)[indices],
+            "confidence": confidence.means,
+        }
+
+    def _band_columns(self) -> Columns:
+        raster, last_windows = self._numbers.measured_raster(), self._geometry[2]
+        own = Intensities(last_windows)
+        of_cells = CellIntensities(last_windows if self.cells is None else self.cells._geometry[2])
+        for index, window in enumerate(track("Measuring bands", self.windows())):
+            numbers, planes = self.read(window), list(band_planes(raster, window))
+            own.add(index, numbers, planes)
+            if self.cells is not None:
+                of_cells.add(index, numbers, self.cells.read(window), planes)
+        return own.columns() | of_cells.columns()
+
     @cached_property
     def _columns(self) -> Columns:
-        raster, classes = self._numbers.measured_raster(), self._classes
-
-        def read_planes(window: Window) -> Iterator[tuple[str, np.ndarray, np.ndarray | None]]:
-            if classes:
-                yield "class", classes.indices(window), None
-                yield "confidence", classes.confidence(window), None
-            for band, measured in zip(raster.measured_bands, raster.measurements(window), strict=True):
-                yield f"band_{band}", *measured
-
-        shapes, planes = survey(self, self.n_objects, read_planes)
-        table = {"label": np.arange(1, self.n_objects + 1)}
+        classes, (in_pixels, in_units, _) = self._classes, self._geometry
+        table = {"label": np.arange(1, self.n_objects + 1)} | (self._class_columns(classes) if classes else {})
+        table |= in_pixels
         if classes:
-            indices = planes.pop("class").highest.astype(np.intp) - 1
-            table["class"] = np.array(list(classes.names), np.int64)[indices]
-            table["name"] = np.array(list(classes.names.values()), str)[indices]
-        table |= shape_columns(shapes, self.shape, self.ruler)
-        if classes:
-            table["confidence"] = planes.pop("confidence").means
-        if self.ruler and self.ruler.unit:
-            table |= unit_columns(self._numbers, shapes, self.ruler)
+            table["confidence"] = table.pop("confidence")  # it follows the shapes
+        table |= in_units
         if not self.placement.is_plain:
             table["x"], table["y"] = self.placement.apply(np.column_stack([table["column"], table["row"]]) + 0.5).T
-        for name, band in planes.items():
-            found = band.means, np.sqrt(band.variances), band.lowest, band.highest
-            table |= {f"{name}_{kind}": each for kind, each in zip(("mean", "std", "min", "max"), found, strict=True)}
+        if self.cells is not None:
+            table |= size_columns(table, self.cells._geometry[0] | self.cells._geometry[1])
+        table |= self._band_columns()
         if classes and classes.is_unfamiliar is not None:
             table["unfamiliar"] = np.full(self.n_objects, classes.is_unfamiliar)
         return table
@@ -149,7 +197,9 @@ class Objects(LabelMap):
         - `solidity`, its share of its convex hull; whether it `touches_edge`; and its mean `confidence`
         - with a pixel size: `area_um2`, `perimeter_um` and so on, in its unit. On a map, metres on the ground.
         - on a map, or in a part of a slide: the centroid's `x` and `y` there
-        - `band_1_mean`, `band_1_std`, `band_1_min`, `band_1_max` and so on, of the values as they are stored
+        - `band_1_mean`, `band_1_std`, `band_1_min`, `band_1_max`, `band_1_median`, `band_1_sum` and so on, of the
+          values as they are stored
+        - after `with_cells`: the areas and the bands' columns again, starting with `ring_` and `cell_`
 
         Examples
         --------
@@ -172,8 +222,22 @@ class Objects(LabelMap):
     def overlay(self) -> np.ndarray:
         """uint8 RGB: the image, with each object outlined in a colour, and numbered if there is room."""
         if self.is_tiled:
-            return self._numbers.reduced_picture("objects", draw_objects)
-        return draw_objects(self._pixels_in(Window.whole(self.shape)), self.labels, self._columns)
+            return self._numbers.reduced_picture("objects", draw_objects, self.cells)
+        cells = None if self.cells is None else self.cells.labels
+        return draw_objects(self._pixels_in(Window.whole(self.shape)), self.labels, cells, self._columns)
+
+    def save_rois(self, path: PathLike, *, simplify: float = 0) -> None:
+        """Write a set of ROIs for ImageJ's ROI Manager, which fills each to the object's own pixels.
+
+        Parameters
+        ----------
+        path : the `.zip` file to write.
+        simplify : as for `polygons`.
+        """
+        from segkit.formats.imagej_writing import rois_of, write_rois
+
+        self._protect_source(path)
+        write_rois(path, rois_of(self._shapes(simplify), self.measured_raster()))
 
     def save_yolo(self, path: PathLike, *, simplify: float = 0) -> None:
         """Write YOLO's polygons: a line for each object. The classes but the background count from 0.
@@ -213,9 +277,11 @@ class Objects(LabelMap):
 
 def write_object_table(path: PathLike, table: Columns, image: Any) -> None:
     name = Path(image).name if image else ""
-    # Float32 confidences and sums of many values end in noise.
+    # Float32 confidences and sums of many values end in noise. Whole numbers keep every digit.
     columns = (
-        [float(f"{x:.10g}") for x in each.tolist()] if each.dtype.kind == "f" else each.tolist()
+        [x if x.is_integer() else float(f"{x:.10g}") for x in each.tolist()]
+        if each.dtype.kind == "f"
+        else each.tolist()
         for each in table.values()
     )
     rows = ((name, *row, TABLE_FORMAT_VERSION) for row in zip(*columns, strict=True))

@@ -178,9 +178,14 @@ class Segmentation(LabelMap):
             np.floor_divide(picture, 3, out=picture, where=~self.valid[..., None])
         return draw_boundaries(picture, self.labels)
 
-    def reduced_picture(self, stage: str, draw: Callable[[np.ndarray, np.ndarray], np.ndarray]) -> np.ndarray:
-        """For segkit's own use: what `draw` makes of the pixels and the labels. Only from tiles is it reduced."""
-        return draw(self._pixels, self.labels)
+    def reduced_picture(self, stage: str, draw: Callable[..., np.ndarray], more: LabelMap | None = None) -> np.ndarray:
+        """For segkit's own use: what `draw` makes of the pixels, the labels and any `more`. Only tiles reduce it."""
+        return draw(self._pixels, self.labels, *([] if more is None else [more.labels]))
+
+    def redrawn(self, stage: str, title: str, labels_in: Callable[[Window], np.ndarray]) -> "Segmentation":
+        """For segkit's own use: the same segments, on other pixels."""
+        labels = np.vstack([labels_in(window) for window in track(title, self.windows())])
+        return Segmentation(labels, self.n_segments, self._pixels, origin=self._origin)
 
     def mean_colours(self) -> np.ndarray:
         """(H, W, 3) uint8: each segment in its mean colour, and masked-out pixels black."""

@@ -47,6 +47,10 @@ def tile_classes(indices: np.ndarray, confidence: np.ndarray) -> TileLabels:
     return TileLabels(indices, None, summed=[confidence], planes=confidence_plane(confidence))
 
 
+def _tile_as_read(labels_in: Callable[[Window], np.ndarray], tile: Tile) -> TileLabels:
+    return TileLabels(labels_in(tile.window), None)
+
+
 class _InTiles(LabelMap):
     """Whatever asks for all of the `labels` at once gets them too, if the image is within the limit for whole ones."""
 
@@ -81,6 +85,9 @@ class _InTiles(LabelMap):
     def measured_raster(self) -> Raster:
         return self._source.composite.raster
 
+    def _label_again(self, stage: str, title: str, label: Callable[[Tile], TileLabels]) -> Stitched:
+        return label_tiles(TileRun(self._source, self._found.grid, self._found.workspace), stage, title, label, 8)
+
     def _features(self, simplify: float) -> Iterator[Features]:
         raster, names = self.measured_raster(), self._class_names([])
         for tile, components, geometries, totals in whole_polygons(self._found, raster, simplify):
@@ -93,17 +100,18 @@ class _InTiles(LabelMap):
     def _in_picture(self, window: Window) -> Window:
         return Window(*(-(-side // self._picture_step) for side in window))
 
-    def _draw_tile(self, draw: Callable[[np.ndarray, np.ndarray], np.ndarray], tile: Tile) -> Record:
+    def _draw_tile(self, draw: Callable[..., np.ndarray], more: LabelMap | None, tile: Tile) -> Record:
         window = tile.window.grown(1, self.shape)
-        picture = draw(self._pixels_in(window), self.read(window))[tile.window.inside(window)]
+        labels = (each.read(window) for each in (self, more) if each is not None)
+        picture = draw(self._pixels_in(window), *labels)[tile.window.inside(window)]
         height, width = self._in_picture(tile.window).shape
         small = resampled(picture, (max(height, 1), max(width, 1)), Resampling.BOX)
         return {"picture": packed(small)}
 
-    def reduced_picture(self, stage: str, draw: Callable[[np.ndarray, np.ndarray], np.ndarray]) -> np.ndarray:
-        """`draw` makes a tile's picture at full size, from its pixels and labels."""
+    def reduced_picture(self, stage: str, draw: Callable[..., np.ndarray], more: LabelMap | None = None) -> np.ndarray:
+        """`draw` makes a tile's picture at full size, from its pixels, its labels and any `more`."""
         workspace, tiles = self._found.workspace, self._found.grid.tiles()
-        workspace.run(stage, "Drawing", partial(self._draw_tile, draw), tiles)
+        workspace.run(stage, "Drawing", partial(self._draw_tile, draw, more), tiles)
         picture = np.empty((*self._in_picture(Window.whole(self.shape)).shape, 3), np.uint8)
         for tile in tiles:
             if (part := self._in_picture(tile.window)).size:
@@ -124,6 +132,10 @@ class TiledSegmentation(_InTiles, Segmentation):
 
     def _values(self, tile: Tile) -> np.ndarray:
         return self._found.own(tile, "values")[0]
+
+    def redrawn(self, stage: str, title: str, labels_in: Callable[[Window], np.ndarray]) -> Segmentation:
+        found = self._label_again(stage, title, partial(_tile_as_read, labels_in))
+        return TiledSegmentation(self._source, found, count=self.n_segments)
 
     def _draw(self, pixels: np.ndarray, labels: np.ndarray) -> np.ndarray:
         picture = eight_bit(pixels)
@@ -166,9 +178,6 @@ class TiledClassMap(_InTiles, ClassMap):
 
     def _confidence_in(self, window: Window) -> np.ndarray:
         return read_confidence(self._found, window)
-
-    def _label_again(self, stage: str, title: str, label: Callable[[Tile], TileLabels]) -> Stitched:
-        return label_tiles(TileRun(self._source, self._found.grid, self._found.workspace), stage, title, label, 8)
 
     def _sieve_tile(self, least_size: int, tile: Tile) -> TileLabels:
         window = tile.window.grown(min(least_size + _SIEVE_MARGIN, _WIDEST_MARGIN), self.shape)

@@ -23,6 +23,7 @@ def _flags(
     min_size: c.MinSize = 1,
     sieve: c.Sieve = 1,
     split: c.Split = None,
+    expand: c.Expand = None,
     background: Annotated[
         int | None, typer.Option(help="The class that has no objects. By default the one called background, or 0.")
     ] = None,

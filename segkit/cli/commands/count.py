@@ -7,6 +7,7 @@ from typer import Option
 
 from segkit import defaults
 from segkit.cli.batch import batch_command
+from segkit.cli.class_options import Expand
 
 
 def _flags(
@@ -18,6 +19,7 @@ def _flags(
     ] = None,
     summary: Annotated[Path | None, Option(metavar="FILE", help="Gather all the objects in this CSV file.")] = None,
     min_size: Annotated[int, Option(metavar="PIXELS", help="Leave out objects of a smaller area.")] = 1,
+    expand: Expand = None,
 ) -> dict[str, Any]:
     """Find, count and measure nuclei or particles, with no labels."""
     return dict(locals())

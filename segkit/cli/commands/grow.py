@@ -39,6 +39,7 @@ def _flags(
     min_size: c.MinSize = 1,
     sieve: c.Sieve = 1,
     split: c.Split = None,
+    expand: c.Expand = None,
     metric: o.Metric = defaults.METRIC,
     detail: o.Detail = None,
     features: o.Features = None,
@@ -50,7 +51,8 @@ def _flags(
     sides = None if box is None else o.numbers("--box", "TOP,LEFT,BOTTOM,RIGHT", box)
     marks = {"points": _points(point), "box": sides, "background": background, "names": c.given_names(name)}
     hierarchy = {"metric": metric, "detail": detail, "features": features, "device": device}
-    return {"seeds": seeds, "min_size": min_size, "sieve": sieve, "split": split, **hierarchy, **marks}
+    objects = {"min_size": min_size, "sieve": sieve, "split": split, "expand": expand}
+    return {"seeds": seeds, **objects, **hierarchy, **marks}
 
 
 grow = batch_command("grow", _flags, ("classes", "objects"), has_tiles=False)

@@ -7,7 +7,6 @@ import numpy as np
 
 from segkit import defaults
 from segkit.composites import Composite
-from segkit.formats.outputs import OBJECT_OUTPUTS
 from segkit.io.rasters.raster import Raster
 from segkit.methods.classes.api import classify, composite_for
 from segkit.methods.classes.classifier import load_classifier
@@ -35,7 +34,7 @@ class Classify(ClassMethod):
 
     @property
     def usual_outputs(self) -> list[str]:
-        return ["classes", "overlay", "table", *(OBJECT_OUTPUTS if self.splits else ())]
+        return ["classes", "overlay", "table", *(self.object_outputs if self.splits or self.expand else ())]
 
     def object_names(self) -> list[str]:
         left_out = classes_without_objects(self.model.names) if self.background is None else [self.background]

@@ -16,7 +16,6 @@ from segkit._support.threads import thread_limit
 from segkit.composites import Composite
 from segkit.errors import DataError, ImageError, warn
 from segkit.formats.aligning import labels_of_array
-from segkit.formats.outputs import OBJECT_OUTPUTS
 from segkit.io.arrays import within_mask
 from segkit.io.rasters.bands import Bands
 from segkit.io.rasters.opening import as_raster
@@ -28,7 +27,7 @@ from segkit.methods.counting.finding import Found
 from segkit.methods.counting.model import Counter, counter_names, read_counter, shipped_counter
 from segkit.methods.counting.survey import Survey, survey
 from segkit.methods.counting.view import View
-from segkit.methods.method import Method
+from segkit.methods.method import ObjectMethod
 from segkit.metrics import Luv
 from segkit.results.objects import Classes, Objects
 from segkit.results.segmentation import Segmentation
@@ -85,13 +84,13 @@ def _one_class(numbers: Segmentation, window: Window) -> np.ndarray:
 
 
 @dataclass(kw_only=True)
-class Count(Method):
+class Count(ObjectMethod):
     task, default_tile, gives = "CountTask", defaults.COUNT_TILE, ("objects",)
     model: Any = defaults.COUNTER
     diameter: Any = None
-    min_size: int = 1
 
     def __post_init__(self) -> None:
+        super().__post_init__()
         checks.whole_number("min_size", self.min_size, 1)
         self.model, self.diameter = _loaded(self.model), checked_diameter(self.diameter)
         self._classify = None
@@ -105,7 +104,7 @@ class Count(Method):
 
     @property
     def usual_outputs(self) -> list[str]:
-        return list(OBJECT_OUTPUTS)
+        return self.object_outputs
 
     def object_names(self) -> list[str]:
         return self._classify.object_names() if self._classify else [self.model.name]
@@ -135,13 +134,14 @@ class Count(Method):
         label = partial(_label_tile, self.model, run.source, view, self.min_size)
         return label_tiles(run._replace(grid=grid), "counted", "Tiles", label, connectivity=8)
 
-    def _objects(self, numbers: Segmentation, confidence: Any, seen: Survey) -> Objects:
-        classes = Classes({1: self.model.name}, partial(_one_class, numbers), confidence, bool(seen.why_unfamiliar))
-        return Objects(numbers, classes, None)
+    def _objects(self, numbers: Segmentation, confidence: Any, valid: Any, seen: Survey) -> Objects:
+        is_unfamiliar = bool(seen.why_unfamiliar)
+        classes = Classes({1: self.model.name}, partial(_one_class, numbers), confidence, is_unfamiliar, valid)
+        return Objects(numbers, classes, None).with_cells(self.expand)
 
     def run(self, image: Raster, mask: Any = None) -> Objects:
         if self._classify:
-            return self._classify.run(image, mask).objects(min_size=self.min_size)
+            return self._classify.run(image, mask).objects(min_size=self.min_size).with_cells(self.expand)
         composite = self.composite(image.loaded())
         pixels, valid = composite.read()
         valid, whole = within_mask(valid, mask), Window.whole(valid.shape)
@@ -155,18 +155,23 @@ class Count(Method):
                 found = self._stitched(run, seen.view)
                 numbers, confidence = TiledSegmentation(source, found).read(whole), read_confidence(found, whole)
         segments = Segmentation(numbers.astype(np.int32, copy=False), numbers.max(), pixels, origin=composite.origin())
-        return self._objects(segments, partial(_part_of, confidence), seen)
+        return self._objects(segments, partial(_part_of, confidence), partial(_part_of, valid), seen)
 
     def run_in_tiles(self, run: TileRun) -> Objects:
         if self._classify:
-            return self._classify.run_in_tiles(run).objects(min_size=self.min_size)
+            return self._classify.run_in_tiles(run).objects(min_size=self.min_size).with_cells(self.expand)
         seen = self._survey(run.source.composite.raster, run.source.read, Lattice.in_tiles(run))
         found = self._stitched(run, seen.view)
-        return self._objects(TiledSegmentation(run.source, found), partial(read_confidence, found), seen)
+        numbers = TiledSegmentation(run.source, found)
+        return self._objects(numbers, partial(read_confidence, found), partial(_valid_in, run.source), seen)
 
 
 def _part_of(plane: np.ndarray, window: Window) -> np.ndarray:
     return plane[window.slices]
+
+
+def _valid_in(source: Source, window: Window) -> np.ndarray:
+    return source.read(window)[1]
 
 
 def count(
@@ -175,6 +180,7 @@ def count(
     *,
     diameter: float | str | None = None,
     min_size: int = 1,
+    expand: float | str | None = None,
     mask: Any = None,
     bands: Bands = None,
     value_range: ValueRange = None,
@@ -189,6 +195,7 @@ def count(
     model : "nuclei", "particles", a pinned name such as "nuclei-v1", or a classifier that was trained on objects.
     diameter : of a typical object, in pixels or with a unit as in "12um". By default the model finds it.
     min_size : the fewest pixels that count as an object.
+    expand : how far each grows into a cell, as for `Objects.with_cells`.
     mask : (H, W), true where objects are to be found.
     bands, value_range, threads, max_pixels : as for `segment`.
 
@@ -203,5 +210,5 @@ def count(
     <Objects: 6 in 120 x 80 pixels>
     """
     with thread_limit(threads):
-        method = Count(model=model, diameter=diameter, min_size=min_size)
+        method = Count(model=model, diameter=diameter, min_size=min_size, expand=expand)
         return method.run(as_raster(image, bands, value_range, max_pixels), mask)
