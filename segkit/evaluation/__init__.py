@@ -1,13 +1,15 @@
-"""Scoring segmentations against human ground truth, as the BSDS benchmarks do."""
+"""Scoring results against human ground truth, and correcting areas and counts by a random check."""
 
 from segkit.datasets.download import download_bsds
 from segkit.datasets.loading import load_dataset
 from segkit.datasets.samples import Sample
 from segkit.datasets.truths import read_ground_truth
+from segkit.evaluation.areas import estimate_areas, estimate_areas_from_strata, sample_points
 from segkit.evaluation.class_results import evaluate_classes
 from segkit.evaluation.object_results import evaluate_objects, object_scores
 from segkit.evaluation.results import evaluate
 from segkit.evaluation.scores import Scores
+from segkit.evaluation.totals import count_in_windows, estimate_count, sample_images
 from segkit.measures.boundaries import BoundaryScore, boundary_score, contour_score
 from segkit.measures.classes import ClassScores, class_scores
 from segkit.measures.objects import ObjectScores
@@ -35,8 +37,12 @@ __all__ = [
     "class_scores",
     "compactness",
     "contour_score",
+    "count_in_windows",
     "covering",
     "download_bsds",
+    "estimate_areas",
+    "estimate_areas_from_strata",
+    "estimate_count",
     "evaluate",
     "evaluate_classes",
     "evaluate_objects",
@@ -46,6 +52,8 @@ __all__ = [
     "pri",
     "read_ground_truth",
     "region_scores",
+    "sample_images",
+    "sample_points",
     "undersegmentation_error",
     "vi",
 ]
