@@ -98,7 +98,7 @@ def test_every_call_takes_bands_and_refuses_a_wrong_distance(call, photo):
     [
         ({"bands": [0, 1, 2]}, "count from 1"),
         ({"bands": []}, "count from 1"),
-        ({"bands": "432"}, "whole numbers"),
+        ({"bands": "432"}, "no band is called '432'"),
         ({"bands": [6]}, "no band 6: the image has 5"),
         ({"value_range": (1, 1)}, "lower first"),
         ({"value_range": (0, np.inf)}, "finite"),

@@ -27,11 +27,32 @@ PixelSize = Annotated[str | None, raster_flag(metavar="SIZE", help="Such as 0.5u
 Mask = Annotated[Path | None, _flag(help="A label image or polygons. 0 is left out.")]
 
 
+def _stack_flag(*flags: str, help: str, metavar: str) -> Any:
+    return Option(*flags, help=help, metavar=metavar, show_default=False, rich_help_panel="Stacks and channels")
+
+
+def _number_or_word(text: str) -> int | str:
+    return int(text) if text.strip().removeprefix("-").isdecimal() else text.strip()
+
+
 def reading_flags(
     upright: Upright = True,
-    frame: Annotated[str | None, raster_flag(metavar="N", help="The frame, from 0. A batch also takes all.")] = None,
+    series: Annotated[str | None, _stack_flag(metavar="N|NAME", help="The series, or position, from 0.")] = None,
+    t: Annotated[str | None, _stack_flag("--t", metavar="N", help="The time, from 0.")] = None,
+    z: Annotated[str | None, _stack_flag("--z", metavar="N|max", help="The slice, from 0; max projects them.")] = None,
+    frame: Annotated[
+        str | None,
+        _stack_flag(metavar="N", help="Counts through those three. In a batch, each of the four may be all."),
+    ] = None,
+    z_spacing: Annotated[str | None, _stack_flag(metavar="SIZE", help="From slice to slice, such as 2um.")] = None,
+    bands: Annotated[
+        str | None,
+        _stack_flag("--bands", "--channel", metavar="N|NAME,...", help="From 1. In 4,3,2 they are red, green, blue."),
+    ] = None,
+    channel_files: Annotated[
+        str | None, _stack_flag(metavar="DAPI=w1,GFP=w2", help="Join the files whose names differ only in these parts.")
+    ] = None,
     bit_depth: Annotated[int | None, raster_flag(help="The bits in use, such as 12, if misjudged.")] = None,
-    bands: Annotated[str | None, raster_flag(help="From 1. In 4,3,2 they are red, green, blue.")] = None,
     value_range: Annotated[
         str | None, raster_flag("--range", metavar="LOW,HIGH", help="Black and white, or auto for percentiles.")
     ] = None,
@@ -45,20 +66,23 @@ def reading_flags(
     from segkit.io.reading import Reading
 
     is_numbers = value_range not in (None, "auto")
-    is_all = frame == "all"
+    choices = {name: _number_or_word(text) for name, text in o.given(series=series, t=t, z=z).items()}
+    if frame is not None:
+        choices["frame"] = frame if frame == "all" else o.numbers("--frame", "N", frame, int)[0]
     changes = Reading(
         upright=upright,
-        frame=None if frame is None or is_all else o.numbers("--frame", "N", frame, int)[0],
         bit_depth=bit_depth,
-        bands=None if bands is None else o.numbers("--bands", "BAND,BAND,...", bands, int),
+        bands=None if bands is None else list(map(_number_or_word, bands.split(","))),
         value_range=o.numbers("--range", "LOW,HIGH (or auto)", str(value_range)) if is_numbers else value_range,
         nodata=nodata,
         pyramid_level=pyramid_level,
         window=None if window is None else o.numbers("--window", "TOP,LEFT,BOTTOM,RIGHT", window, int),
         georeference=georeference,
         max_pixels=max_pixels,
+        z_spacing=z_spacing,
+        channel_files=channel_files,
     ).changes()
-    return changes | {"frame": "all"} if is_all else changes
+    return changes | choices
 
 
 def dataset_flags(

@@ -44,6 +44,7 @@ class Decoded:
     nodata: float | None = None  # the value that stands for no measurement
     band_nodata: tuple[float | None, ...] | None = None  # in its place, where the bands have different ones
     mask: np.ndarray | None = None  # (H, W), false where the file's own mask hides a pixel
+    names: tuple[str, ...] = ()  # of the bands, where the file gives any
 
     @property
     def n_bands(self) -> int:
@@ -51,6 +52,9 @@ class Decoded:
 
     def nodata_of(self, band: int) -> float | None:
         return self.band_nodata[band] if self.band_nodata else self.nodata
+
+    def name_of(self, band: int) -> str:
+        return self.names[band] if len(self.names) == self.n_bands else ""
 
     def band_roles(self) -> Roles:
         if self.roles:

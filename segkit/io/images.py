@@ -19,6 +19,9 @@ def read_image(
     *,
     upright: bool = True,
     frame: int | None = None,
+    series: int | str | None = None,
+    t: int | None = None,
+    z: int | str | None = None,
     bit_depth: int | None = None,
     bands: Bands = None,
     value_range: ValueRange = None,
@@ -37,12 +40,15 @@ def read_image(
     upright : bool
         Apply the file's EXIF orientation.
     frame : int, optional
-        Which frame of an animation or stack to read, from 0. Such files are refused without it.
+        Which frame of an animation or stack to read, from 0, through all its series, times and slices.
+    series, t, z : int, optional
+        In place of `frame`: the series, the time and the slice, each from 0. A series may go by its name, and
+        `z="max"` is the maximum projection. A file of several frames is refused unless one is chosen.
     bit_depth : int, optional
         How many bits the file's integers use, so that 12 makes 4095 white. The default is what the file
         declares, or else the smallest usual depth that holds its values, with a warning.
-    bands : list of int, optional
-        The bands to read, counted from 1. Three are red, green and blue. The default is all.
+    bands : list of int or str, optional
+        The bands to read, by name or counted from 1. Three are red, green and blue. The default is all.
     value_range : (low, high) or "auto", optional
         The stored values that are black and white; "auto" takes percentiles of the valid pixels. That is also the
         default, with a warning, for negative integers and for floats outside 0-1.
@@ -77,4 +83,5 @@ def read_image(
     [0, 21845, 65535]
     """
     reading = Reading(upright, frame, bit_depth, bands, value_range, nodata, pyramid_level, window)
-    return open_with(Path(path), replace(reading, max_pixels=max_pixels)).read(max_pixels=max_pixels)
+    reading = replace(reading, max_pixels=max_pixels, series=series, t=t, z=z)
+    return open_with(Path(path), reading).read(max_pixels=max_pixels)

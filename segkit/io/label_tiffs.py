@@ -22,7 +22,7 @@ BLOCK = 256  # the side of the file's tiles
 _BLOCKS_AT_A_TIME = 16
 _CLASSIC_LIMIT = 2**31  # bytes, before compression
 _SIDECAR, _OVERVIEWS = ".aux.xml", ".ovr"
-_NODATA_TAG, _PAGE_NAME_TAG = 42113, 285
+_NODATA_TAG, PAGE_NAME_TAG = 42113, 285
 
 
 class Layer(NamedTuple):
@@ -90,7 +90,7 @@ def _colouring(layer: Layer) -> dict[str, Any]:
     return {"photometric": "palette", "colormap": table.T * 257}
 
 
-def _ome_size(size: PixelSize | None) -> dict[str, float]:
+def ome_size(size: PixelSize | None) -> dict[str, float]:
     """OME's unit is the micrometre, unless it names another."""
     return dict(zip(("PhysicalSizeX", "PhysicalSizeY"), size.in_micrometres()[:2], strict=True)) if size else {}
 
@@ -111,8 +111,8 @@ def write_label_tiff(
     if is_ome:  # OME's own text fills the description
         first = {
             "subifds": len(steps) - 1,
-            "metadata": {"axes": "YX", **_ome_size(size)},
-            "extratags": [(_PAGE_NAME_TAG, "s", 0, text, True)],
+            "metadata": {"axes": "YX", **ome_size(size)},
+            "extratags": [(PAGE_NAME_TAG, "s", 0, text, True)],
         }
     else:
         first = {"description": text, "metadata": None, "extratags": tags}

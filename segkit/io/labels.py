@@ -8,7 +8,7 @@ from segkit._support.files import PathLike, atomic_file, file_start
 from segkit.defaults import MAX_PIXELS
 from segkit.errors import ImageError, warn
 from segkit.io.decoded import Decoded, explaining, pick_bands
-from segkit.io.readers.registry import decode_file
+from segkit.io.readers.frames import decode_file
 from segkit.io.reading import Reading
 from segkit.io.writing import write_grey_tiff, write_png
 
@@ -76,7 +76,14 @@ def read_labels_with(path: PathLike, reading: Reading) -> np.ndarray:
 
 
 def read_labels(
-    path: PathLike, *, upright: bool = True, frame: int | None = None, max_pixels: int = MAX_PIXELS
+    path: PathLike,
+    *,
+    upright: bool = True,
+    frame: int | None = None,
+    series: int | str | None = None,
+    t: int | None = None,
+    z: int | str | None = None,
+    max_pixels: int = MAX_PIXELS,
 ) -> np.ndarray:
     """Read a label map or a mask, keeping the identity of each value.
 
@@ -86,8 +93,8 @@ def read_labels(
         A `.npy` file, or any image that `read_image` reads. A lossy one gives a warning.
     upright : bool
         Apply the file's EXIF orientation.
-    frame : int, optional
-        Which frame of an animation or stack to read, from 0. Such files are refused without it.
+    frame, series, t, z : int, optional
+        Which frame of a stack to read, as for `read_image`.
     max_pixels : int
         Refuse larger maps from their header.
 
@@ -104,7 +111,7 @@ def read_labels(
     >>> segkit.read_labels("painted.png").tolist()
     [[0, 255, 256]]
     """
-    return read_labels_with(path, Reading(upright=upright, frame=frame, max_pixels=max_pixels))
+    return read_labels_with(path, Reading(upright=upright, frame=frame, series=series, t=t, z=z, max_pixels=max_pixels))
 
 
 def label_suffix(path: PathLike) -> str:

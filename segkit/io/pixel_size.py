@@ -53,6 +53,22 @@ def made_size(width: Any, height: Any, unit: str) -> PixelSize:
     return size
 
 
+def micrometres(length: Any, unit: str) -> float:
+    return made_size(length, length, unit).in_micrometres().width
+
+
+def checked_spacing(given: Any) -> float | None:
+    """In micrometres, from those or from a text with its unit."""
+    if given is None:
+        return None
+    with suppress(ValueError):
+        if isinstance(given, int | float):
+            return micrometres(given, "um")
+        if parts := re.fullmatch(r"([\d.e+-]+)\s*(\D+)", str(given).strip().lower()):
+            return micrometres(*parts.groups())
+    raise ImageError(f"the spacing of slices is a number above 0 and its unit, as in 2um, not {given!r:.40}")
+
+
 def checked_pixel_size(given: Any) -> PixelSize | None:
     if given is None:
         return None

@@ -14,7 +14,7 @@ from segkit.io.marks import stored_range_of
 from segkit.io.pixel_size import PixelSize
 from segkit.io.rasters.ranges import AUTO, has_stray_peaks, percentile_range
 from segkit.io.rasters.raster import Raster
-from segkit.io.readers.registry import open_file
+from segkit.io.readers.channel_files import open_image
 
 _MOST_POOLED = 500_000  # pixels
 _SLIDE_SUFFIXES = (".svs", ".ndpi", ".scn", ".bif", ".qptiff")
@@ -27,7 +27,7 @@ def _one_for_each_source(samples: list[Sample]) -> list[Sample]:
 def _may_be_unusual(sample: Sample) -> bool:
     """Of files, only those read by window hold floats, negative numbers or many bands. Photographs stay unopened."""
     is_plain_file = sample.window is None and sample.image is None
-    return not is_plain_file or open_file(sample.image_path).reads_windows
+    return not is_plain_file or open_image(sample.image_path, sample.reading).reads_windows
 
 
 def _pooled(drawn: list[np.ndarray]) -> np.ndarray:

@@ -11,19 +11,39 @@ from segkit.io.decoded import Decoded, Roles, pick_bands
 from segkit.io.readers.reader import Reader, without_measurement
 from segkit.io.windows import Window
 
-Bands = Sequence[int] | None
+Bands = Sequence[int | str] | int | str | None
 _GLIMPSE = 256  # alpha is judged on up to nine squares of this side
 _NODATA_TOLERANCE = 2 * float(np.finfo(np.float32).eps)
 _TURNS_IN_A_ROW = 4  # between rising and falling
 
 
-def checked_bands(bands: Any) -> tuple[int, ...] | None:
+def _is_band(band: Any) -> bool:
+    return bool(band) if isinstance(band, str) else isinstance(band, Integral) and band is not True and int(band) >= 1
+
+
+def checked_bands(bands: Any) -> tuple[int | str, ...] | None:
     if bands is None:
         return None
-    numbers = list(bands) if hasattr(bands, "__len__") else [bands]
-    if not numbers or not all(isinstance(n, Integral) and not isinstance(n, bool) and int(n) >= 1 for n in numbers):
-        raise ImageError(f"bands are whole numbers that count from 1, as in [4, 3, 2], not {bands!r:.60}")
-    return tuple(map(int, numbers))
+    given = list(bands) if hasattr(bands, "__len__") and not isinstance(bands, str) else [bands]
+    if not given or not all(map(_is_band, given)):
+        raise ImageError(f"bands are names, or whole numbers that count from 1, as in [4, 3, 2], not {bands!r:.60}")
+    return tuple(band if isinstance(band, str) else int(band) for band in given)
+
+
+def _band_index(band: int | str, header: Decoded) -> int:
+    """From 0. A name may be given in any case, unless that matters."""
+    names = [header.name_of(index) for index in range(header.n_bands)]
+    listed = ", ".join(f"{number} ({name})" for number, name in enumerate(names, 1) if name)
+    there_are = f"the image has {len(names)}, numbered from 1" + (f": {listed}" if listed else "")
+    if not isinstance(band, str) and band <= len(names):
+        return band - 1
+    if not isinstance(band, str) and str(band) not in names:  # a name may be a wavelength
+        raise ImageError(f"there is no band {band}: {there_are}")
+    alike = [index for index, name in enumerate(names) if name.casefold() == str(band).casefold()]
+    found = [index for index in alike if names[index] == band] or alike
+    if len(found) != 1:
+        raise ImageError(f"{'several bands are' if found else 'no band is'} called {band!r}: {there_are}")
+    return found[0]
 
 
 def _glimpses(shape: tuple[int, int]) -> list[Window]:
@@ -43,14 +63,12 @@ def _looks_like_alpha(reader: Reader, band: int) -> bool:
     return bool(2 * opaque >= shown or turns <= _TURNS_IN_A_ROW * sum(map(len, parts)))
 
 
-def choose_roles(reader: Reader, bands: tuple[int, ...] | None, source: object) -> Roles:
+def choose_roles(reader: Reader, bands: tuple[int | str, ...] | None, source: object) -> Roles:
     header = reader.header
     own, count = header.band_roles(), header.n_bands
     doubts_alpha = own.alpha is not None and not header.is_alpha_certain and not _looks_like_alpha(reader, own.alpha)
     if bands is not None:
-        if max(bands) > count:
-            raise ImageError(f"there is no band {max(bands)}: the image has {count}, numbered from 1")
-        chosen = tuple(band - 1 for band in bands)
+        chosen = tuple(_band_index(band, header) for band in bands)
         return Roles(chosen, None if doubts_alpha or own.alpha in chosen else own.alpha)
     every = ",".join(str(band + 1) for band in range(count))
     remedy = f"to use it as a band, give bands=[{every}] (--bands {every})"

@@ -24,7 +24,7 @@ _ARRAY_REMEDY = "divide it by its white, to give floats in 0-1, or give value_ra
 class Choices(NamedTuple):
     """What the user said of the bands and the range."""
 
-    bands: tuple[int, ...] | None = None
+    bands: tuple[int | str, ...] | None = None
     value_range: ValueRange = None
     bit_depth: int | None = None
     trained_range: tuple[float, float] | None = None  # a model's, which takes the place of any guess

@@ -10,11 +10,13 @@ import numpy as np
 from segkit.errors import ImageError
 from segkit.io.decoded import chosen_frame
 from segkit.io.rasters.georeferencing import rioxarray_axes
+from segkit.io.rasters.stacks import PROJECTION, Stack, chosen_place
 
 _ROWS = r"y|rows?|r?lat|latitude|h|height|northing|south_north"
 _COLUMNS = r"x|cols?|columns?|r?lon|long|longitude|w|width|easting|west_east"
 _BANDS = r"c|s|ch|wl|lambda|rgba?|(.*_)?(chan|band|sample|colou?r|wave|spectr|variable|feature|component).*"
 _FRAMES = r"z|t|(.*_)?(time|date|year|month|day|depth|plane|pln|slice|frame|level|position|scene)s?"
+_TIME_AND_DEPTH = {"t": r"t|(.*_)?(time|date)s?", "z": r"z|(.*_)?(depth|plane|pln|slice)s?"}
 _UNNAMED = r"dim_\d+"
 
 
@@ -49,6 +51,27 @@ def rows_first(labels: Any) -> Any:
     """Labels or a mask, turned as an xarray image with the same dimensions is. Anything else stays as it is."""
     plane = _is_xarray(labels) and labels.ndim == 2 and _rows_and_columns(labels, [])
     return labels.transpose(*plane) if plane else labels
+
+
+def at_time_and_depth(array: Any, t: int | None, z: Any) -> tuple[Any, Stack]:
+    """Only an xarray array can have these axes."""
+    dimensions = array.dims if _is_xarray(array) and array.ndim > 2 else ()
+    names = {axis: found[0] for axis, called in _TIME_AND_DEPTH.items() if (found := _called(called, dimensions))}
+    sizes = {axis.upper(): array.sizes[name] for axis, name in names.items() if array.sizes[name] > 1}
+    position: dict[str, int | str] = {}
+    for axis, given in {"t": t, "z": z}.items():
+        place = 0 if given in (None, PROJECTION) else chosen_place(axis, given, sizes)
+        if axis.upper() in sizes and given == PROJECTION:
+            array = array.max(names[axis], keep_attrs=True)
+        elif axis.upper() in sizes and given is not None:
+            array, position[axis] = array.isel({names[axis]: place}), place
+    return array, Stack(sizes, position)
+
+
+def band_names(array: Any) -> tuple[str, ...]:
+    """Of an array from `arranged_by_name`, if its bands' coordinates are text."""
+    labels = array[array.dims[0]].values.tolist() if array.ndim == 3 else []
+    return tuple(labels) if all(isinstance(label, str) for label in labels) else ()
 
 
 def arranged_by_name(array: Any, channel_axis: int | None, frame: int | None) -> Any:

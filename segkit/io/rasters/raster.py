@@ -22,7 +22,7 @@ from segkit.io.rasters.ground import Ruler, ruler_on_map
 from segkit.io.rasters.overview import reduced
 from segkit.io.rasters.placement import HasPlacement, Placement
 from segkit.io.rasters.ranges import ValueRange, checked_range
-from segkit.io.rasters.stacks import PlaceInStack
+from segkit.io.rasters.stacks import PlaceInStack, Sizes, Stack
 from segkit.io.readers.reader import ArrayReader, MemoryReader, Reader
 from segkit.io.reading import Reading
 from segkit.io.windows import Window, checked_window
@@ -41,6 +41,11 @@ class Raster(HasPlacement):
         Both are None unless the raster is georeferenced.
     pixel_size : a pixel's `width`, `height` and `unit`, or None if that is not known. On a map they are metres on
         the ground, at the raster's middle.
+    sizes : the lengths of its series' axes, as {"T": 5, "Z": 20, "C": 2, "Y": 512, "X": 512}. Time, depth and channels
+        are there only if they are longer than 1.
+    position : its `series`, `series_name`, `t` and `z`, as far as its file has them.
+    z_spacing : the micrometres from one slice to the next, or None.
+    channel_names : one for each stored band, or "" where the file gives none.
 
     Examples
     --------
@@ -57,6 +62,7 @@ class Raster(HasPlacement):
     reading: Reading  # as it was opened
     stated_size: PixelSize | None  # of a full-size pixel, by its file
     place_in_stack: PlaceInStack
+    stack: Stack
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -75,6 +81,23 @@ class Raster(HasPlacement):
     @property
     def pixel_size(self) -> PixelSize | None:
         return self.ruler.pixel_size if self.ruler else None
+
+    @property
+    def sizes(self) -> Sizes:
+        n_channels, (height, width) = self.reader.header.n_bands, self.shape
+        return self.stack.sizes | ({"C": n_channels} if n_channels > 1 else {}) | {"Y": height, "X": width}
+
+    @property
+    def position(self) -> dict[str, int | str]:
+        return dict(self.stack.position)
+
+    @property
+    def z_spacing(self) -> float | None:
+        return self.reading.z_spacing or self.stack.z_spacing
+
+    @property
+    def channel_names(self) -> tuple[str, ...]:
+        return tuple(map(self.reader.header.name_of, range(self.reader.header.n_bands)))
 
     def read(self, window: Any = None, *, max_pixels: int = MAX_PIXELS) -> np.ndarray:
         """The pixels, as `read_image` gives them.

@@ -5,10 +5,29 @@ from typing import NamedTuple
 
 import numpy as np
 
+from segkit.errors import ImageError
 from segkit.io.notes import Note
 
 PLACE_KEY = "place_in_stack"
 Sizes = dict[str, int]  # the lengths of time ("T"), depth ("Z") and channels ("C"), with the slowest axis first
+ALL, PROJECTION = "all", "max"  # what may stand for a place along an axis: each in turn, or the slices' maximum
+_PLACES = {"t": "times", "z": "slices"}
+
+
+class Position(NamedTuple):
+    """Of a frame in its file."""
+
+    series: int = 0
+    t: int = 0
+    z: int = 0
+
+
+class Stack(NamedTuple):
+    """What a frame knows of the series that it is from."""
+
+    sizes: Sizes  # of time and depth, where they are longer than 1
+    position: dict[str, int | str]  # by the name of a table's column, along each axis that the file has
+    z_spacing: float | None = None  # in micrometres
 
 
 class PlaceInStack(NamedTuple):
@@ -30,9 +49,22 @@ class PlaceInStack(NamedTuple):
         return {} if self == PlaceInStack() else {PLACE_KEY: json.dumps(self, separators=(",", ":"))}
 
 
-def places_in(sizes: Sizes) -> list[PlaceInStack]:
+def positions_in(series: int, sizes: Sizes) -> list[Position]:
     """Of one series' frames, which run through all its axes but the channels."""
     axes = [axis for axis in sizes if axis != "C"]
-    first = PlaceInStack(n_slices=sizes.get("Z", 1), n_times=sizes.get("T", 1), n_channels=sizes.get("C", 1))
     indices = (dict(zip(axes, each, strict=True)) for each in np.ndindex(*(sizes[axis] for axis in axes)))
-    return [first._replace(z=index.get("Z", 0), t=index.get("T", 0)) for index in indices]
+    return [Position(series, index.get("T", 0), index.get("Z", 0)) for index in indices]
+
+
+def chosen_place(axis: str, given: int | None, sizes: Sizes) -> int:
+    """Along "t" or "z". An axis that a stack lacks has the one place 0."""
+    length = sizes.get(axis.upper(), 1)
+    way = f"{axis} (--{axis}), from 0 to {length - 1}" + ", or max to project them" * (axis == "z")
+    if given is None and length > 1:
+        raise ImageError(f"it holds {length} {_PLACES[axis]}: choose one with {way}")
+    if given and given >= length:
+        others = [
+            f"{sizes[each.upper()]} {_PLACES[each]} (--{each})" for each in "tz" if sizes.get(each.upper(), 1) > 1
+        ]
+        raise ImageError(f"it has no {axis} {given}: it holds {' and '.join(others) or 'one time and one slice'}")
+    return given or 0

@@ -1,22 +1,25 @@
 """One frame of a file, with all that the file says of it."""
 
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from segkit._support.archive import digest
-from segkit._support.files import file_digest
+from segkit._support.files import PathLike, file_digest
 from segkit.errors import ImageError
 from segkit.io.decoded import QUARTER_TURNS, Decoded, explaining
 from segkit.io.pixel_size import PixelSize
 from segkit.io.rasters.gdal_files import related_files
 from segkit.io.rasters.placement import Placement
-from segkit.io.rasters.stacks import PlaceInStack
+from segkit.io.rasters.stacks import PROJECTION, PlaceInStack, Stack
+from segkit.io.readers.channel_files import open_image
+from segkit.io.readers.choosing import chosen_frames
+from segkit.io.readers.combined import ProjectedReader
 from segkit.io.readers.gdal import with_gdals_help
 from segkit.io.readers.image_file import ImageFile
 from segkit.io.readers.reader import MemoryReader, Reader
-from segkit.io.readers.registry import open_file
-from segkit.io.reading import Reading
+from segkit.io.reading import Reading, choice_in
 from segkit.io.windows import Window
 
 
@@ -25,6 +28,7 @@ class Frame(NamedTuple):
     placement: Placement = Placement()
     pixel_size: PixelSize | None = None
     place_in_stack: PlaceInStack = PlaceInStack()
+    stack: Stack = Stack({}, {})
 
 
 def _stamp(path: Path) -> tuple[int, int]:
@@ -33,11 +37,29 @@ def _stamp(path: Path) -> tuple[int, int]:
     return status.st_size, status.st_mtime_ns
 
 
+def _opened(file: ImageFile, frames: list[int | None], reading: Reading) -> Reader:
+    slices = [partial(file.open_frame, reading.at_frame(frame)) for frame in frames]
+    return ProjectedReader(slices) if len(slices) > 1 else slices[0]()
+
+
+def _with_gdals_help(reader: Reader, file: ImageFile, frames: list[int | None]) -> Reader:
+    """GDAL reads one frame of one file."""
+    is_plain = len(frames) == 1 and file.files_of(frames[0]) == [file.path]
+    return with_gdals_help(reader, file.path, frames[0]) if is_plain else reader
+
+
+def files_read(file: ImageFile, reading: Reading) -> list[Path]:
+    """Its own, and the others that hold the chosen pixels."""
+    others = (path for frame in chosen_frames(file, reading) for path in file.files_of(frame))
+    return list(dict.fromkeys([file.path, *others]))
+
+
 class _FileReader(Reader):
     """Wraps a format's reader, so that it pickles as the file's name and never reads a file that has changed."""
 
     def __init__(self, file: ImageFile, reading: Reading, reader: Reader, level: int = 0) -> None:
-        self._path, self._stamp, self._reading, self._level = file.path, _stamp(file.path), reading, level
+        self._path, self._reading, self._level = file.path, reading, level
+        self._stamps = {path: _stamp(path) for path in files_read(file, reading)}
         self.shape, self.header, self.is_tiled = reader.shape, reader.header, reader.is_tiled
         self._parsed: tuple[ImageFile, Reader] | None = file, reader
 
@@ -45,11 +67,12 @@ class _FileReader(Reader):
         return {**vars(self), "_parsed": None}
 
     def _unchanged(self) -> tuple[ImageFile, Reader]:
-        if _stamp(self._path) != self._stamp:
+        if any(_stamp(path) != stamp for path, stamp in self._stamps.items()):
             raise ImageError("it has changed since it was opened: open it again, or run again")
         if self._parsed is None:
-            file = open_file(self._path)
-            reader = with_gdals_help(file.open_frame(self._reading), self._path, self._reading.frame)
+            file = open_image(self._path, self._reading)
+            frames = chosen_frames(file, self._reading)
+            reader = _with_gdals_help(_opened(file, frames, self._reading), file, frames)
             self._parsed = file, reader.levels()[self._level]
         return self._parsed
 
@@ -66,15 +89,17 @@ class _FileReader(Reader):
     def fingerprint(self) -> str:
         with explaining(self._path):
             file, _ = self._unchanged()
-        return digest([file.digest, *map(file_digest, related_files(self._path)), self._reading.frame, self._level])
+        others = [*list(self._stamps)[1:], *related_files(self._path)]
+        return digest([file.digest, *map(file_digest, others), choice_in(vars(self._reading)), self._level])
 
 
 def open_frame(path: Path, reading: Reading) -> Frame:
     """The size is limited only for a frame that has to be decoded whole."""
-    file = open_file(path)
+    file = open_image(path, reading)
     with explaining(path):
-        reader, size = file.open_frame(reading), file.pixel_size(reading.frame)
-        placement = file.placement(reading.frame, reader.shape) if reading.georeference else Placement()
+        frames = chosen_frames(file, reading)
+        reader, size = _opened(file, frames, reading), file.pixel_size(frames[0])
+        placement = file.placement(frames[0], reader.shape) if reading.georeference else Placement()
         orientation = reader.header.orientation
         # GDAL ignores the orientation, so a place on the map is that of the pixels as they are stored.
         if reading.upright and orientation in range(2, 9) and not placement.is_on_map:
@@ -82,7 +107,15 @@ def open_frame(path: Path, reading: Reading) -> Frame:
             if size and orientation in QUARTER_TURNS:
                 size = size._replace(width=size.height, height=size.width)
         else:
-            reader = with_gdals_help(reader, file.path, reading.frame)
+            reader = _with_gdals_help(reader, file, frames)
         if not isinstance(reader, MemoryReader):
             reader = _FileReader(file, reading, reader)
-        return Frame(reader, placement, size, file.place_in_stack(reading.frame))
+        stack = file.stack(frames[0], is_projected=reading.z == PROJECTION)
+        return Frame(reader, placement, size, file.place_in_stack(frames[0]), stack)
+
+
+def decode_file(path: PathLike, reading: Reading) -> Decoded:
+    """A whole frame, as it is stored."""
+    file = open_image(path, reading)
+    with explaining(path):
+        return _opened(file, chosen_frames(file, reading), reading).read_whole(reading)

@@ -9,7 +9,7 @@ from segkit.io.notes import read_note
 from segkit.io.pixel_size import PixelSize
 from segkit.io.rasters.gdal_files import sidecars
 from segkit.io.rasters.placement import Placement, read_placement
-from segkit.io.rasters.stacks import PLACE_KEY, PlaceInStack, Sizes, places_in
+from segkit.io.rasters.stacks import PLACE_KEY, PlaceInStack, Position, Sizes, Stack, positions_in
 from segkit.io.readers.reader import Reader
 from segkit.io.reading import Reading
 
@@ -23,6 +23,7 @@ class ImageFile:
 
     reads_windows = False  # otherwise, opening a frame decodes all of it
     has_own_place = False  # on the map, which GDAL then reads
+    usual_frame: int | None = None  # the one of several that is read if none is chosen
 
     def __init__(self, path: Path, start: bytes) -> None:
         self.path, self.start = path, start
@@ -36,6 +37,9 @@ class ImageFile:
         """The axes of each, but for its rows and columns."""
         return [{}]
 
+    def series_names(self) -> list[str]:
+        return [""] * len(self.series())
+
     def open_frame(self, reading: Reading) -> Reader:
         """The pixels of `reading.frame`, as they are stored. Before decoding them whole, call `reading.check_size`."""
         raise NotImplementedError
@@ -43,6 +47,14 @@ class ImageFile:
     def pixel_size(self, frame: int | None) -> PixelSize | None:
         """As the file states it, for the stored pixels at full size."""
         return None
+
+    def z_spacing(self, frame: int | None) -> float | None:
+        """The micrometres from one slice to the next."""
+        return None
+
+    def files_of(self, frame: int | None) -> list[Path]:
+        """Those that hold its pixels."""
+        return [self.path]
 
     def placement(self, frame: int | None = None, shape: tuple[int, int] | None = None) -> Placement:
         """`shape` is the frame's, which GDAL must agree with."""
@@ -59,19 +71,41 @@ class ImageFile:
         return file_digest(self.path)
 
     @cached_property
-    def _places(self) -> list[PlaceInStack]:
-        return [place for sizes in self.series() for place in places_in(sizes)]
+    def positions(self) -> list[Position]:
+        """Of each frame."""
+        return [each for series, sizes in enumerate(self.series()) for each in positions_in(series, sizes)]
+
+    @cached_property
+    def frames(self) -> dict[Position, int]:
+        return {position: frame for frame, position in enumerate(self.positions)}
 
     @property
     def n_frames(self) -> int:
-        return len(self._places)
+        return len(self.positions)
+
+    def position(self, frame: int | None) -> Position:
+        return self.positions[frame if frame and self.n_frames > 1 else 0]
+
+    def stack(self, frame: int | None, is_projected: bool = False) -> Stack:
+        series, t, z = self.position(frame)
+        all_sizes, name = self.series(), self.series_names()[series]
+        sizes = {axis: length for axis in "TZ" if (length := all_sizes[series].get(axis, 1)) > 1}
+        position: dict[str, int | str] = {}
+        if len(all_sizes) > 1:
+            position = {"series": series, "series_name": name} if name else {"series": series}
+        for axis, place in {"t": t}.items() if is_projected else {"t": t, "z": z}.items():
+            if any(each.get(axis.upper(), 1) > 1 for each in all_sizes):
+                position[axis] = place
+        return Stack(sizes, position, self.z_spacing(frame) if "Z" in sizes else None)
 
     def place_in_stack(self, frame: int | None) -> PlaceInStack:
         """A result's file has that of the frame which it was made from."""
         if PLACE_KEY.encode() in self.start and (noted := read_note(self.path).get(PLACE_KEY)):
             return PlaceInStack(*json.loads(noted))
+        series, t, z = self.position(frame)
+        sizes = self.series()[series]
+        place = PlaceInStack(z, t, None, sizes.get("Z", 1), sizes.get("T", 1), sizes.get("C", 1))
         if frame is None or self.n_frames > 1:
-            return self._places[frame or 0]
+            return place
         # In a file of one frame, a number chooses a channel, or else a picture that no axis describes.
-        only = self._places[0]
-        return only._replace(channel=frame) if only.n_channels > 1 else PlaceInStack(z=frame, n_slices=frame + 1)
+        return place._replace(channel=frame) if place.n_channels > 1 else PlaceInStack(z=frame, n_slices=frame + 1)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from segkit._support.files import PathLike
 from segkit.errors import ImageError
-from segkit.io.decoded import Decoded, explaining
+from segkit.io.decoded import explaining
 from segkit.io.readers import heic
 from segkit.io.readers.gdal import GdalFile
 from segkit.io.readers.image_file import ImageFile
@@ -14,7 +14,6 @@ from segkit.io.readers.jpeg2000 import Jp2File
 from segkit.io.readers.netpbm import NetpbmFile
 from segkit.io.readers.pillow import PillowFile
 from segkit.io.readers.tiff import TiffFile
-from segkit.io.reading import Reading
 
 _END_BYTES = 16_384
 
@@ -52,10 +51,3 @@ def count_frames(path: Path) -> int:
     file = open_file(path)
     with explaining(path):
         return file.n_frames
-
-
-def decode_file(path: PathLike, reading: Reading) -> Decoded:
-    """A whole frame, as it is stored."""
-    file = open_file(path)
-    with explaining(path):
-        return file.open_frame(reading).read_whole(reading)

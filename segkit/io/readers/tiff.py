@@ -18,7 +18,7 @@ from segkit.io.readers import headers
 from segkit.io.readers.image_file import ImageFile
 from segkit.io.readers.reader import MemoryReader, Reader
 from segkit.io.readers.tiff_frames import Layout, Picture, Plane, reopened
-from segkit.io.readers.tiff_metadata import Ome, stated_size
+from segkit.io.readers.tiff_metadata import Ome, Stated, stated_of
 from segkit.io.readers.tiff_pixels import JPEG, needs_libtiff, read_plane
 from segkit.io.reading import Reading
 from segkit.io.windows import Window
@@ -198,6 +198,9 @@ class TiffFile(ImageFile):
     def series(self) -> list[Sizes]:
         return self._layout.series
 
+    def series_names(self) -> list[str]:
+        return self._layout.names
+
     def open_frame(self, reading: Reading) -> Reader:
         if self._ome.is_described_elsewhere and not reading.frame:  # by a file that may have changed meanwhile
             with reopened(self._tiff):
@@ -209,12 +212,19 @@ class TiffFile(ImageFile):
             warn(f"{self.path} {problem}, which are left out")
         levels = self._levels(reading.frame)
         reader = _TiffReader(levels, self._ome.depth)
+        reader.header.names = self._stated(reading.frame).channel_names
         return MemoryReader(reader.read_whole(reading)) if needs_libtiff(levels[0].page) else reader
 
-    def pixel_size(self, frame: int | None) -> PixelSize | None:
+    def _stated(self, frame: int | None) -> Stated:
         page = self._levels(frame)[0].page
         with reopened(self._tiff):
-            return stated_size(self._tiff, page, self._ome)
+            return stated_of(self._tiff, page, self._ome)
+
+    def pixel_size(self, frame: int | None) -> PixelSize | None:
+        return self._stated(frame).pixel_size
+
+    def z_spacing(self, frame: int | None) -> float | None:
+        return self._stated(frame).z_spacing
 
     def placement(self, frame: int | None = None, shape: tuple[int, int] | None = None) -> Placement:
         """A later frame may have a place of its own."""

@@ -151,6 +151,7 @@ class Layout:
         self._described = _described_frames(tiff, mains)
         self._plain = [] if self._described else _plain_frames(tiff)
         self.series = self._sizes(mains)
+        self.names = [each.name for each in mains] if len(self.series) > 1 else [""]
 
     def _sizes(self, mains: list[Any]) -> list[Sizes]:
         """Frames that no axis describes are slices, as they are to ImageJ. A cut file's length is unknown."""

@@ -8,7 +8,7 @@ import numpy as np
 from segkit.datasets.samples import Sample
 from segkit.datasets.truths import ClassMask
 from segkit.errors import warn
-from segkit.io.readers.registry import decode_file
+from segkit.io.readers.frames import decode_file
 from segkit.regions.background import find_background
 from segkit.regions.components import split_into_components
 
