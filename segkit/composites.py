@@ -57,6 +57,16 @@ def composite_under(raster: Raster, metric: Metric) -> Composite:
     return Composite(raster, band_map.metric, band_map)
 
 
+def in_own_range(raster: Raster) -> Raster:
+    """From its lowest value to its highest, unless it has 8 bits or its range was chosen."""
+    colouring, header = raster.colouring, raster.reader.header
+    is_picture = header.values.dtype in (np.uint8, bool) or header.palette is not None
+    if is_picture or colouring.choices.value_range or colouring.choices.bit_depth or not colouring.sample.size:
+        return raster
+    low, high = float(colouring.sample.min()), float(colouring.sample.max())
+    return raster.choosing(value_range=(low, high if high > low else low + 1 + abs(low)))
+
+
 def shown(image: Any) -> np.ndarray:
     """(H, W, 3) pixels to draw. Other bands come in the false colours of their principal components."""
     return composite_under(as_raster(image).loaded(), Luv()).read()[0]

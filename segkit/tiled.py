@@ -97,7 +97,7 @@ def _run(
         beside = Path(output) if is_file else Path(temporary, "labels")
         beside = beside if work_folder is None else Path(work_folder, beside.name)
         with labelled_in_tiles(method, raster, mask, beside, tiling, int(polygons is not None)) as found:
-            [result] = method.results(found, ()).values()
+            [result] = method.results(found, (), None).values()
             if polygons is not None:
                 is_package = Path(polygons).suffix.lower() == ".gpkg"
                 (result.save_geopackage if is_package else result.save_geojson)(polygons, simplify=simplify)

@@ -9,6 +9,9 @@ from segkit.errors import SegkitError
 Names = Annotated[list[str] | None, Option("--name", metavar="LABEL=NAME", help="A class's name. Repeat for more.")]
 MinSize = Annotated[int, Option(help="The fewest pixels that the table counts as an object.")]
 Sieve = Annotated[int, Option(metavar="PIXELS", help="Remove specks and holes of fewer pixels from every output.")]
+Corrections = Annotated[
+    bool, Option("--corrections", help="Keep what was painted or corrected in segkit label, and mark what is checked.")
+]
 Expand = Annotated[
     str | None, Option(metavar="SIZE", help="Grow each object into a cell, and measure the ring: pixels, or as 3um.")
 ]

@@ -31,6 +31,7 @@ from segkit.errors import DataError, warn
 from segkit.formats.annotations import ANNOTATION_FORMATS, holds_annotations
 from segkit.formats.names import numbered_names
 from segkit.formats.outputs import OUTPUT_ENDINGS, output_name
+from segkit.formats.places import is_for_corrections_only
 from segkit.formats.unread import unread_format
 from segkit.formats.vector_labels import is_vector_file, read_vector_labels
 from segkit.io.companions import cellpose_pictures, is_photograph
@@ -95,6 +96,8 @@ def _hint(folder: Path, otherwise: str) -> str:
     """Why a folder has no labels that can be read, judging by the files in it and just below."""
     nearby = [path for pattern in ("*", "*/*") for path in islice(folder.glob(pattern), _MOST_FILES_SEEN)]
     files = [path for path in nearby if path.is_file()]
+    if any(map(is_for_corrections_only, files)):
+        return f"to learn from what segkit label saved in {folder}, give train-classes --corrections"
     if any(path.stem.endswith(OUTPUT_ENDINGS["classes"]) and is_own_output(path) for path in files):
         otherwise += f". {_UNCHECKED}"
     return unread_format(sorted(files)) or otherwise

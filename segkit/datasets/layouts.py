@@ -17,6 +17,7 @@ from segkit.formats.annotations import (
 )
 from segkit.formats.outputs import MAP_KINDS, OUTPUT_ENDINGS
 from segkit.formats.ownership import written_by_segkit
+from segkit.formats.places import is_for_corrections_only
 from segkit.formats.unread import is_pickle
 from segkit.formats.vector_files import VECTOR_SUFFIXES
 from segkit.formats.vector_labels import is_vector_file
@@ -96,6 +97,8 @@ def is_result(path: Path) -> bool:
 
 def is_own_output(path: Path) -> bool:
     """A result under a name that segkit chose. Among images and their masks, it is neither."""
+    if is_for_corrections_only(path):
+        return True
     return path.stem.endswith(tuple(OUTPUT_ENDINGS.values())) and is_result(path) and not _was_brought_to_image(path)
 
 

@@ -37,6 +37,8 @@ def _holds(source: Source) -> str | None:
     if isinstance(source, Mask):
         return "classes" if source.names else None
     note = read_note(Path(source))
+    if note.get("holds") == "objects":  # a page's, where a number may be left on several objects
+        return "classes"
     return "classes" if "class_names" in note else "numbers" if note.get("task") in _TASKS_OF_SEGMENTS else None
 
 

@@ -48,20 +48,25 @@ def photo(pixels: np.ndarray) -> dict[str, Any]:
     return {"type": f"image/{kind}", "tiles": thread_map(tile, corners)}
 
 
-def hierarchy(tree: Hierarchy) -> dict[str, Any]:
-    """The finest regions as runs along the rows, each region's summed colours, and the merges in order."""
-    labels = tree.labels
+def runs_of(labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The length and the value of each stretch of a row that has one value."""
     starts_run = np.ones(labels.shape, bool)
     starts_run[:, 1:] = labels[:, 1:] != labels[:, :-1]
     starts = np.flatnonzero(starts_run)
-    regions = labels.ravel()[starts]
+    return np.diff(starts, append=labels.size), labels.ravel()[starts]
+
+
+def hierarchy(tree: Hierarchy) -> dict[str, Any]:
+    """The finest regions as runs along the rows, each region's summed colours, and the merges in order."""
+    lengths, regions = runs_of(tree.labels)
+    starts = lengths.cumsum() - lengths
     colour_sums = [
         np.bincount(regions, np.add.reduceat(plane.ravel(), starts, dtype=float), tree.n_regions + 1)
         for plane in np.moveaxis(tree.image, 2, 0)
     ]
     return {
         "regionCount": tree.n_regions,
-        "runLengths": _packed(np.diff(starts, append=labels.size), "<u4"),
+        "runLengths": _packed(lengths, "<u4"),
         "runRegions": _packed(regions, "<u4"),
         "colourSums": _packed(np.column_stack(colour_sums) * (255 / np.iinfo(tree.image.dtype).max), "<f8"),
         "joins": _packed(tree.joins, "<u4"),

@@ -18,6 +18,7 @@ from segkit.formats.outputs import CELL_OUTPUTS, OBJECT_OUTPUTS, OUTPUTS
 from segkit.io.rasters.raster import Raster
 from segkit.metrics.loading import load_metric
 from segkit.results.cells import checked_distance
+from segkit.results.corrections import Corrections
 from segkit.results.label_map import LabelMap
 from segkit.tiling.source import TileRun
 
@@ -55,7 +56,7 @@ class Method(ABC):
         """The kinds of result to make for these outputs. It refuses those that its settings cannot give."""
         return {self.gives[0]} | {kind for name in outputs if (kind := OUTPUTS[name].needs)}
 
-    def results(self, result: LabelMap, kinds: Collection[str]) -> dict[str, LabelMap]:
+    def results(self, result: LabelMap, kinds: Collection[str], corrections: Corrections | None) -> dict[str, LabelMap]:
         """From what `run` or `run_in_tiles` returned, a result of each kind. The method's own comes first."""
         return dict.fromkeys([self.gives[0], *kinds], result)
 
@@ -115,6 +116,7 @@ class ObjectMethod(Method):
 
     min_size: int = 1  # the fewest pixels that count as an object
     expand: Any = None
+    corrections: bool = False  # whether a batch takes what was saved in `segkit label` in the place of its own results
 
     def __post_init__(self) -> None:
         self.expand = checked_distance(self.expand)
@@ -126,7 +128,7 @@ class ObjectMethod(Method):
     def kinds(self, outputs: Collection[str]) -> set[str]:
         if not self.expand and (of_cells := [name for name in outputs if name in CELL_OUTPUTS]):
             raise SegkitError(f"--save {of_cells[0]} needs --expand, which says how far objects grow into cells")
-        return super().kinds(outputs) | ({"objects"} if self.expand else set())
+        return super().kinds(outputs) | ({"objects"} if self.expand or self.corrections else set())
 
 
 @dataclass(kw_only=True)
@@ -154,9 +156,11 @@ class ClassMethod(ObjectMethod):
     def kinds(self, outputs: Collection[str]) -> set[str]:
         return super().kinds(outputs) | ({"objects"} if self.splits or self.split is not None else set())
 
-    def results(self, result: Any, kinds: Collection[str]) -> dict[str, LabelMap]:
+    def results(self, result: Any, kinds: Collection[str], corrections: Corrections | None) -> dict[str, LabelMap]:
         classes = result.sieve(self.sieve) if self.sieve > 1 else result
+        classes = corrections.of_classes(classes) if corrections else classes
         if "objects" not in kinds:
             return {"classes": classes}
         objects = classes.objects(split=self.split, min_size=self.min_size, background=self.background)
+        objects = corrections.of_objects(objects, self.min_size, of_classes=True) if corrections else objects
         return {"classes": classes, "objects": objects.with_cells(self.expand)}

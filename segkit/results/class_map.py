@@ -33,6 +33,7 @@ from segkit.results.region_table import with_rim
 from segkit.results.segmentation import Segmentation
 
 TABLE_FORMAT_VERSION = 1
+_SIEVE_MARGIN, _WIDEST_MARGIN = 32, 1024  # round a tile
 
 
 def label_type(values: np.ndarray) -> type:
@@ -152,16 +153,26 @@ class ClassMap(LabelMap):
         """For segkit's own use: as `read`, with the classes numbered from 1 in order of value, and 0 for none."""
         return self._numbered(self.read(window, step), self.is_tiled or self.valid[window.slices][::step, ::step])
 
-    def _confidence_in(self, window: Window) -> np.ndarray:
+    def confidence_in(self, window: Window) -> np.ndarray:
+        """For segkit's own use."""
         return self.confidence[window.slices]
 
-    def _sieved_in(self, window: Window, least_size: int) -> tuple[np.ndarray, np.ndarray]:
+    def revised(
+        self, stage: str, title: str, revise: Callable[[Window], tuple[np.ndarray, np.ndarray]], margin: int = 0
+    ) -> "ClassMap":
+        """For segkit's own use: a copy. `revise` gives a window's class indices and confidence, but for a margin."""
+        result = copy.copy(self)
+        indices, result.confidence = revise(Window.whole(self.shape))
+        result.labels = np.where(self.valid, np.array(list(self.names), self.labels.dtype)[indices - 1], self.labels)
+        return result
+
+    def _sieved_in(self, least_size: int, window: Window) -> tuple[np.ndarray, np.ndarray]:
         """The class indices, and the confidence. A pixel's new class has at most what its old one left."""
         before = self.class_indices(window)
         goes_on = with_rim(lambda part: np.ones(part.shape, bool), window, self.shape)
         goes_on[1:-1, 1:-1] = False
         after = sieved(before, least_size, ndimage.binary_dilation(goes_on)[1:-1, 1:-1])
-        confidence = self._confidence_in(window)
+        confidence = self.confidence_in(window)
         return after, np.where(after == before, confidence, 1 - confidence)
 
     def sieve(self, least_size: int) -> "ClassMap":
@@ -180,15 +191,11 @@ class ClassMap(LabelMap):
         >>> segkit.grow(np.uint8([[0, 0, 250, 0, 0]]), [[1, 0, 2, 0, 1]]).sieve(2).labels.tolist()
         [[1, 1, 1, 1, 1]]
         """
-        result = copy.copy(self)
-        indices, result.confidence = self._sieved_in(
-            Window.whole(self.shape), checks.whole_number("sieve", least_size, 1)
-        )
-        result.labels = np.where(self.valid, np.array(list(self.names), self.labels.dtype)[indices - 1], self.labels)
-        return result
+        margin = min(checks.whole_number("sieve", least_size, 1) + _SIEVE_MARGIN, _WIDEST_MARGIN)
+        return self.revised("sieved", "Sieving", partial(self._sieved_in, least_size), margin)
 
-    def _object_numbers(self, find: Callable[[Window], tuple[np.ndarray, int]]) -> Segmentation:
-        """`find` numbers the objects of any window."""
+    def numbered_by(self, stage: str, find: Callable[[Window], tuple[np.ndarray, int]]) -> Segmentation:
+        """For segkit's own use: `find` numbers the objects of any window."""
         return Segmentation(*find(Window.whole(self.shape)), self._pixels, origin=self._origin)
 
     def _object_indices(self, kept: np.ndarray, window: Window) -> np.ndarray:
@@ -245,11 +252,11 @@ class ClassMap(LabelMap):
         is_kept = np.isin(list(self.names), list(names))
         kept = np.append(0, np.cumsum(is_kept) * is_kept).astype(np.int32)  # from all classes' indices to theirs
         split = self.found is not None if split is None else split
-        numbers = self._object_numbers(
-            partial(self._find_objects, kept, split, checks.whole_number("min_size", min_size, 1))
+        numbers = self.numbered_by(
+            "numbers", partial(self._find_objects, kept, split, checks.whole_number("min_size", min_size, 1))
         )
         indices = partial(self._object_indices, kept)
-        classes = Classes(names, indices, self._confidence_in, self.is_unfamiliar, self._valid_in)
+        classes = Classes(names, indices, self.confidence_in, self.is_unfamiliar, self._valid_in)
         return Objects(numbers, classes, checked_pixel_size(pixel_size))
 
     def _class_sums(self, min_size: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -302,6 +309,7 @@ class ClassMap(LabelMap):
             **({"map_area": areas * self.placement.pixel_area} if self.placement.is_on_map else {}),
             **(self.ruler.area_column(self.ruler.areas(areas, parts)) if self.ruler else {}),
             **({} if self.is_unfamiliar is None else {"unfamiliar": np.full(len(areas), self.is_unfamiliar)}),
+            **self.checked_column(len(areas)),
         }
 
     def save_table(self, path: PathLike, *, min_size: int = 1, objects: Objects | None = None) -> None:

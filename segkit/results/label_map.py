@@ -41,6 +41,7 @@ class LabelMap(HasPlacement):
     """
 
     is_tiled = False
+    checked: list[Window] | None = None  # the parts that a person has passed, if corrections were asked for
     _always_ome = False  # whether any TIFF carries the pixel size, and not only one that is OME already
 
     def __init__(
@@ -106,6 +107,12 @@ class LabelMap(HasPlacement):
     def read(self, window: Window, step: int = 1) -> np.ndarray:
         """The labels in every `step`-th row and column of a window."""
         return self.labels[window.slices][::step, ::step]
+
+    def checked_column(self, rows: int) -> dict[str, np.ndarray]:
+        """For a table whose rows each speak of the whole image."""
+        if self.checked is None:
+            return {}
+        return {"checked": np.full(rows, sum(each.size for each in self.checked) == Window.whole(self.shape).size)}
 
     def note(self) -> Note:
         """What a file of the labels should say of them."""

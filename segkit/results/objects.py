@@ -103,6 +103,16 @@ class Objects(LabelMap):
     def read(self, window: Window, step: int = 1) -> np.ndarray:
         return self._numbers.read(window, step)
 
+    def class_indices(self, window: Window) -> np.ndarray:
+        """For segkit's own use, as are the next two."""
+        return self._classes.indices(window) if self._classes else self.read(window) > 0
+
+    def confidence_in(self, window: Window) -> np.ndarray:
+        return self._classes.confidence(window) if self._classes else np.ones(window.shape, np.float32)
+
+    def renumbered(self, stage: str, find: Callable[[Window], tuple[np.ndarray, int]]) -> "Objects":
+        return Objects(self._numbers.numbered_by(stage, find), self._classes, self._given_size)
+
     def _pixels_in(self, window: Window) -> np.ndarray:
         return self._numbers._pixels_in(window)
 
@@ -129,6 +139,7 @@ class Objects(LabelMap):
         ([[0, 1, 1, 1, 0]], [7.0])
         """
         result = Objects(self._numbers, self._classes, self._given_size)
+        result.checked = self.checked
         if distance := checked_distance(expand):
             valid = self._classes.valid if self._classes else None
             grow = partial(cells_in, self._numbers, *reach_and_spacing(distance, self.pixel_size), valid)
@@ -147,7 +158,8 @@ class Objects(LabelMap):
         for window in self.windows():
             numbers = self.read(window)
             objects = numbers[numbers > 0].astype(np.int64) - 1
-            indices[objects] = classes.indices(window)[numbers > 0] - np.intp(1)
+            # An object that a person added takes the class of what it covers, or else the first.
+            np.maximum.at(indices, objects, classes.indices(window)[numbers > 0] - np.intp(1))
             confidence.add(objects, classes.confidence(window)[numbers > 0])
         return {
             "class": np.array(list(classes.names), np.int64)[indices],
@@ -181,6 +193,11 @@ class Objects(LabelMap):
         table |= self._band_columns()
         if classes and classes.is_unfamiliar is not None:
             table["unfamiliar"] = np.full(self.n_objects, classes.is_unfamiliar)
+        if self.checked is not None:
+            rows, columns = table["row"].round(), table["column"].round()
+            table["checked"] = np.zeros(self.n_objects, bool)
+            for top, left, bottom, right in self.checked:
+                table["checked"] |= (top <= rows) & (rows < bottom) & (left <= columns) & (columns < right)
         return table
 
     def table(self) -> dict[str, np.ndarray]:

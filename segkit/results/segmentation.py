@@ -182,6 +182,10 @@ class Segmentation(LabelMap):
         """For segkit's own use: what `draw` makes of the pixels, the labels and any `more`. Only tiles reduce it."""
         return draw(self._pixels, self.labels, *([] if more is None else [more.labels]))
 
+    def numbered_by(self, stage: str, find: Callable[[Window], tuple[np.ndarray, int]]) -> "Segmentation":
+        """For segkit's own use: other segments of the same image. `find` numbers those of any window."""
+        return Segmentation(*find(Window.whole(self.shape)), self._pixels, origin=self._origin)
+
     def redrawn(self, stage: str, title: str, labels_in: Callable[[Window], np.ndarray]) -> "Segmentation":
         """For segkit's own use: the same segments, on other pixels."""
         labels = np.vstack([labels_in(window) for window in track(title, self.windows())])

@@ -15,8 +15,9 @@ from segkit._support.extras import require
 from segkit._support.files import PathLike
 from segkit._support.jobs import run_jobs
 from segkit._support.threads import thread_count
-from segkit.errors import SegkitError, warn
+from segkit.errors import Cancelled, SegkitError, warn
 from segkit.formats.outputs import MAP_KINDS, OUTPUTS, TABLES, offered_outputs
+from segkit.formats.places import Place, saved_places
 from segkit.io.label_tiffs import TIFF_SUFFIXES
 from segkit.io.labels import label_suffix
 from segkit.io.readers.registry import count_frames
@@ -30,6 +31,7 @@ from segkit.running.planning import check_distinct, plan_outputs
 from segkit.running.tiles import Tiling
 
 _BATCH_WORKERS = 2  # each spreads over its share of the cores; more would multiply the memory
+_STOPPED = {"status": "failed", "error": "the run was stopped before this image was done"}
 
 
 class BatchResult(NamedTuple):
@@ -126,6 +128,13 @@ def _frame_counts(paths: list[Path]) -> dict[Path, int]:
     return counts
 
 
+def _corrected_places(images: list[Path]) -> dict[Path, list[Place]]:
+    places: dict[Path, list[Place]] = {image: [] for image in images}
+    for place in saved_places(images):
+        places[place.image].append(place)
+    return places
+
+
 def _warn_of_failure(record: Record) -> None:
     if record["status"] == "failed":
         warn(record["error"])
@@ -219,8 +228,9 @@ def run_batch(
     inputs = find_inputs([os.fspath(each) for each in checks.as_list(images)], by_role)
     if named and len(inputs.images) > 1:
         raise SegkitError(f"--labels takes one image, but there are {len(inputs.images)}: use -o for a folder")
+    takes_corrections = getattr(method, "corrections", False)
     if on_remark:
-        for remark in inputs.remarks():
+        for remark in (inputs.without_own_files() if takes_corrections else inputs).remarks():
             on_remark(remark)
 
     paths = [reachable(image) for image in inputs.images]
@@ -242,11 +252,18 @@ def run_batch(
     plans = gathering.checked(plans)
     as_given = dict(zip(paths, inputs.images, strict=True))
     is_tiled = {path: approach[0] for path, approach in zip(paths, approaches, strict=True)}
-    jobs = [Job(settings, files, is_tiled[files.image]) for files in plans]
-    records: list[Any] = [None] * len(jobs)
-    for index, record in _run(jobs, workers, scheduler):
-        frame = {"frame": plans[index].frame or 0} if has_all_frames else {}
-        records[index] = {"image": as_given[plans[index].image], **frame, **record}
-        on_image(records[index])
+    corrected = _corrected_places(paths) if takes_corrections else {}
+    jobs = [Job(settings, files, is_tiled[files.image], corrected.get(files.image)) for files in plans]
+    records = [
+        {"image": as_given[plan.image], **({"frame": plan.frame or 0} if has_all_frames else {})} for plan in plans
+    ]
+    try:
+        for index, record in _run(jobs, workers, scheduler):
+            records[index] |= record
+            on_image(records[index])
+    except (Cancelled, KeyboardInterrupt):
+        if any(record.get("status") == "done" for record in records):  # or old tables would lie beside new labels
+            gathering.write_summaries([record if "status" in record else record | _STOPPED for record in records])
+        raise
     gathering.write(plans, records)
     return BatchResult(records, inputs.passed_over)

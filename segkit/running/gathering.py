@@ -176,10 +176,13 @@ class Gathering:
         others = (path for path in sorted(self.yolo.parent.glob("*.txt")) if path.name not in own)
         return [path for path in others if path.is_file() and path.read_bytes()[:1].isdigit()]
 
-    def write(self, plans: Sequence[ResultFiles], records: Sequence[Record]) -> None:
-        results, stacks = list(zip(plans, records, strict=True)), defaultdict(list)
+    def write_summaries(self, records: Sequence[Record]) -> None:
         for path, kind in self.summaries:
             _gather_tables(path, records, kind)
+
+    def write(self, plans: Sequence[ResultFiles], records: Sequence[Record]) -> None:
+        results, stacks = list(zip(plans, records, strict=True)), defaultdict(list)
+        self.write_summaries(records)
         for plan, record in results:
             stacks[plan.image].append(record)
         for frame in self._first_frames([plan for plan in plans if not plan.refusal]):

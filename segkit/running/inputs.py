@@ -5,10 +5,12 @@ import os
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import filterfalse
 from pathlib import Path
 
 from segkit.errors import SegkitError
 from segkit.formats.outputs import OUTPUT_ENDINGS
+from segkit.formats.ownership import written_by_segkit
 from segkit.io.companions import cellpose_pictures, masks_among
 from segkit.io.folders import IMAGE_SUFFIXES, find_files
 from segkit.io.notes import NOTE_SUFFIXES, read_note
@@ -23,6 +25,11 @@ OTHERS_MASKS = "masks of other images"  # a reason to pass files over
 class Inputs:
     images: list[Path]
     passed_over: dict[str, list[Path]]  # by reason
+
+    def without_own_files(self) -> "Inputs":
+        """For where it is no news that segkit's own files are passed over."""
+        others = {reason: list(filterfalse(written_by_segkit, paths)) for reason, paths in self.passed_over.items()}
+        return Inputs(self.images, {reason: paths for reason, paths in others.items() if paths})
 
     def remarks(self) -> list[str]:
         """One line for each reason to pass files over."""

@@ -1,7 +1,7 @@
 """Turning one image file into its outputs. The same function runs on local threads and on cluster workers."""
 
 import warnings
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
@@ -14,6 +14,7 @@ from segkit._support.files import file_digest
 from segkit.errors import SegkitError
 from segkit.formats.aligning import read_aligned
 from segkit.formats.outputs import OUTPUTS, TABLES, Saving
+from segkit.formats.places import LAYERS, Place
 from segkit.io.label_tiffs import TIFF_SUFFIXES
 from segkit.io.labels import PNG_LABEL_LIMIT
 from segkit.io.notes import Note
@@ -24,6 +25,7 @@ from segkit.io.readers.registry import open_file
 from segkit.io.reading import Reading
 from segkit.io.watching import WatchedFiles
 from segkit.methods.method import Method
+from segkit.results.corrections import Corrections
 from segkit.results.label_map import LabelMap
 from segkit.running.result_files import ResultFiles
 from segkit.running.tiles import Tiling, labelled_in_tiles
@@ -50,10 +52,15 @@ class Job:
     settings: BatchSettings
     files: ResultFiles
     is_tiled: bool
+    corrected: Sequence[Place] | None = None  # the image's places that a person worked on, if those are asked for
 
     @property
     def reading(self) -> Reading:
         return replace(self.settings.reading, frame=self.files.frame)
+
+    @property
+    def correction_files(self) -> list[Path]:
+        return [place.file(layer) for place in self.corrected or () for layer in filter(place.has, LAYERS)]
 
     def key(self) -> str:
         """A hash of all that the outputs depend on."""
@@ -63,6 +70,7 @@ class Job:
             file_digest(each) for path in (files.image, *settings.label_images.values()) for each in related_files(path)
         ]
         inputs = [files.image_hash, label_images, related, asdict(self.reading)]
+        inputs += map(file_digest, self.correction_files)
         links = [files.image_place(path) for kind, path in files.paths.items() if OUTPUTS[kind].names_image]
         outputs = [
             settings.simplify,
@@ -116,8 +124,8 @@ def _labelled(job: Job, image: Raster) -> Iterator[LabelMap]:
     if job.is_tiled:
         _check_tiled_outputs(job.files, image)
         traced = sum(OUTPUTS[kind].has_polygons and OUTPUTS[kind].memory == "tile" for kind in paths)
-        beside = next(iter(paths.values()))
-        with labelled_in_tiles(method, image, label_images.get("mask"), beside, job.settings.tiling, traced) as result:
+        beside, mask, tiling = next(iter(paths.values())), label_images.get("mask"), job.settings.tiling
+        with labelled_in_tiles(method, image, mask, beside, tiling, traced, job.correction_files) as result:
             yield result
         return
     labels = {name: read_aligned(path, image, method.label_images[name]) for name, path in label_images.items()}
@@ -153,7 +161,8 @@ def _label_and_write(job: Job) -> Record:
     job.files.check_owners()
     image = open_with(job.files.image, job.reading)
     with _labelled(job, image) as found:
-        results = method.results(found, job.settings.kinds)
+        corrections = None if job.corrected is None else Corrections(image, job.corrected)
+        results = method.results(found, job.settings.kinds, corrections)
         result = results[method.gives[0]]
         outputs, remark = _write(job, key, image, results, inputs), method.remark(result)
         record: Record = {f"n_{kind}": each.n_labels for kind, each in results.items() if kind in TABLES}

@@ -1,7 +1,7 @@
 """One tiled run, from its checks to its result."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -54,7 +54,13 @@ def _open_mask(mask: Any, raster: Raster) -> tuple[LabelSource | None, Any]:
 
 @contextmanager
 def labelled_in_tiles(
-    method: Method, raster: Raster, mask: Any, beside: Path, tiling: Tiling, polygon_files: int
+    method: Method,
+    raster: Raster,
+    mask: Any,
+    beside: Path,
+    tiling: Tiling,
+    polygon_files: int,
+    corrections: Sequence[Path] = (),
 ) -> Iterator[LabelMap]:
     """The result can be saved inside the block. The work is kept in a hidden folder `beside` the main output."""
     grid = Grid(raster.shape, tiling.side(method))
@@ -65,7 +71,7 @@ def labelled_in_tiles(
         require("shapely", "geo", "tracing polygons in tiles")
     inputs = WatchedFiles(Path(each) for each in (raster.path, mask) if isinstance(each, str | os.PathLike))
     mask_source, mask_hash = _open_mask(mask, raster)
-    key = digest([method.fingerprint, raster.fingerprint(), mask_hash, grid.side])
+    key = digest([method.fingerprint, raster.fingerprint(), mask_hash, grid.side, *map(file_digest, corrections)])
     needed = raster.window.size * (method.work_bytes() + polygon_files * _POLYGON_BYTES)
     with work_folder(beside, key, needed) as folder:
         composite = method.composite(raster)

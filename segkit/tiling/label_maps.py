@@ -30,7 +30,6 @@ _PICTURE_SIDE = 4096  # larger pictures are reduced, so that any viewer opens th
 _LARGE_SEGMENT = 2000  # of such a picture's pixels
 _CONFIDENCE = 0  # the column of a class's totals
 _OBJECT_MARGIN = 192  # smaller objects are split as in the whole image
-_SIEVE_MARGIN, _WIDEST_MARGIN = 32, 1024
 
 
 def confidence_plane(confidence: np.ndarray) -> dict[str, np.ndarray]:
@@ -49,6 +48,20 @@ def tile_classes(indices: np.ndarray, confidence: np.ndarray) -> TileLabels:
 
 def _tile_as_read(labels_in: Callable[[Window], np.ndarray], tile: Tile) -> TileLabels:
     return TileLabels(labels_in(tile.window), None)
+
+
+def _revised_tile(
+    revise: Callable[[Window], tuple[np.ndarray, np.ndarray]], margin: int, shape: tuple[int, int], tile: Tile
+) -> TileLabels:
+    window = tile.window.grown(margin, shape)
+    return tile_classes(*(each[tile.window.inside(window)] for each in revise(window)))
+
+
+def _objects_of_tile(
+    find: Callable[[Window], tuple[np.ndarray, int]], shape: tuple[int, int], tile: Tile
+) -> TileLabels:
+    window = tile.window.grown(_OBJECT_MARGIN, shape)
+    return TileLabels(find(window)[0], window)
 
 
 class _InTiles(LabelMap):
@@ -87,6 +100,10 @@ class _InTiles(LabelMap):
 
     def _label_again(self, stage: str, title: str, label: Callable[[Tile], TileLabels]) -> Stitched:
         return label_tiles(TileRun(self._source, self._found.grid, self._found.workspace), stage, title, label, 8)
+
+    def numbered_by(self, stage: str, find: Callable[[Window], tuple[np.ndarray, int]]) -> Segmentation:
+        found = self._label_again(stage, "Objects", partial(_objects_of_tile, find, self.shape))
+        return TiledSegmentation(self._source, found)
 
     def _features(self, simplify: float) -> Iterator[Features]:
         raster, names = self.measured_raster(), self._class_names([])
@@ -176,26 +193,16 @@ class TiledClassMap(_InTiles, ClassMap):
     def _confidence_layer(self) -> Layer:
         return Layer(self.shape, np.dtype(np.uint8), partial(self._found.plane, "confidence", np.uint8), 0)
 
-    def _confidence_in(self, window: Window) -> np.ndarray:
+    def confidence_in(self, window: Window) -> np.ndarray:
         return read_confidence(self._found, window)
 
-    def _sieve_tile(self, least_size: int, tile: Tile) -> TileLabels:
-        window = tile.window.grown(min(least_size + _SIEVE_MARGIN, _WIDEST_MARGIN), self.shape)
-        return tile_classes(*(each[tile.window.inside(window)] for each in self._sieved_in(window, least_size)))
-
-    def sieve(self, least_size: int) -> "TiledClassMap":
-        found = self._label_again("sieved", "Sieving", partial(self._sieve_tile, least_size))
+    def revised(
+        self, stage: str, title: str, revise: Callable[[Window], tuple[np.ndarray, np.ndarray]], margin: int = 0
+    ) -> "TiledClassMap":
+        found = self._label_again(stage, title, partial(_revised_tile, revise, margin, self.shape))
         result = TiledClassMap(self._source, found, self.names)
         result.is_unfamiliar, result.found = self.is_unfamiliar, self.found
         return result
-
-    def _objects_of_tile(self, find: Callable[[Window], tuple[np.ndarray, int]], tile: Tile) -> TileLabels:
-        window = tile.window.grown(_OBJECT_MARGIN, self.shape)
-        return TileLabels(find(window)[0], window)
-
-    def _object_numbers(self, find: Callable[[Window], tuple[np.ndarray, int]]) -> Segmentation:
-        found = self._label_again("numbers", "Objects", partial(self._objects_of_tile, find))
-        return TiledSegmentation(self._source, found)
 
     def _class_sums(self, min_size: int) -> Any:
         sums = np.zeros((3, len(self.names) + 1))

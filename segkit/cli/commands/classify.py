@@ -24,6 +24,7 @@ def _flags(
     sieve: c.Sieve = 1,
     split: c.Split = None,
     expand: c.Expand = None,
+    corrections: c.Corrections = False,
     background: Annotated[
         int | None, typer.Option(help="The class that has no objects. By default the one called background, or 0.")
     ] = None,

@@ -7,7 +7,7 @@ from typer import Option
 
 from segkit import defaults
 from segkit.cli.batch import batch_command
-from segkit.cli.class_options import Expand
+from segkit.cli.class_options import Corrections, Expand
 
 
 def _flags(
@@ -20,6 +20,7 @@ def _flags(
     summary: Annotated[Path | None, Option(metavar="FILE", help="Gather all the objects in this CSV file.")] = None,
     min_size: Annotated[int, Option(metavar="PIXELS", help="Leave out objects of a smaller area.")] = 1,
     expand: Expand = None,
+    corrections: Corrections = False,
 ) -> dict[str, Any]:
     """Find, count and measure nuclei or particles, with no labels."""
     return dict(locals())

@@ -59,6 +59,9 @@ def train_classes(
     objects: Annotated[
         bool, typer.Option("--objects", help="The labels number objects: also learn to split them and drop specks.")
     ] = False,
+    corrections: Annotated[
+        bool, typer.Option("--corrections", help="Learn from what segkit label saved in the folder, and from no more.")
+    ] = False,
     metric: Annotated[
         str | None,
         typer.Option(
@@ -84,16 +87,23 @@ def train_classes(
     reading: dict[str, Any],
 ) -> None:
     """Learn to label new images from a few labelled ones."""
+    from segkit._support.checks import refuse
     from segkit._support.files import protect_inputs
+    from segkit.datasets.corrected import load_corrections
     from segkit.datasets.loading import files_of, load_dataset
     from segkit.features.loading import given_features
+    from segkit.io.reading import Reading
     from segkit.learning import train_classifier
     from segkit.report.class_tables import classes_table, counts_line
 
     output, record_inputs = o.output_of([dataset], output, _DEFAULT_OUTPUT, overwrite)
     names = c.given_names(name)
     ignore = selection.pop("ignore", None)
-    samples = load_dataset(dataset, **selection, **reading)
+    if corrections:
+        refuse("cannot be used with --corrections", **selection)
+        samples = load_corrections(dataset, "objects" if objects else "classes", Reading(**reading))
+    else:
+        samples = load_dataset(dataset, **selection, **reading)
     protect_inputs([output], [*files_of(samples), metric])
     with working():
         more = o.given(features=given_features(features, device), feature_scale=feature_scale, light=light, like=like)

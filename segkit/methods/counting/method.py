@@ -2,6 +2,7 @@
 
 import os
 import tempfile
+from collections.abc import Collection
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -13,7 +14,7 @@ from segkit import defaults
 from segkit._support import checks
 from segkit._support.archive import format_name
 from segkit._support.threads import thread_limit
-from segkit.composites import Composite
+from segkit.composites import Composite, in_own_range
 from segkit.errors import DataError, ImageError, warn
 from segkit.formats.aligning import labels_of_array
 from segkit.io.arrays import within_mask
@@ -29,6 +30,8 @@ from segkit.methods.counting.survey import Survey, survey
 from segkit.methods.counting.view import View
 from segkit.methods.method import ObjectMethod
 from segkit.metrics import Luv
+from segkit.results.corrections import Corrections
+from segkit.results.label_map import LabelMap
 from segkit.results.objects import Classes, Objects
 from segkit.results.segmentation import Segmentation
 from segkit.tiling.components import TileLabels
@@ -59,16 +62,6 @@ def _loaded(model: Any) -> Any:
     if not classifier.has_objects:
         raise DataError("the classifier was not trained on objects: train it with --objects, or use classify --split")
     return classifier
-
-
-def _in_own_range(raster: Raster) -> Raster:
-    """The network stretches an image anyway, so no bit depth need be guessed, and overlays are not dark."""
-    colouring, header = raster.colouring, raster.reader.header
-    is_picture = header.values.dtype in (np.uint8, bool) or header.palette is not None
-    if is_picture or colouring.choices.value_range or colouring.choices.bit_depth or not colouring.sample.size:
-        return raster
-    low, high = float(colouring.sample.min()), float(colouring.sample.max())
-    return raster.choosing(value_range=(low, high if high > low else low + 1 + abs(low)))
 
 
 def _label_tile(counter: Counter, source: Source, view: View, min_size: int, tile: Tile) -> TileLabels:
@@ -106,6 +99,10 @@ class Count(ObjectMethod):
     def usual_outputs(self) -> list[str]:
         return self.object_outputs
 
+    def results(self, result: Any, kinds: Collection[str], corrections: Corrections | None) -> dict[str, LabelMap]:
+        objects = corrections.of_objects(result, self.min_size, of_classes=False) if corrections else result
+        return super().results(objects.with_cells(self.expand), kinds, None)
+
     def object_names(self) -> list[str]:
         return self._classify.object_names() if self._classify else [self.model.name]
 
@@ -117,7 +114,8 @@ class Count(ObjectMethod):
                 f"the image has {raster.n_bands} bands: say with bands (--bands) which one shows the objects, "
                 "or which three are red, green and blue"
             )
-        return Composite(_in_own_range(raster), Luv(), None)
+        # The network stretches an image anyway, so no bit depth need be guessed, and overlays are not dark.
+        return Composite(in_own_range(raster), Luv(), None)
 
     def _survey(self, raster: Raster, read: Read, lattice: Lattice) -> Survey:
         found = survey(self.model, read, raster.shape, lattice, in_pixels(self.diameter, raster), pixel_aspect(raster))
@@ -137,11 +135,11 @@ class Count(ObjectMethod):
     def _objects(self, numbers: Segmentation, confidence: Any, valid: Any, seen: Survey) -> Objects:
         is_unfamiliar = bool(seen.why_unfamiliar)
         classes = Classes({1: self.model.name}, partial(_one_class, numbers), confidence, is_unfamiliar, valid)
-        return Objects(numbers, classes, None).with_cells(self.expand)
+        return Objects(numbers, classes, None)
 
     def run(self, image: Raster, mask: Any = None) -> Objects:
         if self._classify:
-            return self._classify.run(image, mask).objects(min_size=self.min_size).with_cells(self.expand)
+            return self._classify.run(image, mask).objects(min_size=self.min_size)
         composite = self.composite(image.loaded())
         pixels, valid = composite.read()
         valid, whole = within_mask(valid, mask), Window.whole(valid.shape)
@@ -159,7 +157,7 @@ class Count(ObjectMethod):
 
     def run_in_tiles(self, run: TileRun) -> Objects:
         if self._classify:
-            return self._classify.run_in_tiles(run).objects(min_size=self.min_size).with_cells(self.expand)
+            return self._classify.run_in_tiles(run).objects(min_size=self.min_size)
         seen = self._survey(run.source.composite.raster, run.source.read, Lattice.in_tiles(run))
         found = self._stitched(run, seen.view)
         numbers = TiledSegmentation(run.source, found)
@@ -211,4 +209,4 @@ def count(
     """
     with thread_limit(threads):
         method = Count(model=model, diameter=diameter, min_size=min_size, expand=expand)
-        return method.run(as_raster(image, bands, value_range, max_pixels), mask)
+        return method.run(as_raster(image, bands, value_range, max_pixels), mask).with_cells(method.expand)
