@@ -174,7 +174,7 @@ def estimate_areas(class_map: Any, points: Any, true_classes: Iterable[Any]) -> 
     --------
     >>> columns = np.tile(np.arange(100), (100, 1))
     >>> mapped, truth = (columns < 40).astype(int), (columns < 30).astype(int)
-    >>> points = segkit.evaluation.sample_points(mapped, 200)
+    >>> points = segkit.evaluation.sample_points(mapped, 200, seed=1)
     >>> table = segkit.evaluation.estimate_areas(mapped, points, truth[tuple(points.T)])
     >>> print(table["area"][1], table["low"][1] < 3000 < table["high"][1] < 4000)
     4000 True
