@@ -130,14 +130,8 @@ class _Vectors(LabelSource):
             geometries, self._values, self.names, crs = read_vector_labels(
                 path, field, is_mask, known, raster.place_in_stack
             )
-        if not raster.placement.is_on_map and is_geojson(path) and not _looks_like_degrees(geometries):
-            crs = None  # GeoJSON is always said to be in degrees, but slide viewers write pixels
-        if bool(crs) != bool(raster.crs):
-            lack = "names no CRS" if raster.placement.is_on_map else "is not georeferenced"
-            raise ImageError(f"the vectors of {path} cannot be aligned: {'the image' if crs else 'the file'} {lack}")
-        self._geometries, self._numbers = _round_the_globe(_in_crs(geometries, crs, raster.crs, path), raster)
+        self._geometries, self._numbers = placed_shapes(path, geometries, crs, raster)
         self._placement = raster.placement
-        _check_overlap(path, self._geometries, raster)
 
     def read(self, window: Window) -> Aligned:
         import shapely
@@ -152,6 +146,18 @@ class _Vectors(LabelSource):
             with _rasterising:
                 features.rasterize(shapes, out=numbers, transform=Affine(*placement.transform))
         return Aligned(np.append(0, self._values)[numbers], numbers > 0, numbers)
+
+
+def placed_shapes(path: Path, geometries: np.ndarray, crs: str | None, raster: Raster) -> tuple[np.ndarray, np.ndarray]:
+    """A file's shapes in the coordinates of the raster's placement, and which of them each is, from 1."""
+    if not raster.placement.is_on_map and is_geojson(path) and not _looks_like_degrees(geometries):
+        crs = None  # GeoJSON is always said to be in degrees, but slide viewers write pixels
+    if bool(crs) != bool(raster.crs):
+        lack = "names no CRS" if raster.placement.is_on_map else "is not georeferenced"
+        raise ImageError(f"the vectors of {path} cannot be aligned: {'the image' if crs else 'the file'} {lack}")
+    placed, numbers = _round_the_globe(_in_crs(geometries, crs, raster.crs, path), raster)
+    _check_overlap(path, placed, raster)
+    return placed, numbers
 
 
 def _looks_like_degrees(geometries: np.ndarray) -> bool:

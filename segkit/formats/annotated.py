@@ -34,6 +34,7 @@ class Shape(NamedTuple):
     fault: str | None = None  # why it is not used as it stands, as words that follow a count
     plane: Callable[[PlaceInStack], Plane] | None = None  # where it lies in a stack like that, unless everywhere
     is_crowd: bool = False  # many objects that were not told apart
+    own_name: str = ""  # where the format names each shape, and its class is only a part of that
 
 
 class AnnotatedImage(NamedTuple):

@@ -16,7 +16,7 @@ import numpy as np
 
 from segkit._support.files import StandsForFile
 from segkit.errors import DataError, SegkitError, warn
-from segkit.formats.annotated import NO_OUTLINE, AnnotatedImage, AnnotationFile, Size, stacked
+from segkit.formats.annotated import NO_OUTLINE, AnnotatedImage, AnnotationFile, Shape, Size, stacked
 from segkit.formats.coco import read_coco
 from segkit.formats.imagej import read_rois
 from segkit.formats.labelme import BACKGROUND_NAME, read_labelme
@@ -26,6 +26,7 @@ from segkit.formats.planes import Plane, on_frame
 from segkit.formats.unread import unread_format
 from segkit.formats.yolo import read_yolo
 from segkit.io.pairing import ImageNames
+from segkit.io.rasters.raster import Raster
 from segkit.io.rasters.stacks import PlaceInStack
 from segkit.io.reading import Reading
 
@@ -76,6 +77,29 @@ def _read(path: Path) -> AnnotationFile | None:
     return _parse(path.absolute(), (status.st_ino, status.st_mtime_ns, status.st_size))
 
 
+def _read_or_refuse(path: Path) -> AnnotationFile:
+    if (file := _read(path)) is None:
+        raise DataError(unread_format([path]) or f"{path} is neither {' nor '.join(ANNOTATION_FORMATS)}")
+    return file
+
+
+def _on_frame(shapes: list[Shape], place: PlaceInStack) -> list[Shape]:
+    return list(compress(shapes, on_frame([shape.plane(place) if shape.plane else Plane() for shape in shapes], place)))
+
+
+def shapes_on(path: Path, raster: Raster) -> tuple[list[Shape], bool]:
+    """And whether the format has categories. A file of one image serves any image of that size."""
+    file, own = _read_or_refuse(path), ImageNames([raster.path.stem] if raster.path else [])
+    images = [image for name, image in file.images.items() if len(file.images) == 1 or own.recorded_as(name)]
+    if len(images) != 1:
+        raise DataError(f"{len(images)} of the images in {path} are called as {raster.path or 'this one'} is")
+    if images[0].size not in (None, raster.full_shape):
+        raise DataError(
+            f"{path} was drawn on an image of shape {images[0].size}, and this one's is {raster.full_shape}"
+        )
+    return _on_frame(images[0].shapes, raster.place_in_stack), file.categories is not None
+
+
 def holds_annotations(paths: Iterable[Path]) -> bool:
     return any(map(_read, paths))
 
@@ -105,8 +129,7 @@ class Annotation(StandsForFile):
         if self.size is None:
             raise DataError(f"{self.path} does not say its image's size: read the two with load_dataset")
         image = AnnotatedImage([]) if self.image is None else file.images[self.image]
-        planes = [shape.plane(self.place) if shape.plane else Plane() for shape in image.shapes]
-        shapes = list(compress(image.shapes, on_frame(planes, self.place)))
+        shapes = _on_frame(image.shapes, self.place)
         if elsewhere := len(image.shapes) - len(shapes):
             warn(f"{self.path}: {elsewhere:,} shapes are on other frames than this one (--frame), and are left out")
         with _explaining(self.path):
@@ -253,9 +276,7 @@ def empty_annotation(path: Path, categories: Mapping[int, str]) -> Annotation:
 
 def only_annotation(path: Path, known: Mapping[int, str] | None = None) -> Annotation:
     """Of a file that describes a single image."""
-    file = _read(path)
-    if file is None:
-        raise DataError(unread_format([path]) or f"{path} is neither {' nor '.join(ANNOTATION_FORMATS)}")
+    file = _read_or_refuse(path)
     if len(file.images) != 1:
         raise DataError(f"{path} describes {len(file.images):,} images, not one: read it with load_dataset")
     [annotation] = find_annotations([PureWindowsPath(*file.images).stem], [path], known=known).values()

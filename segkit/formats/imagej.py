@@ -78,5 +78,5 @@ def read_rois(path: Path) -> AnnotationFile | None:
     shapes = []
     for roi, name, class_name in zip(rois, names, _class_names(names), strict=True):
         shape = roi_shape(roi, class_name or (f"group {roi.group}" if roi.group else "object"))
-        shapes.append(shape._replace(plane=partial(_plane, roi, name)))
+        shapes.append(shape._replace(plane=partial(_plane, roi, name), own_name=name))
     return AnnotationFile({path.name: AnnotatedImage(shapes)}, is_named_after_image=True) if shapes else None

@@ -50,7 +50,7 @@ def _of_cells(write: Writer) -> Writer:
 
 
 def _overlay(result: Any, path: Path, saving: Saving) -> None:
-    write_png(path, result.overlay(), saving.note)
+    write_png(path, result.with_zones(result.overlay()), saving.note)
 
 
 def _means(result: Any, path: Path, saving: Saving) -> None:
@@ -104,6 +104,7 @@ OUTPUTS = {
     "objects": Output("_objects.tif", _labels, "objects", "tile", brings=("object-overlay", "object-table")),
     "object-overlay": Output("_objects_overlay.png", _overlay, "objects", "tile"),
     "object-table": Output("_objects.csv", _calling("save_table", "image"), "objects", "tile"),
+    "counts": Output("_counts.csv", _calling("save_counts"), "objects", "tile"),
     "rois": Output("_RoiSet.zip", _calling("save_rois", "simplify"), "objects", has_polygons=True),
     "cells": Output("_objects_expanded.tif", _of_cells(_labels), "objects", "tile"),
     "cell-rois": Output(

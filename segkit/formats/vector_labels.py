@@ -50,7 +50,7 @@ def _label_field(fields: list[str], given: str | None) -> str:
     return chosen
 
 
-def _name_in(value: object) -> str:
+def name_in(value: object) -> str:
     """QuPath keeps a class's name in an object, beside its colour."""
     text = tidy_name(value)
     try:
@@ -62,7 +62,7 @@ def _name_in(value: object) -> str:
 
 def _is_class(value: object) -> bool:
     is_missing = value is None or value != value  # NaN differs from itself
-    return not is_missing and _name_in(value) not in ("", REGION)
+    return not is_missing and name_in(value) not in ("", REGION)
 
 
 def _is_inside_mask(name: str) -> bool:
@@ -72,7 +72,7 @@ def _is_inside_mask(name: str) -> bool:
 def _numbered(column: np.ndarray, known: Mapping[int, str]) -> tuple[np.ndarray, dict[int, str]]:
     if column.dtype.kind in "biuf":
         return whole_labels(column).astype(np.int64), {}
-    names = [_name_in(value) for value in column]
+    names = [name_in(value) for value in column]
     if all(name.removeprefix("-").isdecimal() for name in names):
         return np.array(names).astype(np.int64), {}
     shared = SharedNames(numbered_names(set(names), known))
@@ -116,7 +116,7 @@ def _left_out(path: Path, count: int, cause: str) -> None:
         warn(f"{path}: {count:,} shapes {cause}, and are left out")
 
 
-def _read_layer(
+def read_layer(
     path: Path, place: PlaceInStack | None, is_mask: bool
 ) -> tuple[np.ndarray, dict[str, np.ndarray], str | None]:
     """Its geometries, its columns by name, and its CRS."""
@@ -155,13 +155,13 @@ def read_vector_labels(
     """
     import shapely
 
-    geometries, table, crs = _read_layer(path, place, is_mask)
+    geometries, table, crs = read_layer(path, place, is_mask)
     if field is None and {"label", "class", "name"} <= table.keys():  # as segkit writes objects, which `label` numbers
         table["label"] = table["class"]
     count = len(geometries)
     if is_mask or not count:
         texts = next((table[each] for each in ("classification", "class", "name") if each in table), [""] * count)
-        column = np.array([_is_inside_mask(_name_in(text)) for text in texts], int)
+        column = np.array([_is_inside_mask(name_in(text)) for text in texts], int)
     else:
         column = table[_label_field(list(table), field)]
     has_class = np.array(list(map(_is_class, column)), bool)

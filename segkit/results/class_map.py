@@ -17,6 +17,7 @@ from segkit._support.files import PathLike, write_csv
 from segkit.composites import Origin
 from segkit.errors import SegkitError
 from segkit.formats.names import is_background, makes_no_objects
+from segkit.formats.zones import Zones
 from segkit.io.label_tiffs import TIFF_SUFFIXES, Layer, smallest_type, write_label_tiff
 from segkit.io.notes import Note, class_note
 from segkit.io.pixel_size import checked_pixel_size
@@ -31,6 +32,7 @@ from segkit.results.label_map import LabelMap
 from segkit.results.objects import Classes, Objects
 from segkit.results.region_table import with_rim
 from segkit.results.segmentation import Segmentation
+from segkit.results.zone_tables import Centroids, centroids_of, write_zone_table, zone_table
 
 TABLE_FORMAT_VERSION = 1
 _SIEVE_MARGIN, _WIDEST_MARGIN = 32, 1024  # round a tile
@@ -272,13 +274,34 @@ class ClassMap(LabelMap):
         is_counted = np.bincount(objects.ravel()) >= min_size
         return areas, np.bincount(class_of_object[is_counted], minlength=room)[1:], confidence
 
-    def table(self, *, min_size: int = 1, objects: Objects | None = None) -> dict[str, np.ndarray]:
+    def _components(self, window: Window) -> tuple[np.ndarray, int]:
+        indices = self.class_indices(window)
+        return split_into_components(indices, indices > 0, 8)
+
+    def _table_by_zone(self, zones: Zones, min_size: int, objects: Objects | None) -> dict[str, np.ndarray]:
+        found = centroids_of(self.numbered_by("components", self._components), self.class_indices, min_size)
+        if objects is not None:  # they stand for the components of their classes
+            is_kept = ~np.isin(np.array(list(self.names))[found.classes], list(objects.counts()))
+            own = Centroids.of_table(objects.table(), self.names)
+            found = Centroids(*(np.append(old[is_kept], new) for old, new in zip(found, own, strict=True)))
+        table = zone_table(zones, self, self.names, self.class_indices, found, self.confidence_in)
+        return table | self._flags(len(table["zone"]))
+
+    def _flags(self, rows: int) -> dict[str, np.ndarray]:
+        unfamiliar = {} if self.is_unfamiliar is None else {"unfamiliar": np.full(rows, self.is_unfamiliar)}
+        return unfamiliar | self.checked_column(rows)
+
+    def table(
+        self, *, min_size: int = 1, objects: Objects | None = None, zones: Any = None, zone_field: str | None = None
+    ) -> dict[str, np.ndarray]:
         """Measure each class, absent ones included.
 
         Parameters
         ----------
         min_size : the fewest pixels that count as an object. Areas always count every pixel.
         objects : count these, as after splitting. A classifier of objects counts its own by default.
+        zones : plots, wells or regions: a file of polygons, a label image, or an array of labels. They may overlap.
+        zone_field : the field of a vector file that names them.
 
         Returns
         -------
@@ -287,14 +310,20 @@ class ClassMap(LabelMap):
         A georeferenced raster adds the `map_area` and the `area_m2` on the ground, a pixel size `area_um2` or the like,
         and a classifier whether the whole image is `unfamiliar`.
 
+        With zones there is a row for each `zone` and class, with the zone's `total_area` and the objects' `density`.
+        An object counts in every zone that holds its centroid.
+
         Examples
         --------
         >>> table = segkit.grow(np.uint8([[0, 0, 250, 250, 0]]), [[1, 0, 2, 0, 1]]).table()
         >>> table["area"].tolist(), table["objects"].tolist()
         ([3, 2], [2, 1])
         """
-        areas, counts, confidence = self._class_sums(checks.whole_number("min_size", min_size, 1))
+        checks.whole_number("min_size", min_size, 1)
         objects = self.objects(min_size=min_size) if objects is None and self.found else objects
+        if chosen := self.chosen_zones(zones, zone_field):
+            return self._table_by_zone(chosen, min_size, objects)
+        areas, counts, confidence = self._class_sums(min_size)
         if objects is not None:
             found = objects.counts()
             counts = np.array([found.get(value, count) for value, count in zip(self.names, counts, strict=True)])
@@ -308,13 +337,23 @@ class ClassMap(LabelMap):
             "confidence": np.where(areas > 0, confidence / areas.clip(1), np.nan),
             **({"map_area": areas * self.placement.pixel_area} if self.placement.is_on_map else {}),
             **(self.ruler.area_column(self.ruler.areas(areas, parts)) if self.ruler else {}),
-            **({} if self.is_unfamiliar is None else {"unfamiliar": np.full(len(areas), self.is_unfamiliar)}),
-            **self.checked_column(len(areas)),
+            **self._flags(len(areas)),
         }
 
-    def save_table(self, path: PathLike, *, min_size: int = 1, objects: Objects | None = None) -> None:
+    def save_table(
+        self,
+        path: PathLike,
+        *,
+        min_size: int = 1,
+        objects: Objects | None = None,
+        zones: Any = None,
+        zone_field: str | None = None,
+    ) -> None:
         """Write `table()` as CSV."""
-        table = self.table(min_size=min_size, objects=objects)
+        table = self.table(min_size=min_size, objects=objects, zones=zones, zone_field=zone_field)
+        if "zone" in table:
+            write_zone_table(path, table)
+            return
         table |= {name: table[name].round(6) for name in ("share", "confidence")}
         rows = zip(*(column.tolist() for column in table.values()), strict=True)
         write_csv(path, [*table, "format_version"], ((*row, TABLE_FORMAT_VERSION) for row in rows))

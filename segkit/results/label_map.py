@@ -26,6 +26,7 @@ from segkit.regions.components import split_into_components
 if TYPE_CHECKING:
     from segkit.formats.shapes import Shapes
     from segkit.formats.vector_files import Features
+    from segkit.formats.zones import Zones
 
 FIRST_PIXEL = Window(0, 0, 1, 1)
 _WINDOW_PIXELS = 1_000_000
@@ -42,6 +43,7 @@ class LabelMap(HasPlacement):
 
     is_tiled = False
     checked: list[Window] | None = None  # the parts that a person has passed, if corrections were asked for
+    zones: "Zones | None" = None  # those of a batch, which its tables and overlays go by
     _always_ome = False  # whether any TIFF carries the pixel size, and not only one that is OME already
 
     def __init__(
@@ -107,6 +109,21 @@ class LabelMap(HasPlacement):
     def read(self, window: Window, step: int = 1) -> np.ndarray:
         """The labels in every `step`-th row and column of a window."""
         return self.labels[window.slices][::step, ::step]
+
+    def chosen_zones(self, zones: Any, field: str | None) -> "Zones | None":
+        if zones is None:
+            checks.refuse("needs zones", zone_field=field)
+            return self.zones
+        from segkit.formats.zones import open_zones
+
+        return open_zones(zones, self.measured_raster(), field)
+
+    def with_zones(self, overlay: np.ndarray) -> np.ndarray:
+        if self.zones is None:
+            return overlay
+        from segkit.results.zone_pictures import draw_zones
+
+        return draw_zones(overlay, self.zones, self.shape)
 
     def checked_column(self, rows: int) -> dict[str, np.ndarray]:
         """For a table whose rows each speak of the whole image."""

@@ -21,6 +21,7 @@ from segkit.results.object_pictures import draw_objects
 from segkit.results.object_table import shape_columns, survey, unit_columns
 from segkit.results.region_table import Columns
 from segkit.results.segmentation import Segmentation
+from segkit.results.zone_tables import count_table, write_zone_table, zone_columns
 
 if TYPE_CHECKING:
     from segkit.formats.shapes import Shapes
@@ -200,8 +201,12 @@ class Objects(LabelMap):
                 table["checked"] |= (top <= rows) & (rows < bottom) & (left <= columns) & (columns < right)
         return table
 
-    def table(self) -> dict[str, np.ndarray]:
+    def table(self, *, zones: Any = None, zone_field: str | None = None) -> dict[str, np.ndarray]:
         """Measure each object.
+
+        Parameters
+        ----------
+        zones, zone_field : as for `ClassMap.table`.
 
         Returns
         -------
@@ -217,6 +222,7 @@ class Objects(LabelMap):
         - `band_1_mean`, `band_1_std`, `band_1_min`, `band_1_max`, `band_1_median`, `band_1_sum` and so on, of the
           values as they are stored
         - after `with_cells`: the areas and the bands' columns again, starting with `ring_` and `cell_`
+        - with zones: the `zone` that holds its centroid. If several do, that is the smallest of `all_zones`.
 
         Examples
         --------
@@ -224,17 +230,54 @@ class Objects(LabelMap):
         >>> classes.objects(background=1, pixel_size="0.5um").table()["area_um2"].tolist()
         [0.25, 0.5]
         """
-        return {name: column.copy() for name, column in self._columns.items()}
+        table, chosen = (
+            {name: column.copy() for name, column in self._columns.items()},
+            self.chosen_zones(zones, zone_field),
+        )
+        return (zone_columns(chosen, self, table) if chosen else {}) | table
+
+    def count_table(self, *, zones: Any = None, zone_field: str | None = None) -> dict[str, np.ndarray]:
+        """Count each class, in the whole image or in each zone. One with no objects has its row too.
+
+        Parameters
+        ----------
+        zones, zone_field : as for `ClassMap.table`.
+
+        Returns
+        -------
+        One array per column: any `zone`; the `class` and its `name`; the `area` that its objects cover there, and that
+        area's `share`; how many `objects` have their centroid there; the `total_area` that was searched; and their
+        `density` in it. All are in pixels, and a pixel size adds `area_um2`, `density_per_mm2` and the like.
+
+        Examples
+        --------
+        >>> objects = segkit.grow(np.uint8([[0, 250, 0, 0, 0]]), [[1, 2, 1, 1, 1]]).objects(background=1)
+        >>> table = objects.count_table(zones=[[7, 7, 8, 8, 8]])
+        >>> table["zone"].tolist(), table["objects"].tolist(), table["density"].tolist()
+        (['7', '8'], [1, 0], [0.5, 0.0])
+        """
+        names, valid = (self._classes.names, self._classes.valid) if self._classes else ({1: "object"}, None)
+        table = count_table(self.chosen_zones(zones, zone_field), self, self._columns, names, valid)
+        rows = len(table["objects"])
+        unfamiliar = {} if self.is_unfamiliar is None else {"unfamiliar": np.full(rows, self.is_unfamiliar)}
+        return table | unfamiliar | self.checked_column(rows)
 
     def counts(self) -> dict[int, int]:
         """How many objects each class has, by its value."""
         names = self._classes.names if self._classes else {}
         return {value: int((self._columns["class"] == value).sum()) for value in names}
 
-    def save_table(self, path: PathLike, *, image: PathLike | None = None) -> None:
+    def save_table(
+        self, path: PathLike, *, image: PathLike | None = None, zones: Any = None, zone_field: str | None = None
+    ) -> None:
         """Write `table()` as CSV, after a column that names the `image`. The default is the file that was read."""
         self._protect_source(path)
-        write_object_table(path, self._columns, image or (self._origin and self._origin.raster.path))
+        table = self.table(zones=zones, zone_field=zone_field)
+        write_object_table(path, table, image or (self._origin and self._origin.raster.path))
+
+    def save_counts(self, path: Path) -> None:
+        """For segkit's own use."""
+        write_zone_table(path, self.count_table())
 
     def overlay(self) -> np.ndarray:
         """uint8 RGB: the image, with each object outlined in a colour, and numbered if there is room."""
@@ -277,9 +320,10 @@ class Objects(LabelMap):
 
     def _features(self, simplify: float) -> Iterable["Features"]:
         """As in other files, `area` is in the map's units. The table's is `pixels` here."""
+        table = self.table()
         for features in self._numbers._features(simplify):
             rows = features.columns["label"] - 1
-            measured = {name: column[rows] for name, column in self._columns.items() if name != "area"}
+            measured = {name: column[rows] for name, column in table.items() if name != "area"}
             # A size that was given to the objects may be in another unit than the image's.
             own = {name: column for name, column in features.columns.items() if not name.startswith("area_")}
             yield features._replace(columns=own | measured)
