@@ -108,7 +108,7 @@ def test_measure_refuses_a_second_image(cli):
 
 
 @pytest.mark.parametrize("has_companion", [False, True])
-def test_an_ome_set_never_loses_a_channel_silently(tmp_path, has_companion):
+def test_an_ome_set_opens_whole_from_any_of_its_files(tmp_path, has_companion):
     planes = "".join(
         f'<TiffData FirstC="{n}" IFD="0"><UUID FileName="{n}.ome.tif">urn:uuid:{n}</UUID></TiffData>' for n in (0, 1)
     )
@@ -122,8 +122,7 @@ def test_an_ome_set_never_loses_a_channel_silently(tmp_path, has_companion):
         text = whole.format(n, '<BinaryOnly MetadataFile="0.ome.tif"/>' if has_companion and n else image)
         tifffile.imwrite(tmp_path / f"{n}.ome.tif", channel, description=text, metadata=None, ome=False)
     np.testing.assert_array_equal(tifffile.imread(tmp_path / "0.ome.tif"), channels)
-    for n, channel in enumerate(channels):
-        with pytest.raises(segkit.ImageError, match="only some of its image's channels"):
-            segkit.open_raster(tmp_path / f"{n}.ome.tif")
-        with pytest.warns(segkit.SegkitWarning, match="left out"):
-            np.testing.assert_array_equal(segkit.read_image(tmp_path / f"{n}.ome.tif", frame=0)[..., 0], channel)
+    for n in (0, 1):
+        np.testing.assert_array_equal(
+            segkit.open_raster(tmp_path / f"{n}.ome.tif").stored().values, np.dstack(channels)
+        )

@@ -7,7 +7,7 @@ import zlib
 
 _BAD_CONTENT = (EOFError, SyntaxError, struct.error, zipfile.BadZipFile, zlib.error)
 # Decoders' own classes of error are about the data. They are not imported here, since that takes time.
-_DECODERS = ("tifffile", "imagecodecs", "rasterio")
+_DECODERS = ("tifffile", "imagecodecs", "rasterio", "av")
 # Pillow, libheif and NumPy also refuse data with plain errors, which only their words tell from faults of their own.
 _REFUSALS = ("Invalid input", "EOF", "not enough image data", "greater than file size")
 

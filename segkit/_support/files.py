@@ -15,6 +15,7 @@ from segkit._support.scratch import scratch_path
 from segkit.errors import SegkitError
 
 PathLike = str | os.PathLike[str]
+_ZARR_DESCRIPTIONS = ("zarr.json", ".zattrs", ".zgroup", ".zarray")
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
@@ -104,12 +105,26 @@ def file_identity(path: PathLike) -> tuple[int, int] | str | None:
     return status.st_dev, status.st_ino
 
 
+def zarr_description(path: PathLike) -> Path | None:
+    """A Zarr store is a folder that counts as one file. This is the file that describes it, if it is one."""
+    return next((file for name in _ZARR_DESCRIPTIONS if (file := Path(path, name)).is_file()), None)
+
+
+def is_file_or_store(path: Path) -> bool:
+    return path.is_file() or zarr_description(path) is not None
+
+
 def file_start(path: PathLike, size: int) -> bytes:
-    with Path(path).open("rb") as file:
+    with (zarr_description(path) or Path(path)).open("rb") as file:
         return file.read(size)
 
 
 def file_digest(path: PathLike) -> str:
+    """A store can be vast, so it goes by its files' names, sizes and times."""
+    if zarr_description(path):
+        files = ((each.relative_to(path).as_posix(), each.stat()) for each in Path(path).rglob("*") if each.is_file())
+        listing = sorted((name, status.st_size, status.st_mtime_ns) for name, status in files)
+        return hashlib.sha256(json.dumps(listing).encode()).hexdigest()
     with Path(path).open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
 

@@ -11,10 +11,11 @@ from typer import Argument, Exit, Option
 
 from segkit.cli import options as o
 from segkit.cli.console import print_json, say, show, working
-from segkit.cli.reading import Mask, PixelSize, raster_flag, reading_flags
+from segkit.cli.reading import Mask, PixelSize, raster_flag, reading_flags, stack_flag
 from segkit.cli.sharing import Command, sharing, with_flags
 from segkit.formats.outputs import offered_outputs
 
+_AXES = ("series", "t", "z")
 _UNITS = {"n_segments": ("segment", "segments"), "n_classes": ("class", "classes"), "n_objects": ("object", "objects")}
 
 
@@ -25,7 +26,9 @@ def _announce(print_line: Callable[[str], None], record: dict[str, Any]) -> None
     counts = ", ".join(f"{record[key]:,} {units[record[key] != 1]}" for key, units in _UNITS.items() if key in record)
     skipped = " (already done)" * (record["status"] == "skipped")
     outputs = ", ".join(map(str, record["outputs"].values()))
-    frame = f", frame {record['frame']}" if "frame" in record else ""
+    frame = "".join(
+        f", {axis} {record[axis]}" for axis in (["frame"] if "frame" in record else _AXES) if axis in record
+    )
     line = f"{record['image']}{frame}: {counts}{skipped} -> {outputs}"
     if kept := record.get("variance_kept"):
         line += f" (three principal components keep {kept:.1%} of the variance)"
@@ -63,6 +66,9 @@ def batch_command(name: str, own_flags: Command, gives: tuple[str, ...], *, has_
             float, Option(metavar="PIXELS", help="Let polygons stray this far from the borders, to have fewer points.")
         ] = 0,
         pyramid: Annotated[bool, raster_flag("--pyramid", help="Save labels as a TIFF with smaller levels.")] = False,
+        stack: Annotated[
+            bool, stack_flag("--stack", help="Also save the labels of all the frames as one TIFF.")
+        ] = False,
         tile: Annotated[
             int | None, raster_flag(help="The tiles' side, or 0 for none. Large files are tiled.", hidden=not has_tiles)
         ] = None,

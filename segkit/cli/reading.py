@@ -27,7 +27,7 @@ PixelSize = Annotated[str | None, raster_flag(metavar="SIZE", help="Such as 0.5u
 Mask = Annotated[Path | None, _flag(help="A label image or polygons. 0 is left out.")]
 
 
-def _stack_flag(*flags: str, help: str, metavar: str) -> Any:
+def stack_flag(*flags: str, help: str, metavar: str | None = None) -> Any:
     return Option(*flags, help=help, metavar=metavar, show_default=False, rich_help_panel="Stacks and channels")
 
 
@@ -37,20 +37,20 @@ def _number_or_word(text: str) -> int | str:
 
 def reading_flags(
     upright: Upright = True,
-    series: Annotated[str | None, _stack_flag(metavar="N|NAME", help="The series, or position, from 0.")] = None,
-    t: Annotated[str | None, _stack_flag("--t", metavar="N", help="The time, from 0.")] = None,
-    z: Annotated[str | None, _stack_flag("--z", metavar="N|max", help="The slice, from 0; max projects them.")] = None,
+    series: Annotated[str | None, stack_flag(metavar="N|NAME", help="The series, or position, from 0.")] = None,
+    t: Annotated[str | None, stack_flag("--t", metavar="N", help="The time, from 0.")] = None,
+    z: Annotated[str | None, stack_flag("--z", metavar="N|max", help="The slice, from 0; max projects them.")] = None,
     frame: Annotated[
         str | None,
-        _stack_flag(metavar="N", help="Counts through those three. In a batch, each of the four may be all."),
+        stack_flag(metavar="N", help="Counts through those three. In a batch, each of the four may be all."),
     ] = None,
-    z_spacing: Annotated[str | None, _stack_flag(metavar="SIZE", help="From slice to slice, such as 2um.")] = None,
+    z_spacing: Annotated[str | None, stack_flag(metavar="SIZE", help="From slice to slice, such as 2um.")] = None,
     bands: Annotated[
         str | None,
-        _stack_flag("--bands", "--channel", metavar="N|NAME,...", help="From 1. In 4,3,2 they are red, green, blue."),
+        stack_flag("--bands", "--channel", metavar="N|NAME,...", help="From 1. In 4,3,2 they are red, green, blue."),
     ] = None,
     channel_files: Annotated[
-        str | None, _stack_flag(metavar="DAPI=w1,GFP=w2", help="Join the files whose names differ only in these parts.")
+        str | None, stack_flag(metavar="DAPI=w1,GFP=w2", help="Join the files whose names differ only in these parts.")
     ] = None,
     bit_depth: Annotated[int | None, raster_flag(help="The bits in use, such as 12, if misjudged.")] = None,
     value_range: Annotated[

@@ -1,8 +1,10 @@
 """Telling an image's channels by their files' names."""
 
-import os
 import re
+from bisect import bisect_left
 from collections.abc import Mapping, Sequence
+from functools import lru_cache
+from itertools import takewhile
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -61,14 +63,21 @@ def channel_of(path: Path, channels: Sequence[ChannelFile]) -> ChannelFile | Non
     return next((channel for channel in channels if channel.mark == path.absolute().parent.name), None)
 
 
+@lru_cache(maxsize=2)
+def _names_in(folder: Path, version: object) -> list[str]:
+    """A plate has thousands of files, each of which asks."""
+    return sorted(path.name for path in folder.iterdir())
+
+
 def _candidates(path: Path, own: str, other: str) -> list[Path]:
     if (around := _around(path, own)) is None:
         return [path.absolute().parent.with_name(other) / path.name]
     wanted = path.with_name(other.join(around))
     if _WILDCARDS.keys().isdisjoint(other):
         return [wanted]
-    names = (name for name in os.listdir(path.parent) if name.startswith(around[0]))  # noqa: PTH208 (plates are large)
-    return sorted(each for each in map(path.with_name, names) if _around(each, other) == around) or [wanted]
+    names = _names_in(path.absolute().parent, path.parent.stat().st_mtime_ns)
+    alike = takewhile(lambda name: name.startswith(around[0]), names[bisect_left(names, around[0]) :])
+    return [each for each in map(path.with_name, alike) if _around(each, other) == around] or [wanted]
 
 
 def files_of_channels(path: Path, channels: Sequence[ChannelFile]) -> list[Path]:

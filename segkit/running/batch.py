@@ -1,11 +1,8 @@
 """Running a method over a batch of image files."""
 
 import os
-import warnings
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
-from dataclasses import fields
-from itertools import compress
+from dataclasses import fields, replace
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any, NamedTuple
@@ -20,11 +17,13 @@ from segkit.formats.outputs import MAP_KINDS, OUTPUTS, TABLES, offered_outputs
 from segkit.formats.places import Place, saved_places
 from segkit.io.label_tiffs import TIFF_SUFFIXES
 from segkit.io.labels import label_suffix
-from segkit.io.readers.registry import count_frames
-from segkit.io.reading import Reading
+from segkit.io.rasters.stacks import ALL
+from segkit.io.readers.registry import forget_files
+from segkit.io.reading import CHOICES, Reading
 from segkit.methods import METHODS
 from segkit.methods.method import Method
-from segkit.running.gathering import COCO_NAME, YOLO_NAME, Gathering, Summaries
+from segkit.running.frames import Choice, choices_in
+from segkit.running.gathering import COCO_NAME, STACKED_KINDS, YOLO_NAME, Gathering, Summaries
 from segkit.running.inputs import find_inputs
 from segkit.running.job import BatchSettings, Job, Record, lost_job, run_job, tiled_and_on_map
 from segkit.running.planning import check_distinct, plan_outputs
@@ -41,7 +40,7 @@ class BatchResult(NamedTuple):
     ----------
     images : a dict for each, as `--json` prints it: the `image`, and its `status`, which is "done", "skipped" or
         "failed". Then either the `error`, or the `outputs` by kind and `n_segments` or `n_classes`. Any
-        `frame` and `n_objects` are there too.
+        `frame`, `series`, `t`, `z` and `n_objects` are there too.
     passed_over : the files in the folders that were not taken for images, by reason.
     """
 
@@ -120,12 +119,27 @@ def _run(jobs: list[Job], workers: int | None, scheduler: str | None) -> Iterato
     yield from ((index, run_job(job)) for index, job in enumerate(jobs) if job.is_tiled)
 
 
-def _frame_counts(paths: list[Path]) -> dict[Path, int]:
-    counts = dict.fromkeys(paths, 1)
+def _asked_frames(options: dict[str, Any]) -> dict[str, Any]:
+    """Removes them from the options."""
+    asked = {name: value for name in CHOICES if (value := options.pop(name, None)) is not None}
+    Reading(**{name: 0 if value == ALL else value for name, value in asked.items() if (name, value) != ("frame", ALL)})
+    return asked
+
+
+def _look_into(
+    paths: list[Path], asked: dict[str, Any], settings: BatchSettings, outputs: list[str], named: Path | None
+) -> tuple[dict[Path, list[Choice]], dict[tuple[Path, Any], tuple[bool, bool]]]:
+    """Each file's choices, less those that an earlier file has; and `tiled_and_on_map` for each of its series."""
+    choices, approaches, seen = dict[Path, list[Choice]](), {}, set()
     for path in paths:
-        with suppress(SegkitError, OSError), warnings.catch_warnings(action="ignore"):  # the image's own job tells
-            counts[path] = count_frames(path)
-    return counts
+        for choice in choices_in(path, settings.reading, asked):
+            if choice.identity is None or choice.identity not in seen:
+                seen.add(choice.identity)
+                choices.setdefault(path, []).append(choice)
+                if (series := (path, choice.position.get("series"))) not in approaches:
+                    reading = replace(settings.reading, **choice.options)
+                    approaches[series] = tiled_and_on_map(path, reading, settings, outputs, named)
+    return choices, approaches
 
 
 def _corrected_places(images: list[Path]) -> dict[Path, list[Place]]:
@@ -151,6 +165,7 @@ def run_batch(
     class_summary: PathLike | None = None,
     simplify: float = 0,
     pyramid: bool = False,
+    stack: bool = False,
     skip_existing: bool = False,
     overwrite: bool = False,
     tile: int | None = None,
@@ -168,12 +183,12 @@ def run_batch(
     images : files, folders or patterns.
     output : the folder to write to. The default is the current one.
     save : the kinds of file to write, such as `["labels", "regions"]`.
-    labels, summary, class_summary, simplify, pyramid, overwrite, tile, workers, scheduler : as the flags.
+    labels, summary, class_summary, simplify, pyramid, stack, overwrite, tile, workers, scheduler : as the flags.
     skip_existing : resume, by skipping the images whose files were made from the same pixels and settings.
     on_image : called with each image's record as it ends. The default warns of one that failed.
     on_remark : called before the work, with a line for each reason that files were passed over.
     **options : the method's own, such as `threshold` or `model`, and those of `open_raster` for files, such as
-        `bands`. `mask` and `seeds` are files, and `frame` may be "all".
+        `bands`. `mask` and `seeds` are files, and `frame`, `series`, `t` and `z` may be "all".
 
     Returns
     -------
@@ -189,16 +204,17 @@ def run_batch(
     """
     kind, named = method_class(method), None if labels is None else Path(labels)
     other_inputs = [value for value in options.values() if isinstance(value, str | os.PathLike)]
-    has_all_frames = options.get("frame") == "all"
-    if has_all_frames:
-        checks.refuse("names one file, so it cannot be used with --frame all", labels=labels)
-        options["frame"] = 0
+    asked = _asked_frames(options)
+    if has_all_frames := ALL in asked.values():
+        checks.refuse("names one file, so it cannot be used with --frame all or the like", labels=labels)
     reading, label_images = Reading.taken_from(options), _label_images(kind, options)
     method = _made(kind, options)
     outputs = _chosen_outputs(method, save, named, output is not None)
     summaries = _summaries(method, outputs, summary, class_summary)
     outputs = list(dict.fromkeys([*outputs, *(table for _, table in summaries)]))
     kinds, yolo_names = sorted(method.kinds(outputs)), method.object_names() if "yolo" in outputs else []
+    if stack and (not has_all_frames or set(outputs).isdisjoint(STACKED_KINDS)):
+        raise SegkitError("--stack gathers saved labels, so it needs them, and --z all, --t all or --frame all")
     gathering = Gathering(
         summaries,
         Path(output or "", COCO_NAME) if "objects" in kinds and "coco" in outputs else None,
@@ -206,6 +222,7 @@ def run_batch(
         yolo_names,
         has_all_frames,
         overwrite,
+        reading if stack else None,
     )
 
     def reachable(path: Path) -> Path:
@@ -225,38 +242,38 @@ def run_batch(
     )
     _check_outputs(outputs, named, settings)
     by_role = {kind.label_images[name]: path for name, path in label_images.items()}
-    inputs = find_inputs([os.fspath(each) for each in checks.as_list(images)], by_role)
-    if named and len(inputs.images) > 1:
-        raise SegkitError(f"--labels takes one image, but there are {len(inputs.images)}: use -o for a folder")
+    forget_files()
+    arguments, takes_videos = list(map(os.fspath, checks.as_list(images))), "t" in asked or "frame" in asked
+    inputs = find_inputs(arguments, by_role, reading.channel_files, takes_videos)
+    paths = [reachable(image) for image in inputs.images]
+    choices, approaches = _look_into(paths, asked, settings, outputs, named)
+    if repeats := [image for image, path in zip(inputs.images, paths, strict=True) if path not in choices]:
+        inputs.passed_over["read with the first of their image's files"] = repeats
+    if named and len(choices) > 1:
+        raise SegkitError(f"--labels takes one image, but there are {len(choices)}: use -o for a folder")
     takes_corrections = getattr(method, "corrections", False)
     if on_remark:
         for remark in (inputs.without_own_files() if takes_corrections else inputs).remarks():
             on_remark(remark)
 
-    paths = [reachable(image) for image in inputs.images]
-    approaches = [tiled_and_on_map(path, settings, outputs, named) for path in paths]
     plans = plan_outputs(
-        paths,
+        choices,
         outputs,
         reachable(Path(output or "")),
         task=kind.task or kind.__name__,
         labels=named and reachable(named),
         other_inputs=other_inputs,
         overwrite=overwrite,
-        as_tiff=set(paths if pyramid else compress(paths, map(any, approaches))),
-        frame=reading.frame,
-        frame_counts=_frame_counts(paths) if has_all_frames else None,
+        as_tiff={path for (path, _), approach in approaches.items() if pyramid or any(approach)},
         gathered_coco=gathering.coco,
     )
     check_distinct(gathering.paths(plans), plans, other_inputs)
     plans = gathering.checked(plans)
     as_given = dict(zip(paths, inputs.images, strict=True))
-    is_tiled = {path: approach[0] for path, approach in zip(paths, approaches, strict=True)}
+    is_tiled = [approaches[plan.image, plan.choice.position.get("series")][0] for plan in plans]
     corrected = _corrected_places(paths) if takes_corrections else {}
-    jobs = [Job(settings, files, is_tiled[files.image], corrected.get(files.image)) for files in plans]
-    records = [
-        {"image": as_given[plan.image], **({"frame": plan.frame or 0} if has_all_frames else {})} for plan in plans
-    ]
+    jobs = [Job(settings, plan, tiled, corrected.get(plan.image)) for plan, tiled in zip(plans, is_tiled, strict=True)]
+    records = [{"image": as_given[plan.image], **plan.choice.position} for plan in plans]
     try:
         for index, record in _run(jobs, workers, scheduler):
             records[index] |= record

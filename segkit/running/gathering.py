@@ -11,21 +11,29 @@ from typing import Any
 from segkit._support.files import relative_path, write_csv
 from segkit.errors import SegkitError, warn
 from segkit.formats.coco import CocoImage, read_own_coco, write_coco_images
-from segkit.formats.outputs import OUTPUTS, TABLES
+from segkit.formats.outputs import MAP_KINDS, OUTPUTS, TABLES
 from segkit.formats.ownership import check_replaceable, written_by_segkit
 from segkit.formats.provenance import Destination, place_hash
 from segkit.formats.yolo import write_yolo_names
+from segkit.io.reading import Reading
+from segkit.running.frames import POSITION_COLUMNS
 from segkit.running.job import Record
+from segkit.running.label_stacks import gather_labels
 from segkit.running.result_files import ResultFiles
 
 Summaries = Sequence[tuple[Path, str]]  # each with the table that it gathers, by its name among the outputs
 COCO_NAME, YOLO_NAME = "objects_coco.json", "objects_yolo.yaml"
+STACKED_KINDS = (*MAP_KINDS, "objects", "cells")
 _TABLE_FORMAT_VERSION = 1  # of a failed image's row
 _SOURCE = "segkit_source"  # in COCO: marks by which a later batch knows an image again
 
 
 def _has_failed(record: Record) -> bool:
     return record["status"] == "failed"
+
+
+def _position(record: Record) -> Record:
+    return {name: record[name] for name in POSITION_COLUMNS if name in record}
 
 
 def _cell(text: str) -> str | float:
@@ -38,7 +46,7 @@ def _cell(text: str) -> str | float:
 
 def _gather_tables(path: Path, records: Sequence[Record], kind: str) -> None:
     """Images may differ in their columns, as by a pixel size. One that failed has a row with only its `error`."""
-    names = dict.fromkeys(["image", *(["frame"] if "frame" in records[0] else [])])
+    names = dict.fromkeys(["image", *(name for name in POSITION_COLUMNS if any(name in each for each in records))])
     for record in records:
         if not _has_failed(record):
             with record["outputs"][kind].open(encoding="utf-8", newline="") as file:
@@ -53,32 +61,43 @@ def _gather_tables(path: Path, records: Sequence[Record], kind: str) -> None:
         with record["outputs"][kind].open(encoding="utf-8", newline="") as file:
             yield from ({name: _cell(text) for name, text in row.items()} for row in csv.DictReader(file))
 
-    rows = (
-        row | {"image": str(record["image"]), "frame": record.get("frame", "")}
-        for record in records
-        for row in rows_of(record)
-    )
+    rows = (row | {"image": str(record["image"])} | _position(record) for record in records for row in rows_of(record))
     write_csv(path, header, ([row.get(name) for name in header] for row in rows))
+
+
+def _stack_stem(frame: ResultFiles) -> str:
+    return frame.stem.removesuffix(frame.choice.ending) + frame.choice.stack_ending
 
 
 def _stack_tables(frame: ResultFiles) -> dict[str, Destination]:
     """By kind, the tables of all the frames of this frame's image."""
-    stem = frame.stem.rpartition("_frame")[0]
     return {
-        kind: Destination(frame.folder / f"{stem}_frames{OUTPUTS[kind].ending}", [frame.image])
+        kind: Destination(frame.folder / f"{_stack_stem(frame)}_frames{OUTPUTS[kind].ending}", [frame.image])
         for kind in TABLES.values()
         if kind in frame.paths
     }
 
 
-def _why_not_gathered(first_frame: ResultFiles) -> str | None:
-    """Why a stack may not replace the tables that have its name."""
+def _label_stacks(frame: ResultFiles) -> dict[str, Destination]:
+    """By kind, the labels of all the frames of this frame's series."""
+    series = frame.choice.position.get("series")
+    is_named = series is None or "_series" in frame.choice.stack_ending
+    stem = _stack_stem(frame) + ("" if is_named else f"_series{series}")
+    return {
+        kind: Destination((frame.folder / f"{stem}_frames{OUTPUTS[kind].ending}").with_suffix(".tif"), [frame.image])
+        for kind in STACKED_KINDS
+        if kind in frame.paths
+    }
+
+
+def _why_not_gathered(first_frame: ResultFiles, gathered: Sequence[Destination]) -> str | None:
+    """Why a stack may not replace the files that have its name."""
     try:
-        for table in () if first_frame.overwrite else _stack_tables(first_frame).values():
-            if written_by_segkit(table.path) and not table.recorded():
+        for file in () if first_frame.overwrite else gathered:
+            if written_by_segkit(file.path) and not file.recorded():
                 first_frame.check_owners()  # its frames' own files tell whose it is
             else:
-                table.check()
+                file.check()
     except (SegkitError, OSError) as error:
         return str(error)
     return None
@@ -113,7 +132,7 @@ def _gather_coco(path: Path, results: Sequence[tuple[ResultFiles, Record]], over
         place_of |= dict.fromkeys(marks, place)
     added, superseded, failures = dict[int, Path](), set(), []
     for plan, record in results:
-        frame = {"frame": record["frame"]} if "frame" in record else {}
+        frame = _position(record)
         if _has_failed(record):
             failures.append({"file_name": plan.image.name, **frame})
             continue
@@ -144,14 +163,23 @@ class Gathering:
     yolo_names: list[str]
     has_all_frames: bool
     overwrite: bool
+    stacked_reading: Reading | None = None  # the batch's, if each series' labels are to be saved as one stack
 
     def _first_frames(self, plans: Sequence[ResultFiles]) -> list[ResultFiles]:
-        """Of each stack, if all its frames are done."""
-        return [plan for plan in plans if self.has_all_frames and not plan.frame]
+        """Of each file, if all its frames are done."""
+        return list({plan.image: plan for plan in reversed(plans) if self.has_all_frames}.values())
+
+    def _of_stacks(self, plans: Sequence[ResultFiles]) -> dict[Path, list[Destination]]:
+        """By image."""
+        gathered = {frame.image: list(_stack_tables(frame).values()) for frame in self._first_frames(plans)}
+        series = {(plan.image, plan.choice.position.get("series")): plan for plan in plans if self.stacked_reading}
+        for frame in series.values():
+            gathered[frame.image] += _label_stacks(frame).values()
+        return gathered
 
     def paths(self, plans: Sequence[ResultFiles]) -> list[Path]:
-        tables = [table.path for frame in self._first_frames(plans) for table in _stack_tables(frame).values()]
-        return [*(path for path, _ in self.summaries), *filter(None, (self.coco, self.yolo)), *tables]
+        of_stacks = [file.path for files in self._of_stacks(plans).values() for file in files]
+        return [*(path for path, _ in self.summaries), *filter(None, (self.coco, self.yolo)), *of_stacks]
 
     def checked(self, plans: list[ResultFiles]) -> list[ResultFiles]:
         """Before the work. A stack that may not replace its table fails, and any other obstacle stops the batch."""
@@ -163,7 +191,8 @@ class Gathering:
                 f"{self.yolo} names another model's classes, which {misnamed[0].name} needs: "
                 "choose another output, or give --overwrite"
             )
-        refusals = {frame.image: _why_not_gathered(frame) for frame in self._first_frames(plans)}
+        files = self._of_stacks(plans)
+        refusals = {frame.image: _why_not_gathered(frame, files[frame.image]) for frame in self._first_frames(plans)}
         return [replace(plan, refusal=refusals.get(plan.image)) for plan in plans]
 
     def _misnamed_by_yolo(self, rewritten: Sequence[ResultFiles]) -> list[Path]:
@@ -180,6 +209,21 @@ class Gathering:
         for path, kind in self.summaries:
             _gather_tables(path, records, kind)
 
+    def _write_label_stacks(self, results: Sequence[tuple[ResultFiles, Record]], reading: Reading) -> None:
+        by_series = defaultdict(list)
+        for plan, record in results:
+            by_series[plan.image, record.get("series")].append((plan, record))
+        for frames in by_series.values():
+            plan, records = frames[0][0], [record for _, record in frames]
+            for kind, stack in () if all(map(_has_failed, records)) else _label_stacks(plan).items():
+                try:
+                    if any(map(_has_failed, records)):
+                        raise SegkitError("some of its frames failed")
+                    gather_labels(stack.path, kind, records, plan.image, replace(reading, **plan.choice.options))
+                    stack.record()
+                except SegkitError as error:
+                    warn(f"{stack.path} was not {'brought up to date' if stack.path.exists() else 'written'}: {error}")
+
     def write(self, plans: Sequence[ResultFiles], records: Sequence[Record]) -> None:
         results, stacks = list(zip(plans, records, strict=True)), defaultdict(list)
         self.write_summaries(records)
@@ -190,6 +234,8 @@ class Gathering:
                 if table.path.exists() or not all(map(_has_failed, stacks[frame.image])):
                     _gather_tables(table.path, stacks[frame.image], kind)
                     table.record()
+        if self.stacked_reading:
+            self._write_label_stacks(results, self.stacked_reading)
         if self.coco:
             from filelock import FileLock
 

@@ -4,18 +4,22 @@ import glob
 import os
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import filterfalse
 from pathlib import Path
 
-from segkit.errors import SegkitError
+from segkit._support.files import is_file_or_store
+from segkit.errors import ImageError, SegkitError
 from segkit.formats.outputs import OUTPUT_ENDINGS
 from segkit.formats.ownership import written_by_segkit
+from segkit.io.channel_names import ChannelFile, channel_of, files_of_channels
 from segkit.io.companions import cellpose_pictures, masks_among
-from segkit.io.folders import IMAGE_SUFFIXES, find_files
+from segkit.io.folders import find_files
 from segkit.io.notes import NOTE_SUFFIXES, read_note
 from segkit.io.pairing import CELLPOSE_MASKS
-from segkit.io.readers import heic
+from segkit.io.readers.registry import IMAGE_FORMATS
+from segkit.io.readers.video import VIDEO_SUFFIXES
 
 _NAMES_SHOWN = 5
 OTHERS_MASKS = "masks of other images"  # a reason to pass files over
@@ -48,20 +52,22 @@ def _is_earlier_output(path: Path) -> bool:
 
 def _search(argument: str) -> list[Path] | None:
     """The files in a folder or matching a pattern, or None for the name of one file."""
-    if Path(argument).is_dir():
+    if Path(argument).is_dir() and not is_file_or_store(Path(argument)):
         return find_files(Path(argument), None)
     if os.path.lexists(argument) or not any(letter in argument for letter in "*?["):
         return None
     matches = map(Path, sorted(glob.glob(argument, recursive=True)))  # noqa: PTH207 (it may be absolute)
-    return [match for match in matches if match.is_file()] or None
+    return [match for match in matches if is_file_or_store(match)] or None
 
 
-def _reason_to_pass_over(path: Path, is_named: bool, label_images: Mapping[str, Path]) -> str | None:
+def _why_no_image(path: Path, takes_videos: bool) -> str | None:
     suffix = path.suffix.lower()
-    if not is_named and suffix not in IMAGE_SUFFIXES:
-        return "no image suffix"
-    if not is_named and suffix in heic.SUFFIXES and not heic.is_installed():
-        return heic.MISSING_EXTRA
+    if suffix in VIDEO_SUFFIXES:
+        return None if takes_videos else "videos, which need --t"
+    return IMAGE_FORMATS[suffix].missing_extra() if suffix in IMAGE_FORMATS else "no image suffix"
+
+
+def _reason_to_pass_over(path: Path, label_images: Mapping[str, Path]) -> str | None:
     for role, label_image in label_images.items():
         if Path(os.path.realpath(path)).is_relative_to(label_image.resolve()):
             return f"the {role}"
@@ -75,12 +81,31 @@ def _companions(pictures: Sequence[Path], all_files: Collection[Path]) -> dict[P
     return dict.fromkeys(of_cellpose, "Cellpose's outputs") | dict.fromkeys(masks, OTHERS_MASKS)
 
 
-def find_inputs(arguments: Sequence[str], label_images: Mapping[str, Path]) -> Inputs:
+def _first_channels(images: Sequence[Path], channels: Sequence[ChannelFile]) -> list[Path]:
+    """One file stands for each image. Where a channel is missing, the job of each of the others says so."""
+    firsts, taken = [], set[Path]()
+    for image in images:
+        if image.absolute() not in taken:
+            files = [image]
+            with suppress(ImageError):
+                files = files_of_channels(image, channels)
+            firsts.append(files[0])
+            taken.update(file.absolute() for file in files)
+    return firsts
+
+
+def find_inputs(
+    arguments: Sequence[str],
+    label_images: Mapping[str, Path],
+    channels: Sequence[ChannelFile] | None = None,
+    takes_videos: bool = False,
+) -> Inputs:
     """Each image once. `label_images` are the files that go with the images, such as the mask, by their role.
 
     They, other masks and earlier outputs count as images only when named alone, since a shell expands `*.png`.
+    With `channels`, which are `Reading.channel_files`, an image is listed by the file of its first channel.
     """
-    if len(arguments) == 1 and Path(arguments[0]).is_file():
+    if len(arguments) == 1 and is_file_or_store(Path(arguments[0])):
         return Inputs([Path(arguments[0])], {})
     found: dict[str, Path] = {}  # by real path
     named = set()
@@ -91,15 +116,20 @@ def find_inputs(arguments: Sequence[str], label_images: Mapping[str, Path]) -> I
             named.add(os.path.realpath(argument))
         for path in paths:
             found.setdefault(os.path.realpath(path), path)
-    reasons = {path: _reason_to_pass_over(path, real in named, label_images) for real, path in found.items()}
+    reasons = {
+        path: (None if real in named else _why_no_image(path, takes_videos)) or _reason_to_pass_over(path, label_images)
+        for real, path in found.items()
+    }
     companions = _companions([path for path, reason in reasons.items() if not reason], reasons)
     images, passed_over = [], defaultdict(list)
     for path in reasons:
         if reason := reasons[path] or companions.get(path):
             passed_over[reason].append(path)
+        elif channels and not channel_of(path, channels):
+            passed_over["named as none of the channels' files"].append(path)
         else:
             images.append(path)
-    inputs = Inputs(images, dict(passed_over))
+    inputs = Inputs(_first_channels(images, channels) if channels else images, dict(passed_over))
     if not images:
         raise SegkitError("; ".join([f"no images in {', '.join(arguments)}", *inputs.remarks()]))
     return inputs

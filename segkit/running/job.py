@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -15,13 +15,15 @@ from segkit.errors import SegkitError
 from segkit.formats.aligning import read_aligned
 from segkit.formats.outputs import OUTPUTS, TABLES, Saving
 from segkit.formats.places import LAYERS, Place
+from segkit.io.decoded import explaining
 from segkit.io.label_tiffs import TIFF_SUFFIXES
 from segkit.io.labels import PNG_LABEL_LIMIT
 from segkit.io.notes import Note
 from segkit.io.rasters.gdal_files import related_files
 from segkit.io.rasters.opening import open_with
 from segkit.io.rasters.raster import Raster
-from segkit.io.readers.registry import open_file
+from segkit.io.readers.channel_files import open_image
+from segkit.io.readers.frames import files_read
 from segkit.io.reading import Reading
 from segkit.io.watching import WatchedFiles
 from segkit.methods.method import Method
@@ -56,7 +58,15 @@ class Job:
 
     @property
     def reading(self) -> Reading:
-        return replace(self.settings.reading, frame=self.files.frame)
+        return replace(self.settings.reading, **self.files.choice.options)
+
+    @property
+    def other_image_files(self) -> list[Path]:
+        """Of an image that is kept in several."""
+        file = open_image(self.files.image, self.reading)
+        with suppress(SegkitError), explaining(self.files.image):  # opening the image tells
+            return files_read(file, self.reading)[1:]
+        return []
 
     @property
     def correction_files(self) -> list[Path]:
@@ -70,7 +80,7 @@ class Job:
             file_digest(each) for path in (files.image, *settings.label_images.values()) for each in related_files(path)
         ]
         inputs = [files.image_hash, label_images, related, asdict(self.reading)]
-        inputs += map(file_digest, self.correction_files)
+        inputs += map(file_digest, [*self.other_image_files, *self.correction_files])
         links = [files.image_place(path) for kind, path in files.paths.items() if OUTPUTS[kind].names_image]
         outputs = [
             settings.simplify,
@@ -91,13 +101,13 @@ def _why_not_in_tiles(kinds: Collection[str], labels: Path | None) -> str | None
 
 
 def tiled_and_on_map(
-    image: Path, settings: BatchSettings, kinds: Collection[str], labels: Path | None
+    image: Path, reading: Reading, settings: BatchSettings, kinds: Collection[str], labels: Path | None
 ) -> tuple[bool, bool]:
     """From the image's header. Unasked, tiles are used for a large tiled file, and for any too large to hold."""
-    method, reading, tile = settings.method, settings.reading, settings.tiling.tile
+    method, tile = settings.method, settings.tiling.tile
     with warnings.catch_warnings(action="ignore"):  # the image's own job gives them, and any error
         try:
-            if not (file := open_file(image)).reads_windows:
+            if not (file := open_image(image, reading)).reads_windows:
                 return bool(tile), reading.georeference and file.placement(reading.frame).is_on_map
             raster = open_with(image, reading)
         except (SegkitError, OSError):
@@ -154,7 +164,7 @@ def _write(job: Job, key: str, image: Raster, results: dict[str, LabelMap], inpu
 def _label_and_write(job: Job) -> Record:
     job.files.check_names()
     method = job.settings.method
-    inputs = WatchedFiles([job.files.image, *job.settings.label_images.values()])
+    inputs = WatchedFiles([job.files.image, *job.other_image_files, *job.settings.label_images.values()])
     key = job.key()
     if job.settings.skip_existing and (earlier := job.files.finished(key)):
         return {"status": "skipped", f"n_{method.gives[0]}": earlier.n_segments, "outputs": earlier.paths}

@@ -4,13 +4,14 @@ import os
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from pathlib import Path, PurePath
 
 from segkit._support.files import PathLike, file_identity
 from segkit._support.scratch import remove_abandoned
 from segkit.errors import SegkitError
 from segkit.formats.outputs import OUTPUTS, output_name
+from segkit.running.frames import Choice
 from segkit.running.result_files import ResultFiles
 
 _LONGEST_STEM = 180
@@ -65,22 +66,8 @@ def _obstacles(outputs: Sequence[Path], inputs: Iterable[PathLike | None]) -> di
     return obstacles
 
 
-def _each_frame(
-    images: Sequence[Path], frame: int | None, counts: Mapping[Path, int] | None
-) -> Iterator[tuple[Path, str, int | None]]:
-    """Its image, its stem and its number."""
-    for image, stem in zip(images, output_stems(images), strict=True):
-        if counts is None:
-            yield image, stem, frame
-        elif counts[image] == 1:  # a frame's number would pick one of its channels
-            yield image, f"{stem}_frame0", None
-        else:
-            digits = len(str(counts[image] - 1))
-            yield from ((image, f"{stem}_frame{each:0{digits}}", each) for each in range(counts[image]))
-
-
 def plan_outputs(
-    images: Sequence[Path],
+    choices: Mapping[Path, Sequence[Choice]],
     kinds: Sequence[str],
     folder: Path,
     *,
@@ -89,18 +76,17 @@ def plan_outputs(
     other_inputs: Iterable[PathLike | None] = (),
     overwrite: bool = False,
     as_tiff: Collection[Path] = (),
-    frame: int | None = None,
-    frame_counts: Mapping[Path, int] | None = None,
     gathered_coco: Path | None = None,
 ) -> list[ResultFiles]:
     """Name each image's files, and clear the folder of what killed runs left.
 
     `labels` is the user's own name for the first of the `kinds`, which is then one of `MAP_KINDS`. The images in
-    `as_tiff` get their maps as TIFF. With `frame_counts`, each frame of an image gets files of its own.
+    `as_tiff` get their maps as TIFF. Each of a file's `choices` gets files of its own.
     """
     remove_abandoned(folder)
-    plans = []
-    for image, stem, own_frame in _each_frame(images, frame, frame_counts):
+    plans, stems = [], dict(zip(choices, output_stems(list(choices)), strict=True))
+    for image, choice in [(file, each) for file, own in choices.items() for each in own]:
+        stem = stems[image] + choice.ending
         paths = {kind: folder / output_name(stem, kind) for kind in kinds}
         if image in as_tiff:
             paths |= {kind: paths[kind].with_suffix(".tif") for kind in paths if OUTPUTS[kind].is_map}
@@ -108,8 +94,8 @@ def plan_outputs(
             paths["coco"] = folder / output_name(f"{stem}_{image.suffix[1:]}", "coco")
         if labels:
             paths[kinds[0]] = labels
-        plans.append(ResultFiles(image, folder, stem, paths, labels, overwrite, task, frame=own_frame))
-    obstacles = _obstacles([path for plan in plans for path in plan.possible_paths], [*images, *other_inputs])
+        plans.append(ResultFiles(image, folder, stem, paths, labels, overwrite, task, choice))
+    obstacles = _obstacles([path for plan in plans for path in plan.possible_paths], [*choices, *other_inputs])
     for plan in plans:
         plan.obstacles.update((path, obstacles[path]) for path in plan.possible_paths if path in obstacles)
     return plans

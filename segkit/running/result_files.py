@@ -21,6 +21,8 @@ from segkit.formats.provenance import place_hash
 from segkit.io.labels import PNG_LABEL_LIMIT
 from segkit.io.notes import NOTE_SUFFIXES, Note, make_note, read_note
 from segkit.io.readers.registry import open_file
+from segkit.io.reading import choice_in
+from segkit.running.frames import Choice
 
 Writer = Callable[[str, Path, Note], None]  # of a kind of output
 
@@ -52,9 +54,13 @@ class ResultFiles:
     named: Path | None = None  # the one that the user named, which is always replaced
     overwrite: bool = False
     task: str = ""  # what makes the files
-    frame: int | None = None
+    choice: Choice = field(default_factory=Choice)
     obstacles: dict[Path, str] = field(default_factory=dict)  # why some of `possible_paths` may not be written
     refusal: str | None = None  # why none may be, if the batch knows that
+
+    @property
+    def frame(self) -> int | str | None:
+        return choice_in(self.choice.options)
 
     @property
     def _map_kind(self) -> str:

@@ -1,12 +1,13 @@
 """Which of a file's frames are meant by `frame`, or by `series`, `t` and `z`."""
 
+from collections.abc import Mapping
 from itertools import product
 from typing import Any
 
 from segkit.errors import ImageError
 from segkit.io.rasters.stacks import ALL, PROJECTION, Position, chosen_place
 from segkit.io.readers.image_file import ImageFile
-from segkit.io.reading import AXES, Reading
+from segkit.io.reading import AXES, CHOICES, Reading
 
 _NAMES_SHOWN = 8
 
@@ -58,11 +59,13 @@ def chosen_frames(file: ImageFile, reading: Reading) -> list[int | None]:
     return [file.frames[Position(series, t, z)] for z in slices] if file.n_frames > 1 else [None]
 
 
-def each_choice(file: ImageFile, asked: dict[str, Any]) -> list[dict[str, Any]]:
+def each_choice(file: ImageFile, asked: Mapping[str, Any]) -> list[dict[str, Any]]:
     """The `frame`, `series`, `t` and `z` of each image that is asked for, where any may be "all".
 
     All frames, beside a choice along one axis, means all along the other axes.
     """
+    if ALL not in asked.values():
+        return [{name: asked[name] for name in CHOICES if name in asked}]
     given = {axis: asked[axis] for axis in AXES if asked.get(axis) is not None}
     if asked.get("frame") == ALL and not given:
         return [{"frame": frame} for frame in range(file.n_frames)] if file.n_frames > 1 else [{}]

@@ -90,7 +90,8 @@ class _FileReader(Reader):
         with explaining(self._path):
             file, _ = self._unchanged()
         others = [*list(self._stamps)[1:], *related_files(self._path)]
-        return digest([file.digest, *map(file_digest, others), choice_in(vars(self._reading)), self._level])
+        own = file_digest(self._path) if self._path.is_dir() else file.digest  # see `forget_files`
+        return digest([own, *map(file_digest, others), choice_in(vars(self._reading)), self._level])
 
 
 def open_frame(path: Path, reading: Reading) -> Frame:

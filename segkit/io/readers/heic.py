@@ -15,14 +15,9 @@ from segkit.io.readers.reader import MemoryReader, Reader
 from segkit.io.reading import Reading
 
 SUFFIXES = frozenset((".heic", ".heif", ".hif"))
-MISSING_EXTRA = needs_extra("HEIC", "heic")
 
 _BRANDS = {b"heic", b"heix", b"heim", b"heis", b"hevc", b"hevx", b"hevm", b"hevs"}
 _OPPOSITE_ORIENTATION = {6: 8, 8: 6}  # each of the others undoes itself
-
-
-def is_installed() -> bool:
-    return find_spec("pillow_heif") is not None
 
 
 def _orientation(picture: Any) -> Any:
@@ -45,6 +40,10 @@ class HeicFile(ImageFile):
         """AVIF shares the container, so the brands that its first box lists decide."""
         box = start[: int.from_bytes(start[:4], "big")]
         return box[4:8] == b"ftyp" and any(box[at : at + 4] in _BRANDS for at in range(8, len(box), 4))
+
+    @classmethod
+    def missing_extra(cls) -> str | None:
+        return None if find_spec("pillow_heif") else needs_extra("HEIC", "heic")
 
     def open_frame(self, reading: Reading) -> Reader:
         pillow_heif = require("pillow_heif", "heic", "HEIC")

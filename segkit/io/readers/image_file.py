@@ -23,6 +23,8 @@ class ImageFile:
 
     reads_windows = False  # otherwise, opening a frame decodes all of it
     has_own_place = False  # on the map, which GDAL then reads
+    goes_by_suffix = False  # as well as by content, so that a damaged file is still known for what it is
+    described_in: Path | None = None  # another file, which holds its header
     usual_frame: int | None = None  # the one of several that is read if none is chosen
 
     def __init__(self, path: Path, start: bytes) -> None:
@@ -32,6 +34,11 @@ class ImageFile:
     def recognises(start: bytes) -> bool:
         """From the file's first bytes."""
         raise NotImplementedError
+
+    @classmethod
+    def missing_extra(cls) -> str | None:
+        """What to say of a folder's files that are passed over for want of a library."""
+        return None
 
     def series(self) -> list[Sizes]:
         """The axes of each, but for its rows and columns."""

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from segkit.errors import ImageError, warn
+from segkit.errors import ImageError
 from segkit.io.decoded import ORIENTATION_TAG, Decoded, Roles
 from segkit.io.depth import white_at
 from segkit.io.pixel_size import PixelSize
@@ -17,7 +17,7 @@ from segkit.io.rasters.stacks import Sizes
 from segkit.io.readers import headers
 from segkit.io.readers.image_file import ImageFile
 from segkit.io.readers.reader import MemoryReader, Reader
-from segkit.io.readers.tiff_frames import Layout, Picture, Plane, reopened
+from segkit.io.readers.tiff_frames import Layout, Picture, Plane, levels_of_page, reopened
 from segkit.io.readers.tiff_metadata import Ome, Stated, stated_of
 from segkit.io.readers.tiff_pixels import JPEG, needs_libtiff, read_plane
 from segkit.io.reading import Reading
@@ -181,8 +181,9 @@ class TiffFile(ImageFile):
         logging.getLogger("tifffile").addFilter(_is_worth_logging)
         with tifffile.TiffFile(path, _multifile=False) as self._tiff:
             self._tiff.filehandle.set_lock(True)
-            self._layout, self._ome = Layout(self._tiff), Ome(self._tiff, path)
+            self._layout, self.ome = Layout(self._tiff), Ome(self._tiff, path)
             self.has_own_place = any(code in self._tiff.pages.first.tags for code in (*GEO_TAGS, _RPC_TAG))
+        self.described_in = self.ome.described_in
         self._levels_by_frame: dict[int | None, list[Picture]] = {}
 
     @staticmethod
@@ -202,23 +203,23 @@ class TiffFile(ImageFile):
         return self._layout.names
 
     def open_frame(self, reading: Reading) -> Reader:
-        if self._ome.is_described_elsewhere and not reading.frame:  # by a file that may have changed meanwhile
-            with reopened(self._tiff):
-                self._ome = Ome(self._tiff, self.path)
-        if self._ome.has_channels_elsewhere:
-            problem = "holds only some of its image's channels, and other files hold the rest"
-            if reading.frame is None:
-                raise ImageError(f"it {problem}: save them as one file, or read this one alone with frame (--frame)")
-            warn(f"{self.path} {problem}, which are left out")
         levels = self._levels(reading.frame)
-        reader = _TiffReader(levels, self._ome.depth)
+        reader = _TiffReader(levels, self.ome.depth)
         reader.header.names = self._stated(reading.frame).channel_names
         return MemoryReader(reader.read_whole(reading)) if needs_libtiff(levels[0].page) else reader
+
+    def open_page(self, number: int) -> Reader:
+        """With its pyramid, for an image that is described elsewhere."""
+        with reopened(self._tiff):
+            if number >= len(self._tiff.pages):
+                raise ImageError("it is truncated")
+            levels = levels_of_page(self._tiff.pages[number].aspage())
+        return _TiffReader(levels, self.ome.depth)
 
     def _stated(self, frame: int | None) -> Stated:
         page = self._levels(frame)[0].page
         with reopened(self._tiff):
-            return stated_of(self._tiff, page, self._ome)
+            return stated_of(self._tiff, page, self.ome)
 
     def pixel_size(self, frame: int | None) -> PixelSize | None:
         return self._stated(frame).pixel_size

@@ -85,6 +85,11 @@ def _is_smaller_copy(other: Any, page: Any) -> bool:
     return shrink > 1 and keeps_shape and is_alike and not other.is_mask
 
 
+def levels_of_page(page: Any) -> list[Picture]:
+    copies = sorted((each for each in _pages_in(page) if _is_smaller_copy(each, page)), key=_area, reverse=True)
+    return [Picture([Plane(each)]) for each in (page, *copies)]
+
+
 def _plain_frames(tiff: Any) -> list[list[Picture]]:
     """Each frame's levels, in a file that says nothing of its pages. Each is a frame, a smaller copy or a mask."""
     pages = _pages_in(tiff)
@@ -126,7 +131,7 @@ def _plane_of(series: Any, number: int) -> Plane:
     if series.is_truncated:
         return Plane(series.keyframe, number)
     if (page := series[number]) is None:
-        raise ImageError("it is truncated, or keeps some channels in other files: frame (--frame) reads one")
+        raise ImageError("it is truncated, or lacks this frame's page")
     return Plane(page.aspage())
 
 

@@ -27,18 +27,6 @@ def _ome_in(path: Path) -> ElementTree.Element:
     return ElementTree.fromstring(tifffile.tiffcomment(path) or "")
 
 
-def _is_in_file(planes: ElementTree.Element, file: Any, file_id: str | None) -> bool:
-    """Of one of OME's `TiffData` elements."""
-    link = planes.find("{*}UUID")
-    return link is None or (link.text == file_id if file_id else link.get("FileName") == file.filename)
-
-
-def _listed_pages(planes: ElementTree.Element, n_pages: int) -> range:
-    first = int(planes.get("IFD", 0))
-    count = int(planes.get("PlaneCount", planes.get("NumPlanes", 1 if "IFD" in planes.attrib else n_pages)))
-    return range(first, min(first + count, n_pages))
-
-
 def _size_of_ome_image(pixels: ElementTree.Element) -> PixelSize | None:
     """Where only the width is given, pixels are square."""
     with suppress(KeyError, ValueError):
@@ -59,7 +47,7 @@ class Stated(NamedTuple):
     name: str = ""
 
 
-def _stated_in(image: ElementTree.Element, pixels: ElementTree.Element) -> Stated:
+def stated_in(image: ElementTree.Element, pixels: ElementTree.Element) -> Stated:
     spacing = None
     with suppress(KeyError, ValueError):
         spacing = micrometres(pixels.attrib["PhysicalSizeZ"], pixels.get("PhysicalSizeZUnit", "um"))
@@ -73,24 +61,38 @@ class Ome:
     def __init__(self, file: Any, path: Path) -> None:
         text = file.ome_metadata or ""
         self.depth = max(map(int, _OME_DEPTH.findall(text)), default=0)
-        self.has_channels_elsewhere = self.is_described_elsewhere = False
+        self.is_spread = False  # whether an image that has planes here has others in other files
+        self.described_in: Path | None = None  # one file of several may only name the one that describes them all
+        self.own_images: list[tuple[ElementTree.Element, ElementTree.Element]] = []  # each `Image` and its `Pixels`
         self._images: dict[tuple[int, int, int | None], set[Stated]] = defaultdict(set)  # by shape and page
         with suppress(*_UNSTATED):
-            own = ElementTree.fromstring(text)
-            link = own.find("{*}BinaryOnly")  # one file of several may only name the one that describes them all
-            self.is_described_elsewhere = link is not None
-            whole = own if link is None else _ome_in(path.with_name(link.attrib["MetadataFile"]))
-            for image in whole.iterfind("{*}Image"):
+            described = ElementTree.fromstring(text)
+            self._name, self._id = file.filename, described.get("UUID")
+            if (link := described.find("{*}BinaryOnly")) is not None:
+                self.described_in = path.with_name(link.attrib["MetadataFile"])
+                described = _ome_in(self.described_in)
+            for image in described.iterfind("{*}Image"):
                 for pixels in image.iterfind("{*}Pixels"):
-                    self._add_image(_stated_in(image, pixels), pixels, file, own.get("UUID"))
+                    self._add_image(image, pixels, len(file.pages))
 
-    def _add_image(self, stated: Stated, pixels: ElementTree.Element, file: Any, file_id: str | None) -> None:
+    def is_here(self, planes: ElementTree.Element) -> bool:
+        """Of one of OME's `TiffData` elements."""
+        link = planes.find("{*}UUID")
+        return link is None or (link.text == self._id if self._id else link.get("FileName") == self._name)
+
+    @staticmethod
+    def listed_pages(planes: ElementTree.Element, most: int) -> range:
+        first = int(planes.get("IFD", 0))
+        count = int(planes.get("PlaneCount", planes.get("NumPlanes", 1 if "IFD" in planes.attrib else most)))
+        return range(first, first + min(count, most))
+
+    def _add_image(self, image: ElementTree.Element, pixels: ElementTree.Element, n_pages: int) -> None:
         listed = pixels.findall("{*}TiffData")
-        here = [planes for planes in listed if _is_in_file(planes, file, file_id)]
-        all_channels, own_channels = ({planes.get("FirstC", "0") for planes in each} for each in (listed, here))
-        self.has_channels_elsewhere |= bool(here) and all_channels != own_channels
-        height, width = int(pixels.attrib["SizeY"]), int(pixels.attrib["SizeX"])
-        for page in (None, *(page for planes in here for page in _listed_pages(planes, len(file.pages)))):
+        if here := list(filter(self.is_here, listed)):
+            self.own_images.append((image, pixels))
+            self.is_spread |= len(here) < len(listed)
+        height, width, stated = int(pixels.attrib["SizeY"]), int(pixels.attrib["SizeX"]), stated_in(image, pixels)
+        for page in (None, *(page for planes in here for page in self.listed_pages(planes, n_pages))):
             self._images[height, width, page].add(stated)
 
     def stated(self, page: Any) -> Stated:

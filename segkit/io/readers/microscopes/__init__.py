@@ -1,0 +1,1 @@
+"""Microscopes' own formats, each through a library of the `microscopes` extra."""

@@ -1,0 +1,66 @@
+"""Which of each file's frames a batch does, and what their results are called."""
+
+import warnings
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from segkit.errors import SegkitError
+from segkit.io.decoded import explaining
+from segkit.io.rasters.stacks import ALL, PROJECTION
+from segkit.io.readers.channel_files import open_image
+from segkit.io.readers.choosing import chosen_frames, each_choice
+from segkit.io.readers.image_file import ImageFile
+from segkit.io.reading import AXES, Reading
+
+POSITION_COLUMNS = ("frame", "series", "series_name", "t", "z")
+
+
+class Choice(NamedTuple):
+    """One image of a file."""
+
+    options: Mapping[str, Any] = {}  # of `Reading`, that choose it
+    position: Mapping[str, Any] = {}  # by the names in `POSITION_COLUMNS`
+    ending: str = ""  # what follows the file's stem in the names of its results, as "_t0_z3"
+    stack_ending: str = ""  # likewise for what gathers the file's frames, as "_t0" where only z is all
+    identity: Any = None  # the same from whichever of its files an image in several is opened
+
+
+def _choice(file: ImageFile, reading: Reading, options: dict[str, Any], asked: Mapping[str, Any]) -> Choice:
+    try:
+        frames = chosen_frames(file, replace(reading, **options))
+    except SegkitError:  # its own job tells, unless it takes all the slices at once
+        frames = chosen_frames(file, replace(reading, **options | {"z": PROJECTION}))
+        position = file.stack(frames[0], is_projected=True).position
+    else:
+        position = file.stack(frames[0], is_projected=options.get("z") == PROJECTION).position
+    files = frozenset(path.resolve() for frame in frames for path in file.files_of(frame))
+    choice = Choice(options, position, identity=(files, *position.items()))
+    if ALL not in asked.values():
+        return choice
+    if asked.keys() == {"frame"}:
+        frame, digits = options.get("frame", 0), len(str(file.n_frames - 1))
+        return choice._replace(position={"frame": frame, **position}, ending=f"_frame{frame:0{digits}}")
+    lengths = {axis.lower(): length for axis, length in file.stack(frames[0]).sizes.items()}
+    lengths["series"] = len(file.series())
+    words = {
+        axis: f"_{axis}{position[axis]:0{len(str(lengths.get(axis, 1) - 1))}}" for axis in AXES if axis in position
+    }
+    words |= {"z": f"_z{PROJECTION}"} if options.get("z") == PROJECTION else {}
+    fixed = (word for axis, word in words.items() if asked.get(axis, ALL) != ALL)
+    return choice._replace(ending="".join(words.values()), stack_ending="".join(fixed))
+
+
+def choices_in(path: Path, reading: Reading, asked: Mapping[str, Any]) -> list[Choice]:
+    """`asked` has any of `frame`, `series`, `t` and `z`. A file that fails here gets one job, which tells why."""
+    with warnings.catch_warnings(action="ignore"):
+        try:
+            file = open_image(path, reading)
+            with explaining(path):
+                return [_choice(file, reading, options, asked) for options in each_choice(file, asked)]
+        except (SegkitError, OSError):
+            options = {name: 0 if value == ALL else value for name, value in asked.items() if name in AXES}
+            if asked.get("frame") == ALL:
+                return [Choice(options, {"frame": 0}, "_frame0")]
+            return [Choice(dict(asked) | options)]
