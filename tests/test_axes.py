@@ -8,6 +8,7 @@ import segkit
 from segkit.io.label_stacks import write_label_stack
 from segkit.io.pixel_size import PixelSize
 
+pytestmark = pytest.mark.usefixtures("cli")
 STACK = np.random.default_rng(0).integers(1, 60_000, (2, 3, 2, 12, 14), np.uint16)  # TZCYX
 
 
