@@ -1,5 +1,8 @@
 """Choosing by series, time and depth, and what a raster says of its stack."""
 
+import csv
+from pathlib import Path
+
 import numpy as np
 import pytest
 import tifffile
@@ -115,3 +118,60 @@ def test_a_stack_of_labels_keeps_its_axes_and_sizes(dtype):
     raster = segkit.open_raster("a.tif", t=0, z=0)
     assert (raster.sizes, raster.z_spacing, raster.pixel_size[:2]) == (sizes, 2.5, pytest.approx((0.5, 0.25)))
     np.testing.assert_array_equal(segkit.read_labels("a.tif", t=1, z=2), labels[1, 2])
+
+
+def rows_of(path):
+    with Path(path).open(encoding="utf-8", newline="") as file:
+        return list(csv.DictReader(file))
+
+
+def superpixels(cli, *flags):
+    return cli("superpixels", "a.ome.tif", "--segments", 3, "--bit-depth", 16, "--save", "labels,regions", *flags)
+
+
+@pytest.mark.parametrize(
+    ("flags", "table", "positions"),
+    [
+        (("--series", "left", "--t", 1, "--z", "all"), "a.ome_series0_t1_frames", ["0 1 0", "0 1 1", "0 1 2"]),
+        (("--frame", "all", "--z", "max"), "a.ome_zmax_frames", ["0 0", "0 1", "1 0"]),
+        (("--series", "all", "--t", 0, "--z", 1), "a.ome_t0_z1_frames", ["0 0 1", "1 0 1"]),
+    ],
+)
+def test_a_batch_takes_all_along_any_axis(cli, flags, table, positions):
+    write_two_series("a.ome.tif")
+    assert superpixels(cli, *flags).status == 0
+    found = (
+        " ".join(row[axis] for axis in ("series", "t", "z") if axis in row) for row in rows_of(f"{table}_regions.csv")
+    )
+    assert list(dict.fromkeys(found)) == positions
+
+
+def test_another_slices_results_are_not_replaced(cli):
+    write_two_series("a.ome.tif")
+    assert [superpixels(cli, "--series", 1, "--z", z).status for z in (0, 0, 1, "max")] == [0, 0, 1, 1]
+
+
+def test_a_series_that_fails_leaves_the_others(cli):
+    write_two_series("a.ome.tif")
+    run = superpixels(cli, "--series", "all", "--t", 1, "--z", 0)
+    assert Path("a.ome_series0_t1_z0_labels.png").exists()
+    assert len(run.errors) == 1 and "no t 1" in run.errors[0]
+
+
+def test_each_series_labels_as_one_stack(cli):
+    write_two_series("a.ome.tif", "CZT")
+    for _ in range(2):
+        assert superpixels(cli, "--frame", "all", "--stack", "--pixel-size", "0.25um", "--skip-existing").status == 0
+    with tifffile.TiffFile("a.ome_series0_frames_labels.tif") as file:
+        stack, facts = file.asarray(), file.imagej_metadata
+        assert (facts["frames"], facts["slices"], facts["spacing"]) == (2, 3, pytest.approx(0.4))
+        assert file.pages.first.resolution == (4, 4)
+    for row in rows_of("a.ome_frames_regions.csv")[:12]:
+        own = segkit.read_labels(f"a.ome_frame{row['frame']}_labels.png")
+        np.testing.assert_array_equal(stack[int(row["t"]), int(row["z"])], own)
+    assert tifffile.imread("a.ome_series1_frames_labels.tif").shape == (2, 12, 14)
+    assert segkit.run_batch("superpixels", ".", "again", series=1, z=0, n_segments=3, bit_depth=16).images[1:] == []
+
+    tifffile.imwrite("a.ome_series1_frames_labels.tif", STACK[0, 0, 0])
+    assert "not written by segkit" in superpixels(cli, "--frame", "all", "--stack").errors[0]
+    assert "--stack gathers" in superpixels(cli, "--frame", 0, "--stack").errors[0]

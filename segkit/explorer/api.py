@@ -1,5 +1,6 @@
 """The public call. It builds the hierarchies, and gathers all that the page holds."""
 
+import html
 import os
 import re
 from collections.abc import Mapping, Sequence
@@ -20,7 +21,7 @@ from segkit.formats.aligning import read_aligned
 from segkit.formats.qupath import plane_entry
 from segkit.io.rasters.opening import as_raster, open_with
 from segkit.io.rasters.raster import Raster
-from segkit.io.reading import Reading
+from segkit.io.reading import Reading, choice_in
 from segkit.io.resampling import working_shape
 from segkit.methods.hierarchy.merging.features_v1.model import FeatureModel
 from segkit.methods.hierarchy.merging.loading import merge_model_for
@@ -69,16 +70,16 @@ def explore(
     write_text(output, assemble(data["name"] if data["fileHash"] else "segkit explorer", data))
 
 
-def check_page_is_of(image: Path, frame: int | None, page: Path) -> None:
+def check_page_is_of(image: Path, frame: int | str | None, page: Path) -> None:
     """The frames of a stack share a name, as photographs in different folders often do, and so would their pages."""
     with suppress(FileNotFoundError), page.open("rb") as file:
-        marks = re.search(rb'name="segkit-image" content="(\w+) (\w+) ?(\d+)?"', file.read(1024))
+        marks = re.search(rb'name="segkit-image" content="(\w+) (\w+) ?([^"]*)"', file.read(1024))
         if not marks:
             return
         its_hash, its_place, its_frame = marks.groups()
         if its_hash.decode() != _file_hash(image) and its_place.decode() != _place(image):
             raise SegkitError(f"{page} is the page of another image than {image}: give -o, or --overwrite")
-        if frame != (int(its_frame) if its_frame else None):
+        if html.unescape(its_frame.decode()) != ("" if frame is None else str(frame)):
             raise SegkitError(f"{page} is the page of another frame of {image}: give -o, or --overwrite")
 
 
@@ -150,7 +151,7 @@ def page_data(
         "folderKey": _place((path or output).parent),
         "fileHash": path and _file_hash(path),
         "filePlace": path and _place(path),
-        "frame": reading.frame,
+        "frame": choice_in(vars(reading)),
         "finerDetail": None if working_shape(raster.shape, WORKING_PIXELS * detail**2) == raster.shape else 2 * detail,
         "photo": contents.photo(tree.image),
         "start": start,

@@ -22,11 +22,15 @@ def _can_be_typed(value: Any) -> bool:
 
 
 def as_typed(options: dict[str, Any]) -> dict[str, Any]:
-    """With the bands, the range and the window as their flags take them."""
+    """With the reading options as their flags take them."""
     typed = dict(options)
     for name, flag in (("bands", "bands"), ("value_range", "range"), ("window", "window")):
         if (value := typed.pop(name, None)) is not None:
             typed[flag] = ",".join(map(str, np.ravel(value).tolist()))
+    if channels := typed.get("channel_files"):
+        typed["channel_files"] = ",".join(map(str, channels))
+    if spacing := typed.get("z_spacing"):
+        typed["z_spacing"] = f"{spacing}um"
     if typed.get("max_pixels") == defaults.MAX_PIXELS:
         del typed["max_pixels"]
     return typed

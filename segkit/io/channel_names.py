@@ -44,9 +44,10 @@ def checked_channel_files(given: Any) -> tuple[ChannelFile, ...] | None:
 
 
 def _mark_pattern(mark: str) -> str:
-    """So that w1 is not found in w10, nor 1 in 21."""
+    """So that w1 is not found in w10, nor GFP in EGFP."""
     letters = "".join(_WILDCARDS.get(letter) or re.escape(letter) for letter in mark)
-    return r"(?<!\d)" * mark[0].isdigit() + letters + r"(?!\d)" * mark[-1].isdigit()
+    not_after = "".join(f"(?<!{kind})" for kind in ("[0-9]", "[a-z]", "[A-Z]") if re.match(kind, mark))
+    return not_after + letters + "(?![0-9])" * mark[-1].isdigit()
 
 
 def _around(path: Path, mark: str) -> tuple[str, str] | None:
@@ -58,7 +59,7 @@ def _around(path: Path, mark: str) -> tuple[str, str] | None:
 def channel_of(path: Path, channels: Sequence[ChannelFile]) -> ChannelFile | None:
     """The one whose mark comes last in the file's name, or else is the name of its folder."""
     sides = {channel: around for channel in channels if (around := _around(path, str(channel.mark)))}
-    if sides:  # of GFP and EGFP, the longer
+    if sides:
         return min(sides, key=lambda channel: tuple(map(len, reversed(sides[channel]))))
     return next((channel for channel in channels if channel.mark == path.absolute().parent.name), None)
 

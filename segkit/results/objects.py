@@ -15,6 +15,7 @@ from segkit.io.rasters.ground import Ruler
 from segkit.io.windows import Window
 from segkit.io.writing import png_bytes
 from segkit.results.cells import CellIntensities, cells_in, checked_distance, reach_and_spacing, size_columns
+from segkit.results.channel_columns import with_channel_names, with_position
 from segkit.results.intensities import Intensities, Statistics, band_planes
 from segkit.results.label_map import LabelMap
 from segkit.results.object_pictures import draw_objects
@@ -177,7 +178,7 @@ class Objects(LabelMap):
             own.add(index, numbers, planes)
             if self.cells is not None:
                 of_cells.add(index, numbers, self.cells.read(window), planes)
-        return own.columns() | of_cells.columns()
+        return with_channel_names(own.columns() | of_cells.columns(), raster)
 
     @cached_property
     def _columns(self) -> Columns:
@@ -199,7 +200,7 @@ class Objects(LabelMap):
             table["checked"] = np.zeros(self.n_objects, bool)
             for top, left, bottom, right in self.checked:
                 table["checked"] |= (top <= rows) & (rows < bottom) & (left <= columns) & (columns < right)
-        return table
+        return with_position(table, self._origin.raster.position if self._origin else {})
 
     def table(self, *, zones: Any = None, zone_field: str | None = None) -> dict[str, np.ndarray]:
         """Measure each object.

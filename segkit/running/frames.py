@@ -31,8 +31,10 @@ def _choice(file: ImageFile, reading: Reading, options: dict[str, Any], asked: M
     try:
         frames = chosen_frames(file, replace(reading, **options))
     except SegkitError:  # its own job tells, unless it takes all the slices at once
-        frames = chosen_frames(file, replace(reading, **options | {"z": PROJECTION}))
-        position = file.stack(frames[0], is_projected=True).position
+        frames = chosen_frames(file, replace(reading, series=options.get("series"), t=0, z=PROJECTION))
+        found = file.stack(frames[0]).position
+        position = {name: place for name, place in found.items() if name.startswith("series")}
+        position |= {axis: options[axis] for axis in "tz" if axis in found and isinstance(options.get(axis), int)}
     else:
         position = file.stack(frames[0], is_projected=options.get("z") == PROJECTION).position
     files = frozenset(path.resolve() for frame in frames for path in file.files_of(frame))
@@ -56,7 +58,7 @@ def choices_in(path: Path, reading: Reading, asked: Mapping[str, Any]) -> list[C
     """`asked` has any of `frame`, `series`, `t` and `z`. A file that fails here gets one job, which tells why."""
     with warnings.catch_warnings(action="ignore"):
         try:
-            file = open_image(path, reading)
+            file = open_image(path, replace(reading, frame=0) if asked else reading)  # as its jobs will see it
             with explaining(path):
                 return [_choice(file, reading, options, asked) for options in each_choice(file, asked)]
         except (SegkitError, OSError):

@@ -46,6 +46,7 @@ def describe(
     """Describe a distance, any other model, or a hierarchy, with its provenance and scores."""
     from segkit import report
     from segkit._support.files import protect_inputs
+    from segkit.io.reading import choice_in
     from segkit.metrics import LearnedSpace, load_metric
 
     if facts := _facts_of_other_kinds(metric):
@@ -57,7 +58,7 @@ def describe(
     if image:
         inputs = [image, Path(metric) if Path(metric).is_file() else None]
         default = Path(f"{image.stem}_{distance.name}.png")
-        output, record_inputs = o.output_of(inputs, output, default, overwrite, reading.get("frame"))
+        output, record_inputs = o.output_of(inputs, output, default, overwrite, choice_in(reading))
     elif output or reading:
         raise SegkitError("-o and the reading options are for the figure of --image, so give that too")
     protect_inputs([output, ellipsoids, contours], [metric, image, pairs, *(beside or ())])

@@ -38,11 +38,12 @@ def explore(
     from segkit import explorer
     from segkit.explorer.api import check_page_is_of
     from segkit.formats.ownership import check_replaceable
+    from segkit.io.reading import choice_in
 
     if output is None:
         output = Path(f"{image.stem}.html")
         if not overwrite:
-            check_page_is_of(image, reading.get("frame"), output)
+            check_page_is_of(image, choice_in(reading), output)
             check_replaceable([output], overwrite=False)
     options = o.given(bandwidth=bandwidth, min_size=min_size, merge_model=merge_model, detail=detail, mask=mask)
     options |= o.given(features=features, device=device)

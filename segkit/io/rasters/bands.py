@@ -30,11 +30,16 @@ def checked_bands(bands: Any) -> tuple[int | str, ...] | None:
     return tuple(band if isinstance(band, str) else int(band) for band in given)
 
 
+def listed_names(names: Sequence[str]) -> str:
+    """To follow a count of the bands in a message."""
+    listed = ", ".join(f"{number} is {name}" for number, name in enumerate(names, 1) if name)
+    return f" ({listed})" if listed else ""
+
+
 def _band_index(band: int | str, header: Decoded) -> int:
     """From 0. A name may be given in any case, unless that matters."""
     names = [header.name_of(index) for index in range(header.n_bands)]
-    listed = ", ".join(f"{number} ({name})" for number, name in enumerate(names, 1) if name)
-    there_are = f"the image has {len(names)}, numbered from 1" + (f": {listed}" if listed else "")
+    there_are = f"the image has {len(names)}, numbered from 1{listed_names(names)}"
     if not isinstance(band, str) and band <= len(names):
         return band - 1
     if not isinstance(band, str) and str(band) not in names:  # a name may be a wavelength

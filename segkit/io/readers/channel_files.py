@@ -1,4 +1,4 @@
-"""Several files that are the channels of one image."""
+"""Images whose channels the user puts together: from several files, or from the pages of a plain TIFF."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -16,7 +16,10 @@ from segkit.io.readers.gdal import with_gdals_help
 from segkit.io.readers.image_file import ImageFile
 from segkit.io.readers.reader import Reader
 from segkit.io.readers.registry import open_file
-from segkit.io.reading import Reading
+from segkit.io.readers.tiff import TiffFile
+from segkit.io.reading import Reading, choice_in
+
+_MOST_PAGES = 8  # that are taken for channels
 
 
 class ChannelFiles(ImageFile):
@@ -74,6 +77,28 @@ class ChannelFiles(ImageFile):
         return [path for file in self._files for path in file.files_of(frame)]
 
 
+class _PagesAsChannels(ImageFile):
+    reads_windows = True
+
+    def __init__(self, file: TiffFile) -> None:
+        super().__init__(file.path, file.start)
+        self._file = file
+
+    def open_frame(self, reading: Reading) -> Reader:
+        pages = [self._file.open_frame(reading.at_frame(page)) for page in range(self._file.n_frames)]
+        return JoinedReader(pages, [""] * len(pages))
+
+
 def open_image(path: PathLike, reading: Reading) -> ImageFile:
-    """As `open_file`, but with the files of its other channels, if the reading names any."""
-    return ChannelFiles(Path(path), reading.channel_files) if reading.channel_files else open_file(path)
+    """As `open_file`, but with the files of its other channels, if the reading names any.
+
+    A few grey pages, of which the file says nothing, are channels to whoever chooses bands and no frame.
+    """
+    if reading.channel_files:
+        return ChannelFiles(Path(path), reading.channel_files)
+    file = open_file(path)
+    if reading.bands and choice_in(vars(reading)) is None and isinstance(file, TiffFile):
+        with explaining(path):
+            if 1 < file.n_frames <= _MOST_PAGES and file.has_bare_grey_pages():
+                return _PagesAsChannels(file)
+    return file

@@ -208,6 +208,12 @@ class TiffFile(ImageFile):
         reader.header.names = self._stated(reading.frame).channel_names
         return MemoryReader(reader.read_whole(reading)) if needs_libtiff(levels[0].page) else reader
 
+    def has_bare_grey_pages(self) -> bool:
+        """Of one shape, with no axis that says what they are."""
+        pages = [self._levels(frame)[0].page for frame in range(self.n_frames)]
+        is_alike = len({page.shape for page in pages}) == 1 and pages[0].samplesperpixel == 1
+        return is_alike and not self._layout.names_axes and not self.has_own_place
+
     def open_page(self, number: int) -> Reader:
         """With its pyramid, for an image that is described elsewhere."""
         with reopened(self._tiff):

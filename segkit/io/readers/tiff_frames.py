@@ -155,16 +155,22 @@ class Layout:
         mains = main_series(tiff) if is_described and not self._is_cut else []
         self._described = _described_frames(tiff, mains)
         self._plain = [] if self._described else _plain_frames(tiff)
-        self.series = self._sizes(mains)
+        named = self._named_sizes(mains)
+        # Frames that no axis describes are slices, as they are to ImageJ.
+        self.names_axes, self.series = bool(named), named or [{"Z": self._count}]
         self.names = [each.name for each in mains] if len(self.series) > 1 else [""]
 
-    def _sizes(self, mains: list[Any]) -> list[Sizes]:
-        """Frames that no axis describes are slices, as they are to ImageJ. A cut file's length is unknown."""
-        tiff, count = self._tiff, 1 if self._is_cut else len(self._described or self._plain)
+    @property
+    def _count(self) -> int:
+        """A cut file's length is unknown."""
+        return 1 if self._is_cut else len(self._described or self._plain)
+
+    def _named_sizes(self, mains: list[Any]) -> list[Sizes]:
+        tiff = self._tiff
         names_axes = mains and (tiff.is_ome or tiff.is_imagej or (tiff.is_shaped and len(tiff.series) == 1))
         named = [dict(_page_axes(each)) for each in mains] if names_axes else []
         n_named = sum(math.prod(sizes.values()) // sizes.get("C", 1) for sizes in named)
-        return named if n_named == count and all(sizes.keys() <= set("CZT") for sizes in named) else [{"Z": count}]
+        return named if n_named == self._count and all(sizes.keys() <= set("CZT") for sizes in named) else []
 
     def levels(self, frame: int | None) -> list[Picture]:
         """The frame at full size, and then its pyramid's smaller copies. If there is only one, `frame` counts pages."""

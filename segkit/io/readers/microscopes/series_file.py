@@ -150,7 +150,8 @@ class SeriesFile(ImageFile):
             if isinstance(error, OSError) and error.filename:  # the system's own
                 raise
             kind = f"a kind of {self.format_name} that {self.library} does not read"
-            cause = " ".join(str(error).split())[:200] or type(error).__name__
+            words = str(error).replace(f" '{self.path}'", "").partition(" b'")[0]  # less any bytes that it quotes
+            cause = " ".join(words.split())[:200] or type(error).__name__
             raise ImageError(f"it is damaged, truncated or {kind} ({cause})") from error
 
     def series(self) -> list[Sizes]:
