@@ -15,13 +15,23 @@ FRAMES = np.stack([np.roll(np.indices((32, 48, 3)).sum(axis=0) * 3, step, axis=1
 KINDS = {"a.mp4": "libx264", "a.avi": "mpeg4", "b.avi": "libx264", "a.mkv": "libx264", "a.mov": "mjpeg"}
 
 
-def write_video(path, codec, frames=FRAMES, layout="rgb24", **options):
+def write_video(path, codec, frames=FRAMES, layout="rgb24", steps=range(30), seconds_of_sound=0, **options):
+    """`steps` are the frames' times, in tenths of a second."""
     with av.open(path, "w", options=options) as container:
+        container.metadata["title"] = "Zellen"
         stream = container.add_stream(codec, rate=10)
-        stream.height, stream.width = frames.shape[1:3]
-        stream.pix_fmt = {"mjpeg": "yuvj420p", "ffv1": layout}.get(codec, "yuv420p")
-        for frame in (*(av.VideoFrame.from_ndarray(each, format=layout) for each in frames), None):
+        stream.codec_context.height, stream.codec_context.width = frames.shape[1:3]
+        stream.codec_context.pix_fmt = {"mjpeg": "yuvj420p", "ffv1": layout}.get(codec, "yuv420p")
+        if seconds_of_sound:
+            sound = container.add_stream("aac", rate=8000)
+            silence = av.AudioFrame.from_ndarray(np.zeros((1, 8000 * seconds_of_sound), np.float32), "fltp", "mono")
+            silence.sample_rate, silence.pts = 8000, 0
+            container.mux([*sound.encode(silence), *sound.encode(None)])
+        for values, step in zip(frames, steps, strict=False):
+            frame = av.VideoFrame.from_ndarray(values, format=layout)
+            frame.pts = step
             container.mux(stream.encode(frame))
+        container.mux(stream.encode(None))
 
 
 @pytest.mark.parametrize("name", KINDS)
@@ -32,6 +42,21 @@ def test_frames_in_any_order(name):
     for t in (3, 1, 29, 25, 0, 17, 18, 2):
         np.testing.assert_array_equal(segkit.read_image(name, t=t), expected[t])
     assert segkit.open_raster(name, frame=0).sizes == {"T": 30, "C": 3, "Y": 32, "X": 48}
+
+
+@pytest.mark.parametrize(
+    ("name", "options", "count"),
+    [
+        ("a.mp4", {"seconds_of_sound": 5}, 30),
+        ("a.mkv", {"seconds_of_sound": 5, "steps": range(0, 90, 3)}, 30),
+        ("a.avi", {"steps": [0, 1, 2, 9, 10, 30]}, 6),
+        ("a.mp4", {"steps": range(-10, 20)}, 20),  # trimmed, as a phone does it: the first ten are kept but not shown
+    ],
+)
+def test_the_count_is_of_the_frames_that_are_shown(name, options, count):
+    write_video(name, KINDS[name], **options)
+    Path(name).write_bytes(Path(name).read_bytes().replace(b"Zellen", "Zellé_".encode("latin-1")))
+    assert segkit.open_raster(name, t=count - 1).sizes["T"] == count
 
 
 def test_deep_grey_keeps_its_values():

@@ -51,9 +51,9 @@ class VideoFile(ImageFile):
             if not container.streams.video:
                 raise ImageError("it holds no video")
             stream = container.streams.video[0]
-            if stream.codec_context is None:
+            if (decoder := stream.codec_context) is None:
                 raise ImageError("it is damaged, or FFmpeg does not know its codec")
-            self._shape, self._is_lossy = (stream.height, stream.width), stream.codec_context.codec.lossy
+            self._shape, self._is_lossy = (decoder.height, decoder.width), decoder.codec.lossy
             self._count = self._counted(container, stream)
 
     @staticmethod
@@ -61,23 +61,23 @@ class VideoFile(ImageFile):
         return _container(start) is not None
 
     def _open(self) -> Any:
-        return self._av.open(str(self.path), format=_container(self.start), metadata_errors="replace")
+        """Before version 19, PyAV refuses a title that is not UTF-8 unless it is told otherwise."""
+        leniency = {"metadata_errors": "replace"} if int(self._av.__version__.split(".")[0]) < 19 else {}
+        return self._av.open(str(self.path), format=_container(self.start), **leniency)
 
     def _counted(self, container: Any, stream: Any) -> int:
         """The header's count may be missing, or include frames that are not shown. A cut file ends before it says."""
-        count, last_step, end, longest = 0, 0, 0.0, 0.0
+        count, last_step, end = 0, 0, 0.0
         for packet in container.demux():
-            if not packet.size or packet.is_corrupt:
-                continue
-            seconds = float((packet.duration or 0) * packet.time_base)
-            end, longest = max(end, float((packet.pts or 0) * packet.time_base) + seconds), max(longest, seconds)
-            if packet.stream.index == stream.index:
-                count, last_step = count + (not packet.is_discard), packet.dts or 0
-        if _container(self.start) == "avi":  # whose length FFmpeg guesses from the file's size
-            is_cut = last_step + 1 < stream.frames - _LEAST_SECONDS_LOST / stream.time_base
+            if packet.size and not packet.is_corrupt and packet.stream.type != "data":  # a timecode spans the whole
+                end = max(end, float(((packet.pts or 0) + (packet.duration or 0)) * packet.time_base))
+                if packet.stream.index == stream.index:
+                    count, last_step = count + (not packet.is_discard), packet.dts or 0
+        if _container(self.start) == "avi":  # whose duration FFmpeg guesses from the file's size
+            end, stated = (float(steps * stream.time_base) for steps in (last_step + 1, stream.frames))
         else:
-            is_cut = end + max(longest / 2, _LEAST_SECONDS_LOST) < (container.duration or 0) / self._av.time_base
-        if is_cut or not count:
+            stated = (container.duration or 0) / self._av.time_base
+        if not count or stated - end > max(1.5 * end / count, _LEAST_SECONDS_LOST):
             raise ImageError(f"it is truncated, after {count:,} frames")
         return count
 
