@@ -71,8 +71,8 @@ def commit_of(model_id):
     return (model_folder(model_id, with_weights=True) / "model.safetensors").read_text()
 
 
-def test_dinov2_is_pinned(hub):
-    [(model_id, pinned)] = PINNED_REVISIONS.items()
+@pytest.mark.parametrize(("model_id", "pinned"), PINNED_REVISIONS.items())
+def test_the_named_networks_are_pinned(hub, model_id, pinned):
     client.snapshot_download(model_id)
     assert commit_of(model_id) == pinned != hub.main
 

@@ -12,8 +12,11 @@ CONFIG, WEIGHTS = "config.json", "model*.safetensors"
 PREPROCESSING, PROCESSING = "preprocessor_config.json", "processor_config.json"  # transformers 5 may save either
 _WHOLE_WEIGHTS, _INDEX = "model.safetensors", "model.safetensors.index.json"
 _ALL = [CONFIG, PREPROCESSING, PROCESSING, WEIGHTS, _INDEX]
-# The commit whose weights the shipped models were trained with.
-PINNED_REVISIONS = {"facebook/dinov2-small": "ed25f3a31f01632728cabb09d1542f84ab7b0056"}
+# The commits whose weights the shipped models were trained with, and the constants chosen with.
+PINNED_REVISIONS = {
+    "facebook/dinov2-small": "ed25f3a31f01632728cabb09d1542f84ab7b0056",
+    "facebook/sam2.1-hiera-tiny": "de431c4043854a71d8101e17995dfe596bf101a5",
+}
 
 
 def _why_not_downloaded(model_id: str, error: Exception) -> str:
@@ -23,7 +26,7 @@ def _why_not_downloaded(model_id: str, error: Exception) -> str:
     if any(isinstance(each, GatedRepoError) for each in causes):
         return f"{model_id} is gated: ask for access at https://huggingface.co/{model_id}, and then run hf auth login"
     if any(isinstance(each, HFValidationError | RepositoryNotFoundError) for each in causes):
-        return f"no features {model_id!r}: it is no folder, and no model on Hugging Face that you have access to"
+        return f"no network {model_id!r}: it is no folder, and no model on Hugging Face that you have access to"
     return (
         f"{model_id} is not cached, and could not be downloaded from Hugging Face: "
         "check the name and the connection, or give a folder that holds the model"

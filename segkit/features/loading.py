@@ -13,29 +13,38 @@ from segkit._support.extras import require
 from segkit._support.files import PathLike
 from segkit.errors import DataError, FeatureError
 from segkit.features.network import NetworkSource
+from segkit.features.sam import Sam
 from segkit.features.source import FeatureSource, FunctionSource
 
-SHORT_NAMES = {"dinov2": "facebook/dinov2-small"}
+SHORT_NAMES = {"dinov2": "facebook/dinov2-small", "sam": "facebook/sam2.1-hiera-tiny"}
 FeaturesLike = FeatureSource | PathLike | Callable[[np.ndarray], Any]
 _LOADING = Lock()
 
 
-@lru_cache(maxsize=2)
-def _network(name: str, device: str, wanted: str | None, changed: tuple[int, ...]) -> FeatureSource:
+@lru_cache(maxsize=3)
+def _network(kind: type, name: str, changed: tuple[int, ...], *options: str | None) -> Any:
     """`changed` holds when a folder's files were, so that new weights are not taken for the old."""
     for library in ("torch", "transformers"):
         require(library, "networks", "a pretrained network")
-    return NetworkSource(name, SHORT_NAMES.get(name, name), device, wanted)
+    return kind(name, SHORT_NAMES.get(name, name), *options)
+
+
+def _loaded(kind: type, given: PathLike, *options: str | None) -> Any:
+    name, folder, changed = os.fspath(given), Path(given), []
+    if given not in SHORT_NAMES and name and folder.is_dir():
+        name, changed = str(folder.resolve()), [path.stat().st_mtime_ns for path in sorted(folder.iterdir())]
+    elif folder.is_absolute():
+        raise FeatureError(f"no network {name!r}: it is not a folder")
+    with _LOADING:
+        return _network(kind, name, tuple(changed), *options)
 
 
 def load_network(features: PathLike, device: str, wanted: str | None = None) -> FeatureSource:
-    name, folder, changed = os.fspath(features), Path(features), []
-    if features not in SHORT_NAMES and name and folder.is_dir():
-        name, changed = str(folder.resolve()), [path.stat().st_mtime_ns for path in sorted(folder.iterdir())]
-    elif folder.is_absolute():
-        raise FeatureError(f"no features {name!r}: it is not a folder")
-    with _LOADING:
-        return _network(name, device, wanted, tuple(changed))
+    return _loaded(NetworkSource, features, device, wanted)
+
+
+def load_sam(model: PathLike, device: str) -> Sam:
+    return _loaded(Sam, model, device)
 
 
 def load_features(features: FeaturesLike, device: str | None = None) -> FeatureSource:

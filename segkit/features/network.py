@@ -24,12 +24,12 @@ from segkit.features.source import FeatureSource
 from segkit.io.resampling import resampled
 
 _INNER_DEPTH = 2 / 3
-_MISUSES = (ValueError, TypeError, AttributeError, LookupError, RuntimeError)  # what a network raises at a wrong input
-_ONE_PASS = Lock()  # torch spreads a pass over all cores, so a second beside it would only take memory
+MISUSES = (ValueError, TypeError, AttributeError, LookupError, RuntimeError)  # what a network raises at a wrong input
+ONE_PASS = Lock()  # torch spreads a pass over all cores, so a second beside it would only take memory
 
 
 @contextmanager
-def _quietly() -> Iterator[None]:
+def quietly() -> Iterator[None]:
     """transformers draws a progress bar, and lists the weights of any head that is left unused."""
     import transformers
 
@@ -45,18 +45,28 @@ def _quietly() -> Iterator[None]:
             settings.enable_progress_bar()
 
 
-def _first_sentence(error: Exception) -> str:
+def first_sentence(error: Exception) -> str:
     """These libraries' messages go on with pages of advice for programmers."""
     return textwrap.shorten(error_line(error).partition(". ")[0], 300)
 
 
-def _checked_device(device: str) -> Any:
+def checked_device(device: str) -> Any:
     import torch
 
     try:
         return torch.zeros(1, device=device).add(1).cpu().to(device).device
     except Exception as error:  # which kind depends on the device, and on how torch was built
-        raise FeatureError(f"torch cannot use the device {device!r}: {_first_sentence(error)}") from None
+        raise FeatureError(f"torch cannot use the device {device!r}: {first_sentence(error)}") from None
+
+
+@contextmanager
+def memory_of(device: Any, name: str) -> Iterator[None]:
+    import torch
+
+    try:
+        yield
+    except torch.OutOfMemoryError:
+        raise FeatureError(f"the device {device} has too little free memory for {name}") from None
 
 
 def _vision_config(name: str, folder: Path) -> Any:
@@ -73,10 +83,9 @@ def _vision_config(name: str, folder: Path) -> Any:
     return config
 
 
-def _load_model(name: str, folder: Path, config: Any) -> Any:
-    import transformers
-
-    model, outcome = transformers.AutoModel.from_pretrained(
+def whole_model(kind: Any, name: str, folder: Path, config: Any = None) -> Any:
+    """`kind` is a class of transformers."""
+    model, outcome = kind.from_pretrained(
         folder,
         config=config,
         dtype="float32",
@@ -87,6 +96,13 @@ def _load_model(name: str, folder: Path, config: Any) -> Any:
     # transformers would fill them with random numbers. The pooler comes after the features.
     if missing := sorted(key for key in outcome["missing_keys"] if "pooler" not in key):
         raise FeatureError(f"{name} lacks {len(missing)} of its weights, such as {missing[0]}")
+    return model
+
+
+def _load_model(name: str, folder: Path, config: Any) -> Any:
+    import transformers
+
+    model = whole_model(transformers.AutoModel, name, folder, config)
     for module in model.modules():
         if "always_partition" in inspect.signature(module.forward).parameters:
             module.register_forward_pre_hook(_always_partition, with_kwargs=True)
@@ -101,7 +117,7 @@ def _always_partition(module: Any, arguments: tuple[Any, ...], options: dict[str
     return arguments, options | {"always_partition": True}
 
 
-def _weight_hashes(folder: Path) -> list[str]:
+def weight_hashes(folder: Path) -> list[str]:
     """Of the numbers alone, so that a copy which names or divides them otherwise is still the same network."""
     from safetensors import safe_open
 
@@ -125,7 +141,7 @@ class _Version(NamedTuple):
 def _versions(name: str, location: str) -> Iterator[_Version]:
     """The one to use comes first. A model may have been trained with any of the others."""
     for folder in dict.fromkeys([model_folder(location, with_weights=True), *cached_folders(location)]):
-        hashes, measured = _weight_hashes(folder), measure_feeding(name, folder)
+        hashes, measured = weight_hashes(folder), measure_feeding(name, folder)
         for feeding in (measured or Feeding.stated_in({}), first_releases_feeding(folder)):
             yield _Version(folder, feeding, measured is not None, digest([*hashes, *feeding.hashed_parts()]))
 
@@ -140,9 +156,9 @@ class NetworkSource(FeatureSource):
         """`wanted` is the `weights` of a trained model. They are taken if they can be found."""
         from safetensors import SafetensorError
 
-        self.name, self.device, self._wanted = name, _checked_device(device), wanted
+        self.name, self.device, self._wanted = name, checked_device(device), wanted
         try:
-            with _quietly():
+            with quietly():
                 _vision_config(name, model_folder(location, with_weights=False))  # before any weights are downloaded
                 versions = _versions(name, location)
                 usual = next(versions)
@@ -152,8 +168,8 @@ class NetworkSource(FeatureSource):
                 self._cells = locate_cells(name, self._layers)
         except FeatureError:
             raise
-        except (OSError, ImportError, SafetensorError, *_MISUSES) as error:
-            raise FeatureError(f"{name} cannot be used as a vision backbone: {_first_sentence(error)}") from None
+        except (OSError, ImportError, SafetensorError, *MISUSES) as error:
+            raise FeatureError(f"{name} cannot be used as a vision backbone: {first_sentence(error)}") from None
         if not version.is_feeding_known and location not in PINNED_REVISIONS:
             message = f"{name} comes without its image processor, so ImageNet's normalisation is assumed"
             warn(f"{message}: save the processor with it")
@@ -165,11 +181,9 @@ class NetworkSource(FeatureSource):
         batch = torch.from_numpy(self._feeding.applied_to(pixels)).permute(2, 0, 1)[None]
         # Some transformers take other sizes than they were trained on only when asked to.
         asking = {"interpolate_pos_encoding"} & inspect.signature(self._model.forward).parameters.keys()
-        with _ONE_PASS, torch.inference_mode():
-            try:
+        with ONE_PASS, torch.inference_mode():
+            with memory_of(self.device, self.name):
                 output = self._model(batch.to(self.device), output_hidden_states=True, **dict.fromkeys(asking, True))
-            except torch.OutOfMemoryError:
-                raise FeatureError(f"the device {self.device} has too little free memory for {self.name}") from None
             if not getattr(output, "hidden_states", None):
                 raise FeatureError(f"{self.name} is no vision backbone: {NO_GRID}")
             inner = output.hidden_states[round(_INNER_DEPTH * (len(output.hidden_states) - 1))]
@@ -186,8 +200,8 @@ class NetworkSource(FeatureSource):
             layers = self._layers(resampled(pixels, (height, width), Resampling.BICUBIC))
         except FeatureError:
             raise
-        except _MISUSES as error:
-            raise FeatureError(f"{self.name} cannot take {width} x {height} pixels: {_first_sentence(error)}") from None
+        except MISUSES as error:
+            raise FeatureError(f"{self.name} cannot take {width} x {height} pixels: {first_sentence(error)}") from None
         grids = []
         for layer, cells in zip(layers, self._cells, strict=True):
             grid, zoom = cells.grid(self.name, layer, (height, width)), cells.patch // smallest

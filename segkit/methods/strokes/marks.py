@@ -8,6 +8,7 @@ import numpy as np
 from segkit._support import checks
 from segkit.errors import ImageError, SegkitError
 from segkit.io.rasters.named_axes import rows_first
+from segkit.io.windows import Window
 
 UNMARKED = 0
 _LARGEST_LABEL = 2**63 - 1
@@ -42,14 +43,14 @@ def _checked_seeds(seeds: Any, shape: tuple[int, ...]) -> np.ndarray:
     return seeds.astype(np.int64)
 
 
-def _pixels_at(points: Any, label: int, shape: tuple[int, ...]) -> np.ndarray:
-    """The (n, 2) pixels nearest to one label's points."""
+def pixels_at(points: Any, which: str, shape: tuple[int, ...]) -> np.ndarray:
+    """The (n, 2) pixels nearest to the points."""
     try:
         given = np.array(points, float, ndmin=2) if len(points) else np.empty((0, 2))
     except (TypeError, ValueError):
         given = np.empty(0)
     if given.ndim != 2 or given.shape[1] != 2:
-        raise SegkitError(f"the points of label {label} must be (row, column) pairs, not {points!r:.60}")
+        raise SegkitError(f"the points {which} must be (row, column) pairs, not {points!r:.60}")
     nearest = np.floor(given + 0.5)
     for row, column in given[~((nearest >= 0) & (nearest < shape)).all(axis=1)]:
         raise SegkitError(
@@ -64,25 +65,30 @@ def _with_points(seeds: np.ndarray, points: Any) -> np.ndarray:
     seeds = seeds.astype(np.int64)
     for label, own in points.items():
         checks.whole_number("a point's label", label, 1, _LARGEST_LABEL)
-        for row, column in _pixels_at(own, label, seeds.shape):
+        for row, column in pixels_at(own, f"of label {label}", seeds.shape):
             if seeds[row, column] not in (UNMARKED, label):
                 raise SegkitError(f"row {row}, column {column} is marked as both {seeds[row, column]} and {label}")
             seeds[row, column] = label
     return seeds
 
 
-def _outside(box: Any, shape: tuple[int, ...]) -> np.ndarray:
+def checked_box(box: Any, shape: tuple[int, ...]) -> Window:
+    """The part of it that lies in the image."""
     try:
-        top, left, bottom, right = (max(round(float(side)), 0) for side in box)
+        window = Window(*(round(float(side)) for side in box)).overlap(Window.whole(shape))
     except (TypeError, ValueError, OverflowError):
         raise SegkitError(f"box must be four numbers (top, left, bottom, right), not {box!r:.60}") from None
-    outside = np.ones(shape, bool)
-    outside[top:bottom, left:right] = False
-    if outside.all():
+    if not window.size:
         raise SegkitError(
             f"the box {tuple(box)} holds no pixel of the image's {shape[0]} rows and {shape[1]} columns: "
             "its order is top, left, bottom, right"
         )
+    return window
+
+
+def _outside(box: Any, shape: tuple[int, ...]) -> np.ndarray:
+    outside = np.ones(shape, bool)
+    outside[checked_box(box, shape).slices] = False
     return outside
 
 
