@@ -36,6 +36,7 @@ MATCH, MATCHES = "hierarchy", ("hierarchy", "threshold")
 PERSON = 1
 
 # Learning
+POINTS = 200  # that a person names, to check a class map
 SEED = 0
 LEARNER = "local"
 COLOUR_REGIONS = 20  # the papers' K

@@ -31,7 +31,7 @@ def save(cli, photo):
 def test_default_outputs(cli, save, photo):
     save("in/my phötö.png")
     assert cli("segment", "in/my phötö.png").status == 0
-    assert names() == ["in/my phötö.png", "my phötö_labels.png", "my phötö_overlay.png"]
+    assert names() == ["in/my phötö.png", "my phötö_labels.png", "my phötö_overlay.png", "segkit_record.json"]
     np.testing.assert_array_equal(segkit.read_labels("my phötö_labels.png"), segkit.segment(photo).labels)
 
 
@@ -57,7 +57,14 @@ def test_every_output_and_a_mask(cli, save, photo):
         "l.npy",
     )
     assert run.status == 0, run.err
-    assert names("out") == ["a_contours.png", "a_means.png", "a_overlay.png", "a_regions.csv", "a_ucm2.mat"]
+    assert names("out") == [
+        "a_contours.png",
+        "a_means.png",
+        "a_overlay.png",
+        "a_regions.csv",
+        "a_ucm2.mat",
+        "segkit_record.json",
+    ]
     np.testing.assert_array_equal(np.load("l.npy"), segkit.segment(photo, "c2lm", n_segments=4, mask=mask).labels)
 
 

@@ -16,6 +16,11 @@ import segkit
 distributed = pytest.importorskip("distributed", reason="the dask extra is not installed")
 
 
+def results_in(folder):
+    """The record names its own folder."""
+    return {path.name: path.read_bytes() for path in folder.iterdir() if path.name != "segkit_record.json"}
+
+
 @pytest.fixture(scope="module")
 def cluster(tmp_path_factory):
     """A scheduler on loopback, and a way to have two worker processes, neither of which restarts."""
@@ -93,7 +98,7 @@ def test_classes_are_the_same_on_a_cluster(cli, cluster, own_dataset, tmp_path):
     command = ["classify", own_dataset / "images", "--model", Path(__file__).parent / "formats/v1/classifier.npz", "-o"]
     assert cli(*command, "here").status == 0
     assert cli(*command, "there", "--scheduler", local.scheduler_address).status == 0
-    here, there = ({path.name: path.read_bytes() for path in (tmp_path / name).iterdir()} for name in ("here", "there"))
+    here, there = (results_in(tmp_path / name) for name in ("here", "there"))
     assert len(here) >= 12
     assert here == there
 
@@ -104,7 +109,7 @@ def test_superpixels_and_annotations_are_the_same_on_a_cluster(cli, cluster, pho
     command = ["superpixels", "a.png", "--save", "labels,geojson,coco,labelme", "--simplify", 1, "-o"]
     assert cli(*command, "here").status == 0
     assert cli(*command, "there", "--scheduler", local.scheduler_address).status == 0
-    here, there = ({path.name: path.read_bytes() for path in (tmp_path / name).iterdir()} for name in ("here", "there"))
+    here, there = (results_in(tmp_path / name) for name in ("here", "there"))
     assert len(here) == 4
     assert here == there
 
@@ -116,7 +121,7 @@ def test_counts_are_the_same_on_a_cluster(cli, cluster, tmp_path, tile):
     command = ["count", "a.tif", "--tile", tile, "-o"]
     assert cli(*command, "here").status == 0
     assert cli(*command, "there", "--scheduler", local.scheduler_address).status == 0
-    here, there = ({path.name: path.read_bytes() for path in (tmp_path / name).iterdir()} for name in ("here", "there"))
+    here, there = (results_in(tmp_path / name) for name in ("here", "there"))
     assert len(here) == 3 and here["a_objects.csv"].count(b"nucleus") > 20
     assert here == there
 
@@ -162,7 +167,7 @@ def test_tiles_survive_a_killed_worker(cli, failing_cluster, photo):
     ]
     assert cli(*command, "there", "--scheduler", failing_cluster).status == 0
     assert cli(*command, "here").status == 0
-    here, there = ({path.name: path.read_bytes() for path in Path(name).iterdir()} for name in ("here", "there"))
+    here, there = (results_in(Path(name)) for name in ("here", "there"))
     assert len(here) == 3
     assert here == there
 
@@ -182,7 +187,7 @@ def test_objects_in_tiles_survive_a_killed_worker(cli, failing_cluster):
     command += ["--save", "classes,objects,object-table,geojson"]
     assert cli(*command, "-o", "there", "--scheduler", failing_cluster).status == 0
     assert cli(*command, "-o", "here").status == 0
-    here, there = ({path.name: path.read_bytes() for path in Path(name).iterdir()} for name in ("here", "there"))
+    here, there = (results_in(Path(name)) for name in ("here", "there"))
     assert len(here) == 5 and here == there
     assert segkit.read_labels("there/a_objects.tif").max() == pytest.approx(9 * numbers.max(), rel=0.2)
 

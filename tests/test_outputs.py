@@ -148,7 +148,7 @@ def test_labels_that_change_format_leave_no_stale_file(segment):
 
     def files_after(threshold):
         status = segment("a.png", "--threshold", threshold, "--spatial-radius", 1, "--save", "labels").status
-        return status, sorted(path.name for path in contents("out"))
+        return status, sorted(path.name for path in contents("out") if path.stem != "segkit_record")
 
     assert files_after(60) == (0, ["a_labels.png"])
     assert files_after(0.01) == (0, ["a_labels.tif"])

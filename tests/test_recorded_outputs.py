@@ -81,7 +81,7 @@ def run(cli):
 @pytest.mark.parametrize("folder", COMMANDS)
 def test_old_outputs_are_replaced_unasked_by_files_of_the_same_layout(run, folder):
     assert run(folder).errors == []
-    names = sorted(path.name for path in Path(folder).iterdir())
+    names = sorted(path.name for path in Path(folder).iterdir() if path.stem != "segkit_record")
     assert names == sorted(path.name for path in (RECORDED / folder).iterdir())
     for name in (name for name in names if not name.startswith(".")):
         assert Path(folder, name).stat().st_mtime > (RECORDED / folder / name).stat().st_mtime

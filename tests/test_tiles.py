@@ -269,7 +269,7 @@ def test_a_killed_run_resumes(cli):
     assert (f"Tiles (resumed after {len(done)})", 60 - len(done)) in stages
     assert cli(*command, "fresh").status == 0
     np.testing.assert_array_equal(*(segkit.read_labels(f"{folder}/a_labels.tif") for folder in ("out", "fresh")))
-    assert sorted(path.name for path in Path("out").iterdir()) == ["a.gpkg", "a_labels.tif"]
+    assert sorted(path.name for path in Path("out").iterdir()) == ["a.gpkg", "a_labels.tif", "segkit_record.json"]
     assert "already done" in cli(*command, "out", "--skip-existing").out
 
 

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import roifile
+from made_fields import FIELDS
 from made_nuclei import class_map, nuclei
 from PIL import Image
 from raster_helpers import TRANSFORM, UTM, write_geotiff
@@ -247,3 +248,79 @@ def test_points_and_lines_are_no_zones(cli, classes):
     write_features("zones.geojson", shapes, [{"name": name} for name in "abc"])
     with pytest.warns(segkit.SegkitWarning, match="2 shapes outline no area"):
         assert set(class_map(classes).table(zones="zones.geojson")["zone"]) == {"b"}
+
+
+@pytest.fixture
+def slides(cli):
+    """Simulated nuclei in two images, and none in a third."""
+    Path("slides").mkdir()
+    for name, image in zip("abc", (nuclei(0)[0], nuclei(1)[0], np.zeros_like(nuclei(0)[0])), strict=True):
+        Image.fromarray(image).save(f"slides/{name}.tif")
+
+
+@pytest.mark.filterwarnings("ignore::segkit.SegkitWarning")
+@pytest.mark.parametrize("flags", [(), ("--save", "geojson", "--summary", "all.csv")])
+def test_an_image_with_no_objects_has_its_row(cli, slides, flags):
+    Path("slides/d.tif").write_text("damaged")
+    run = cli("count", "slides", "-o", "out", *flags)
+    counts = [str(len(rows_of(f"out/{name}_objects.csv"))) for name in "abc"]
+    rows = rows_of("out/counts_by_image.csv")
+    assert [(Path(row["image"]).stem, row["objects"]) for row in rows] == list(zip("abcd", [*counts, ""], strict=True))
+    assert counts[0] != "0" == counts[2] and rows[3]["error"] and "counts_by_image.csv" in run.err
+
+
+def test_the_users_own_table_of_counts_is_kept(cli, slides):
+    Path("counts_by_image.csv").write_text("mine")
+    assert "was not written by segkit" in cli("count", "slides").errors[0]
+
+
+@pytest.mark.filterwarnings("ignore::segkit.SegkitWarning")
+def test_counting_by_zone(cli, slides):
+    command = ("count", "slides", "-o", "out", "--zones", write_plots(), "--summary", "all.csv", "--skip-existing")
+    assert cli(*command).errors == []
+    rows, numbers = rows_of("out/counts_by_image.csv"), segkit.read_labels("out/a_objects.tif")
+    expected = [str(len(centroids_in(pixels_of(shape), numbers))) for shape in PLOTS.values()]
+    assert [row["objects"] for row in rows[:5] + rows[10:]] == [*expected[:4], "", *"0000", ""]
+    assert {row["zone"] for row in rows_of("all.csv")} >= {"west", "east", "'=ring"}
+    assert (segkit.read_image("out/c_objects_overlay.png")[20, 35:95] == 255).all()
+
+    assert "3 skipped" in cli(*command).err
+    write_plots(move=lambda xy: xy + 1)
+    assert "3 done" in cli(*command).err
+
+
+@pytest.mark.filterwarnings("ignore::segkit.SegkitWarning")
+def test_each_image_may_have_its_own_zones(cli, slides):
+    write_plots("slides/a.geojson")
+    labelme("slides/b.json", {"top": (0, 0, 9, 128)})
+    assert "c.tif needs one file of zones in slides" in cli("count", "slides", "--zones", "slides").errors[0]
+    imagej("slides/c_RoiSet.zip", {"A1": (0, 0, 9, 9)})
+    assert cli("count", "slides", "--zones", "slides").errors == []
+    assert [row["zone"] for row in rows_of("counts_by_image.csv")][4:] == ["elsewhere", "top", "A1"]
+
+
+@pytest.mark.filterwarnings("ignore::segkit.SegkitWarning")
+@pytest.mark.parametrize("zones", ["plots.geojson", "wells.tif"])
+def test_tiles_give_the_zones_of_the_whole(cli, zones):
+    image, truth, _ = FIELDS["a"]
+    segkit.learning.train_classifier([(image, truth)], quick=True, names={1: "background"}).save("m.npz")
+    write_geotiff("scene.tif", np.tile(image, (2, 2, 1))[: SHAPE[0], : SHAPE[1]])
+    write_plots(move=in_degrees)
+    wells = np.kron(np.uint8([[1, 2], [0, 3]]), np.ones((30, 35), np.uint8))
+    write_geotiff("wells.tif", wells, transform=(20, 0, TRANSFORM[2], 0, -20, TRANSFORM[5]))
+    run = cli("classify", "scene.tif", "--model", "m.npz", "--zones", zones, "--tile", 64, "--save", "classes,objects")
+    assert run.errors == []
+    labels = segkit.read_labels("scene_classes.tif")
+    masks = {name: pixels_of(shape) for name, shape in PLOTS.items()}
+    masks |= {str(well): wells.repeat(2, 0).repeat(2, 1)[: SHAPE[0], : SHAPE[1]] == well for well in (1, 2, 3)}
+    rows = [row for row in rows_of("scene_table.csv") + rows_of("scene_counts.csv") if row["area"]]
+    assert len(rows) >= 9
+    for row in rows:
+        inside, own = masks[row["zone"].lstrip("'")], labels == int(row.get("label") or row["class"])
+        assert int(row["area"]) == pytest.approx(own[inside].sum(), abs=1)
+        assert int(row["objects"]) == len(centroids_in(inside, label(own)))
+
+
+def test_segments_have_no_zones(cli, slides):
+    with pytest.raises(segkit.SegkitError, match="zones are for classes and objects"):
+        segkit.run_batch("segment", "slides", zones=write_plots())

@@ -138,6 +138,11 @@ def relative_path(target: PathLike, referrer: PathLike) -> Path:
         return absolute
 
 
+def without_folders(path: PathLike) -> str:
+    """For what goes to others: an absolute path keeps only its last part."""
+    return Path(path).name if Path(path).is_absolute() else os.fspath(path)
+
+
 def protect_inputs(outputs: Iterable[PathLike | None], inputs: Iterable[PathLike | None]) -> None:
     """Refuse outputs that are inputs, by whatever link or spelling."""
     taken = {file_identity(path) for path in inputs if path is not None} - {None}

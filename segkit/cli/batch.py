@@ -7,12 +7,13 @@ from inspect import signature
 from pathlib import Path
 from typing import Annotated, Any
 
-from typer import Argument, Exit, Option
+from typer import Argument, Context, Exit, Option
 
+from segkit._support.files import without_folders
 from segkit.cli import options as o
 from segkit.cli.console import print_json, say, show, working
 from segkit.cli.reading import Mask, PixelSize, raster_flag, reading_flags, stack_flag
-from segkit.cli.sharing import Command, sharing, with_flags
+from segkit.cli.sharing import Command, command_line, sharing, with_flags
 from segkit.formats.outputs import offered_outputs
 
 _AXES = ("series", "t", "z")
@@ -30,6 +31,10 @@ def _announce(print_line: Callable[[str], None], record: dict[str, Any]) -> None
         f", {axis} {record[axis]}" for axis in (["frame"] if "frame" in record else _AXES) if axis in record
     )
     line = f"{record['image']}{frame}: {counts}{skipped} -> {outputs}"
+    if "method" in record:
+        line += f" ({record['method']})"
+    if "trained_on" in record:
+        line += " (the model learned from this image, so it is no test)"
     if kept := record.get("variance_kept"):
         line += f" (three principal components keep {kept:.1%} of the variance)"
     print_line(line + (f" ({record['note']})" if "note" in record else ""))
@@ -44,7 +49,11 @@ def _run(name: str, json: bool, **options: Any) -> None:
     totals = {status: counts[status] for status in ("done", "skipped", "failed")}
     if json:
         passed_over = [{"file": path, "reason": why} for why, paths in batch.passed_over.items() for path in paths]
-        print_json({"format_version": 1, **totals, "images": batch.images, "passed_over": passed_over})
+        made_with = {name: batch.record[name] for name in ("versions", "models")}
+        lists = {"files": batch.files, "images": batch.images, "passed_over": passed_over}
+        print_json({"format_version": 1, **made_with, **totals, **lists})
+    if len(batch.files) > 1 and totals["failed"] < len(batch.images):  # the record alone is no news
+        say(f"For all the images: {', '.join(map(str, batch.files))}")
     if len(batch.images) > 1:
         say(", ".join(f"{count} {status}" for status, count in totals.items()))
     if totals["failed"]:
@@ -85,8 +94,9 @@ def batch_command(name: str, own_flags: Command, gives: tuple[str, ...], *, has_
         return dict(locals())
 
     @sharing(own=own_flags, batch=batch_flags, reading=reading_flags)
-    def command(own: dict[str, Any], batch: dict[str, Any], reading: dict[str, Any]) -> None:
-        _run(name, **own, **batch, **reading)
+    def command(context: Context, own: dict[str, Any], batch: dict[str, Any], reading: dict[str, Any]) -> None:
+        line = command_line(context, lambda value: without_folders(str(value)), left_out=["scheduler"])
+        _run(name, command=line, **own, **batch, **reading)
 
     command.__name__, command.__doc__ = name, own_flags.__doc__
     return command

@@ -1,5 +1,6 @@
 """The options of the commands that deal in classes."""
 
+from pathlib import Path
 from typing import Annotated
 
 from typer import Option
@@ -15,6 +16,11 @@ Corrections = Annotated[
 Expand = Annotated[
     str | None, Option(metavar="SIZE", help="Grow each object into a cell, and measure the ring: pixels, or as 3um.")
 ]
+Zones = Annotated[
+    Path | None,
+    Option(metavar="FILE|DIR", help="Plots, wells or regions, which each get their rows: polygons or a label image."),
+]
+ZoneField = Annotated[str | None, Option(metavar="NAME", help="The field of a vector file that names the zones.")]
 Split = Annotated[
     bool | None, Option("--split/--no-split", help="Part objects that touch. A model of objects does by default.")
 ]

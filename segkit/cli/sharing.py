@@ -1,9 +1,12 @@
 """Options that several commands share are declared once, as the parameters of a function."""
 
-from collections.abc import Callable
+import shlex
+from collections.abc import Callable, Collection
 from functools import wraps
 from inspect import Parameter, Signature, signature
 from typing import Any
+
+import typer
 
 Command = Callable[..., Any]
 
@@ -31,3 +34,22 @@ def sharing(**groups: Command) -> Callable[[Command], Command]:
         return with_flags(run, [flag for name, each in own.items() for flag in flags.get(name, {name: each}).values()])
 
     return decorate
+
+
+def command_line(context: typer.Context, as_word: Callable[[Any], str] = str, left_out: Collection[str] = ()) -> str:
+    """The command that is running, with the options that the user gave."""
+    words = ["segkit", str(context.info_name)]
+    for parameter in sorted(context.command.params, key=lambda each: each.param_type_name != "argument"):
+        name = parameter.name or ""
+        value, source = context.params[name], context.get_parameter_source(name)
+        if source is None or source.name == "DEFAULT" or name in left_out:
+            continue
+        if isinstance(value, bool):
+            words.append(parameter.opts[0] if value else parameter.secondary_opts[0])
+            continue
+        for word in map(as_word, value if isinstance(value, list | tuple) else [value]):
+            if parameter.param_type_name == "argument":
+                words.append(f"./{word}" if word.startswith("-") else word)
+            else:
+                words += [parameter.opts[0], word]
+    return shlex.join(words)

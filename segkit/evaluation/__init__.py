@@ -4,6 +4,7 @@ from segkit.datasets.download import download_bsds
 from segkit.datasets.loading import load_dataset
 from segkit.datasets.samples import Sample
 from segkit.datasets.truths import read_ground_truth
+from segkit.evaluation.answers import evaluate_points
 from segkit.evaluation.areas import estimate_areas, estimate_areas_from_strata, sample_points
 from segkit.evaluation.class_results import evaluate_classes
 from segkit.evaluation.object_results import evaluate_objects, object_scores
@@ -46,6 +47,7 @@ __all__ = [
     "evaluate",
     "evaluate_classes",
     "evaluate_objects",
+    "evaluate_points",
     "gce",
     "load_dataset",
     "object_scores",

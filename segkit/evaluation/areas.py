@@ -18,7 +18,7 @@ from segkit.results.points import Point, PointSample, Stratum, draw_points, look
 
 FEWEST_POINTS = 50
 _FEWEST_IN_A_CLASS = 2  # that give a standard error
-_MOST_UNNAMED = 0.1  # of the points
+MOST_UNNAMED = 0.1  # of the points
 
 Table = dict[str, np.ndarray]
 
@@ -31,7 +31,7 @@ def _is_one_map(given: Any) -> bool:
     return getattr(given, "ndim", None) == 2
 
 
-def sample_points(class_map: Any, n: int = 200, *, seed: int = defaults.SEED) -> np.ndarray:
+def sample_points(class_map: Any, n: int = defaults.POINTS, *, seed: int = defaults.SEED) -> np.ndarray:
     """Draw random pixels for a person to name, from each class of the map apart.
 
     The order is random too, so you may stop after any number of them. A larger `n` adds to the same points.
@@ -143,7 +143,7 @@ def reported_areas(sample: PointSample, true_classes: Iterable[Any]) -> Table:
     table = area_table(sample, answers)
     if reason := why_too_small(sample, answers):
         warn(reason)
-    if (unnamed := len(answers) - table["points"].sum()) > _MOST_UNNAMED * len(answers):
+    if (unnamed := len(answers) - table["points"].sum()) > MOST_UNNAMED * len(answers):
         warn(f"{unnamed} of {len(answers)} points have no class: if those were the hard ones, the rest are not random")
     return table
 

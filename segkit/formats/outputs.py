@@ -101,9 +101,9 @@ OUTPUTS = {
     "table": Output("_table.csv", _table, "classes", "tile"),
     "colours": Output("_colours.png", _colours, "classes", "tile", is_map=True),
     "masks": Output("_binary.csv", _masks, "classes", "tile"),
-    "objects": Output("_objects.tif", _labels, "objects", "tile", brings=("object-overlay", "object-table")),
+    "objects": Output("_objects.tif", _labels, "objects", "tile", brings=("object-overlay", "object-table", "counts")),
     "object-overlay": Output("_objects_overlay.png", _overlay, "objects", "tile"),
-    "object-table": Output("_objects.csv", _calling("save_table", "image"), "objects", "tile"),
+    "object-table": Output("_objects.csv", _calling("save_table", "image"), "objects", "tile", brings=("counts",)),
     "counts": Output("_counts.csv", _calling("save_counts"), "objects", "tile"),
     "rois": Output("_RoiSet.zip", _calling("save_rois", "simplify"), "objects", has_polygons=True),
     "cells": Output("_objects_expanded.tif", _of_cells(_labels), "objects", "tile"),
@@ -123,6 +123,7 @@ MAP_KINDS = ("labels", "classes")  # the label map itself
 # By kind of result. A summary gathers the first that is saved.
 TABLES = {"objects": "object-table", "classes": "table", "segments": "regions"}
 OBJECT_OUTPUTS = ("objects", *OUTPUTS["objects"].brings)
+POINTS = "points"  # a kind that --save takes too, but which is of all a batch's class maps together
 CELL_OUTPUTS = ("cells", "cell-rois")
 # How the stems end of the outputs that could be taken for an image or for its labels.
 OUTPUT_ENDINGS = {
@@ -137,4 +138,5 @@ def output_name(stem: str, kind: str) -> str:
 
 
 def offered_outputs(gives: tuple[str, ...]) -> list[str]:
-    return [kind for kind, output in OUTPUTS.items() if output.needs in (None, *gives)]
+    kinds = [kind for kind, output in OUTPUTS.items() if output.needs in (None, *gives)]
+    return [*kinds, POINTS] if "classes" in gives else kinds

@@ -10,6 +10,7 @@ from segkit import defaults
 from segkit._support.jobs import map_jobs
 from segkit.datasets.samples import Sample
 from segkit.learning.labelled_images import LabelledImage, load_labelled
+from segkit.learning.provenance import files_info
 from segkit.learning.readings import reading_info
 from segkit.learning.teaching import TaughtSample
 from segkit.learning.verdict import Fold, PairedScores, held_out_folds, no_verdict, reach_verdict
@@ -113,7 +114,7 @@ def train_and_judge(
 ) -> _Learned:
     """The distance that `train` learns from all the samples. Its `info` describes them, and holds the verdict."""
     metric = train(range(len(samples)))
-    metric.info |= {"images": len(samples), **reading_info(samples)}
+    metric.info |= {"images": len(samples), **reading_info(samples), **files_info(samples)}
     if isinstance(samples[0], TaughtSample):
         metric.info["teacher"] = samples[0].teacher
     if verdict:

@@ -70,6 +70,18 @@ class Method(ABC):
         settings = {each.name: _identity(getattr(self, each.name)) for each in fields(self)}
         return digest([source_digest(), type(self).__name__, settings])
 
+    @cached_property
+    def learned_from(self) -> set[str]:
+        """The hashes of the image files that its models were trained on."""
+        infos = (getattr(getattr(self, each.name), "info", {}) for each in fields(self))
+        files = (file for info in infos if isinstance(info.get("files"), list) for file in info["files"])
+        return {str(file.get("sha256")) for file in files if isinstance(file, dict)}
+
+    @property
+    def summary(self) -> str | None:
+        """A few words on what ran, where the command alone does not tell."""
+        return None
+
     def remark(self, result: LabelMap) -> str | None:
         """What the user should know of this result."""
         return None

@@ -69,6 +69,16 @@ class Segment(DistanceMethod):
         result.hierarchy = tree
         return result
 
+    @property
+    def summary(self) -> str:
+        distance = f"the distance {self.metric.name}"
+        if self.threshold is not None:
+            return f"by the papers' method, under {distance}"
+        return (
+            f"by the hierarchy of the merge model {self.merge_model.name}, under {distance}; "
+            f"for the papers' method give --threshold {2 * self.metric.scale:.2g}"
+        )
+
     def remark(self, result: LabelMap) -> str | None:
         is_from_overview = result.is_tiled and self.threshold is None
         return super().remark(result) or ("from the hierarchy of an overview" if is_from_overview else None)

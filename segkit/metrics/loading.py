@@ -23,7 +23,7 @@ _KINDS: dict[str, type[Metric]] = _FORMULAS | {
     model.kind: model for model in (Mahalanobis, LocalMetric, C2LM, LearnedSpace)
 }
 # A bare name may move to a better model. The files behind pinned names never change.
-_LATEST = {"local": "local-v2", "c2lm": "c2lm-v2", "bsds": "bsds-v2", "perceptual": "perceptual-v1"}
+LATEST = {"local": "local-v2", "c2lm": "c2lm-v2", "bsds": "bsds-v2", "perceptual": "perceptual-v1"}
 _SHIPPED = Path(__file__).parent / "shipped"
 
 
@@ -39,7 +39,7 @@ def metric_names() -> list[str]:
     >>> segkit.metrics.metric_names()[:4]
     ['rgb', 'luv', 'lab', 'ciede2000']
     """
-    return [*_FORMULAS, *_LATEST, *sorted(path.stem for path in _SHIPPED.glob("*.npz"))]
+    return [*_FORMULAS, *LATEST, *sorted(path.stem for path in _SHIPPED.glob("*.npz"))]
 
 
 @cache
@@ -76,7 +76,7 @@ def load_metric(metric: MetricLike) -> Metric:
         formula.scale = _formula_scale(metric)
         return formula
     if isinstance(metric, str) and metric in metric_names():
-        return _read(_SHIPPED / f"{_LATEST.get(metric, metric)}.npz", metric)
+        return _read(_SHIPPED / f"{LATEST.get(metric, metric)}.npz", metric)
     if not Path(metric).exists():
         raise MetricError(f"no metric {os.fspath(metric)!r}: it is no file, and none of {', '.join(metric_names())}")
     return _read(metric, Path(metric).stem)

@@ -23,6 +23,24 @@ def classes_table(classes: list[dict[str, Any]], unit: str) -> Table:
     return Table("The labels, as they were understood", ["class", unit, "pixels"], rows)
 
 
+def _amount(value: float) -> str:
+    return f"{value:,.0f}" if value >= 1000 else f"{value:.4g}"
+
+
+def areas_table(classes: list[dict[str, Any]]) -> Table:
+    """From the rows of `estimate_areas`."""
+    unit = next(
+        (name.removeprefix("low") for name in classes[0] if name.startswith("low_") and name != "low_share"), ""
+    )
+    rows = []
+    for each in classes:
+        area, estimate, low, high = (_amount(each[name + unit]) for name in ("area", "estimate", "low", "high"))
+        share = f"{each['estimate_share']:.1%} [{each['low_share']:.1%}, {each['high_share']:.1%}]"
+        rows.append([_caption(each["label"], each["name"]), area, f"{estimate} [{low}, {high}]", share])
+    title = f"Areas in {unit[1:] or 'pixels'}, from {sum(each['points'] for each in classes)} random points"
+    return Table(title, ["class", "on the map", "corrected [95%]", "share [95%]"], rows)
+
+
 def iou_table(title: str, summary: dict[str, Any]) -> Table:
     """From `ClassScores.summary`."""
     rows = [

@@ -1,20 +1,22 @@
 """Running a method over a batch of image files."""
 
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import fields, replace
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any, NamedTuple
 
+from segkit import defaults
 from segkit._support import checks
 from segkit._support.extras import require
 from segkit._support.files import PathLike
 from segkit._support.jobs import run_jobs
 from segkit._support.threads import thread_count
 from segkit.errors import Cancelled, SegkitError, warn
-from segkit.formats.outputs import MAP_KINDS, OUTPUTS, TABLES, offered_outputs
+from segkit.formats.outputs import MAP_KINDS, OUTPUTS, POINTS, TABLES, offered_outputs
 from segkit.formats.places import Place, saved_places
+from segkit.formats.zones import zone_files
 from segkit.io.label_tiffs import TIFF_SUFFIXES
 from segkit.io.labels import label_suffix
 from segkit.io.rasters.stacks import ALL
@@ -23,29 +25,40 @@ from segkit.io.reading import CHOICES, Reading
 from segkit.methods import METHODS
 from segkit.methods.method import Method
 from segkit.running.frames import Choice, choices_in
-from segkit.running.gathering import COCO_NAME, STACKED_KINDS, YOLO_NAME, Gathering, Summaries
+from segkit.running.gathering import COCO_NAME, COUNTS_NAME, STACKED_KINDS, YOLO_NAME, Gathering, Summaries
 from segkit.running.inputs import find_inputs
 from segkit.running.job import BatchSettings, Job, Record, lost_job, run_job, tiled_and_on_map
 from segkit.running.planning import check_distinct, plan_outputs
+from segkit.running.points import MOST_POINTS, PointFiles
+from segkit.running.record import RECORD_NAME, BatchRecord, python_call
 from segkit.running.tiles import Tiling
 
 _BATCH_WORKERS = 2  # each spreads over its share of the cores; more would multiply the memory
+_NOT_SETTINGS = ("method", "images", "workers", "scheduler", "on_image", "on_remark", "command", "options")
 _STOPPED = {"status": "failed", "error": "the run was stopped before this image was done"}
 
 
-class BatchResult(NamedTuple):
+class _Outcomes(NamedTuple):
+    images: list[Record]
+    passed_over: dict[str, list[Path]]
+
+
+class BatchResult(_Outcomes):
     """What `run_batch` returns.
 
     Attributes
     ----------
     images : a dict for each, as `--json` prints it: the `image`, and its `status`, which is "done", "skipped" or
         "failed". Then either the `error`, or the `outputs` by kind and `n_segments` or `n_classes`. Any
-        `frame`, `series`, `t`, `z` and `n_objects` are there too.
+        `frame`, `series`, `t`, `z` and `n_objects` are there too, with the file's `sha256`, and `trained_on` if
+        the model learned from it.
     passed_over : the files in the folders that were not taken for images, by reason.
+    files : those that were written for the whole batch.
+    record : the batch's entry in `segkit_record.json`, with its `versions`, `models`, `settings` and `methods`.
     """
 
-    images: list[Record]
-    passed_over: dict[str, list[Path]]
+    files: list[Path]
+    record: dict[str, Any]
 
 
 def method_class(name: Any) -> type[Method]:
@@ -70,11 +83,18 @@ def _label_images(kind: type[Method], options: dict[str, Any]) -> dict[str, Path
     return {name: Path(path) for name, path in given.items()}
 
 
-def _chosen_outputs(method: Method, save: Any, labels: Path | None, has_folder: bool) -> list[str]:
+def _saved_kinds(method: Method, save: Any) -> list[str]:
     names = [name.strip() for text in checks.as_list(save or ()) for name in str(text).split(",")]
     for name in names:
         checks.one_of("--save", name, offered_outputs(method.gives))
-    names = [each for name in names for each in (name, *OUTPUTS[name].brings)]
+    return names
+
+
+def _with_brought(names: Iterable[str]) -> list[str]:
+    return list(dict.fromkeys(each for name in names for each in (name, *OUTPUTS[name].brings)))
+
+
+def _chosen_outputs(method: Method, names: list[str], labels: Path | None, has_folder: bool) -> list[str]:
     label_map, *others = method.usual_outputs
     if labels is None:
         return names or [label_map, *others]
@@ -94,6 +114,25 @@ def _summaries(
             raise SegkitError(f"cannot write {path}: the summary's file name must end in .csv")
         checks.one_of("what a summary gathers", table, offered_outputs(method.gives))
     return summaries
+
+
+def _tables_of_zones(method: Method, zones: PathLike | None, zone_field: str | None) -> list[str]:
+    if zones is None:
+        checks.refuse("needs --zones", **{"--zone-field": zone_field})
+        return []
+    if "objects" not in method.gives:
+        raise SegkitError("zones are for classes and objects, and this method gives segments")
+    return ["table" if "classes" in method.gives else "counts"]
+
+
+def _point_files(
+    method: Method, saved: list[str], n_points: int | None, folder: Path, overwrite: bool
+) -> PointFiles | None:
+    if n_points is None and POINTS not in saved:
+        return None
+    checks.one_of("--save", POINTS, offered_outputs(method.gives))
+    count = checks.whole_number("--points", defaults.POINTS if n_points is None else n_points, 1, MOST_POINTS)
+    return PointFiles(folder, count, overwrite)
 
 
 def _check_outputs(outputs: Sequence[str], labels: Path | None, settings: BatchSettings) -> None:
@@ -163,6 +202,9 @@ def run_batch(
     labels: PathLike | None = None,
     summary: PathLike | None = None,
     class_summary: PathLike | None = None,
+    zones: PathLike | None = None,
+    zone_field: str | None = None,
+    n_points: int | None = None,
     simplify: float = 0,
     pyramid: bool = False,
     stack: bool = False,
@@ -173,6 +215,7 @@ def run_batch(
     scheduler: str | None = None,
     on_image: Callable[[Record], None] = _warn_of_failure,
     on_remark: Callable[[str], None] | None = None,
+    command: str | None = None,
     **options: Any,
 ) -> BatchResult:
     """Label image files and save the results, as the commands do. An image that fails does not stop the others.
@@ -184,9 +227,11 @@ def run_batch(
     output : the folder to write to. The default is the current one.
     save : the kinds of file to write, such as `["labels", "regions"]`.
     labels, summary, class_summary, simplify, pyramid, stack, overwrite, tile, workers, scheduler : as the flags.
+    zones, zone_field, n_points : as `--zones`, `--zone-field` and `--points`.
     skip_existing : resume, by skipping the images whose files were made from the same pixels and settings.
     on_image : called with each image's record as it ends. The default warns of one that failed.
     on_remark : called before the work, with a line for each reason that files were passed over.
+    command : what the record gives as the command. The default is this call.
     **options : the method's own, such as `threshold` or `model`, and those of `open_raster` for files, such as
         `bands`. `mask` and `seeds` are files, and `frame`, `series`, `t` and `z` may be "all".
 
@@ -202,23 +247,31 @@ def run_batch(
     done cells0_labels.png
     skipped cells0_labels.png
     """
-    kind, named = method_class(method), None if labels is None else Path(labels)
-    other_inputs = [value for value in options.values() if isinstance(value, str | os.PathLike)]
+    given = {name: value for name, value in locals().items() if name not in _NOT_SETTINGS} | options
+    kind, named, folder = method_class(method), None if labels is None else Path(labels), Path(output or "")
+    command = command or python_call(getattr(method, "__name__", method), images, given)
+    other_inputs = [value for value in (zones, *options.values()) if isinstance(value, str | os.PathLike)]
     asked = _asked_frames(options)
     if has_all_frames := ALL in asked.values():
         checks.refuse("names one file, so it cannot be used with --frame all or the like", labels=labels)
     reading, label_images = Reading.taken_from(options), _label_images(kind, options)
     method = _made(kind, options)
-    outputs = _chosen_outputs(method, save, named, output is not None)
+    saved = _saved_kinds(method, save)
+    point_files = _point_files(method, saved, n_points, folder, overwrite)
+    outputs = _chosen_outputs(
+        method, _with_brought(name for name in saved if name != POINTS), named, output is not None
+    )
+    outputs += [*_tables_of_zones(method, zones, zone_field), *(["classes"] if point_files else [])]
     summaries = _summaries(method, outputs, summary, class_summary)
-    outputs = list(dict.fromkeys([*outputs, *(table for _, table in summaries)]))
+    outputs = list(dict.fromkeys([*outputs, *_with_brought(table for _, table in summaries)]))
+    summaries = [*summaries, *([(folder / COUNTS_NAME, "counts")] if "counts" in outputs else [])]
     kinds, yolo_names = sorted(method.kinds(outputs)), method.object_names() if "yolo" in outputs else []
     if stack and (not has_all_frames or set(outputs).isdisjoint(STACKED_KINDS)):
         raise SegkitError("--stack gathers saved labels, so it needs them, and --z all, --t all or --frame all")
     gathering = Gathering(
         summaries,
-        Path(output or "", COCO_NAME) if "objects" in kinds and "coco" in outputs else None,
-        Path(output or "", YOLO_NAME) if yolo_names else None,
+        folder / COCO_NAME if "objects" in kinds and "coco" in outputs else None,
+        folder / YOLO_NAME if yolo_names else None,
         yolo_names,
         has_all_frames,
         overwrite,
@@ -239,11 +292,14 @@ def run_batch(
         pyramid,
         skip_existing,
         kinds,
+        zone_field,
     )
     _check_outputs(outputs, named, settings)
     by_role = {kind.label_images[name]: path for name, path in label_images.items()}
     forget_files()
     arguments, takes_videos = list(map(os.fspath, checks.as_list(images))), "t" in asked or "frame" in asked
+    if zones and not any(Path(each).resolve().is_relative_to(Path(zones).resolve()) for each in arguments):
+        by_role["zones"] = Path(zones)
     inputs = find_inputs(arguments, by_role, reading.channel_files, takes_videos)
     paths = [reachable(image) for image in inputs.images]
     choices, approaches = _look_into(paths, asked, settings, outputs, named)
@@ -259,7 +315,7 @@ def run_batch(
     plans = plan_outputs(
         choices,
         outputs,
-        reachable(Path(output or "")),
+        reachable(folder),
         task=kind.task or kind.__name__,
         labels=named and reachable(named),
         other_inputs=other_inputs,
@@ -267,12 +323,23 @@ def run_batch(
         as_tiff={path for (path, _), approach in approaches.items() if pyramid or any(approach)},
         gathered_coco=gathering.coco,
     )
-    check_distinct(gathering.paths(plans), plans, other_inputs)
+    record_path = (named.parent if named and output is None else folder) / RECORD_NAME
+    batch_record = BatchRecord(record_path, command, settings, given | {"n_points": point_files and point_files.count})
+    check_distinct(
+        [*gathering.paths(plans), record_path, *(point_files.paths if point_files else ())], plans, other_inputs
+    )
+    batch_record.check()
+    if point_files:
+        point_files.check()
     plans = gathering.checked(plans)
     as_given = dict(zip(paths, inputs.images, strict=True))
     is_tiled = [approaches[plan.image, plan.choice.position.get("series")][0] for plan in plans]
     corrected = _corrected_places(paths) if takes_corrections else {}
-    jobs = [Job(settings, plan, tiled, corrected.get(plan.image)) for plan, tiled in zip(plans, is_tiled, strict=True)]
+    zones_of = zone_files(reachable(Path(zones)), list(choices)) if zones else {}
+    jobs = [
+        Job(settings, plan, tiled, corrected.get(plan.image), zones_of.get(plan.image))
+        for plan, tiled in zip(plans, is_tiled, strict=True)
+    ]
     records = [{"image": as_given[plan.image], **plan.choice.position} for plan in plans]
     try:
         for index, record in _run(jobs, workers, scheduler):
@@ -280,7 +347,13 @@ def run_batch(
             on_image(records[index])
     except (Cancelled, KeyboardInterrupt):
         if any(record.get("status") == "done" for record in records):  # or old tables would lie beside new labels
-            gathering.write_summaries([record if "status" in record else record | _STOPPED for record in records])
+            records = [record if "status" in record else record | _STOPPED for record in records]
+            gathering.write_summaries(records)
+            batch_record.write(records)
         raise
+    result = BatchResult(records, inputs.passed_over)
+    result.record = batch_record.write(records)
     gathering.write(plans, records)
-    return BatchResult(records, inputs.passed_over)
+    result.files = [path for path, _ in summaries] + (point_files.write(jobs, records) if point_files else [])
+    result.files += [record_path] if record_path.exists() else []
+    return result

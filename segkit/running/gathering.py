@@ -23,6 +23,7 @@ from segkit.running.result_files import ResultFiles
 
 Summaries = Sequence[tuple[Path, str]]  # each with the table that it gathers, by its name among the outputs
 COCO_NAME, YOLO_NAME = "objects_coco.json", "objects_yolo.yaml"
+COUNTS_NAME = "counts_by_image.csv"
 STACKED_KINDS = (*MAP_KINDS, "objects", "cells")
 _TABLE_FORMAT_VERSION = 1  # of a failed image's row
 _SOURCE = "segkit_source"  # in COCO: marks by which a later batch knows an image again
@@ -183,7 +184,8 @@ class Gathering:
 
     def checked(self, plans: list[ResultFiles]) -> list[ResultFiles]:
         """Before the work. A stack that may not replace its table fails, and any other obstacle stops the batch."""
-        check_replaceable(filter(None, (self.coco, self.yolo)), overwrite=self.overwrite)
+        counts = [path for path, kind in self.summaries if kind == "counts"]  # the user names the other summaries
+        check_replaceable(filter(None, (self.coco, self.yolo, *counts)), overwrite=self.overwrite)
         if self.coco:
             _earlier_coco(self.coco, self.overwrite)
         if not self.overwrite and (misnamed := self._misnamed_by_yolo(plans)):

@@ -20,6 +20,7 @@ from segkit.io.notes import NOTE_SUFFIXES, read_note
 from segkit.io.pairing import CELLPOSE_MASKS
 from segkit.io.readers.registry import IMAGE_FORMATS
 from segkit.io.readers.video import VIDEO_SUFFIXES
+from segkit.running.record import RECORD_NAME
 
 _NAMES_SHOWN = 5
 OTHERS_MASKS = "masks of other images"  # a reason to pass files over
@@ -114,7 +115,7 @@ def find_inputs(
         if paths is None:
             paths = [Path(argument)]
             named.add(os.path.realpath(argument))
-        for path in paths:
+        for path in (path for path in paths if path.name != RECORD_NAME):
             found.setdefault(os.path.realpath(path), path)
     reasons = {
         path: (None if real in named else _why_no_image(path, takes_videos)) or _reason_to_pass_over(path, label_images)

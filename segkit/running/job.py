@@ -4,6 +4,7 @@ import warnings
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +16,7 @@ from segkit.errors import SegkitError
 from segkit.formats.aligning import read_aligned
 from segkit.formats.outputs import OUTPUTS, TABLES, Saving
 from segkit.formats.places import LAYERS, Place
+from segkit.formats.zones import open_zones
 from segkit.io.decoded import explaining
 from segkit.io.label_tiffs import TIFF_SUFFIXES
 from segkit.io.labels import PNG_LABEL_LIMIT
@@ -24,6 +26,7 @@ from segkit.io.rasters.opening import open_with
 from segkit.io.rasters.raster import Raster
 from segkit.io.readers.channel_files import open_image
 from segkit.io.readers.frames import files_read
+from segkit.io.readers.registry import open_file
 from segkit.io.reading import Reading
 from segkit.io.watching import WatchedFiles
 from segkit.methods.method import Method
@@ -47,6 +50,7 @@ class BatchSettings:
     pyramid: bool
     skip_existing: bool
     kinds: list[str]  # of result, that the outputs need
+    zone_field: str | None = None
 
 
 @dataclass(frozen=True)
@@ -55,6 +59,7 @@ class Job:
     files: ResultFiles
     is_tiled: bool
     corrected: Sequence[Place] | None = None  # the image's places that a person worked on, if those are asked for
+    zones: Path | None = None
 
     @property
     def reading(self) -> Reading:
@@ -72,15 +77,22 @@ class Job:
     def correction_files(self) -> list[Path]:
         return [place.file(layer) for place in self.corrected or () for layer in filter(place.has, LAYERS)]
 
+    @property
+    def label_files(self) -> list[Path]:
+        return [*self.settings.label_images.values(), *([self.zones] if self.zones else [])]
+
+    @cached_property
+    def other_inputs(self) -> list[Record]:
+        """Every file that is read besides the image, with its hash."""
+        related = [each for path in (self.files.image, *self.label_files) for each in related_files(path)]
+        paths = [*self.other_image_files, *self.label_files, *related, *self.correction_files]
+        return [{"file": path.name, "sha256": file_digest(path)} for path in paths]
+
     def key(self) -> str:
         """A hash of all that the outputs depend on."""
         settings, files = self.settings, self.files
-        label_images = {name: file_digest(path) for name, path in settings.label_images.items()}
-        related = [
-            file_digest(each) for path in (files.image, *settings.label_images.values()) for each in related_files(path)
-        ]
-        inputs = [files.image_hash, label_images, related, asdict(self.reading)]
-        inputs += map(file_digest, [*self.other_image_files, *self.correction_files])
+        roles = [*settings.label_images, bool(self.zones), settings.zone_field]
+        inputs = [files.image_hash, roles, [each["sha256"] for each in self.other_inputs], asdict(self.reading)]
         links = [files.image_place(path) for kind, path in files.paths.items() if OUTPUTS[kind].names_image]
         outputs = [
             settings.simplify,
@@ -161,18 +173,32 @@ def _write(job: Job, key: str, image: Raster, results: dict[str, LabelMap], inpu
     return job.files.write(key, result.n_labels, write, fits_png=_fits_png(result), at_once=not job.is_tiled)
 
 
+def _provenance(job: Job) -> Record:
+    method, own = job.settings.method, open_file(job.files.image).digest
+    facts = {
+        "method": method.summary,
+        "sha256": own,
+        "other_inputs": job.other_inputs,
+        "trained_on": own in method.learned_from,
+    }
+    return {name: value for name, value in facts.items() if value}
+
+
 def _label_and_write(job: Job) -> Record:
     job.files.check_names()
     method = job.settings.method
-    inputs = WatchedFiles([job.files.image, *job.other_image_files, *job.settings.label_images.values()])
-    key = job.key()
+    inputs = WatchedFiles([job.files.image, *job.other_image_files, *job.label_files])
+    key, provenance = job.key(), _provenance(job)
     if job.settings.skip_existing and (earlier := job.files.finished(key)):
-        return {"status": "skipped", f"n_{method.gives[0]}": earlier.n_segments, "outputs": earlier.paths}
+        return {"status": "skipped", f"n_{method.gives[0]}": earlier.n_segments, "outputs": earlier.paths} | provenance
     job.files.check_owners()
     image = open_with(job.files.image, job.reading)
+    zones = open_zones(job.zones, image, job.settings.zone_field) if job.zones else None
     with _labelled(job, image) as found:
         corrections = None if job.corrected is None else Corrections(image, job.corrected)
         results = method.results(found, job.settings.kinds, corrections)
+        for each in results.values():
+            each.zones = zones
         result = results[method.gives[0]]
         outputs, remark = _write(job, key, image, results, inputs), method.remark(result)
         record: Record = {f"n_{kind}": each.n_labels for kind, each in results.items() if kind in TABLES}
@@ -180,7 +206,7 @@ def _label_and_write(job: Job) -> Record:
         limit = "no negative labels" if result.labels.min() < 0 else f"at most {PNG_LABEL_LIMIT:,} labels"
         remark = f"a PNG holds {limit}, so they went to a {8 * result.labels.itemsize}-bit .tif"
     record |= {"outputs": outputs, "note": remark, "variance_kept": result.variance_kept}
-    return {"status": "done", **{name: value for name, value in record.items() if value is not None}}
+    return {"status": "done", **{name: value for name, value in record.items() if value is not None}, **provenance}
 
 
 def run_job(job: Job) -> Record:

@@ -1,6 +1,5 @@
 """`segkit benchmark`."""
 
-import shlex
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -10,27 +9,9 @@ from segkit import defaults
 from segkit.cli import options as o
 from segkit.cli.console import print_json, print_table, say, show, working
 from segkit.cli.reading import dataset_flags, reading_flags
-from segkit.cli.sharing import sharing
+from segkit.cli.sharing import command_line, sharing
 
 _DEFAULT_OUTPUT = Path("benchmark")
-
-
-def _command_line(context: typer.Context) -> str:
-    """This command, with the options that the user gave."""
-    words = ["segkit", "benchmark"]
-    for parameter in context.command.params:
-        name = parameter.name or ""
-        value, source = context.params[name], context.get_parameter_source(name)
-        if source is None or source.name == "DEFAULT":
-            continue
-        if isinstance(value, bool):
-            words.append(parameter.opts[0] if value else parameter.secondary_opts[0])
-        elif parameter.param_type_name == "argument":
-            words.append(f"./{value}" if str(value).startswith("-") else str(value))
-        else:
-            for each in value if isinstance(value, list | tuple) else [value]:
-                words += [parameter.opts[0], str(each)]
-    return shlex.join(words)
 
 
 @sharing(selection=dataset_flags, reading=reading_flags)
@@ -87,7 +68,7 @@ def benchmark(
     with working():
         sweeps = sweeps_of(metric or METRICS, merge_models_for(list(merge_model or ()), features, device), shared)
         result = run_with_report(
-            samples, sweeps, output, _command_line(context), steps, overwrite, scheduler=scheduler, workers=workers
+            samples, sweeps, output, command_line(context), steps, overwrite, scheduler=scheduler, workers=workers
         )
     record_inputs()
     if json:

@@ -20,6 +20,11 @@ def _flags(
         Path | None,
         typer.Option(metavar="FILE", help="Gather the tables of classes, when --summary takes the objects."),
     ] = None,
+    zones: c.Zones = None,
+    zone_field: c.ZoneField = None,
+    n_points: Annotated[
+        int | None, typer.Option("--points", help="Save this many random points to name. --save points takes 200.")
+    ] = None,
     min_size: c.MinSize = 1,
     sieve: c.Sieve = 1,
     split: c.Split = None,

@@ -7,7 +7,7 @@ from typer import Option
 
 from segkit import defaults
 from segkit.cli.batch import batch_command
-from segkit.cli.class_options import Corrections, Expand
+from segkit.cli.class_options import Corrections, Expand, ZoneField, Zones
 
 
 def _flags(
@@ -19,6 +19,8 @@ def _flags(
     ] = None,
     summary: Annotated[Path | None, Option(metavar="FILE", help="Gather all the objects in this CSV file.")] = None,
     min_size: Annotated[int, Option(metavar="PIXELS", help="Leave out objects of a smaller area.")] = 1,
+    zones: Zones = None,
+    zone_field: ZoneField = None,
     expand: Expand = None,
     corrections: Corrections = False,
 ) -> dict[str, Any]:

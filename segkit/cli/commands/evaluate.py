@@ -46,11 +46,29 @@ def _report_objects(scores: "ObjectScores", output: Path | None, json: bool) -> 
         show(counts_line(scores.summary()))
 
 
+def _report_areas(table: dict[str, Any], output: Path | None, json: bool) -> None:
+    from segkit._support.files import write_records
+    from segkit.evaluation.runs import FORMAT_VERSION, versions
+    from segkit.report.class_tables import areas_table
+
+    records = [
+        dict(zip(table, row, strict=True)) for row in zip(*(each.tolist() for each in table.values()), strict=True)
+    ]
+    if output:
+        write_records(output, records, FORMAT_VERSION)
+    if json:
+        print_json({"format_version": FORMAT_VERSION, "versions": versions(), "classes": records})
+    else:
+        print_table(areas_table(records))
+
+
 def evaluate(
     results: Annotated[
         Path, typer.Argument(help="A result or a folder of them: label images, .npy, or .mat with segs or ucm2.")
     ],
-    ground_truth: Annotated[Path, typer.Argument(help="A ground-truth file, a folder of them, or a data set.")],
+    ground_truth: Annotated[
+        Path, typer.Argument(help="A ground-truth file, a folder of them, a data set, or the named points of classify.")
+    ],
     contours: Annotated[
         bool, typer.Option("--contours", help="The images hold contour strengths, not labels.")
     ] = False,
@@ -74,16 +92,22 @@ def evaluate(
 ) -> None:
     """Score results, segkit's or anyone's, against human segmentations or class masks."""
     from segkit import evaluation
+    from segkit._support.files import protect_inputs
     from segkit.errors import SegkitError
+    from segkit.evaluation.answers import holds_answers
     from segkit.report.tables import scores_table
 
-    if output and output.suffix.lower() != ".csv":  # no input is a CSV file, so none can be overwritten
+    if output and output.suffix.lower() != ".csv":
         raise SegkitError(f"cannot write {output}: the rows' file name must end in .csv")
     shared = o.given(ignore=ignore, upright=upright, workers=workers, max_pixels=max_pixels)
     flags = {"--classes": classes, "--contours": contours, "--objects": objects}
     modes = [flag for flag, is_given in flags.items() if is_given]
     if len(modes) > 1:
         raise SegkitError(f"{' and '.join(modes)} exclude each other: give only one")
+    if not objects and not contours and holds_answers(results, ground_truth):
+        protect_inputs([output], [ground_truth])
+        _report_areas(evaluation.evaluate_points(results, ground_truth), output, json)
+        return
     if objects:
         with working():
             object_scores = evaluation.evaluate_objects(results, ground_truth, label_field=label_field, **shared)

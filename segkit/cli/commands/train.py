@@ -70,7 +70,7 @@ def train(
     reading: dict[str, Any],
 ) -> None:
     """Learn a colour distance from images, with labels or none, or from pairs with known differences."""
-    from segkit._support.files import protect_inputs
+    from segkit._support.files import file_digest, protect_inputs
     from segkit.datasets.loading import files_of
     from segkit.features.loading import given_features
     from segkit.io.folders import is_image_file
@@ -103,6 +103,7 @@ def train(
             raise SegkitError(f"{flag} needs a folder of images, and {data} is not one")
         else:
             metric = resolve_name(learner.from_pairs)(read_pairs(data), **options)
+            metric.info["files"] = [{"file": data.name, "sha256": file_digest(data)}]
     metric.info |= o.given(data=data.resolve().name, note=note)
     metric.save(output)
     record_inputs()

@@ -25,6 +25,7 @@ from segkit.learning.classes.objects import train_object_finder
 from segkit.learning.classes.probes import USUAL_SHARE, Probing, scales_for
 from segkit.learning.classes.seen import seen_regions
 from segkit.learning.classes.trials import PIXEL_WEIGHTS, SMOOTHINGS, Mixture, fit_pixel_forest, fit_region_model
+from segkit.learning.provenance import files_info
 from segkit.learning.readings import count_bands, is_light_fixed, reading_info
 from segkit.learning.verdict import held_out_folds
 from segkit.measures.classes import ClassScores
@@ -183,7 +184,7 @@ def train_classifier(
         "seed": seed,
         "classes": survey.table(),
     }
-    info |= reading_info(samples)
+    info |= reading_info(samples) | files_info(samples)
     if earlier:
         return _refitted(earlier, images, survey.names, info, seed)
 

@@ -1,15 +1,13 @@
 """Reading pair files as spreadsheets really save them."""
 
-import csv
-import io
 import re
 from collections.abc import Iterator, Sequence
 
 import numpy as np
-from charset_normalizer import from_path
 
 from segkit._support.files import PathLike
 from segkit.errors import DataError, warn
+from segkit.io.sheets import HEADER_SEARCH_ROWS, SEPARATORS, Rows, sheet_rows, sheet_text
 from segkit.learning.colour_pairs.columns import (
     LAB_COLUMNS,
     LIMITS,
@@ -23,40 +21,17 @@ from segkit.learning.colour_pairs.pairs import COLUMNS, FORMAT_VERSION, ID_COLUM
 from segkit.metrics import delta_e_2000
 from segkit.metrics.spaces import lab_to_rgb
 
-_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
-_SEPARATORS = (",", ";", "\t", "|", " ")
-_HEADER_SEARCH_ROWS = 100
 _NUMBER = re.compile(r"[+-]?([0-9]+[.,]?[0-9]*|[.,][0-9]+)([eE][+-]?[0-9]+)?")
 _SPREADSHEET_ERROR = re.compile(r"#(N/A|NV|[A-Z/0]+[!?])")  # such as #DIV/0!, which is no comment
 _ROUNDING = 0.5  # how far outside 0-255 a colour converted from rounded L*a*b* values may fall
-Rows = Iterator[tuple[int, list[str]]]
 Record = tuple[str, dict[str | None, str]]  # where a row is, and its cells by column
-
-
-def _decode(path: PathLike) -> str:
-    # These settings turn off its guessing from the words, which takes a short file's "ΔE" for Windows-1252.
-    found = from_path(path, steps=1, chunk_size=1, threshold=10, cp_isolation=_ENCODINGS).best()
-    if found is None or "\0" in str(found)[:20]:
-        raise DataError(f"{path} is a workbook, or is not text in UTF-8, UTF-16 or Windows-1252: save the sheet as CSV")
-    return str(found)
-
-
-def _rows(path: PathLike, text: str, separator: str) -> Rows:
-    """Rows that are not empty, each with its line number."""
-    reader = csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True)
-    try:
-        for cells in reader:
-            if any(cells := [cell.strip() for cell in cells]):
-                yield reader.line_num, cells
-    except csv.Error as error:
-        raise DataError(f"{path}, line {reader.line_num}: {error}; look for an unclosed quote") from None
 
 
 def _find_header(path: PathLike, text: str) -> tuple[list[str | None], Rows]:
     lacking = list(COLUMNS)
-    for separator in _SEPARATORS:
-        rows = _rows(path, text, separator)
-        for _, (line, cells) in zip(range(_HEADER_SEARCH_ROWS), rows, strict=False):
+    for separator in SEPARATORS:
+        rows = sheet_rows(path, text, separator)
+        for _, (line, cells) in zip(range(HEADER_SEARCH_ROWS), rows, strict=False):
             names = column_names(cells)
             if not missing_columns(names):
                 if twice := next((name for name in names if name and names.count(name) > 1), None):
@@ -82,7 +57,7 @@ def _number(cell: str, name: str, where: str) -> float:
 
 def _records(path: PathLike) -> Iterator[Record]:
     """The rows that hold pairs."""
-    names, rows = _find_header(path, _decode(path))
+    names, rows = _find_header(path, sheet_text(path))
     is_under_header = True
     for line, cells in rows:
         where, row = f"{path}, line {line}", dict(zip(names, cells, strict=False))

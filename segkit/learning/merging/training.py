@@ -26,6 +26,7 @@ from segkit.learning.merging.generated import generated_image
 from segkit.learning.merging.verdict import best_level, judge_merge_model
 from segkit.learning.merging.views import view_of
 from segkit.learning.merging.with_features import FeatureExample, fit_heads, fit_rounds, make_feature_example
+from segkit.learning.provenance import files_info
 from segkit.learning.readings import count_bands, reading_info
 from segkit.learning.verdict import Fold, held_out_folds
 from segkit.measures.truth import Ignore
@@ -194,6 +195,7 @@ def train_merge_model(
         "level_chosen_on": f"{len(chosen_on)} {'training' if validation is None else 'validation'} images",
         "covering": round(covering, 4),
         **reading_info(samples),
+        **files_info(samples),
     }
     if verdict:
         default = default_merge_model(remembering)

@@ -20,7 +20,7 @@ from segkit.methods.hierarchy.merging.learned_v2.model import LearnedV2
 from segkit.methods.hierarchy.merging.model import MERGE_FORMAT, MergeModel, PlainModel
 
 _SHIPPED = Path(__file__).parent.parent / "shipped"
-_LATEST = {"learned": "learned-v2", "dinov2": "dinov2-v1", "any-features": "any-features-v1"}
+LATEST = {"learned": "learned-v2", "dinov2": "dinov2-v1", "any-features": "any-features-v1"}
 _PLAIN_LEVEL = 0.42  # the best covering on BSDS val
 
 MergeModelLike = MergeModel | PathLike
@@ -32,7 +32,7 @@ def _shipped_files() -> dict[str, Path]:
 
 
 def merge_model_names() -> list[str]:
-    return ["plain", *_LATEST, *_shipped_files()]
+    return ["plain", *LATEST, *_shipped_files()]
 
 
 def _feature_model(
@@ -99,7 +99,7 @@ def load_merge_model(model: MergeModelLike) -> MergeModel:
     if model == "plain":
         return PlainModel(_PLAIN_LEVEL, {})
     if isinstance(model, str) and model in merge_model_names():
-        loaded = copy.copy(_shipped_model(_LATEST.get(model, model)))
+        loaded = copy.copy(_shipped_model(LATEST.get(model, model)))
         loaded.name, loaded.info = model, dict(loaded.info)
         return loaded
     if not Path(model).exists():
@@ -115,7 +115,7 @@ def load_merge_model(model: MergeModelLike) -> MergeModel:
 
 def is_dinov2(source: FeatureSource) -> bool:
     """By its weights, under whatever name."""
-    return source.weights == _shipped_model(_LATEST["dinov2"]).trained_with.weights  # type: ignore[attr-defined]
+    return source.weights == _shipped_model(LATEST["dinov2"]).trained_with.weights  # type: ignore[attr-defined]
 
 
 def default_merge_model(source: FeatureSource | None) -> MergeModel:
