@@ -196,3 +196,15 @@ def test_one_of_an_ome_sets_files_counts_its_own_frames_first():
     files[-2].unlink()
     with pytest.raises(segkit.ImageError, match=r"t1z2c0\.ome\.tif, which is missing"):
         segkit.open_raster(files[-1])
+
+
+@pytest.mark.filterwarnings("error::segkit.SegkitWarning")
+def test_a_model_finds_its_channel_by_name_in_other_files():
+    Path("data").mkdir()
+    write(**{"data/images/a_w1": DAPI, "data/images/a_w2": DAPI[::-1], "data/masks/a_w1": np.uint8(DISCS > 0)})
+    samples = segkit.evaluation.load_dataset("data", channel_files="DAPI=w1,GFP=w2", bands="DAPI")
+    model = segkit.learning.train_classifier(samples, metric="luv", quick=True)
+    values = np.stack([DAPI[::-1], DAPI[::-1], DAPI])
+    names = {"axes": "CYX", "Channel": {"Name": ["RFP", "GFP", "DAPI"]}}
+    tifffile.imwrite("b.ome.tif", values, photometric="minisblack", metadata=names)
+    assert (segkit.classify(segkit.open_raster("b.ome.tif"), model).labels == (DISCS > 0)).mean() > 0.99

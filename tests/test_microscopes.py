@@ -10,6 +10,7 @@ import pytest
 from made_microscopes import CHANNELS, write_czi, write_czi_blocks, write_lif, write_nd2, write_zarr
 
 import segkit
+from segkit.evaluation import load_dataset
 
 czifile, liffile, nd2, zarr = map(pytest.importorskip, ("czifile", "liffile", "nd2", "zarr"))
 
@@ -79,6 +80,13 @@ def test_a_store_in_a_folder_is_one_image_and_is_done_again_when_it_changes():
     assert [[record["status"] for record in run().images] for _ in range(2)] == [["done"], ["skipped"]]
     zarr.open("in/a.ome.zarr/s1")[:] = 7
     assert run().images[0]["status"] == "done"
+
+
+def test_a_store_is_paired_with_its_mask():
+    write_zarr("data/images/a.ome.zarr", {"": VALUES[0, :1, :1]})
+    segkit.write_labels("data/masks/a.png", VALUES[0, 0, 0, 0] // 2048)
+    for samples in (load_dataset("data"), load_dataset("data/images/a.ome.zarr", ground_truth="data/masks/a.png")):
+        assert {sample.image_path.name for sample in samples} == {"a.ome.zarr"}
 
 
 def test_a_czi_mosaic_with_its_gaps_and_its_pyramid():

@@ -34,6 +34,7 @@ from segkit.formats.outputs import OUTPUT_ENDINGS, output_name
 from segkit.formats.places import is_for_corrections_only
 from segkit.formats.unread import unread_format
 from segkit.formats.vector_labels import is_vector_file, read_vector_labels
+from segkit.io.channel_names import first_channels
 from segkit.io.companions import cellpose_pictures, is_photograph
 from segkit.io.decoded import explaining
 from segkit.io.folders import IMAGE_SUFFIXES, JPEG_SUFFIXES, find_files
@@ -148,7 +149,7 @@ def samples_in(folder: PathLike, split: str | None, ground_truth: PathLike | Non
     image_folder, split = (layout.images, None) if listed else choose_split(layout.images, named, split)
     found, outputs = images_in(image_folder, layout, is_annotated)
     images: dict[str, Path] = {}
-    for path in found:
+    for path in first_channels(found, like.reading.channel_files):
         if (not listed or plain_name(path.stem) in listed) and images.setdefault(path.stem, path) != path:
             raise DataError(f"{images[path.stem]} and {path} share a name, so their ground truth is ambiguous")
 

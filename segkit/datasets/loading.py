@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from segkit._support import checks
-from segkit._support.files import PathLike
+from segkit._support.files import PathLike, is_file_or_store
 from segkit.datasets.folders import NoGroundTruth, images_in, samples_in
 from segkit.datasets.layouts import (
     Layout,
@@ -25,6 +25,7 @@ from segkit.formats.aligning import NoOverlap, open_labels
 from segkit.formats.annotations import find_annotations, only_annotation
 from segkit.formats.unread import unread_format
 from segkit.formats.yolo_sets import label_place
+from segkit.io.channel_names import first_channels
 from segkit.io.folders import IMAGE_SUFFIXES, find_files, is_image_file
 from segkit.io.rasters.bands import Bands
 from segkit.io.rasters.ranges import ValueRange
@@ -66,12 +67,12 @@ def _on_the_map(named: Path, ground_truth: PathLike | None, like: Sample) -> lis
             f"{named} is a single image, so give the file of its labels as ground_truth (--ground-truth)"
         )
     truth = Path(ground_truth).absolute()
-    if named.is_file() and is_annotation_file(truth):
+    if is_file_or_store(named) and is_annotation_file(truth):
         annotation = find_annotations([named.stem], [truth]).get(named.stem) or only_annotation(truth)
         return [like.of_files(named, annotation)]
     if problem := unread_format([truth]):
         raise DataError(problem)
-    if named.is_file():
+    if is_file_or_store(named):
         return labelled_blocks(like.of_files(named, truth))
     files = [path for path in find_files(named, IMAGE_SUFFIXES) if path != truth and not is_result(path)]
     return _in_one_file({path.stem: path for path in files}, truth, like)
@@ -121,7 +122,7 @@ def load_dataset(
     read = Reading(upright=upright, bit_depth=bit_depth, bands=bands, value_range=value_range, **reading)
     like = Sample("", Path(), (), read, ignored_labels(ignore), label_field)
     named = Path(folder).absolute() if is_image_file(Path(folder)) else existing_folder(folder)
-    if named.is_file() or (ground_truth is not None and needs_placing(ground_truth)):
+    if is_file_or_store(named) or (ground_truth is not None and needs_placing(ground_truth)):
         samples = _on_the_map(named, ground_truth, like)
     else:
         has_own_labels = ground_truth is None or Path(ground_truth).absolute() == label_place(named)
@@ -141,9 +142,10 @@ def load_images(
         layout = locate(named)
         image_folder, _ = choose_split(layout.images if layout else named, named, split)
         paths, _ = images_in(image_folder, layout or Layout(named, named), is_annotated=layout is None)
-    if not paths:
+    read = Reading(**reading)
+    if not (paths := first_channels(paths, read.channel_files)):
         raise DataError(f"there are no images in {folder}")
-    samples = [Sample(path.stem, path, (), Reading(**reading)) for path in paths]
+    samples = [Sample(path.stem, path, (), read) for path in paths]
     return samples if limit is None else spread(samples, checks.whole_number("limit", limit, 1))
 
 

@@ -3,6 +3,7 @@
 import re
 from bisect import bisect_left
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from functools import lru_cache
 from itertools import takewhile
 from pathlib import Path
@@ -97,6 +98,21 @@ def files_of_channels(path: Path, channels: Sequence[ChannelFile]) -> list[Path]
             raise ImageError(f"{path}: the file of its channel {channel} is missing: {found[0]}")
         files += found
     return files
+
+
+def first_channels(paths: Sequence[Path], channels: Sequence[ChannelFile] | None) -> list[Path]:
+    """One file for each image. Where a channel is missing the others all stay, so that opening them says so."""
+    if not channels:
+        return list(paths)
+    firsts, taken = [], set[Path]()
+    for path in paths:
+        if path.absolute() not in taken and channel_of(path, channels):
+            files = [path]
+            with suppress(ImageError):
+                files = files_of_channels(path, channels)
+            firsts.append(files[0])
+            taken.update(file.absolute() for file in files)
+    return firsts
 
 
 def differing_parts(paths: Sequence[Path]) -> list[str]:

@@ -15,7 +15,7 @@ RULE = (
     "and mask, label or gt may differ, as in 001_image.png and 001_mask.png; labelme and COCO files name their images"
 )
 CELLPOSE_MASKS = "_cp_masks"  # ends the names of the masks that Cellpose predicts
-_IMAGE_WORDS = "image|img|im|photo|picture|pic|rgb|raw|input|original|orig|sat"
+_IMAGE_WORDS = "image|img|im|photo|picture|pic|rgb|raw|input|original|orig|sat|ome"
 _TRUTH_WORDS = (
     "mask|msk|label|lbl|gt|ground.?truth|truth|annotation|anno|ann|segmentation|seg|stroke|scribble|class(?:es)?"
 )

@@ -204,8 +204,10 @@ class Raster(HasPlacement):
         reading = model.info.get("reading")
         if not isinstance(reading, Mapping):
             return self
-        fits = not self.is_array and reading.get("of") == self.reader.header.n_bands
-        bands = reading.get("bands") if fits and self.colouring.choices.bands is None else None
+        bands = checked_bands(reading.get("bands")) if self.colouring.choices.bands is None else None
+        is_by_name = bands and all(isinstance(band, str) for band in bands) and any(self.channel_names)
+        if not is_by_name and (self.is_array or reading.get("of") != self.reader.header.n_bands):
+            bands = None
         trained = checked_range(reading.get("range"))
         choices, white = self.colouring.choices, reading.get("white")
         if choices.trained_range or choices.trained_white:
