@@ -175,3 +175,10 @@ def test_each_series_labels_as_one_stack(cli):
     tifffile.imwrite("a.ome_series1_frames_labels.tif", STACK[0, 0, 0])
     assert "not written by segkit" in superpixels(cli, "--frame", "all", "--stack").errors[0]
     assert "--stack gathers" in superpixels(cli, "--frame", 0, "--stack").errors[0]
+
+
+def test_the_frames_of_a_recording_that_was_stopped_are_done_as_far_as_they_go():
+    tifffile.imwrite("a.ome.tif", STACK[0], photometric="minisblack", metadata={"axes": "ZCYX"})
+    tifffile.tiffcomment("a.ome.tif", tifffile.tiffcomment("a.ome.tif").replace('PlaneCount="6"', 'PlaneCount="4"'))
+    batch = segkit.run_batch("superpixels", "a.ome.tif", n_segments=2, bit_depth=16, z="all", on_image=print)
+    assert [record["status"] for record in batch.images] == ["done", "done", "failed"]

@@ -196,6 +196,9 @@ def test_one_of_an_ome_sets_files_counts_its_own_frames_first():
     files[-2].unlink()
     with pytest.raises(segkit.ImageError, match=r"t1z2c0\.ome\.tif, which is missing"):
         segkit.open_raster(files[-1])
+    for file in files[:-2]:
+        file.unlink()
+    np.testing.assert_array_equal(segkit.read_image(files[-1], frame=0)[..., 0], SET[1, 2, 1])
 
 
 @pytest.mark.filterwarnings("error::segkit.SegkitWarning")

@@ -106,7 +106,7 @@ def numbers(flag: str, meaning: str, text: str, kind: type = float) -> list[Any]
 
 
 def output_of(
-    inputs: Iterable[Path | None], named: Path | None, default: Path, overwrite: bool, frame: int | None = None
+    inputs: Iterable[Path | None], named: Path | None, default: Path, overwrite: bool, frame: int | str | None = None
 ) -> tuple[Path, Callable[[], None]]:
     """The file that the user named, or else the default, and a function to call once it is written.
 

@@ -28,7 +28,7 @@ class Destination(NamedTuple):
 
     path: Path
     inputs: Sequence[Path]
-    frame: int | None = None
+    frame: int | str | None = None
 
     @property
     def _note(self) -> Path:

@@ -32,11 +32,11 @@ def _choice(file: ImageFile, reading: Reading, options: dict[str, Any], asked: M
         frames = chosen_frames(file, replace(reading, **options))
     except SegkitError:  # its own job tells, unless it takes all the slices at once
         frames = chosen_frames(file, replace(reading, series=options.get("series"), t=0, z=PROJECTION))
-        found = file.stack(frames[0]).position
+        found = file.named_position(frames[0])
         position = {name: place for name, place in found.items() if name.startswith("series")}
         position |= {axis: options[axis] for axis in "tz" if axis in found and isinstance(options.get(axis), int)}
     else:
-        position = file.stack(frames[0], is_projected=options.get("z") == PROJECTION).position
+        position = file.named_position(frames[0], is_projected=options.get("z") == PROJECTION)
     files = frozenset(path.resolve() for frame in frames for path in file.files_of(frame))
     choice = Choice(options, position, identity=(files, *position.items()))
     if ALL not in asked.values():
@@ -44,7 +44,7 @@ def _choice(file: ImageFile, reading: Reading, options: dict[str, Any], asked: M
     if asked.keys() == {"frame"}:
         frame, digits = options.get("frame", 0), len(str(file.n_frames - 1))
         return choice._replace(position={"frame": frame, **position}, ending=f"_frame{frame:0{digits}}")
-    lengths = {axis.lower(): length for axis, length in file.stack(frames[0]).sizes.items()}
+    lengths = {axis.lower(): length for axis, length in file.sizes(frames[0]).items()}
     lengths["series"] = len(file.series())
     words = {
         axis: f"_{axis}{position[axis]:0{len(str(lengths.get(axis, 1) - 1))}}" for axis in AXES if axis in position

@@ -14,6 +14,7 @@ from segkit.io.rasters.stacks import Sizes
 from segkit.io.readers.combined import JoinedReader
 from segkit.io.readers.gdal import with_gdals_help
 from segkit.io.readers.image_file import ImageFile
+from segkit.io.readers.ome_files import OmeFiles
 from segkit.io.readers.reader import Reader
 from segkit.io.readers.registry import open_file
 from segkit.io.readers.tiff import TiffFile
@@ -97,6 +98,8 @@ def open_image(path: PathLike, reading: Reading) -> ImageFile:
     if reading.channel_files:
         return ChannelFiles(Path(path), reading.channel_files)
     file = open_file(path)
+    if isinstance(file, OmeFiles) and reading.frame is not None and file.is_alone:
+        return file.own
     if reading.bands and choice_in(vars(reading)) is None and isinstance(file, TiffFile):
         with explaining(path):
             if 1 < file.n_frames <= _MOST_PAGES and file.has_bare_grey_pages():

@@ -72,7 +72,10 @@ def each_choice(file: ImageFile, asked: Mapping[str, Any]) -> list[dict[str, Any
     given = dict.fromkeys(AXES if asked.get("frame") == ALL else (), ALL) | given
     all_sizes, choices = file.series(), []
     for series in range(len(all_sizes)) if given.get("series") == ALL else [_chosen_series(file, given.get("series"))]:
-        along = {"series": [series], **{axis: range(all_sizes[series].get(axis.upper(), 1)) for axis in "tz"}}
+        along = {
+            "series": range(series, series + 1),
+            **{axis: range(all_sizes[series].get(axis.upper(), 1)) for axis in "tz"},
+        }
         axes = [axis for axis in AXES if given.get(axis) == ALL]
-        choices += [given | dict(zip(axes, places, strict=True)) for places in product(*map(along.get, axes))]
+        choices += [given | dict(zip(axes, places, strict=True)) for places in product(*(along[axis] for axis in axes))]
     return choices

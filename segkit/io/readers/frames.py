@@ -111,7 +111,8 @@ def open_frame(path: Path, reading: Reading) -> Frame:
             reader = _with_gdals_help(reader, file, frames)
         if not isinstance(reader, MemoryReader):
             reader = _FileReader(file, reading, reader)
-        stack = file.stack(frames[0], is_projected=reading.z == PROJECTION)
+        sizes, position = file.sizes(frames[0]), file.named_position(frames[0], reading.z == PROJECTION)
+        stack = Stack(sizes, position, file.z_spacing(frames[0]) if "Z" in sizes else None)
         return Frame(reader, placement, size, file.place_in_stack(frames[0]), stack)
 
 

@@ -9,7 +9,7 @@ from segkit.io.notes import read_note
 from segkit.io.pixel_size import PixelSize
 from segkit.io.rasters.gdal_files import sidecars
 from segkit.io.rasters.placement import Placement, read_placement
-from segkit.io.rasters.stacks import PLACE_KEY, PlaceInStack, Position, Sizes, Stack, positions_in
+from segkit.io.rasters.stacks import PLACE_KEY, PlaceInStack, Position, Sizes, positions_in
 from segkit.io.readers.reader import Reader
 from segkit.io.reading import Reading
 
@@ -93,17 +93,22 @@ class ImageFile:
     def position(self, frame: int | None) -> Position:
         return self.positions[frame if frame and self.n_frames > 1 else 0]
 
-    def stack(self, frame: int | None, is_projected: bool = False) -> Stack:
-        series, t, z = self.position(frame)
-        all_sizes, name = self.series(), self.series_names()[series]
-        sizes = {axis: length for axis in "TZ" if (length := all_sizes[series].get(axis, 1)) > 1}
+    def sizes(self, frame: int | None) -> Sizes:
+        """Of its series' time and depth, where they are longer than 1."""
+        own = self.series()[self.position(frame).series]
+        return {axis: own[axis] for axis in "TZ" if own.get(axis, 1) > 1}
+
+    def named_position(self, frame: int | None, is_projected: bool = False) -> dict[str, int | str]:
+        """Along each axis that any series has, by the names of tables' columns."""
+        (series, t, z), all_sizes = self.position(frame), self.series()
         position: dict[str, int | str] = {}
         if len(all_sizes) > 1:
+            name = self.series_names()[series]
             position = {"series": series, "series_name": name} if name else {"series": series}
         for axis, place in {"t": t}.items() if is_projected else {"t": t, "z": z}.items():
-            if any(each.get(axis.upper(), 1) > 1 for each in all_sizes):
+            if any(sizes.get(axis.upper(), 1) > 1 for sizes in all_sizes):
                 position[axis] = place
-        return Stack(sizes, position, self.z_spacing(frame) if "Z" in sizes else None)
+        return position
 
     def place_in_stack(self, frame: int | None) -> PlaceInStack:
         """A result's file has that of the frame which it was made from."""

@@ -62,7 +62,7 @@ class OmeFiles(ImageFile):
 
     def __init__(self, own: TiffFile) -> None:
         super().__init__(own.path, own.start)
-        self._own, self.described_in = own, own.described_in
+        self.own, self.described_in = own, own.described_in
         self._images = [_image(image, pixels, own.ome, own.path) for image, pixels in own.ome.own_images]
         pages = ((series, *page) for series, image in enumerate(self._images) for page in image.pages.items())
         here = sorted(
@@ -74,6 +74,12 @@ class OmeFiles(ImageFile):
     @cached_property
     def positions(self) -> list[Position]:
         return list(dict.fromkeys([*self._own_positions, *super().positions]))
+
+    @property
+    def is_alone(self) -> bool:
+        """Whether none of the other files is there."""
+        files = (page.file for image in self._images for page in image.pages.values())
+        return not any(file != self.path and file.is_file() for file in files)
 
     def series(self) -> list[Sizes]:
         return [image.sizes for image in self._images]
@@ -88,11 +94,12 @@ class OmeFiles(ImageFile):
     def _open_page(self, page: _Page | None) -> Reader:
         if page is None or not page.file.is_file():
             lost = f"{page.file.name}, which is missing" if page else "none of them"
-            raise ImageError(f"its image is kept in several files, and this frame has a plane in {lost}")
+            way = ": frame (--frame) reads this file alone" * self.is_alone
+            raise ImageError(f"its image is kept in several files, and this frame has a plane in {lost}{way}")
         with explaining(page.file.name):
             status = page.file.stat()
             version = status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
-            return (self._own if page.file == self.path else _part(page.file, version)).open_page(page.number)
+            return (self.own if page.file == self.path else _part(page.file, version)).open_page(page.number)
 
     def open_frame(self, reading: Reading) -> Reader:
         chosen_frame(self.n_frames, reading.frame)

@@ -38,11 +38,11 @@ IMAGE_FORMATS: dict[str, type[ImageFile]] = {
 }
 
 
-@lru_cache(maxsize=4)
+@lru_cache(maxsize=12)  # room for the files of an image's channels
 def _opened(path: Path, start: bytes, version: object, suffixes: tuple[str, ...]) -> ImageFile:
     named = OmeZarrFile if path.is_dir() else IMAGE_FORMATS.get(path.suffix.lower(), ImageFile)
     # Video has no line above, since one among a folder's photographs is not one of its images.
-    kinds = (VideoFile, *(IMAGE_FORMATS[suffix] for suffix in reversed(suffixes)))
+    kinds: list[type[ImageFile]] = [VideoFile, *(IMAGE_FORMATS[suffix] for suffix in reversed(suffixes))]
     file = (named if named.goes_by_suffix else next(kind for kind in kinds if kind.recognises(start)))(path, start)
     return OmeFiles(file) if isinstance(file, TiffFile) and file.ome.is_spread else file
 

@@ -2,10 +2,11 @@
 
 import threading
 from collections.abc import Iterator
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-from segkit._support.extras import require
+from segkit._support.extras import needs_extra, require
 from segkit.errors import ImageError
 from segkit.io.decoded import Decoded, chosen_frame
 from segkit.io.rasters.stacks import Sizes
@@ -60,10 +61,17 @@ class VideoFile(ImageFile):
     def recognises(start: bytes) -> bool:
         return _container(start) is not None
 
+    @classmethod
+    def missing_extra(cls) -> str | None:
+        return None if find_spec("av") else needs_extra("video", "video")
+
     def _open(self) -> Any:
         """Before version 19, PyAV refuses a title that is not UTF-8 unless it is told otherwise."""
         leniency = {"metadata_errors": "replace"} if int(self._av.__version__.split(".")[0]) < 19 else {}
-        return self._av.open(str(self.path), format=_container(self.start), **leniency)
+        try:
+            return self._av.open(str(self.path), format=_container(self.start), **leniency)
+        except self._av.error.MemoryError:
+            raise ImageError("it is damaged: its header asks for more memory than there is") from None
 
     def _counted(self, container: Any, stream: Any) -> int:
         """The header's count may be missing, or include frames that are not shown. A cut file ends before it says."""

@@ -57,15 +57,16 @@ class CziFile(SeriesFile):
         if self._file.header.file_part or any(entry.file_part for entry in self._file.subblock_directory):
             raise ImageError("it is a CZI in several parts: save it from ZEN as one file")
         self._xml = ElementTree.fromstring(self._file.metadata() or "<none/>")
-        by_series = defaultdict(list)
+        by_series: dict[tuple[int, str], list[Subblock]] = defaultdict(list)
         for block in sorted(map(subblock_of, self._file.subblock_directory), key=lambda block: block.place["M"]):
-            others = sorted((axis, at) for axis, at in block.place.items() if axis not in "SMCTZ" and at)
-            by_series[block.place["S"], *others].append(block)  # such as a light sheet's views
+            # Any further axis, such as a light sheet's views, makes series too.
+            others = (f" {axis}{at:02}" for axis, at in sorted(block.place.items()) if axis not in "SMCTZ" and at)
+            by_series[block.place["S"], "".join(others)].append(block)
         scenes = self._xml.iterfind("Metadata/Information/Image/Dimensions/S/Scenes/Scene")
         names = {scene.get("Index"): scene.get("Name", "") for scene in scenes}
         return [
-            self._series_of(" ".join([names.get(str(scene), ""), *(f"{a}{at}" for a, at in others)]).strip(), blocks)
-            for (scene, *others), blocks in sorted(by_series.items())
+            self._series_of((names.get(str(scene), "") + others).strip(), blocks)
+            for (scene, others), blocks in sorted(by_series.items())
         ]
 
     def _bands(self, blocks: list[Subblock]) -> tuple[list[str], dict[int, slice]]:

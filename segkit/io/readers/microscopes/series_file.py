@@ -1,6 +1,7 @@
 """What the readers of microscopes' formats share."""
 
 import io
+import math
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -23,6 +24,7 @@ from segkit.io.reading import Reading
 from segkit.io.windows import Window
 
 _EXTRA = "microscopes"
+_MOST_FRAMES = 5_000_000
 
 
 class Level(NamedTuple):
@@ -108,7 +110,7 @@ class _LevelReader(Reader):
     def read(self, window: Window) -> Decoded:
         with self._file.blamed():
             values = self._level.read(window)
-        mask = ~np.ma.getmaskarray(values).any(axis=2) if np.ma.is_masked(values) else None
+        mask = ~np.ma.getmaskarray(values)[..., 0] if np.ma.is_masked(values) else None
         return replace(self.header, values=np.ascontiguousarray(values, self.header.values.dtype), mask=mask)
 
     def _smaller_copies(self) -> list[Reader]:
@@ -131,6 +133,10 @@ class SeriesFile(ImageFile):
             self._series = self._parse(library)
         if not self._series:
             raise ImageError("it holds no image")
+        if (count := sum(math.prod(each.sizes.values()) for each in self._series)) > _MOST_FRAMES:
+            raise ImageError(
+                f"it claims {count:,} frames, so it is damaged or too large: the limit is {_MOST_FRAMES:,}"
+            )
 
     def _parse(self, library: Any) -> list[Series]:
         raise NotImplementedError
