@@ -9,6 +9,7 @@ from pathlib import Path
 import imagecodecs
 import numpy as np
 import pytest
+import tifffile
 
 CHANNELS = ("DAPI", "Alexa 488")
 STEPS = {"X": 0.5, "Y": 0.5, "Z": 2.0}  # micrometres
@@ -182,3 +183,14 @@ def write_zarr(path, series, version="0.4"):
     for name, values in series.items():
         describe(well := root.require_group("A").create_group(name), well={"images": [{"path": "0"}]})
         add_image(well.create_group("0"), values)
+
+
+def write_manuals_examples():
+    pytest.importorskip("czifile")
+    rows, columns = np.indices((64, 80))
+    nuclei = np.uint16((rows % 32 - 16) ** 2 + (columns % 40 - 20) ** 2 < 80)
+    field = np.stack([100 + 3000 * nuclei, 100 + 900 * nuclei])
+    write_czi("cells.czi", dict.fromkeys(("left", "right"), np.broadcast_to(field, (2, 3, *field.shape))))
+    Path("plate").mkdir()
+    for well, channel in np.ndindex(2, 2):
+        tifffile.imwrite(f"plate/A0{well + 1}_w{channel + 1}.tif", field[channel])

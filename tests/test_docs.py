@@ -14,6 +14,7 @@ import numpy as np
 import pytest
 import skimage.data
 from helpers import MANUAL_BLOCK, run_manual_page
+from made_microscopes import write_manuals_examples
 from raster_helpers import write_examples
 
 import segkit
@@ -50,6 +51,8 @@ def pages_with_code():
 def test_snippets(page, cli, photo, own_dataset):
     if page.name in ("rasters.md", "tiles.md"):
         write_examples(photo)
+    if page.name == "microscopes.md":
+        write_manuals_examples()
     run_manual_page(page, cli, photo, own_dataset)
 
 

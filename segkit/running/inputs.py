@@ -4,22 +4,21 @@ import glob
 import os
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from itertools import filterfalse
 from pathlib import Path
 
 from segkit._support.files import is_file_or_store
-from segkit.errors import ImageError, SegkitError
+from segkit.errors import SegkitError
 from segkit.formats.outputs import OUTPUT_ENDINGS
 from segkit.formats.ownership import written_by_segkit
-from segkit.io.channel_names import ChannelFile, channel_of, files_of_channels
+from segkit.io.channel_names import ChannelFile, channel_of, first_channels
 from segkit.io.companions import cellpose_pictures, masks_among
 from segkit.io.folders import find_files
 from segkit.io.notes import NOTE_SUFFIXES, read_note
 from segkit.io.pairing import CELLPOSE_MASKS
 from segkit.io.readers.registry import IMAGE_FORMATS
-from segkit.io.readers.video import VIDEO_SUFFIXES
+from segkit.io.readers.video import VIDEO_SUFFIXES, VideoFile
 from segkit.running.record import RECORD_NAME
 
 _NAMES_SHOWN = 5
@@ -64,7 +63,7 @@ def _search(argument: str) -> list[Path] | None:
 def _why_no_image(path: Path, takes_videos: bool) -> str | None:
     suffix = path.suffix.lower()
     if suffix in VIDEO_SUFFIXES:
-        return None if takes_videos else "videos, which need --t"
+        return VideoFile.missing_extra() if takes_videos else "videos, which need --t"
     return IMAGE_FORMATS[suffix].missing_extra() if suffix in IMAGE_FORMATS else "no image suffix"
 
 
@@ -80,19 +79,6 @@ def _companions(pictures: Sequence[Path], all_files: Collection[Path]) -> dict[P
     of_cellpose = cellpose_pictures(all_files) | {path for path in pictures if path.stem.endswith(CELLPOSE_MASKS)}
     masks = masks_among([path for path in pictures if path not in of_cellpose])
     return dict.fromkeys(of_cellpose, "Cellpose's outputs") | dict.fromkeys(masks, OTHERS_MASKS)
-
-
-def _first_channels(images: Sequence[Path], channels: Sequence[ChannelFile]) -> list[Path]:
-    """One file stands for each image. Where a channel is missing, the job of each of the others says so."""
-    firsts, taken = [], set[Path]()
-    for image in images:
-        if image.absolute() not in taken:
-            files = [image]
-            with suppress(ImageError):
-                files = files_of_channels(image, channels)
-            firsts.append(files[0])
-            taken.update(file.absolute() for file in files)
-    return firsts
 
 
 def find_inputs(
@@ -130,7 +116,7 @@ def find_inputs(
             passed_over["named as none of the channels' files"].append(path)
         else:
             images.append(path)
-    inputs = Inputs(_first_channels(images, channels) if channels else images, dict(passed_over))
+    inputs = Inputs(first_channels(images, channels), dict(passed_over))
     if not images:
         raise SegkitError("; ".join([f"no images in {', '.join(arguments)}", *inputs.remarks()]))
     return inputs
