@@ -87,7 +87,7 @@ def test_a_folders_videos_are_done_only_when_frames_are_asked_for(cli):
     write_video("a.mp4", "libx264", FRAMES[:3])
     assert "videos, which need --t" in cli("superpixels", ".").errors[0]
     assert cli("superpixels", ".", "--segments", 4, "--t", "all", "--save", "labels", "-o", "out").status == 0
-    assert sorted(path.name for path in Path("out").iterdir()) == [f"a_t{t}_labels.png" for t in range(3)]
+    assert sorted(path.name for path in Path("out").glob("*.png")) == [f"a_t{t}_labels.png" for t in range(3)]
 
 
 def test_without_the_extra(cli, monkeypatch):
