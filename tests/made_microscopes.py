@@ -117,9 +117,10 @@ def write_nd2(path, series, n_recorded=None, is_colour=False):
         add("ND2 FILEMAP SIGNATURE NAME 0001!", listing + ending)
 
 
-def _leica_image(values, axes):
+def _leica_image(values, axes, padding):
     numbers, strides = {"X": 1, "Y": 2, "Z": 3, "T": 4, "λ": 5, "M": 10}, dict(zip(axes, values.strides, strict=True))
     lengths = dict(zip(axes, values.shape, strict=True))
+    lengths["X"] -= padding
     dimensions = "".join(
         f'<DimensionDescription DimID="{numbers[axis]}" NumberOfElements="{length}" BytesInc="{strides[axis]}" '
         f'Origin="5e-7" Length="{(length - 1) * STEPS.get(axis, 0.01)}e-6" Unit="m" BitInc="0"/>'
@@ -130,12 +131,14 @@ def _leica_image(values, axes):
         f'<ChannelDescription BytesInc="{n * strides.get("C", 0)}" Resolution="12" DataType="0" ChannelTag="0" Min="0" '
         'Max="4095" Unit="" NameOfMeasuredQuantity="" LUTName="Gray" IsLUTInverted="0" BitInc="0"><ChannelProperty>'
         f"<Key>DyeName</Key><Value>Leica/{name}</Value></ChannelProperty></ChannelDescription>"
-        for n, name in enumerate(CHANNELS[: lengths.get("C", 1)])
+        for n, name in enumerate((*CHANNELS, "")[: lengths.get("C", 1)])
     )
     return f"<ImageDescription><Channels>{channels}</Channels><Dimensions>{dimensions}</Dimensions></ImageDescription>"
 
 
-def write_lif(path, series, axes="TZCYX"):
+def write_lif(path, series, axes="TZCYX", padding=0):
+    """`padding` is how many of the last columns are no part of the picture."""
+
     def text(words):
         return b"*" + len(words).to_bytes(4, "little") + words.encode("utf-16-le")
 
@@ -144,7 +147,7 @@ def write_lif(path, series, axes="TZCYX"):
 
     series = {name: np.ascontiguousarray(values) for name, values in series.items()}
     images = "".join(
-        f'<Element Name="{name}"><Data><Image>{_leica_image(values, axes)}</Image></Data>'
+        f'<Element Name="{name}"><Data><Image>{_leica_image(values, axes, padding)}</Image></Data>'
         f'<Memory Size="{values.nbytes}" MemoryBlockID="of {name}"/></Element>'
         for name, values in series.items()
     )

@@ -114,6 +114,15 @@ def test_leicas_wavelengths_are_channels_and_its_tiles_are_series():
         segkit.open_raster("a.lif")
 
 
+def test_leicas_padded_rows_and_missing_units():
+    colours = np.moveaxis(VALUES[0, :, :, 0], 1, -1)
+    write_lif("a.lif", {"photo": colours}, "ZYXC", padding=1)
+    np.testing.assert_array_equal(np.dstack(stored("a.lif", z=1)), colours[1, :, :-1])
+    units = ('Unit="m"'.encode("utf-16-le"), 'Unit="" '.encode("utf-16-le"))
+    Path("b.lif").write_bytes(Path("a.lif").read_bytes().replace(*units))
+    assert segkit.open_raster("b.lif", z=1).pixel_size is None
+
+
 def test_nikons_colours_are_stored_blue_first():
     write_nd2("a.nd2", {"": np.uint16([0, 1365, 4095]).reshape(1, 1, 3, 1, 1) * np.ones((4, 5), "u2")}, is_colour=True)
     assert segkit.read_image("a.nd2")[0, 0].tolist() == [65535, 21845, 0]

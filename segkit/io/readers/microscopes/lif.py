@@ -18,11 +18,12 @@ from segkit.io.readers.microscopes.series_file import (
 )
 
 _WAVELENGTHS = ("λ", "Λ")  # of emission and of excitation
-_LENGTHS = ("X", "Y", "Z")
+_LENGTHS = {"X": 1, "Y": 2, "Z": 3}  # with their numbers in the file
+_DESCRIPTION = "Data/Image/ImageDescription"
 
 
 def _channels(image: Any) -> list[Any]:
-    described = image.xml_element.findall("Data/Image/ImageDescription/Channels/ChannelDescription")
+    described = image.xml_element.findall(f"{_DESCRIPTION}/Channels/ChannelDescription")
     return sorted(described, key=lambda channel: int(channel.get("BytesInc")))
 
 
@@ -39,10 +40,11 @@ def _names_along(image: Any, axis: str) -> list[str]:
 
 
 def _step_along(image: Any, axis: str) -> float | None:
-    places = image.coords.get(axis)
-    return (
-        step_of((places[-1] - places[0]) / (len(places) - 1), "m") if axis in _LENGTHS and places is not None else None
-    )
+    """An uncalibrated image has lengths, but no unit."""
+    if axis not in _LENGTHS:
+        return None
+    described = image.xml_element.find(f"{_DESCRIPTION}/Dimensions/DimensionDescription[@DimID='{_LENGTHS[axis]}']")
+    return step_of(float(described.get("Length")) / (image.sizes[axis] - 1), described.get("Unit"))
 
 
 class LifFile(SeriesFile):
@@ -91,4 +93,7 @@ class LifFile(SeriesFile):
 
     def _read(self, image: Any, places: list[dict[str, int]]) -> np.ndarray:
         with self._lock:
+            if image.memory_block.size > image.nbytes:  # its rows are padded, which only `asarray` allows for
+                whole = image.asarray()
+                return np.dstack([whole[tuple(map(place.get, image.dims[: len(place)]))] for place in places])
             return np.dstack([image.frame(**place) for place in places])
