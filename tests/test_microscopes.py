@@ -148,6 +148,13 @@ def test_a_cut_file_gets_one_line_and_the_batch_goes_on(name, cli):
     assert all("truncated" in line and line.count(name) == 1 for line in run.errors)
 
 
+def test_the_frames_before_a_cut_are_done(cli):
+    write_lif("a.lif", SERIES)
+    Path("a.lif").write_bytes(Path("a.lif").read_bytes()[: -4 * VALUES[0, 0, 0].nbytes])
+    run = cli("superpixels", "a.lif", "--segments", 4, "--frame", "all")
+    assert len(run.errors) == 1 and "8 done, 0 skipped, 4 failed" in run.err
+
+
 @pytest.mark.parametrize(
     ("name", "library", "format_name"),
     [

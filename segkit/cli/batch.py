@@ -20,9 +20,11 @@ _AXES = ("series", "t", "z")
 _UNITS = {"n_segments": ("segment", "segments"), "n_classes": ("class", "classes"), "n_objects": ("object", "objects")}
 
 
-def _announce(print_line: Callable[[str], None], record: dict[str, Any]) -> None:
+def _announce(print_line: Callable[[str], None], errors_told: set[str], record: dict[str, Any]) -> None:
     if record["status"] == "failed":
-        say(f"error: {record['error']}")
+        if record["error"] not in errors_told:  # a cut file fails alike in each frame that it has lost
+            errors_told.add(record["error"])
+            say(f"error: {record['error']}")
         return
     counts = ", ".join(f"{record[key]:,} {units[record[key] != 1]}" for key, units in _UNITS.items() if key in record)
     skipped = " (already done)" * (record["status"] == "skipped")
@@ -44,7 +46,7 @@ def _run(name: str, json: bool, **options: Any) -> None:
     from segkit.running.batch import run_batch
 
     with working():
-        batch = run_batch(name, on_image=partial(_announce, say if json else show), on_remark=say, **options)
+        batch = run_batch(name, on_image=partial(_announce, say if json else show, set()), on_remark=say, **options)
     counts = Counter(record["status"] for record in batch.images)
     totals = {status: counts[status] for status in ("done", "skipped", "failed")}
     if json:
