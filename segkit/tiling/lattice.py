@@ -5,9 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from segkit import defaults
+from segkit._support.jobs import map_jobs
 from segkit.io.arrays import on_colour_scale
 from segkit.io.windows import Window
-from segkit.tiling.grid import Tile
+from segkit.tiling.grid import Grid, Tile
 from segkit.tiling.source import Source, TileRun
 from segkit.tiling.workspace import Record
 
@@ -42,6 +44,16 @@ class Lattice(NamedTuple):
         return cls._of_drawn(_draw(pixels, valid, Window.whole(valid.shape), valid.shape))
 
     @classmethod
-    def in_tiles(cls, run: TileRun) -> "Lattice":
-        drawn = np.vstack(run.survey("lattice", "Sampling", partial(_draw_tile, run.source), "drawn"))
+    def _of_parts(cls, parts: list[np.ndarray]) -> "Lattice":
+        drawn = np.vstack(parts)
         return cls._of_drawn(drawn[np.lexsort((drawn[:, 1], drawn[:, 0]))])
+
+    @classmethod
+    def in_tiles(cls, run: TileRun) -> "Lattice":
+        return cls._of_parts(run.survey("lattice", "Sampling", partial(_draw_tile, run.source), "drawn"))
+
+    @classmethod
+    def by_window(cls, source: Source) -> "Lattice":
+        """Likewise, where there is no tiled run to keep the work."""
+        records = map_jobs("Sampling", partial(_draw_tile, source), Grid(source.shape, defaults.TILE).tiles())
+        return cls._of_parts([record["drawn"] for record in records])

@@ -28,6 +28,7 @@ from segkit.methods.classes.doubt import doubt_of
 from segkit.methods.classes.features import describe_pixels
 from segkit.methods.classes.forest import Forest
 from segkit.methods.classes.light import corrected, typical_colours
+from segkit.methods.classes.pretrained import Framing
 from segkit.methods.classes.probe import Probe, means_over
 from segkit.methods.classes.regions import find_regions
 from segkit.methods.classes.voting import mixed
@@ -91,6 +92,28 @@ def composite_for(model: Classifier, raster: Raster) -> Composite:
     return Composite(raster, model.parts.metric, model.parts.band_map)
 
 
+def classified(model: Classifier, image: Raster, mask: Any = None, framing: Framing | None = None) -> ClassMap:
+    """`framing` is that of a larger image, of which this is a part."""
+    composite = composite_for(model, image.as_trained(model).loaded())
+    pixels, valid = composite.read()
+    valid = within_mask(valid, mask)
+    read = reader_of(pixels, valid)
+    whole = surveyed(model, composite.raster, read, partial(Lattice.of, pixels, valid))
+    whole = whole._replace(framing=framing or whole.framing)
+    evidence = evidence_in(model, pixels, valid, whole, lambda probe, window: probe.logits_in(read, whole, window))
+    indices, confidence, of_all_classes, numbers = decide(model, evidence, pixels)
+    values = np.array(list(model.names))
+    labels: np.ndarray = values.astype(label_type(values))[indices]
+    labels[~valid], confidence[~valid] = no_class(model.names), 0
+    result = ClassMap(labels, model.names, confidence, pixels, valid, composite.origin(), of_all_classes)
+    if numbers is not None:
+        result.found = Segmentation(numbers, numbers.max(), pixels)
+    if seen := model.parts.seen:
+        comparisons, name = filter(None, [evidence.comparison]), composite.raster.path or "the image"
+        result.is_unfamiliar = seen.warn_if_unfamiliar(comparisons, name)
+    return result
+
+
 def classify(
     image: Any,
     model: Classifier | PathLike,
@@ -129,20 +152,4 @@ def classify(
     """
     model = load_classifier(model).using(features)
     with thread_limit(threads):
-        composite = composite_for(model, as_raster(image, bands, value_range, max_pixels).as_trained(model).loaded())
-        pixels, valid = composite.read()
-        valid = within_mask(valid, mask)
-        read = reader_of(pixels, valid)
-        whole = surveyed(model, composite.raster, read, partial(Lattice.of, pixels, valid))
-        evidence = evidence_in(model, pixels, valid, whole, lambda probe, window: probe.logits_in(read, whole, window))
-        indices, confidence, of_all_classes, numbers = decide(model, evidence, pixels)
-    values = np.array(list(model.names))
-    labels: np.ndarray = values.astype(label_type(values))[indices]
-    labels[~valid], confidence[~valid] = no_class(model.names), 0
-    result = ClassMap(labels, model.names, confidence, pixels, valid, composite.origin(), of_all_classes)
-    if numbers is not None:
-        result.found = Segmentation(numbers, numbers.max(), pixels)
-    if seen := model.parts.seen:
-        comparisons, name = filter(None, [evidence.comparison]), composite.raster.path or "the image"
-        result.is_unfamiliar = seen.warn_if_unfamiliar(comparisons, name)
-    return result
+        return classified(model, as_raster(image, bands, value_range, max_pixels), mask)
