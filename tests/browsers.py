@@ -48,8 +48,8 @@ def _program(variable, *names):
     return found
 
 
-def wait_until(find, what):
-    deadline = time.monotonic() + PATIENCE
+def wait_until(find, what, patience=PATIENCE):
+    deadline = time.monotonic() + patience
     while not (found := find()):
         if time.monotonic() > deadline:
             raise TimeoutError(f"gave up waiting for {what}")

@@ -4,12 +4,14 @@ import http.client
 import json
 import os
 import re
+import shlex
 import subprocess
 import sys
 from contextlib import closing, contextmanager
 from pathlib import Path
 from urllib.parse import urlsplit
 
+import numpy as np
 from browsers import wait_until
 from explorer_user import User
 
@@ -63,13 +65,13 @@ class Labeller(User):
     def predicted(self):
         """Once the prediction follows all the work."""
         self.saved().run("app.folder.inTurn(() => app.folder.round())")
-        wait_until(lambda: self.run("!app.folder.state.isBusy && Boolean(app.work.prediction)"), "the prediction")
+        wait_until(lambda: self.run("!app.folder.state.isBusy && Boolean(app.folder.prediction)"), "the prediction")
         return self.rest()
 
-    def go(self, selector):
-        """Clicks what leads to another image."""
+    def go(self, target):
+        """Clicks what leads to another image: a selector, or a place on the screen."""
         before = self.run("performance.timeOrigin")
-        self.click(selector)
+        self.tab.mouse(self.middle(target) if isinstance(target, str) else target, "down", "up")
 
         def has_left():
             try:
@@ -83,7 +85,23 @@ class Labeller(User):
     def classify(self):
         wait_until(lambda: not self.of("#classify", "it.disabled")[0], "a model")
         self.click("#classify")
-        wait_until(lambda: "now holds" in self.text("#outcome"), "the folder to be classified")
+        wait_until(lambda: self.of("#results", "it.open")[0], "the results")
+
+    def commands(self):
+        return [shlex.split(text)[1:] for text in self.of("#repeat code", "it.textContent") if text]
+
+    def objects(self):
+        """The numbers that the page shows."""
+        width, runs = self.rest().run("[app.work.width, Array.from(app.folder.objects.at)]")
+        return np.reshape(runs, (-1, width))
+
+    def choose(self, selector, value):
+        self.of(selector, f"(it.value = {json.dumps(value)}, it.dispatchEvent(new Event('input')), it.onchange?.())")
+        return self
+
+    def table(self):
+        """Of the results, by image."""
+        return {name: cells for name, *cells in self.of("#rows tr", "[...it.cells].map((cell) => cell.textContent)")}
 
     def statuses(self):
         return dict(self.of("#strip a", "[it.title, it.dataset.status]"))

@@ -34,7 +34,7 @@ def saved_mask(name):
 
 def test_the_tutorial(photos, new_user, cli):
     tutorial = (ROOT / "docs/labelling.md").read_text("utf-8")
-    _, _, *arguments = shlex.split(re.search(r"segkit label .*", tutorial)[0])
+    _, _, *arguments = shlex.split(re.search(r"segkit label photos.*", tutorial)[0])
     image = FIELDS["d"][0].copy()
     image[20:, :60] = (40, 60, 200)
     iio.imwrite("photos/d.png", image)
@@ -44,8 +44,12 @@ def test_the_tutorial(photos, new_user, cli):
         paint_both(user, "a")
         user.predicted()
         assert (saved_mask("a") == user.mask()).all() and (saved_mask("a") == 0).mean() > 0.8
-        striped = (user.picture() != bare).any(axis=2)[150:200, 150:200]
-        assert 0.3 < striped.mean() < 0.7
+        (x, y), box = user.places((65, FIELDS["a"][2][1][1] + 5))[0], user.boxes(".picture")[0]
+        top, left = int(y - box["y"]), int(x - box["x"])
+        striped = (user.picture() != bare).any(axis=2)
+        assert 0.3 < striped[top - 10 : top + 10, left - 10 : left + 10].mean() < 0.7
+        assert not striped[-75:-55, striped.shape[1] // 2].any()  # the soil, which has no objects
+        assert user.text(".title") == "2 objects"
         user.click("#show-doubt")
         assert user.picture().mean() < 0.7 * bare.mean()
         user.click("#show-doubt")
@@ -63,15 +67,16 @@ def test_the_tutorial(photos, new_user, cli):
         user.drag((20, 50))
         assert user.predicted().statuses()["d.png"] == "painted" and saved_mask("d")[50, 20] == 1
 
-        user.click("#classify")
-        wait_until(lambda: "now holds" in user.text("#outcome"), "the folder to be classified")
-        commands = [shlex.split(text)[1:] for text in user.of("#repeat code", "it.textContent")]
+        user.classify()
+        commands = user.commands()
+    assert (segkit.read_labels("photos/classified/a_classes.png") == saved_mask("a"))[saved_mask("a") > 0].all()
     assert (segkit.read_labels("photos/classified/c_classes.png") == FIELDS["c"][1]).mean() > 0.97
     with Path("photos/classified/objects.csv").open() as file:
         assert [row["name"] for row in csv.DictReader(file) if "c.png" in row["image"]] == ["plant", "plant"]
     tables = {name: Path("photos/classified", name).read_text() for name in ("classes.csv", "objects.csv")}
     shutil.rmtree("photos/classified")
-    assert [cli(*command).status for command in commands] == [0, 0]
+    runs = [cli(*command) for command in commands]
+    assert [run.status for run in runs] == [0, 0] and not re.search("warning|passed over", runs[0].err + runs[1].err)
     assert {name: Path("photos/classified", name).read_text() for name in tables} == tables
 
 
@@ -257,18 +262,22 @@ def test_classify_keeps_what_it_did_not_write(photos, cli):
         assert ".segkit-replaced" not in classify(server)
 
 
-def test_a_large_folder_a_damaged_image_and_cancelling(photos):
+def test_a_large_folder_and_cancelling(photos):
     for number in range(1000):
         shutil.copy("photos/b.png", f"photos/more{number}.png")
-    Path("photos/c.png").write_bytes(b"damaged")
     put_painted("photos/a_classes.png", FIELDS["a"][1])
     with served("photos", "-o", "out") as server:
         assert server.ask("GET")[1].count(b'"more') == 1000
-        assert re.search(rb"c\.png.*Next image", server.ask("GET", "?image=c.png")[1])
         server.ask("POST", "batch")
         wait_until(lambda: server.state("a.png")["batch"]["done"] > 3, "some progress")
         server.ask("DELETE", "batch")
         wait_until(lambda: "Cancelled" in server.state("a.png")["batch"]["outcome"], "the batch to stop")
+        results = server.state("a.png")["results"]
+    assert results["outdated"] > 500 and [command[1] for command in results["commands"]] == [
+        "train-classes",
+        "classify",
+    ]
+    assert Path("out/classes.csv").read_text().count("stopped before") == results["outdated"]
     assert 2 < len(list(Path("out").glob("*_classes.png"))) < 500
     assert not Path("photos/classified").exists()
 

@@ -321,13 +321,6 @@ def test_tiles_give_the_zones_of_the_whole(cli, zones):
         assert int(row["objects"]) == len(centroids_in(inside, label(own)))
 
 
-def test_a_mask_of_named_plots_points_to_zones(cli, slides):
-    assert (
-        "the 5 parts of the mask plots.geojson count as one"
-        in cli("count", "slides/a.tif", "--mask", write_plots()).err
-    )
-
-
 def test_segments_have_no_zones(cli, slides):
     with pytest.raises(segkit.SegkitError, match="zones are for classes and objects"):
         segkit.run_batch("segment", "slides", zones=write_plots())

@@ -10,7 +10,12 @@ from segkit.errors import DataError
 from segkit.formats.places import Place, saved_places
 from segkit.io.notes import read_class_names
 from segkit.io.reading import Reading
-from segkit.running.inputs import find_inputs
+from segkit.running.inputs import Inputs, find_inputs
+
+
+def inputs_in(folder: Path, reading: Reading) -> Inputs:
+    """As a batch finds them."""
+    return find_inputs([str(folder)], {}, reading.channel_files, reading.t is not None or reading.frame is not None)
 
 
 def samples_of(places: Sequence[Place], layer: str, reading: Reading) -> list[Sample]:
@@ -28,7 +33,7 @@ def samples_of(places: Sequence[Place], layer: str, reading: Reading) -> list[Sa
 
 
 def load_corrections(folder: Path, layer: str, reading: Reading) -> list[Sample]:
-    images = find_inputs([str(existing_folder(folder))], {}).images
+    images = inputs_in(existing_folder(folder), reading).images
     if samples := samples_of(saved_places(images), layer, reading):
         return samples
     raise DataError(f"{folder} holds no {layer} that were saved in segkit label")

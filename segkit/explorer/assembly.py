@@ -28,7 +28,11 @@ _PAGE_SCRIPTS = (
 # Only `segkit label` serves these.
 _FOLDER_SCRIPTS = tuple(
     f"folder/{name}"
-    for name in ("server", "classes", "changes", "outbox", "mask_file", "prediction", "panel", "folder")
+    for name in (
+        *("server", "classes", "changes", "outbox", "mask_file", "prediction"),
+        *("objects", "corrector", "selection", "tools", "stage"),
+        *("panel", "measuring", "viewing", "results", "checking", "folder"),
+    )
 )
 # Only the offline page grows strokes. These run in a worker, so that drawing never waits for them.
 _WORKER_SCRIPTS = tuple(
@@ -57,7 +61,8 @@ def assemble(title: str, data: dict[str, Any]) -> str:
         image=" ".join(str(data[key]) for key in ("fileHash", "filePlace", "frame") if data[key] is not None),
         mode="served" if is_served else "offline",
         title=html.escape(title),
-        style=_asset("page.css"),
+        style=_asset("page.css") + (_asset("folder.css") if is_served else ""),
+        folder=_asset("folder.html") if is_served else "",
         data=to_json(data, None).replace("<", "\\u003c"),  # with no "<" left, no name can end the script element
         scripts="\n".join(scripts),
     )

@@ -9,6 +9,7 @@ import numpy as np
 
 from segkit import defaults
 from segkit.explorer.earlier_work import mask_folder, next_image
+from segkit.io.pixel_size import PixelSize
 from segkit.io.reading import Reading
 
 _READING = tuple(each.name.removeprefix("value_") for each in fields(Reading))
@@ -31,6 +32,9 @@ def as_typed(options: dict[str, Any]) -> dict[str, Any]:
         typed["channel_files"] = ",".join(map(str, channels))
     if spacing := typed.get("z_spacing"):
         typed["z_spacing"] = f"{spacing}um"
+    if isinstance(size := typed.get("pixel_size"), PixelSize):
+        height = "" if size.height == size.width else f"x{size.height}"
+        typed["pixel_size"] = f"{size.width}{height}{size.unit}"
     if typed.get("max_pixels") == defaults.MAX_PIXELS:
         del typed["max_pixels"]
     return typed

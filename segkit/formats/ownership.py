@@ -16,7 +16,7 @@ _HEAD_BYTES = 4096
 _KEY = re.escape(VERSION_KEY.encode())
 _MARKS = {
     **dict.fromkeys((*NOTE_SUFFIXES, ".svg", ".yaml"), _KEY),
-    **dict.fromkeys((".geojson", ".json"), rb'\A\{"' + _KEY + rb'":|(?s:"format_version".*"segkit")'),
+    **dict.fromkeys((".geojson", ".json"), rb'\A\{\s*"' + _KEY + rb'":|(?s:"format_version".*"segkit")'),
     ".html": rb'<meta name="segkit-format-version"',
     # Tables end with their version, but that of regions has gained columns after it.
     ".csv": rb"\A.*,format_version(,perimeter,.*,neighbours(,x,y,map_area)?(,area_\w+)?(,band_\d+_mean)*)?\r?(\n|\Z)",

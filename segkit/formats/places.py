@@ -24,7 +24,10 @@ from segkit.io.windows import Window
 LAYERS = ("classes", "objects")
 _FILE_NAME = re.compile(r"(?P<stem>.+?)(_at_\d+_\d+)?_(classes|objects)\.png")
 # The options of `Reading` that leave every pixel where it is.
-_OF_VALUES = ("bit_depth", "bands", "value_range", "nodata", "georeference", "max_pixels", "pixel_size")
+_OF_VALUES = (
+    *("bit_depth", "bands", "channel_files", "value_range", "nodata"),
+    *("georeference", "max_pixels", "pixel_size", "z_spacing"),
+)
 
 
 def read_as(reading: Reading) -> str:

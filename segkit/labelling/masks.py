@@ -1,9 +1,10 @@
-"""The class PNGs that pages save beside their images."""
+"""The PNGs that pages save beside their images."""
 
 import io
 import json
 from collections.abc import Mapping
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 from PIL import Image
@@ -12,33 +13,35 @@ from PIL.PngImagePlugin import putchunk
 from segkit._support.archive import digest
 from segkit._support.files import atomic_file
 from segkit.errors import DataError
-from segkit.formats.outputs import output_name
+from segkit.formats.places import LAYERS, Place
 from segkit.io.decoded import explaining
 from segkit.io.labels import read_labels
 from segkit.io.notes import EXPLORER_TASK, read_class_names, read_note
-from segkit.io.pairing import as_stored
 from segkit.methods.strokes.method import Grow
 
 _NAMES_KEY = b"class_names\0"
 
 
-def mask_of(image: Path) -> Path:
-    return as_stored(image.with_name(output_name(image.stem, "classes")))
+class Saved(NamedTuple):
+    revision: str
+    is_checked: bool
 
 
-def status_of(mask: Path) -> str | None:
-    """None if there is no such file, or if no page saved it."""
-    note = read_note(mask)
-    return None if note.get("task") != EXPLORER_TASK else "accepted" if "accepted" in note else "painted"
+def saved_at(place: Place) -> dict[str, Saved]:
+    """By layer."""
+    return {
+        layer: Saved(revision_of(content_of(place, layer)), place.is_checked(layer))
+        for layer in filter(place.has, LAYERS)
+    }
 
 
 def is_grown(mask: Path) -> bool:
     return read_note(mask).get("task") == Grow.task
 
 
-def content_of(mask: Path) -> bytes:
+def content_of(place: Place, layer: str) -> bytes:
     """Of the user's work, for a page to go on with. A prediction is none."""
-    return mask.read_bytes() if status_of(mask) or is_grown(mask) else b""
+    return place.file(layer).read_bytes() if place.has(layer) or is_grown(place.file(layer)) else b""
 
 
 def _around_names(content: bytes) -> tuple[bytes, bytes]:

@@ -31,13 +31,18 @@ def _digests(paths: Iterable[Path]) -> dict[Path, str]:
     return {path: file_digest(path) for path in paths if written_by_segkit(path)}
 
 
+def hidden_file(kind: str, output: Path, folder: Path) -> Path:
+    """Several folders may share one output."""
+    return output / f".segkit-{kind}-{digest([relative_path(folder, output / 'record').as_posix()])}"
+
+
 @contextmanager
 def keeping_others(paths: list[Path], output: Path, folder: Path) -> Iterator[list[Path]]:
     """Keep a copy of each of `paths` that the block replaces, unless it is as such a block for `folder` left it.
 
     A hidden file in `output` lists the hashes of those. The list that is yielded has the copies once the block ends.
     """
-    record = output / f".segkit-label-{digest([relative_path(folder, output / 'record').as_posix()])}"
+    record = hidden_file("label", output, folder)
     own: set[str] = set()
     with suppress(OSError, ValueError, KeyError):
         own = set(json.loads(record.read_bytes())["hashes"])

@@ -70,7 +70,7 @@ class _Handler(BaseHTTPRequestHandler):
             return _refusal(HTTPStatus.CONFLICT, str(error))
         except FileNotFoundError as error:
             return _refusal(HTTPStatus.NOT_FOUND, error_line(error))
-        except (SegkitError, OSError, MemoryError, KeyError, ValueError) as error:
+        except (SegkitError, OSError, MemoryError, KeyError, ValueError, TypeError) as error:
             return _refusal(HTTPStatus.BAD_REQUEST, error_line(error))
 
     def _respond(self) -> None:
@@ -113,5 +113,4 @@ def serving(routes: Routes, port: int | None) -> Iterator[Server]:
         try:
             yield server
         finally:
-            routes.learner.close()
-            routes.learner.join()
+            routes.close()

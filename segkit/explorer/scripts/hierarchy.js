@@ -10,10 +10,7 @@ class Hierarchy {
       unpack(packed.joins, Uint32Array),
       unpack(packed.levels, Float64Array),
     ]);
-    let end = 0;
-    const ends = lengths.map((length) => (end += length));
-    const runs = { starts: ends.map((each, run) => each - lengths[run]), ends, values: regions };
-    return new Hierarchy(packed.regionCount, runs, colourSums, joins, levels);
+    return new Hierarchy(packed.regionCount, runsOfLengths(lengths, regions), colourSums, joins, levels);
   }
 
   constructor(regionCount, runs, colourSums, joins, levels) {

@@ -46,11 +46,8 @@ async function buildParts() {
   app.work = new Work(width, height, ClassList.startingScheme(data));
   if (data.folder) app.folder = new Folder(app);
   app.grower = data.folder ? NO_GROWING : await startGrower(photo, trees[0]);
-  app.stage = new Stage(
-    data.panels.map(({ name, command }, i) => new Panel(name, command, trees[i], photo)),
-    app.work,
-    app.settings,
-  );
+  const panels = data.panels.map(({ name, command }, i) => new Panel(name, command, trees[i], photo));
+  app.stage = new (data.folder ? FolderStage : Stage)(panels, app);
   app.toolbar = new Toolbar(app);
   app.classList = new (data.folder ? FolderClassList : ClassList)(app);
   app.nextCommands = new NextCommands(app);
@@ -136,6 +133,7 @@ async function start() {
   await buildParts();
   await (app.folder ? app.folder.start() : keepWork());
   keepSettings();
+  app.folder?.arrive();
   app.keyboard = new Keyboard(app);
   for (const panel of app.stage.panels) new PanelPointer(app, panel);
   document.body.dataset.ready = "true";

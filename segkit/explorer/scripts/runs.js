@@ -32,17 +32,30 @@ function fillRuns(pixels, runs) {
   return pixels;
 }
 
-// Visits the runs of a byte array between two pixels.
-function scanRuns(bytes, from, to, visit) {
-  const words = new DataView(bytes.buffer, bytes.byteOffset);
+// Visits the runs of an array between two pixels. Bytes go four at a time.
+function scanRuns(values, from, to, visit) {
+  const words = values.BYTES_PER_ELEMENT === 1 && new DataView(values.buffer, values.byteOffset);
   for (let start = from, end; start < to; start = end) {
-    const value = bytes[start];
+    const value = values[start];
     const fourAlike = Math.imul(value, 0x01010101);
     end = start + 1;
-    while (end + 4 <= to && words.getInt32(end, true) === fourAlike) end += 4;
-    while (end < to && bytes[end] === value) end++;
+    if (words) while (end + 4 <= to && words.getInt32(end, true) === fourAlike) end += 4;
+    while (end < to && values[end] === value) end++;
     visit(start, end, value);
   }
+}
+
+// From runs that fill the image, as Python's `runs_of` gives them.
+function runsOfLengths(lengths, values) {
+  let end = 0;
+  const ends = Uint32Array.from(lengths, (length) => (end += length));
+  return { starts: ends.map((each, run) => each - lengths[run]), ends, values };
+}
+
+function keptRuns(runs, isKept) {
+  const kept = new Runs();
+  forEachRun(runs, (start, end, value, run) => isKept(value, run) && kept.add(start, end, value));
+  return kept.packed();
 }
 
 // Each byte becomes the table's entry for it.
@@ -60,10 +73,10 @@ function areasIn(bytes) {
 }
 
 // The runs that are not 0. None goes on into the next row.
-function runsOf(bytes, width) {
+function runsOf(values, width) {
   const runs = new Runs();
   const keep = (start, end, value) => value && runs.add(start, end, value);
-  for (let row = 0; row < bytes.length; row += width) scanRuns(bytes, row, row + width, keep);
+  for (let row = 0; row < values.length; row += width) scanRuns(values, row, row + width, keep);
   return runs.packed();
 }
 
@@ -87,21 +100,33 @@ function forEachContact(runs, width, visit) {
   forEachOverlap(runs, runs, (start, end, below, above) => visit(above, below, end - start), width);
 }
 
-// A *part* is made of runs of one value that share sides. Gives each run's part, numbered from 0 in reading order.
-function findParts(runs, width) {
+// Visits each two runs that share a corner, and some that share a side too.
+function forEachCorner(runs, width, visit) {
+  const rowOf = (run) => Math.floor(runs.starts[run] / width);
+  const visitNear = (start, end, below, above) => rowOf(below) === rowOf(above) + 1 && visit(above, below);
+  for (const shift of [width - 1, width + 1]) forEachOverlap(runs, runs, visitNear, shift);
+}
+
+// A *part* is made of runs of one value that share sides, or `byCorners` too. Gives each run's part, numbered from 0 in
+// reading order, and their areas.
+function findParts(runs, width, { byCorners = false } = {}) {
   const leaders = runs.starts.map((_, run) => run);
   const leaderOf = (run) => {
     while (leaders[run] !== run) run = leaders[run] = leaders[leaders[run]];
     return run;
   };
-  forEachContact(runs, width, (first, second) => {
+  const join = (first, second) => {
     if (runs.values[first] !== runs.values[second]) return;
     const [a, b] = [leaderOf(first), leaderOf(second)];
     leaders[Math.max(a, b)] = Math.min(a, b);
-  });
+  };
+  forEachContact(runs, width, join);
+  if (byCorners) forEachCorner(runs, width, join);
   const partOfRun = new Uint32Array(leaders.length);
   let count = 0;
   for (let run = 0; run < leaders.length; run++)
     partOfRun[run] = leaders[run] === run ? count++ : partOfRun[leaderOf(run)];
-  return { partOfRun, count };
+  const areas = new Float64Array(count);
+  forEachRun(runs, (start, end, _, run) => (areas[partOfRun[run]] += end - start));
+  return { partOfRun, count, areas };
 }

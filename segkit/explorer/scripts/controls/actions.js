@@ -71,6 +71,12 @@ class Actions {
     }
   }
 
+  // Undefined for a tool that is not dragged.
+  startDrag(point, hasShift) {
+    const { work, settings } = this.app;
+    if (TOOLS[settings.tool].mark) return new Drag(work, settings, point, hasShift);
+  }
+
   undo() {
     const { work } = this.app;
     if (work.draft) return work.cancel();

@@ -45,7 +45,7 @@ class Keyboard {
   }
 
   down(event) {
-    if (byId("help").open || event.isComposing) return;
+    if (document.querySelector("dialog[open]") || event.isComposing) return;
     // The control still gets its Space. A drag takes the focus from it, so that it is not pressed as well.
     if (event.key === " " && event.target.matches("button, [type=checkbox], [type=radio]")) {
       this.space ??= { hasPanned: false };
@@ -92,6 +92,8 @@ class Keyboard {
 
   pageAction(target, key) {
     const { work, settings, stage, toolbar, classList } = this.app;
+    const ofFolder = this.app.folder?.actionOf(key);
+    if (ofFolder) return ofFolder;
     if (TOOL_KEYS[key]) return () => toolbar.setTool(TOOL_KEYS[key]);
     if (/^[1-9]$/.test(key) && work.scheme.classes[key - 1])
       return () => classList.choose(work.scheme.classes[key - 1].slot);
@@ -158,9 +160,9 @@ class Keyboard {
   }
 
   click(hasShift) {
-    const { work, settings, stage, actions } = this.app;
+    const { settings, stage, actions } = this.app;
     this.putCursor(this.cursor);
-    if (TOOLS[settings.tool].mark) new Drag(work, settings, stage.cursor, hasShift).finish();
-    else if (settings.tool === "region") actions.clickRegion(this.focusedPanel, stage.cursor, hasShift);
+    if (settings.tool === "region") actions.clickRegion(this.focusedPanel, stage.cursor, hasShift);
+    else actions.startDrag(stage.cursor, hasShift)?.finish();
   }
 }

@@ -53,7 +53,7 @@ class PanelPointer {
   }
 
   down(event) {
-    const { work, settings, stage, keyboard } = this.app;
+    const { actions, settings, stage, keyboard } = this.app;
     const place = this.placeOf(event);
     if (event.pointerType === "touch" && this.isPenDown) return; // the hand that holds it
     this.isPenDown = event.pointerType === "pen";
@@ -65,10 +65,7 @@ class PanelPointer {
     stage.moveCursor(stage.pixelAt(place));
     if (this.places.size > 1) this.abandon(); // the first finger of a pinch was no stroke
     const usesTool = this.places.size === 1 && event.button === 0 && !keyboard.spaceHeldForPanning();
-    if (usesTool && TOOLS[settings.tool].mark) {
-      this.drag = new Drag(work, settings, stage.cursor, event.shiftKey);
-      return;
-    }
+    if (usesTool && (this.drag = actions.startDrag(stage.cursor, event.shiftKey))) return;
     if (usesTool && settings.tool === "region") this.press = { place, point: stage.cursor };
     this.takeHold();
   }

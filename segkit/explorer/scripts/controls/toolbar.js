@@ -62,7 +62,7 @@ class Toolbar {
   }
 
   setTool(wanted) {
-    const tool = (this.app.folder && SAME_WITHOUT_GROWING[wanted]) || wanted;
+    const tool = this.app.folder?.toolFor(wanted) ?? (TOOLS[wanted] ? wanted : "stroke");
     this.set({ tool });
     byId("tools").querySelector(`[value=${tool}]`).checked = true;
     const { finerDetail } = this.app.data;

@@ -34,9 +34,9 @@ class Panel {
 
   regionsIn = rememberLast((grid) => sample(this.tree.regionAt, grid));
 
-  drawPhoto = rememberLast((view, density) => {
+  drawPhoto = rememberLast((view, density, photo) => {
     fitCanvas(this.part(".photo"), view, density);
-    this.photo.draw(this.part(".photo"), view, density);
+    photo.draw(this.part(".photo"), view, density);
   });
 
   drawLines = rememberLast((view, grid, viewName, cut, otherCut, isFirst) => {
@@ -57,13 +57,14 @@ class Panel {
     if (place) Object.assign(cursor.style, { left: `${place.x}px`, top: `${place.y}px`, width: size, height: size });
   }
 
+  // `segment` is null where segments are not shown.
   describe(segment, about) {
     const colour = this.cut.colourOf(segment).join(", ");
     const facts = segment
       ? `Segment ${segment}: ${counted(this.cut.areas[segment], "pixel")}, RGB ${colour}`
       : "Masked out";
     this.part(".swatch").style.background = about && segment ? `rgb(${colour})` : "";
-    const [readout, text] = [this.part(".readout"), about ? `${facts} · ${about}` : ""];
+    const [readout, text] = [this.part(".readout"), about && segment !== null ? `${facts} · ${about}` : about];
     readout.setAttribute("aria-live", this.picture === document.activeElement ? "polite" : "off");
     if (readout.textContent !== text) readout.textContent = text;
   }

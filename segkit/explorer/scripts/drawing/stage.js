@@ -8,8 +8,8 @@ class Stage {
   enlarged = null;
   frame = null;
 
-  constructor(panels, work, settings) {
-    Object.assign(this, { panels, work, settings });
+  constructor(panels, { work, settings, folder }) {
+    Object.assign(this, { panels, work, settings, folder });
     this.viewport = new Viewport(work, () => this.redraw());
     byId("panels").append(...panels.map((panel) => panel.element));
     byId("panels").style.setProperty("--aspect", work.width / work.height);
@@ -56,7 +56,7 @@ class Stage {
     });
     byId("panels").style.setProperty("--columns", scales.indexOf(largest(scales)) + 1);
     for (const panel of this.panels)
-      panel.showLegend(this.settings.view, this.otherThan(panel), this.isBeforeOther(panel));
+      panel.showLegend(this.showsSegments && this.settings.view, this.otherThan(panel), this.isBeforeOther(panel));
     const least = (side) => Math.max(1, smallest(this.shown.map((panel) => panel.picture[side])));
     this.viewport.resize(least("clientWidth"), least("clientHeight"));
   }
@@ -84,12 +84,22 @@ class Stage {
     this.redraw();
   }
 
+  describePixel(pixel) {
+    return this.work.classIn(this.work.slotAt(pixel))?.name ?? "unlabelled";
+  }
+
   describeCursor() {
     const { cursor, work } = this;
     if (!cursor || !this.contains(cursor)) return "";
-    const pixel = cursor.y * work.width + cursor.x;
-    const what = work.classIn(work.slotAt(pixel))?.name ?? work.prediction?.describe(pixel) ?? "unlabelled";
-    return `${what} · row ${cursor.y}, column ${cursor.x}`;
+    return `${this.describePixel(cursor.y * work.width + cursor.x)} · row ${cursor.y}, column ${cursor.x}`;
+  }
+
+  get showsSegments() {
+    return true;
+  }
+
+  paintWork(words, grid, tint, isFaint) {
+    paintMask(words, grid, this.work, tint, isFaint);
   }
 
   redraw() {
@@ -106,10 +116,7 @@ class Stage {
 
   drawMask = rememberLast((view, grid, tint, isFaint) => {
     const canvases = this.shown.map((panel) => panel.part(".mask"));
-    showOverlay(canvases, view, grid, (words) => {
-      paintMask(words, grid, this.work, tint / 100, isFaint);
-      this.work.prediction?.paint(words, grid, tint / 100);
-    });
+    showOverlay(canvases, view, grid, (words) => this.paintWork(words, grid, tint / 100, isFaint));
   });
 
   draw() {
@@ -119,11 +126,12 @@ class Stage {
     const grid = this.gridFor(view, devicePixelRatio);
     const isDragged = Boolean(TOOLS[settings.tool].mark);
     const colour = work.classIn(settings.slot).colour;
-    this.drawMask(view, grid, settings.tint, VIEWS[settings.view].hasFaintMask, work.revision, this.enlarged);
+    const viewName = this.showsSegments ? settings.view : "photo";
+    this.drawMask(view, grid, settings.tint, VIEWS[viewName].hasFaintMask, work.revision, this.enlarged);
     for (const panel of this.shown) {
-      const segment = this.segmentAt(panel, cursor);
-      panel.drawPhoto(view, devicePixelRatio);
-      panel.drawLines(view, grid, settings.view, panel.cut, this.otherThan(panel).cut, this.isBeforeOther(panel));
+      const segment = this.showsSegments ? this.segmentAt(panel, cursor) : null;
+      panel.drawPhoto(view, devicePixelRatio, panel.photo);
+      panel.drawLines(view, grid, viewName, panel.cut, this.otherThan(panel).cut, this.isBeforeOther(panel));
       panel.drawHighlight(view, grid, panel.cut, isDragged ? 0 : segment, colour, !this.viewport.isFitted);
       panel.drawCursor(cursor && this.placeOf(cursor), isDragged ? settings.size * view.scale : 0);
       panel.describe(segment, this.describeCursor());

@@ -9,7 +9,7 @@ function erase(work, from, to) {
   );
 }
 
-// A tool that is dragged has a `mark`, which changes one run.
+// A tool that is dragged has a `mark`, which changes one run, or a `gesture`, which takes the whole path.
 const TOOLS = {
   stroke: {
     hint: "Draw inside each class, background too, never over its edge. Strokes grow wherever nothing is painted or opened.",
@@ -139,7 +139,8 @@ function eraseRegion(work, area) {
 const AFRESH = { startsAfresh: true };
 
 function clearAll(work) {
-  return work.edit("clearing", () => TOOLS.unmark.mark(work, 0, work.paint.length), AFRESH);
+  const clear = () => ALL_LAYERS.forEach((layer) => work.fill(layer, 0, work.paint.length, 0));
+  return work.edit("clearing", clear, AFRESH);
 }
 
 function removeClass(work, slot) {

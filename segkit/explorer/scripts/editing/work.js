@@ -4,10 +4,13 @@
 //   paint    region clicks, the brush, the eraser and opened masks
 //   strokes  what the user drew for growing
 //   grown    what the strokes grew into. It follows from them, and is in no edit.
+//
+// In a served folder, a fourth layer holds the `objects`. folder/objects.js explains it.
 "use strict";
 
 const ERASED = 255; // in the paint: unlabelled, whatever lies below
 const EDITED_LAYERS = ["strokes", "paint"];
+const ALL_LAYERS = [...EDITED_LAYERS, "objects"];
 
 class Work extends EventTarget {
   edits = [];
@@ -16,12 +19,14 @@ class Work extends EventTarget {
   hasNewStrokes = false; // since the last announcement
   prediction = null; // a model's, in a served folder. It lies below all three layers, and is never saved.
   folderScheme = null; // a served folder's classes, which no undo changes
+  beforeCommit = () => {}; // it may add to the draft
   revision = 0; // counts every change, so that pictures know when to redraw
 
   constructor(width, height, scheme) {
     super();
     Object.assign(this, { width, height, scheme });
     for (const layer of [...EDITED_LAYERS, "grown"]) this[layer] = new Uint8Array(width * height);
+    this.objects = new Uint16Array(width * height);
   }
 
   get scheme() {
@@ -77,9 +82,7 @@ class Work extends EventTarget {
   // An edit keeps the runs that it changed in each layer, as they were before and after. `facts` describe it.
   begin(label, facts = {}) {
     this.cancel();
-    const patches = Object.fromEntries(
-      EDITED_LAYERS.map((layer) => [layer, { before: new Runs(), after: new Runs() }]),
-    );
+    const patches = Object.fromEntries(ALL_LAYERS.map((layer) => [layer, { before: new Runs(), after: new Runs() }]));
     this.draft = { label, ...facts, patches, schemeBefore: this.scheme };
   }
 
@@ -95,16 +98,17 @@ class Work extends EventTarget {
   }
 
   static changes(edit, layer) {
-    return edit.patches[layer].after.starts.length > 0;
+    return edit.patches[layer]?.after.starts.length > 0;
   }
 
   // Returns whether the draft changed anything.
   commit() {
+    this.beforeCommit(this.draft);
     const edit = { ...this.draft, id: `${Date.now()}-${Math.random()}`, schemeAfter: this.scheme };
     this.draft = null;
     const changesScheme = !isSameScheme(edit.schemeBefore, edit.schemeAfter);
     if (!changesScheme) this.scheme = edit.schemeAfter = edit.schemeBefore;
-    if (!changesScheme && !EDITED_LAYERS.some((layer) => Work.changes(edit, layer))) return false;
+    if (!changesScheme && !ALL_LAYERS.some((layer) => Work.changes(edit, layer))) return false;
     for (const patch of Object.values(edit.patches))
       [patch.before, patch.after] = [patch.before.packed(), patch.after.packed()];
     this.edits.splice(this.position++, Infinity, edit);
@@ -136,27 +140,28 @@ class Work extends EventTarget {
   }
 
   apply(edit) {
-    for (const layer of EDITED_LAYERS) fillRuns(this[layer], edit.patches[layer].after);
+    for (const [layer, { after }] of Object.entries(edit.patches)) fillRuns(this[layer], after);
     this.scheme = edit.schemeAfter;
     this.hasNewStrokes ||= Work.changes(edit, "strokes");
   }
 
   revert(edit) {
-    for (const layer of EDITED_LAYERS) {
-      const { starts, ends, values } = edit.patches[layer].before;
+    for (const [layer, { before }] of Object.entries(edit.patches)) {
+      const { starts, ends, values } = before;
       for (let run = starts.length - 1; run >= 0; run--) this[layer].fill(values[run], starts[run], ends[run]);
     }
     this.scheme = edit.schemeBefore;
     this.hasNewStrokes ||= Work.changes(edit, "strokes");
   }
 
-  // Each returns the edit, if there was one.
+  // Each returns the edit, if there was one. One that `isImplied` by the next goes with it.
   undo() {
     this.cancel();
     if (!this.canUndo) return null;
     const edit = this.edits[--this.position];
     this.revert(edit);
     this.announceEdit(edit);
+    if (this.edits[this.position - 1]?.isImplied) this.undo();
     return edit;
   }
 
@@ -166,13 +171,13 @@ class Work extends EventTarget {
     const edit = this.edits[this.position++];
     this.apply(edit);
     this.announceEdit(edit);
-    return edit;
+    return edit.isImplied ? this.redo() : edit;
   }
 
   // Puts another history in the place of this one.
   restore({ edits, position, scheme }) {
     this.cancel();
-    for (const layer of EDITED_LAYERS) this[layer].fill(0);
+    for (const layer of ALL_LAYERS) this[layer].fill(0);
     for (const edit of edits.slice(0, position)) this.apply(edit);
     Object.assign(this, { edits, position, scheme, hasNewStrokes: true });
     this.announce("scheme");

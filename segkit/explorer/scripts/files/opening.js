@@ -36,7 +36,7 @@ function slotsOfFile({ indices, values }, scheme) {
 
 // Within an edit.
 function replaceLayers(work, layers) {
-  for (const layer of EDITED_LAYERS.filter((each) => layers[each])) {
+  for (const layer of ALL_LAYERS.filter((each) => layers[each])) {
     scanRuns(layers[layer], 0, layers[layer].length, (start, end, slot) => work.fill(layer, start, end, slot));
   }
 }

@@ -5,25 +5,6 @@ const [BUSY_PAUSE, IDLE_PAUSE] = [100, 700]; // milliseconds between rounds of t
 
 // The model's prediction takes the place of growing, so only what the user did is saved and learned.
 const NO_GROWING = { settled: async () => {} };
-const SAME_WITHOUT_GROWING = { brush: "stroke", unmark: "eraser" };
-const FOLDER_HINTS = {
-  stroke: "Draw inside each class, background too, never over its edge. Add strokes where the prediction is wrong.",
-  eraser: "Make pixels unlabelled. Accept leaves out the parts of a prediction that you erase.",
-};
-
-class FolderActions extends Actions {
-  save() {
-    say("Your work is saved as you go, beside the image.");
-  }
-
-  async open(name, bytes) {
-    const { data, work } = this.app;
-    const { marks, note } = await readMarks(this.app, work, name, bytes);
-    work.edit(`opening ${name}`, () => replaceLayers(work, layersOfMarks(marks)), AFRESH);
-    const isError = isOfAnotherImage(note, data);
-    say(`Opened ${name}${isError ? ", but it was made for another image" : ""}. Undo takes it back.`, { isError });
-  }
-}
 
 class Folder {
   turn = Promise.resolve(); // the last request in line
@@ -31,17 +12,75 @@ class Folder {
   trouble = null; // the error, while rounds fail
   refused = []; // the changes to one image that the server would not take
   notice = ""; // for the end of the round
+  newSettings = {}; // until the server has them
   wake = () => {};
 
   constructor(app) {
     this.app = app;
-    this.image = app.data.folder.image;
+    this.image = app.data.folder.place;
+    this.savedSettings = app.data.folder.settings;
+    this.corrector = new Corrector(app);
+    this.selection = new Selection(app, this.corrector);
     app.work.folderScheme = schemeOfFolder(app.data.folder.classes);
-    for (const [tool, hint] of Object.entries(FOLDER_HINTS)) TOOLS[tool].hint = hint;
+    for (const [name, tool] of Object.entries(FOLDER_TOOLS)) TOOLS[name] = { ...TOOLS[name], ...tool };
+    for (const name of Object.keys(SAME_WITHOUT_GROWING)) TOOLS[name].hint = "";
+  }
+
+  // Those of labelling/settings.py.
+  get settings() {
+    return { ...this.savedSettings, ...this.newSettings };
+  }
+
+  get isCounting() {
+    return Boolean(this.settings.count);
+  }
+
+  // Just after a change between counting and painting, the work still holds the other's.
+  get prediction() {
+    const { prediction } = this.app.work;
+    return prediction && this.isCounting === !prediction.names.length ? prediction : null;
+  }
+
+  // The slot of the class that has no objects.
+  get background() {
+    const { work } = this.app;
+    const named = work.scheme.classes.find((each) => each.name === this.state?.background);
+    return (work.classIn(this.settings.background) ?? named)?.slot;
+  }
+
+  findObjects = rememberLast(() => new ShownObjects(this));
+  lastObjects = null;
+
+  // They do not follow a stroke until it ends, which would make it stutter.
+  get objects() {
+    const { work } = this.app;
+    return (this.lastObjects = (work.draft && this.lastObjects) || this.findObjects(work.revision));
+  }
+
+  // The nearest one that the page has now.
+  toolFor(wanted) {
+    const tool = SAME_WITHOUT_GROWING[wanted] ?? wanted;
+    if (!TOOLS[tool] || (tool === "select" && !this.app.data.folder.hasClicks)) return "move";
+    return this.isCounting && TOOLS[tool].mark ? "move" : tool;
+  }
+
+  // What a key does, if it is one that only this page has.
+  actionOf(key) {
+    const tool = Object.keys(FOLDER_TOOLS).find((name) => FOLDER_TOOLS[name].key === key);
+    if (tool) return () => this.app.toolbar.setTool(tool);
+    return {
+      x: () => attempt(() => this.selection.step()),
+      PageDown: () => this.goOn(1),
+      PageUp: () => this.goOn(-1),
+    }[key];
   }
 
   async start() {
     this.panel = new FolderPanel(this.app, this);
+    this.measuring = new Measuring(this.app, this);
+    this.viewing = new Viewing(this.app, this);
+    this.results = new ResultsView(this.app, this);
+    this.checking = new Checking(this.app, this);
     this.outbox = new Outbox(this.app.data.folderKey);
     this.file = new MaskFile(this.app, this.outbox, () => {
       this.showSaving();
@@ -58,6 +97,20 @@ class Folder {
     await this.inTurn(() => this.round());
     this.keepUp();
     addEventListener("focus", () => this.wake());
+  }
+
+  // Once the page has its size, it goes to where its address points.
+  arrive() {
+    const { stage, data } = this.app;
+    const query = new URLSearchParams(location.search);
+    const [top, left] = data.folder.slide?.square ?? [0, 0];
+    if (query.has("scale")) {
+      const point = { x: query.get("column") - left, y: query.get("row") - top };
+      stage.viewport.show(point, Number(query.get("scale")));
+      stage.moveCursor(point);
+    }
+    if (data.folder.slide && query.get("image") !== this.image && !query.has("row")) this.viewing.showOverview();
+    history.replaceState(null, "", `?${new URLSearchParams({ image: this.image })}`);
   }
 
   inTurn(action) {
@@ -97,8 +150,10 @@ class Folder {
   async exchange() {
     this.state = await askJson("GET", "state", { image: this.image });
     this.takeClasses(this.state.classes);
+    this.takeSettings(this.state);
     const refusal = await this.saveAll();
     this.refused = refusal?.changes ?? [];
+    if (this.app.data.folder.error) return refusal?.error ?? null;
     await this.file.follow().catch((error) => Promise.reject(refusal?.error ?? error));
     return refusal?.error ?? null;
   }
@@ -112,9 +167,9 @@ class Folder {
       if (this.state.prediction !== (work.prediction?.number ?? null) && !work.draft) {
         work.prediction = this.state.prediction === null ? null : await Prediction.fetch(work, this.image);
         work.announce();
-        this.panel.listClasses();
       }
       this.panel.show(this.state);
+      this.results.show(this.state);
       this.trouble = refusal;
     } catch (error) {
       this.trouble = error;
@@ -158,6 +213,29 @@ class Folder {
     work.announce("scheme");
   }
 
+  showSettings = rememberLast(() => {
+    document.body.dataset.finds = this.isCounting ? "objects" : "classes";
+    this.app.toolbar.setTool(this.app.settings.tool);
+    this.app.work.announce();
+  });
+
+  takeSettings({ settings, background, pixelSize }) {
+    this.savedSettings = settings;
+    this.showSettings(JSON.stringify([this.settings, background, pixelSize]));
+  }
+
+  // The page follows at once, and goes back if the server refuses.
+  changeSettings(changes) {
+    const newSettings = (this.newSettings = { ...this.newSettings, ...changes });
+    this.showSettings(newSettings);
+    return this.inTurn(async () => {
+      await attempt(() => ask("PUT", "settings", {}, JSON.stringify(changes)).then(() => say("")));
+      if (this.newSettings === newSettings) this.newSettings = {};
+      await this.round();
+      this.showSettings(null);
+    });
+  }
+
   // The class is added if the folder has none of this name, and has had none.
   async slotNamed(name) {
     const known = this.app.work.scheme.classes.find((each) => each.name === name);
@@ -177,12 +255,12 @@ class Folder {
   }
 
   // Only once all the work is on the disk. Otherwise the round says what is in the way.
-  classify(query) {
+  onceSaved(action) {
     return this.inTurn(async () => {
       await this.round();
       while (!this.trouble && !this.outbox.isEmpty) await pause(BUSY_PAUSE).then(() => this.round());
       if (!this.outbox.isEmpty) return;
-      await attempt(() => ask("POST", "batch", query));
+      await attempt(action);
       await this.round();
     });
   }
@@ -192,8 +270,14 @@ class Folder {
     this.wake();
   }
 
-  async goTo(image) {
+  // `more` may give the `row` and the `column` to go to, and the `scale` to see them at.
+  async goTo(image, more = {}) {
     await this.inTurn(() => this.round());
-    if (!(this.trouble instanceof NoServer)) location.search = new URLSearchParams({ image });
+    if (!(this.trouble instanceof NoServer)) location.assign(`?${new URLSearchParams({ image, ...more })}`);
+  }
+
+  goOn(step) {
+    const { image, images } = this.app.data.folder;
+    return this.goTo(images.at((images.indexOf(image) + step) % images.length));
   }
 }

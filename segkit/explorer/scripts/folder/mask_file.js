@@ -1,7 +1,8 @@
 // The masks of a served folder: saving changes to any of them, and keeping this page's work like its own.
 //
 // A file's *revision* is a hash of it, or "" if there is none. The server takes a new file only from a page that knew
-// the last one. A *target* is an `image`'s name, with its `imageKey`, `width` and `height`.
+// the last one. A *target* is a place's name as `image`, with its `imageKey`, `width` and `height`, and the `facts` that
+// its files are to record.
 "use strict";
 
 const targetName = ({ image, width, height }) => `${width} ${height} ${image}`;
@@ -16,33 +17,70 @@ async function readMarks({ data, folder }, size, name, bytes) {
   return { marks, note: file.note };
 }
 
-// The labels that are on the disk, with their `revision`.
-async function fetchLabels(app, target) {
-  const response = await ask("GET", "mask", { image: target.image });
-  const [revision, bytes] = [response.headers.get("Revision"), await bytesOf(response)];
-  const blank = { revision, marks: new Uint16Array(target.width * target.height), isAccepted: false };
-  if (!revision) return blank;
+async function fetchFile({ image }, layer) {
+  const response = await ask("GET", "mask", { image, layer });
+  return { revision: response.headers.get("Revision"), bytes: await bytesOf(response) };
+}
+
+async function readClasses(app, target, bytes) {
+  const blank = { marks: new Uint16Array(target.width * target.height), isAccepted: false };
+  if (!bytes.length) return blank;
   const isGrown = readPngHeader(bytes).note.task !== "explorer";
   try {
     const { marks, note } = await readMarks(app, target, "The saved mask", bytes);
-    return { revision, marks, isAccepted: Boolean(note.accepted), isGrown };
+    return { marks, isAccepted: Boolean(note.accepted), isGrown };
   } catch (error) {
     if (isGrown && !(error instanceof NoServer)) return blank; // such as a window's. The server keeps a copy of it.
     throw error;
   }
 }
 
+async function readObjects({ width, height }, bytes) {
+  if (!bytes.length) return new Uint16Array(width * height);
+  const png = readPngHeader(bytes);
+  if (png.width !== width || png.height !== height || png.colourType !== GREY)
+    throw new Refusal("The saved objects do not fit this image as it is read now: move their file away.");
+  return new Uint16Array(await readPngSamples(png)).map((number) => number + NO_OBJECT);
+}
+
+function objectsPng({ width, height, facts }, objects) {
+  const numbers = objects.map((own) => own - NO_OBJECT);
+  const note = { segkit_format_version: NOTE_VERSION, task: "explorer", holds: "objects", accepted: "yes", ...facts };
+  const pixelOfSlot = Array.from({ length: largest(numbers) + 1 }, (_, number) => asBytes(number, 2));
+  const chunks = Object.entries(note).map(textChunk);
+  return writePng({ width, height, slots: numbers, colourType: GREY, depth: 16, pixelOfSlot, chunks });
+}
+
+// The labels that are on the disk, with the `revisions` of their two files.
+async function fetchLabels(app, target) {
+  const [classes, objects] = await Promise.all(["classes", "objects"].map((layer) => fetchFile(target, layer)));
+  return {
+    ...(await readClasses(app, target, classes.bytes)),
+    objects: await readObjects(target, objects.bytes),
+    revisions: { classes: classes.revision, objects: objects.revision },
+  };
+}
+
 // Makes the changes, which share a target, on the labels that are `known` to be on the disk. Returns the new labels.
 async function saveChanges(app, changes, known) {
-  const { image, imageKey, width, height } = changes.at(-1);
-  const labels = await withChanges(known, changes, app.folder);
-  const slots = new Uint8Array(labels.marks); // a byte holds the slot alone
-  const { strokes } = layersOfMarks(labels.marks);
-  const page = { data: { imageKey }, work: { width, height, strokes, scheme: app.work.scheme } };
-  const png = hasAny(slots) ? await classesPng(page, slots, labels.isAccepted ? { accepted: "yes" } : {}) : "";
-  const { revision, copy } = await askJson("PUT", "mask", { image, revision: known.revision }, png);
-  if (copy) app.folder.notify(`The mask that ${image} had before is kept as ${copy}.`);
-  return { ...labels, revision };
+  const target = changes.at(-1);
+  const { image, imageKey, width, height } = target;
+  const [labels, revisions] = [await withChanges(known, changes, app.folder), { ...known.revisions }];
+  const put = async (layer, png) => {
+    const { revision, copy } = await askJson("PUT", "mask", { image, layer, revision: revisions[layer] }, png);
+    if (copy) app.folder.notify(`The mask that ${image} had before is kept as ${copy}.`);
+    revisions[layer] = revision;
+  };
+  if (changes.some(changesClasses)) {
+    const slots = new Uint8Array(labels.marks); // a byte holds the slot alone
+    const { strokes } = layersOfMarks(labels.marks);
+    const page = { data: { imageKey }, work: { width, height, strokes, scheme: app.work.scheme } };
+    const facts = { ...target.facts, ...(labels.isAccepted && { accepted: "yes" }) };
+    await put("classes", hasAny(slots) ? await classesPng(page, slots, facts) : "");
+  }
+  if (changes.some((change) => change.objects))
+    await put("objects", labels.objects[0] === UNCHECKED ? "" : await objectsPng(target, labels.objects));
+  return { ...labels, revisions };
 }
 
 // This page's own image.
@@ -55,7 +93,9 @@ class MaskFile {
   constructor(app, outbox, onEdit) {
     const { data, work } = app;
     Object.assign(this, { app, outbox });
-    this.target = { image: data.folder.image, imageKey: data.imageKey, width: work.width, height: work.height };
+    const { place, readAs, slide } = data.folder;
+    const facts = { read_as: readAs, ...(slide && { square: slide.square.join() }) };
+    this.target = { image: place, imageKey: data.imageKey, width: work.width, height: work.height, facts };
     this.history = new StoredHistory(`${data.folderKey}-${data.imageKey}`, () => {}); // so that undo outlives the page
     work.addEventListener("history", () => {
       if (this.isOpening) return;
@@ -91,20 +131,22 @@ class MaskFile {
     return targetName(change) === targetName(this.target);
   }
 
-  async learn(revision) {
-    if (this.known?.revision !== revision) this.known = await fetchLabels(this.app, this.target);
+  async learn() {
+    const isKnown = ([layer, revision]) => this.known?.revisions[layer] === revision;
+    if (!Object.entries(this.app.folder.state.revisions).every(isKnown))
+      this.known = await fetchLabels(this.app, this.target);
   }
 
   async save(changes) {
-    await this.learn(this.app.folder.state.revision);
+    await this.learn();
     this.known = await saveChanges(this.app, changes, this.known);
-    this.app.folder.state.revision = this.known.revision;
+    this.app.folder.state.revisions = this.known.revisions;
   }
 
   // Shows the file with any changes that it still lacks. If that is what the work has already, undo goes on working.
   async follow() {
     const { work, folder } = this.app;
-    await this.learn(folder.state.revision);
+    await this.learn();
     if (this.followed === this.known) return;
     const { shown } = this;
     const unsaved = (await this.outbox.list()).filter((change) => this.isTargetOf(change));
@@ -115,10 +157,12 @@ class MaskFile {
       this.isOpening = true;
       work.restore({ edits: [], position: 0, scheme: work.scheme });
       const facts = { accepts: labels.isAccepted, isFinal: true };
-      work.edit("opening", () => replaceLayers(work, layersOfMarks(labels.marks)), facts);
+      const layers = { ...layersOfMarks(labels.marks), objects: labels.objects };
+      work.edit("opening", () => replaceLayers(work, layers), facts);
       this.isOpening = false;
       this.shown = labelsOfWork(work);
     }
-    if (this.known.isGrown) folder.notify("This is the map that segkit grow made. It trains once you have edited it.");
+    if (this.known.isGrown && !folder.isCounting)
+      folder.notify("This is the map that segkit grow made. It trains once you have edited it.");
   }
 }

@@ -6,14 +6,17 @@ const FULL_DOUBT = 0.35; // where this share of the votes goes to other classes,
 
 class Prediction {
   // `indices` count the model's classes from 1, with 0 for none. `doubt` is the votes against them, from 0 to 255.
+  // `numbers` are runs that tell its objects apart. A model that only counts has no classes.
   static async fetch(work, image) {
     const response = await ask("GET", "prediction", { image });
     const [facts, planes] = [JSON.parse(response.headers.get("Facts")), await bytesOf(response)];
     const size = work.paint.length;
+    const runs = new Uint32Array(planes.slice(2 * size).buffer);
     return Object.assign(new Prediction(), facts, {
       work,
       indices: planes.subarray(0, size),
-      doubt: planes.subarray(size),
+      doubt: planes.subarray(size, 2 * size),
+      numbers: runsOfLengths(runs.subarray(0, runs.length / 2), runs.subarray(runs.length / 2)),
     });
   }
 
@@ -27,18 +30,17 @@ class Prediction {
     return name ? `predicted ${name}, ${Math.round(100 - this.doubt[pixel] / 2.55)}% of the votes` : null;
   }
 
-  // It fills only what the user has neither painted nor erased.
+  // Within an edit. It fills only what the user has neither painted nor erased.
   accept() {
     const { work } = this;
     const slots = mapBytes(this.indices, this.slots);
     for (const layer of EDITED_LAYERS)
       forEachRun(runsOf(work[layer], work.width), (start, end) => slots.fill(0, start, end));
-    const fill = () =>
-      forEachRun(runsOf(slots, work.width), (start, end, slot) => work.fill("paint", start, end, slot));
-    return work.edit("accepting the prediction", fill, { accepts: true });
+    forEachRun(runsOf(slots, work.width), (start, end, slot) => work.fill("paint", start, end, slot));
   }
 
-  paint(words, grid, tint) {
+  // The class in the slot `background` stays bare.
+  paint(words, grid, tint, background) {
     const [paint, strokes] = EDITED_LAYERS.map((layer) => sample(this.work[layer], grid));
     const isFree = (at) => !paint[at] && !strokes[at];
     if (byId("show-doubt").checked) {
@@ -47,11 +49,11 @@ class Prediction {
         packed(BLACK, 215 * Math.max(1 - own / 255 / FULL_DOUBT, 0)),
       );
       for (let at = 0; at < words.length; at++) if (!words[at] && isFree(at)) words[at] = veils[doubt[at]];
-    } else if (byId("show-prediction").checked) this.paintStripes(words, grid, tint, isFree);
+    } else if (byId("show-prediction").checked) this.paintStripes(words, grid, tint, isFree, background);
   }
 
-  paintStripes(words, grid, tint, isFree) {
-    const colours = this.slots.map((slot) => slot && rgbOf(this.work.classIn(slot).colour));
+  paintStripes(words, grid, tint, isFree, background) {
+    const colours = this.slots.map((slot) => slot && slot !== background && rgbOf(this.work.classIn(slot).colour));
     const [stripes, edges] = [Math.min(1.5 * tint, 1), 1].map((opacity) =>
       colours.map((rgb) => rgb && tintOf(rgb, opacity)),
     );

@@ -6,7 +6,9 @@ class Conflict extends Refusal {}
 class NoServer extends Refusal {}
 
 function serverHasStopped() {
-  throw new NoServer("The server has stopped, so classes cannot change. Run segkit label again to save your work.");
+  throw new NoServer(
+    "The server has stopped, so settings and classes cannot change. Run segkit label again to save your work.",
+  );
 }
 
 // The token of this folder's server that has this salt. labelling/access.py explains it.
