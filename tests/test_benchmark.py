@@ -5,6 +5,8 @@ import shutil
 import subprocess
 import sys
 import time
+from pathlib import Path
+from xml.etree import ElementTree
 
 import numpy as np
 import pytest
@@ -17,6 +19,7 @@ from segkit.evaluation.counts import count_large, match_count
 from segkit.evaluation.runs import run_benchmark
 from segkit.evaluation.sweeps import Sweep, SweepSettings
 from segkit.metrics import Mahalanobis
+from segkit.report.curves import legend_names
 
 
 def test_files_of_a_run(cli, own_dataset, tmp_path):
@@ -27,7 +30,7 @@ def test_files_of_a_run(cli, own_dataset, tmp_path):
     assert run.status == 0, run.err
     assert {path.name for path in (tmp_path / "out").iterdir()} == {
         *("rows.csv", "summary.csv", "summary.json", "matched.csv", "report.html", "parts"),
-        *(f"{name}.{suffix}" for name in ("curves", "other_measures") for suffix in ("png", "svg")),
+        *(f"{name}.{suffix}" for name in ("curves", "other_measures") for suffix in ("png", "svg", "pdf")),
     }
     rows = list(csv.DictReader((tmp_path / "out/rows.csv").read_text().splitlines()))
     assert len(rows) == 2 * 6 * 4
@@ -42,6 +45,33 @@ def test_files_of_a_run(cli, own_dataset, tmp_path):
     assert all(
         text in page for text in ("=&lt;b&gt;&amp;", "Best: cells", "Worst: cells", "Ground truth", "spatial_radius")
     )
+
+
+def test_the_figure_is_fit_for_a_paper(cli, own_dataset):
+    def texts():
+        return {each.text for each in ElementTree.parse("out/curves.svg").iter("{http://www.w3.org/2000/svg}text")}
+
+    command = ("benchmark", own_dataset, "--limit", 1, "--steps", 2, "-o", "out")
+    assert cli(*command).status == 0
+    assert texts() >= {"RGB", "L*u*v*", "(a)", "Average segment size (pixels)"}
+    assert b"/FontFile2" in Path("out/curves.pdf").read_bytes()  # TrueType
+    assert cli(*command, "--legend", "_mine", "--legend", "$5 or $6").status == 0
+    assert {text.strip() for text in texts()} >= {"_mine", "$5 or $6"}
+    assert "a name for each of the 2 curves" in cli(*command, "--legend", "one").errors[0]
+    Path("out/curves.pdf").write_bytes(b"%PDF-1.4 edited elsewhere")
+    assert "curves.pdf was not written by segkit" in cli(*command).errors[0]
+
+
+@pytest.mark.parametrize(
+    ("methods", "names"),
+    [
+        (["luv, learned", "my, own, learned"], ["L*u*v*", "my, own"]),
+        (["luv, learned", "luv, plain"], ["learned merging", "plain merging"]),
+        (["luv, learned", "c2lm, plain"], ["L*u*v*, learned merging", "C2LM, plain merging"]),
+    ],
+)
+def test_legends_say_only_what_differs(methods, names):
+    assert legend_names(methods) == names
 
 
 @pytest.mark.parametrize("distance", ["luv", lambda a, b: 1e-4 * city_block(a, b) ** 2])

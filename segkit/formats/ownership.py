@@ -39,7 +39,20 @@ def _is_own_zip(path: Path) -> bool:
         return VERSION_KEY.encode() in archive.comment
 
 
-_CONTAINERS = {".zip": _is_own_zip, ".gpkg": is_unedited_geopackage, ".mat": _is_own_mat, ".npz": _is_own_archive}
+def _is_own_pdf(path: Path) -> bool:
+    """An editor that adds to the end of the file, or writes it anew, leaves our mark elsewhere."""
+    return bool(
+        re.search(rb"/Creator \(" + _KEY + rb"(?:(?!%%EOF|\nendobj\n\d).)*%%EOF\s*\Z", path.read_bytes(), re.DOTALL)
+    )
+
+
+_CONTAINERS = {
+    ".pdf": _is_own_pdf,
+    ".zip": _is_own_zip,
+    ".gpkg": is_unedited_geopackage,
+    ".mat": _is_own_mat,
+    ".npz": _is_own_archive,
+}
 
 
 def written_by_segkit(path: Path) -> bool:

@@ -2,14 +2,16 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from string import ascii_lowercase
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import LogLocator, NullFormatter, StrMethodFormatter
+from matplotlib.ticker import NullFormatter, StrMethodFormatter
 
 from segkit._support import checks
 from segkit._support.files import PathLike
+from segkit.errors import SegkitError
 from segkit.evaluation.comparison import resampling_weights
 from segkit.evaluation.scores import Scores
 from segkit.report.benchmark.wording import direction
@@ -23,25 +25,53 @@ MEASURE_NAMES = {
     "bde": "BDE (pixels)",
     "f": "Boundary F",
 }
-_SIZE_NAMES = {"size": "total pixels / total segments", "mean_size": "mean over images"}
+_SIZE_NAMES = {"size": "Average segment size (pixels)", "mean_size": "Mean of the images' segment sizes (pixels)"}
+_DISTANCE_NAMES = {
+    "rgb": "RGB",
+    "luv": "L*u*v*",
+    "lab": "L*a*b*",
+    "ciede2000": "CIEDE2000",
+    "local": "Local",
+    "c2lm": "C2LM",
+}
 _TICK_CHARACTERS = 32  # how many fit along a narrow chart
+_PANEL = 3.5, 2.7  # inches: two fill a page's width
+_PRINT_DPI, _TYPE_SIZE = 300, 9
 
 
-def _plot(axes: Axes, curves: Mapping[str, Scores], measure: str, size: str, *, bands: bool) -> None:
-    for index, (name, scores) in enumerate(curves.items()):
+def legend_names(methods: Sequence[str]) -> list[str]:
+    """As a paper writes them. A method is a distance, or "distance, merge model"; what all share is left out."""
+    if not all(", " in name for name in methods):
+        return [_DISTANCE_NAMES.get(name, name) for name in methods]
+    distances, _, models = zip(*(name.rpartition(", ") for name in methods), strict=True)
+    names, merging = [_DISTANCE_NAMES.get(name, name) for name in distances], [f"{model} merging" for model in models]
+    if len(set(models)) == 1:
+        return names
+    return merging if len(set(names)) == 1 else list(map(", ".join, zip(names, merging, strict=True)))
+
+
+def checked_legend(legend: Sequence[str] | None, count: int) -> list[str] | None:
+    names = None if legend is None else list(map(str, checks.as_list(legend)))
+    if names is not None and len(names) != count:
+        raise SegkitError(
+            f"the legend needs a name for each of the {count} curves, in their order, and has {len(names)}"
+        )
+    return names
+
+
+def _plot(axes: Axes, curves: Mapping[str, Scores], measure: str, size: str, *, intervals: bool) -> None:
+    """Intervals are bars, since several bands run together."""
+    for index, scores in enumerate(curves.values()):
         checks.one_of("measure", measure, scores.measures)
         sizes, values = scores.curve(size), scores.curve(measure, resampling_weights(len(scores.names)))
         style = line_style(index)
-        axes.plot(sizes, values[0], label=plain(name), **style)
-        if bands:
+        axes.plot(sizes, values[0], linewidth=1.2, **style)
+        if intervals:
             low, high = np.percentile(values[1:], [2.5, 97.5], axis=0)
-            axes.fill_between(sizes, low, high, color=style["color"], alpha=0.1, lw=0)
+            axes.vlines(sizes, low, high, color=style["color"], linewidth=0.6, alpha=0.6, zorder=1.8)
     axes.set(xscale="log", ylabel=f"{MEASURE_NAMES[measure]}, {direction(measure)}")
-    axes.xaxis.set(
-        major_locator=LogLocator(subs=(1, 3)),
-        major_formatter=StrMethodFormatter("{x:,.0f}"),
-        minor_formatter=NullFormatter(),
-    )
+    axes.set(xlabel=_SIZE_NAMES[size], xticks=_few_ticks(*axes.get_xlim()))
+    axes.xaxis.set(major_formatter=StrMethodFormatter("{x:,.12g}"), minor_formatter=NullFormatter())
     tidy(axes)
 
 
@@ -54,49 +84,62 @@ def _few_ticks(low: float, high: float) -> list[float]:
     return ticks[::2]
 
 
-def small_figure(curves: Mapping[str, Scores], measure: str, *, bands: bool) -> Figure:
+def small_figure(curves: Mapping[str, Scores], measure: str, *, intervals: bool) -> Figure:
     """One measure with no legend, in a figure whose text can still be read at the width of a phone."""
     figure = new_figure(3.6, 2.9)
-    axes = figure.add_subplot()
-    _plot(axes, curves, measure, "size", bands=bands)
-    axes.set(xlabel="Average segment size in pixels", xticks=_few_ticks(*axes.get_xlim()))
-    axes.xaxis.set_major_formatter(StrMethodFormatter("{x:,.12g}"))
+    _plot(figure.add_subplot(), curves, measure, "size", intervals=intervals)
     return figure
 
 
-def curves_figure(curves: Mapping[str, Scores], measures: Sequence[str], size: str = "size") -> Figure:
+def curves_figure(
+    curves: Mapping[str, Scores],
+    measures: Sequence[str],
+    size: str = "size",
+    legend: Sequence[str] | None = None,
+    intervals: bool = False,
+) -> Figure:
     checks.one_of("size", size, _SIZE_NAMES)
-    columns = 2 if len(measures) in (2, 4) else min(len(measures), 3)
-    rows = -(-len(measures) // columns)
-    figure = new_figure(5 * columns, 3.7 * rows + 0.5)
-    for index, measure in enumerate(measures, 1):
-        axes = figure.add_subplot(rows, columns, index)
-        _plot(axes, curves, measure, size, bands=True)
-        axes.set_xlabel(f"Average segment size ({_SIZE_NAMES[size]})")
-    figure.legend(
-        *axes.get_legend_handles_labels(),
-        loc="outside upper center",
-        ncols=min(len(curves), 2 * columns + 1),
-        frameon=False,
-    )
+    names = checked_legend(legend, len(curves)) or legend_names(list(curves))
+    columns = min(len(measures), 2)
+    rows, across = -(-len(measures) // columns), max(1, 42 * columns // (max(map(len, names)) + 8))
+    figure = new_figure(_PANEL[0] * columns, _PANEL[1] * rows + 0.25 * -(-len(names) // across), _PRINT_DPI)
+    for index, measure in enumerate(measures):
+        axes = figure.add_subplot(rows, columns, index + 1)
+        _plot(axes, curves, measure, size, intervals=intervals)
+        axes.tick_params(labelsize=_TYPE_SIZE - 1)
+        for label in (axes.xaxis.label, axes.yaxis.label):
+            label.set_fontsize(_TYPE_SIZE)
+        if len(measures) > 1:
+            axes.set_title(f"({ascii_lowercase[index]})", loc="left", fontsize=_TYPE_SIZE, fontweight="bold")
+    where = {"loc": "outside upper center", "ncols": across}
+    figure.legend(axes.lines, list(map(plain, names)), frameon=False, fontsize=_TYPE_SIZE, **where)
     return figure
 
 
 def draw_curves(
-    curves: Mapping[str, Scores], path: PathLike, *, measures: Sequence[str] = ("bde", "pri"), size: str = "size"
+    curves: Mapping[str, Scores],
+    path: PathLike,
+    *,
+    measures: Sequence[str] = ("bde", "pri"),
+    size: str = "size",
+    legend: Sequence[str] | None = None,
+    intervals: bool = False,
 ) -> None:
-    """Draw measures against average segment size, with 95% bootstrap bands.
+    """Draw measures against average segment size, at the width of a printed page.
 
     Parameters
     ----------
     curves : a benchmark's `scores`.
-    path : a PNG, SVG or PDF file.
+    path : a PNG, SVG or PDF file. The text of the last two can be edited.
     measures : each gets a panel.
     size : "size" is total pixels over total segments, and "mean_size" the mean of each image's own.
+    legend : a name for each curve, in their order.
+    intervals : draw each point's 95% bootstrap interval over the images. They are not paired, so they overlap
+        even where one curve leads on every image.
 
     Examples
     --------
     >>> run = segkit.benchmark("my-data", "luv", levels=[2, 4, 8])
-    >>> segkit.report.draw_curves(run.scores, "curves.png", measures=["pri"])
+    >>> segkit.report.draw_curves(run.scores, "curves.pdf", measures=["pri"], legend=["CIELUV"])
     """
-    save_figure(curves_figure(curves, measures, size), path)
+    save_figure(curves_figure(curves, measures, size, legend, intervals), path)

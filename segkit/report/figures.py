@@ -3,7 +3,6 @@
 import io
 import sys
 import threading
-from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -25,6 +24,7 @@ _METADATA: dict[str, dict[str, Any]] = {
     "svg": {"Creator": _CREATOR, "Date": None},
     "pdf": {"Creator": _CREATOR, "CreationDate": None},
 }
+_EDITABLE_TEXT = {"svg.fonttype": "none", "pdf.fonttype": 42}  # the second is TrueType, which journals ask for
 _settings_lock = threading.Lock()
 _NAME_ERRORS = sys.getfilesystemencodeerrors()
 
@@ -35,8 +35,8 @@ def figure_format(path: PathLike) -> str:
     return suffix[1:]
 
 
-def new_figure(width: float, height: float) -> Figure:
-    return Figure(figsize=(width, height), dpi=120, layout="constrained")
+def new_figure(width: float, height: float, dpi: int = 120) -> Figure:
+    return Figure(figsize=(width, height), dpi=dpi, layout="constrained")
 
 
 def line_style(index: int) -> dict[str, Any]:
@@ -60,15 +60,15 @@ def tidy(axes: Any) -> None:
     axes.spines[["top", "right"]].set_visible(False)
 
 
-def figure_bytes(figure: Figure, kind: str) -> bytes:
+def figure_bytes(figure: Figure, kind: str, settings: dict[str, Any] | None = None) -> bytes:
     buffer = io.BytesIO()
     # An SVG's identifiers are random without a salt, which only a global setting can give.
-    with _settings_lock, rc_context({"svg.hashsalt": "segkit"}) if kind == "svg" else nullcontext():
+    with _settings_lock, rc_context({"svg.hashsalt": "segkit", **(settings or {})}):
         figure.savefig(buffer, format=kind, metadata=_METADATA[kind])
     return buffer.getvalue()
 
 
 def save_figure(figure: Figure, path: PathLike) -> None:
-    encoded = figure_bytes(figure, figure_format(path))
+    encoded = figure_bytes(figure, figure_format(path), _EDITABLE_TEXT)
     with atomic_file(path) as file:
         file.write(encoded)

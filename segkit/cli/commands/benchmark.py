@@ -29,6 +29,9 @@ def benchmark(
     ] = None,
     boundaries: Annotated[bool, typer.Option(help="Score boundary precision, recall and F.")] = False,
     *,
+    legend: Annotated[
+        list[str] | None, typer.Option(metavar="TEXT", help="What the figures call a curve. Repeat for each, in order.")
+    ] = None,
     selection: dict[str, Any],
     features: o.Features = None,
     device: o.Device = None,
@@ -68,7 +71,15 @@ def benchmark(
     with working():
         sweeps = sweeps_of(metric or METRICS, merge_models_for(list(merge_model or ()), features, device), shared)
         result = run_with_report(
-            samples, sweeps, output, command_line(context), steps, overwrite, scheduler=scheduler, workers=workers
+            samples,
+            sweeps,
+            output,
+            command_line(context),
+            steps,
+            overwrite,
+            legend=legend or None,
+            scheduler=scheduler,
+            workers=workers,
         )
     record_inputs()
     if json:

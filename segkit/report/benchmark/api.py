@@ -20,12 +20,13 @@ from segkit.methods.hierarchy.merging.model import MergeModel
 from segkit.metrics.loading import MetricLike, load_metric
 from segkit.report.benchmark.page import benchmark_page
 from segkit.report.benchmark.settings import python_call
-from segkit.report.curves import draw_curves
+from segkit.report.curves import checked_legend, draw_curves
 
 METRICS = ("rgb", "luv")
+_FIGURE_FORMATS = ("png", "svg", "pdf")
 _FILES = (
     "rows.csv", "summary.csv", "matched.csv", "summary.json", "report.html",
-    "curves.png", "curves.svg", "other_measures.png", "other_measures.svg",
+    *(f"{name}.{suffix}" for name in ("curves", "other_measures") for suffix in _FIGURE_FORMATS),
 )  # fmt: skip
 
 
@@ -43,6 +44,7 @@ def benchmark(
     scheduler: str | None = None,
     workers: int | None = None,
     ignore: Ignore = None,
+    legend: Sequence[str] | None = None,
     overwrite: bool = False,
     **settings: Any,
 ) -> Benchmark:
@@ -61,6 +63,7 @@ def benchmark(
     scheduler : the address of a dask scheduler whose workers see the same files.
     workers : how many images to work on at once.
     ignore : a label of the ground truth, or several, whose pixels no score counts.
+    legend : what the figures call each curve, in the order of `metrics`, and for one merge model after another.
     overwrite : replace files in `output` that segkit did not write.
     **settings : shared by all distances. `spatial_radius`, `kernel`, `variant`, `exact`, `grouping`,
         `connectivity` and `min_size` are as in `segment`. `ratio` is bandwidth over threshold, `fixed_bandwidth`
@@ -79,11 +82,20 @@ def benchmark(
     """
     metrics, merge_models = checks.as_list(metrics), checks.as_list(merge_models)
     options = dict(split=split, output=output, features=features, device=device, steps=steps, levels=levels, **settings)
-    call = python_call(dataset, metrics, merge_models, options | {"ignore": ignore})
+    call = python_call(dataset, metrics, merge_models, options | {"ignore": ignore, "legend": legend})
     sweeps = sweeps_of(metrics, merge_models_for(merge_models, features, device), SweepSettings(**settings))
     samples, folder = as_samples(dataset, split, ignore), None if output is None else Path(output)
     return run_with_report(
-        samples, sweeps, folder, call, steps, overwrite, levels=levels, scheduler=scheduler, workers=workers
+        samples,
+        sweeps,
+        folder,
+        call,
+        steps,
+        overwrite,
+        levels=levels,
+        legend=legend,
+        scheduler=scheduler,
+        workers=workers,
     )
 
 
@@ -104,6 +116,7 @@ def run_with_report(
     overwrite: bool,
     *,
     levels: Sequence[float] | None = None,
+    legend: Sequence[str] | None = None,
     **running: Any,
 ) -> Benchmark:
     """The report gives `command` as the way to repeat the run."""
@@ -112,6 +125,7 @@ def run_with_report(
     if steps is None:
         steps = defaults.LEVEL_STEPS if sweeps[0].merge_model else defaults.THRESHOLD_STEPS
     checks.whole_number("steps", steps, 2, 1000)
+    checked_legend(legend, len(sweeps))
     store = folder and folder / "parts"
     if folder and store:
         check_replaceable([folder / name for name in _FILES], overwrite=overwrite)
@@ -120,8 +134,8 @@ def run_with_report(
     if folder:
         result.write_tables(folder)
         others = [name for name in next(iter(result.scores.values())).measures if name not in ("bde", "pri")]
-        for suffix in ("png", "svg"):
-            draw_curves(result.scores, folder / f"curves.{suffix}")
-            draw_curves(result.scores, folder / f"other_measures.{suffix}", measures=others)
+        for suffix in _FIGURE_FORMATS:
+            draw_curves(result.scores, folder / f"curves.{suffix}", legend=legend)
+            draw_curves(result.scores, folder / f"other_measures.{suffix}", measures=others, legend=legend)
         write_text(folder / "report.html", benchmark_page(result, command))
     return result

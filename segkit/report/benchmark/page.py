@@ -119,9 +119,9 @@ def _how_to_read_sizes(benchmark: Benchmark) -> str:
     )
     if not _has_intervals(benchmark):
         return _paragraph(*sizes)
-    intervals = f"Bands and brackets are 95% intervals, from {RESAMPLES:,} resamples of the images."
+    intervals = f"Bars and brackets are 95% intervals, from {RESAMPLES:,} resamples of the images."
     pairs = (
-        "All methods meet the same images, so a difference can be significant (*) where two bands overlap.",
+        "All methods meet the same images, so a difference can be significant (*) where two bars overlap.",
         "Here each difference is judged alone, so between equal methods one in 20 would get a star by luck,",
         "and more with few images. The verdict is stricter.",
     )
@@ -139,7 +139,7 @@ def _legend(benchmark: Benchmark) -> str:
 
 def _measure(benchmark: Benchmark, ranking: Ranking, measure: str) -> str:
     words = MEASURES[measure]
-    figure = small_figure(benchmark.scores, measure, bands=_has_intervals(benchmark))
+    figure = small_figure(benchmark.scores, measure, intervals=_has_intervals(benchmark))
     source = data_url("image/svg+xml", figure_bytes(figure, "svg"))
     chart = f'<img src="{source}" alt="{words.full} against average segment size">'
     return (
