@@ -47,12 +47,20 @@ def touching_pairs(labels: np.ndarray, count: int, connectivity: int) -> np.ndar
 
 
 @kernel
-def _contract(pairs: np.ndarray, parents: np.ndarray) -> np.ndarray:
-    recent = np.zeros(len(parents), np.int32)
-    kept = 0
+def _contract(pairs: np.ndarray, parents: np.ndarray, has_changed: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The pairs of what the regions are now, and the indices of those in which either has changed."""
+    recent, changed = np.zeros(len(parents), np.int32), np.empty(len(pairs), np.int32)
+    kept, n_changed = np.intp(0), 0
     for i in range(len(pairs)):
-        kept = _note_pair(pairs, kept, recent, find(parents, pairs[i, 0]), find(parents, pairs[i, 1]))
-    return pairs[:kept]
+        a, b, place = pairs[i, 0], pairs[i, 1], kept
+        is_changed = has_changed[a] | has_changed[b]  # after the first sweep, few are
+        if is_changed:
+            a, b = find(parents, a), find(parents, b)
+        kept = _note_pair(pairs, kept, recent, a, b)
+        if is_changed and kept > place:
+            changed[n_changed] = place
+            n_changed += 1
+    return pairs[:kept], changed[:n_changed]
 
 
 @inlined
@@ -63,18 +71,17 @@ def _either_is_small(means: np.ndarray, a: int, b: int, min_size: float) -> bool
 @kernel
 def _rank_pairs(
     pairs: np.ndarray,
-    start: int,
-    end: int,
+    indices: np.ndarray,
     means: np.ndarray,
     threshold: float,
     min_size: float,
     callback: DistanceCallback,
     batch: np.ndarray,
 ) -> np.ndarray:
-    """Sort keys for the pairs that may join: the distance's bits above the pair's index."""
-    keys = np.empty(end - start, np.int64)
+    """Sort keys for those of these pairs that may join: the distance's bits above the pair's index."""
+    keys = np.empty(len(indices), np.int64)
     count = 0
-    for i in range(start, end):
+    for i in indices:
         if _either_is_small(means, pairs[i, 0], pairs[i, 1], min_size):
             set_pair(batch, count, means, pairs[i, 0], pairs[i, 1])
             keys[count] = i
@@ -105,13 +112,13 @@ def _join(
     keys: np.ndarray,
     pairs: np.ndarray,
     parents: np.ndarray,
+    has_changed: np.ndarray,
     means: np.ndarray,
     threshold: float,
     min_size: float,
     callback: DistanceCallback,
     batch: np.ndarray,
-) -> int:
-    joined = 0
+) -> None:
     for rank in range(len(keys)):
         _look_ahead(keys, rank, pairs, parents, means)
         index = keys[rank] & _INDEX_BITS
@@ -125,12 +132,11 @@ def _join(
                 continue
         a, b = min(a, b), max(a, b)
         parents[b] = a
+        has_changed[a] = has_changed[b] = True
         means[a, AREA] += means[b, AREA]
         share = means[b, AREA] / means[a, AREA]
         for channel in range(3):
             means[a, channel] += share * (means[b, channel] - means[a, channel])
-        joined += 1
-    return joined
 
 
 class Joiner:
@@ -142,31 +148,32 @@ class Joiner:
 
     def join_similar(self, threshold: float) -> None:
         """Join neighbours, closest first, until no two have means under `threshold` apart."""
-        while self._sweep(threshold, np.inf):
-            pass
+        waiting = np.arange(len(self._pairs), dtype=np.int32)
+        while len(waiting):  # two regions that were too far apart stay so until one of them changes
+            has_changed = self._sweep(waiting, threshold, np.inf)
+            self._pairs, waiting = _contract(self._pairs, self._parents, has_changed)
 
     def absorb_small(self, min_size: int) -> None:
         """Join each region under `min_size` pixels to its closest neighbours until it is not."""
-        self._sweep(np.inf, float(min_size))
+        self._sweep(np.arange(len(self._pairs), dtype=np.int32), np.inf, float(min_size))
 
     def finish(self) -> tuple[np.ndarray, int]:
         count = number_sets(self._parents)
         renumber_in_bands(self._labels, self._parents, self._labels)
         return self._labels, count - 1
 
-    def _sweep(self, threshold: float, min_size: float) -> int:
+    def _sweep(self, indices: np.ndarray, threshold: float, min_size: float) -> np.ndarray:
+        """Try these pairs, closest first. It returns which regions took part in a join."""
         pairs, rule = self._pairs, (self._means, threshold, min_size, self._callback)
 
         def rank(start: int) -> np.ndarray:
-            end = min(start + _CHUNK, len(pairs))
-            return _rank_pairs(pairs, start, end, *rule, new_batch(end - start))
+            some = indices[start : start + _CHUNK]
+            return _rank_pairs(pairs, some, *rule, new_batch(len(some)))
 
-        keys = np.concatenate([np.empty(0, np.int64), *thread_map(rank, range(0, len(pairs), _CHUNK))])
+        keys = np.concatenate([np.empty(0, np.int64), *thread_map(rank, range(0, len(indices), _CHUNK))])
         keys.sort()
-        joined, batch = 0, new_batch(1)
+        has_changed, batch = np.zeros(len(self._parents), bool), new_batch(1)
         for start in range(0, len(keys), _CHUNK):
             checkpoint()
-            joined += _join(keys[start : start + _CHUNK], pairs, self._parents, *rule, batch)
-        if joined:
-            self._pairs = _contract(pairs, self._parents)
-        return joined
+            _join(keys[start : start + _CHUNK], pairs, self._parents, has_changed, *rule, batch)
+        return has_changed

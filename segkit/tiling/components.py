@@ -39,10 +39,10 @@ def _survey(
 
 def _frame(shape: tuple[int, int]) -> tuple[np.ndarray, np.ndarray]:
     """Rows and columns, in reading order."""
-    is_frame = np.ones(shape, bool)
-    is_frame[1:-1, 1:-1] = False
-    rows, columns = np.nonzero(is_frame)
-    return rows, columns
+    height, width = shape
+    ends = np.arange(height)[:, None] * width + (0, width - 1)
+    places = np.union1d(ends, ends[[0, -1], :1] + np.arange(width))
+    return np.divmod(places, width)
 
 
 def _claims(

@@ -24,7 +24,8 @@ from segkit.methods.meanshift.filtering.stencil_terms import (
 from segkit.methods.meanshift.filtering.stencils import Stencil
 from segkit.metrics.native import DISTANCES
 
-_STOPPED = ABSENT  # as an offset across
+# As offsets across. A stopped vector is *settled* once both sets of planes have its colours, and is then passed over.
+_STOPPED, _SETTLED = ABSENT, 4 * ABSENT
 # A stencil misses the far side of a window that has moved, which holds the window back. This makes up for it.
 _OVERSHOOT = 1.15
 
@@ -142,10 +143,13 @@ def shift_rows(
         for y in range(band[0], band[1]):
             count = 0
             for at in range(this.source + y * pitch + left, this.source + y * pitch + right, LANES):
-                room[count] = at
-                if simd.any_lane(is_present(load(planes, at)) & is_present(load(offsets, at - this.source))):
+                room[count], across = at, load(offsets, at - this.source)
+                if simd.lane(across, 0) > 2 * _STOPPED:
+                    continue
+                if simd.any_lane(is_present(load(planes, at)) & is_present(across)):
                     count += 1
                     continue
+                store(offsets, at - this.source, splat(_SETTLED))
                 for channel in range(planes.shape[1]):
                     store(planes, at + to_target + channel * plane, load(planes, at + channel * plane))
             positions = room[:count]
