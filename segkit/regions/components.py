@@ -89,7 +89,7 @@ def split_into_components(labels: np.ndarray, valid: np.ndarray, connectivity: i
     links = np.zeros(labels.shape, np.uint8)
     for bit, step in enumerate(NEIGHBOURS[: connectivity // 2]):
         here, there = neighbour_slices(labels.shape, (0, len(labels)), step)
-        links[here] |= (labels[here] == labels[there]).view(np.uint8) << bit
+        links[here] |= (labels[here] == labels[there]).view(np.uint8) * np.uint8(1 << bit)
     return label_linked(links, valid)
 
 

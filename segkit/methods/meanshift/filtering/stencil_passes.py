@@ -7,7 +7,7 @@ from itertools import product
 import numpy as np
 
 from segkit._support.progress import track
-from segkit._support.threads import row_bands, thread_map
+from segkit._support.threads import row_bands, thread_count, thread_map
 from segkit._support.wide import LANES
 from segkit.methods.meanshift.filtering import stencil_terms
 from segkit.methods.meanshift.filtering.settings import UNIT, FilterSettings, shares_one_form, term_table
@@ -24,7 +24,7 @@ RowWriter = Callable[[slice, np.ndarray], None]
 
 _RUN = 512 // LANES  # positions
 _TERMS = 8192  # at a time, which keeps them in the cache, and is enough to call a Python function with
-_SAMPLES_PER_BAND = 400_000
+_SAMPLES_PER_BAND = 1_600_000  # for one thread. More threads share smaller bands, which gives the same result.
 _LEAST_BAND = 16  # rows
 
 
@@ -34,7 +34,7 @@ def _measuring(form: Form, callback: DistanceCallback, settings: FilterSettings)
     unused = np.zeros((1, LANES), np.float32)
     if isinstance(form, RegionalForm):
         method = stencil_terms.OWN_OR_GLOBAL if shares_one_form(form) else stencil_terms.TABLE
-        return Measuring(method, callback, form.centres, term_table(form, settings), unused)
+        return Measuring(method, callback, stencil_terms.centre_scores(form.centres), term_table(form, settings), unused)
     if isinstance(form, SmoothForm) and settings.is_sparse:
         return Measuring(stencil_terms.NEAR_FORMS, form.near_callback(), unused, unused, unused)
     return Measuring(stencil_terms.MEASURED, callback, unused, unused, unused)
@@ -42,7 +42,7 @@ def _measuring(form: Form, callback: DistanceCallback, settings: FilterSettings)
 
 def _bands(rows: slice, pitch: int, samples: int) -> list[tuple[int, int]]:
     """Even in a wide image, they are tall enough to share the rows that they read."""
-    height = max(_SAMPLES_PER_BAND // (samples * pitch), _LEAST_BAND)
+    height = max(_SAMPLES_PER_BAND // min(thread_count(), 4) // (samples * pitch), _LEAST_BAND)
     return [(top, min(top + height, rows.stop)) for top in range(rows.start, rows.stop, height)]
 
 
@@ -81,7 +81,7 @@ def _load(strip: Strip, write_rows: RowWriter, valid: np.ndarray, form: Form, co
         new[0][~valid[rows]] = ABSENT
     if isinstance(form, RegionalForm):
         bands = _bands(strip.own(rows), strip.planes.shape[3], len(form.centres))
-        thread_map(partial(stencil_terms.mark_regions, strip.planes[0], form.centres), bands)
+        thread_map(partial(stencil_terms.mark_regions, strip.planes[0], stencil_terms.centre_scores(form.centres)), bands)
 
 
 def _unload(strip: Strip, valid: np.ndarray, colours: np.ndarray) -> None:

@@ -14,7 +14,7 @@ from segkit._support.jit import inlined, lean_kernel, subroutine
 from segkit._support.simd import Vector, store, where
 from segkit._support.wide import LANES, lane_numbers, load, load_colours, splat
 from segkit.metrics.native import DISTANCES, DistanceCallback, measure
-from segkit.metrics.regional import nearest_centres, quadratic
+from segkit.metrics.regional import quadratic
 
 ABSENT = 1e30  # as a first coordinate, it marks a pixel that is not there; as a term, it leaves no weight
 REGIONS = 3
@@ -36,10 +36,20 @@ def is_present(first_coordinate: Vector) -> Vector:
     return first_coordinate < ABSENT / 2
 
 
+def centre_scores(centres: np.ndarray) -> np.ndarray:
+    """For each centre m: -2 m and |m|². A colour's product with those is its squared distance, less its own square."""
+    return np.column_stack([-2 * centres, (centres.astype(float) ** 2).sum(axis=1)]).astype(np.float32)
+
+
 @inlined
 def _mark(planes: np.ndarray, plane: int, at: int, centres: np.ndarray) -> None:
+    """`centres` are as `centre_scores` gives them."""
     c0, c1, c2 = load_colours(planes, at, plane)
-    store(planes, at + REGIONS * plane, nearest_centres(c0, c1, c2, centres))
+    best, region = splat(np.inf), splat(0.0)
+    for k in range(len(centres)):
+        score = c0 * centres[k, 0] + (c1 * centres[k, 1] + (c2 * centres[k, 2] + centres[k, 3]))
+        region, best = where(score < best, k, region), simd.minimum(score, best)
+    store(planes, at + REGIONS * plane, region)
 
 
 @lean_kernel
@@ -64,6 +74,16 @@ def _either(takes_first: Vector, a: tuple[Vector, ...], b: tuple[Vector, ...]) -
     )  # fmt: skip
 
 
+@inlined
+def _forms(table: np.ndarray, rows: Vector) -> tuple[Vector, ...]:
+    """Each lane's row of the table. Mostly all want the same, which needs no gathering."""
+    first = simd.lane(rows, 0)
+    if simd.any_lane(splat(0.0) < simd.absolute(rows - first)):
+        return simd.gather_columns(table, 0, rows)
+    m = table[np.uintp(first)]
+    return splat(m[0]), splat(m[1]), splat(m[2]), splat(m[3]), splat(m[4]), splat(m[5])
+
+
 @subroutine
 def _look_up(planes: np.ndarray, plane: int, positions: np.ndarray, steps: np.ndarray, measuring: Measuring) -> None:
     """A pixel's neighbours seldom lie in more than one other region, so the form for the last such one is kept."""
@@ -71,7 +91,7 @@ def _look_up(planes: np.ndarray, plane: int, positions: np.ndarray, steps: np.nd
     cursor, first_mixed = DISTANCES * batch.shape[1], simd.gather_columns(table, min(count - 1, 1), splat(0.0))
     for at in positions:
         own, region = load_colours(planes, at, plane), load(planes, at + REGIONS * plane)
-        within = simd.gather_columns(table, 0, region * (count + 1))
+        within = _forms(table, region * (count + 1))
         across, last_other = first_mixed, region
         for step in steps:
             other = load(planes, at + step + REGIONS * plane)
