@@ -2,7 +2,6 @@
 
 import numpy as np
 from PIL.Image import Resampling
-from scipy import ndimage
 
 from segkit.io.arrays import on_colour_scale
 from segkit.io.resampling import resampled
@@ -31,7 +30,10 @@ def nearest_resized(labels: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
 
 def spread_to_neighbours(numbers: np.ndarray) -> np.ndarray:
     """Objects grown by a pixel into the background, to leave room for an outline that is drawn more finely."""
-    return np.where(numbers > 0, numbers, ndimage.maximum_filter(numbers, 3))
+    around = np.pad(numbers, 1)  # SciPy's maximum filter takes five times as long
+    rows = np.maximum(np.maximum(around[:-2], around[1:-1]), around[2:])
+    highest = np.maximum(np.maximum(rows[:, :-2], rows[:, 1:-1]), rows[:, 2:])
+    return np.where(numbers > 0, numbers, highest)
 
 
 def largest_pieces(numbers: np.ndarray) -> np.ndarray:

@@ -37,7 +37,9 @@ class Stretch(NamedTuple):
 
     def applied(self, colours: np.ndarray) -> np.ndarray:
         """Of float32 on the 0-255 scale."""
-        return ((colours - np.float32(self.ground)) / np.float32(self.peak - self.ground)).clip(*_LIMITS)
+        stretched = colours - np.float32(self.ground)
+        stretched /= np.float32(self.peak - self.ground)
+        return stretched.clip(*_LIMITS, out=stretched)
 
 
 def _box_in(window: Window, shape: tuple[int, ...], other_shape: tuple[int, ...]) -> np.ndarray:
