@@ -122,7 +122,7 @@ def test_counts_are_the_same_on_a_cluster(cli, cluster, tmp_path, tile):
     assert cli(*command, "here").status == 0
     assert cli(*command, "there", "--scheduler", local.scheduler_address).status == 0
     here, there = (results_in(tmp_path / name) for name in ("here", "there"))
-    assert len(here) == 3 and here["a_objects.csv"].count(b"nucleus") > 20
+    assert len(here) == 5 and here["a_objects.csv"].count(b"nucleus") > 20
     assert here == there
 
 

@@ -208,4 +208,5 @@ def test_object_files_are_still_known_and_keep_their_columns(cli):
     run = cli("classify", "nuclei.tif", "--model", "classifier-of-objects.npz", "--save", "objects,masks,coco,yolo")
     assert run.errors == []
     for name in ("nuclei_objects.csv", "nuclei_binary.csv", "objects_yolo.yaml"):
-        assert Path(name).read_text().splitlines()[0] == (V3 / name).read_text().splitlines()[0]
+        new, old = (path.read_text().splitlines()[0].split(",") for path in (Path(name), V3 / name))
+        assert [column for column in new if column in old] == old

@@ -68,7 +68,7 @@ def _true_label(answer: Any, names: SharedNames) -> int | None:
         answer = int(text) if (label := names.value_of(text)) is None else label
     if not isinstance(answer, Real | np.bool_) or answer % 1:
         raise DataError(f"a true class is a label or a name, not {answer!r:.40}")
-    names.names.setdefault(label := int(answer // 1), str(label))
+    names.names.setdefault(label := int(float(answer)), str(label))
     return label
 
 
@@ -188,7 +188,7 @@ def estimate_areas(class_map: Any, points: Any, true_classes: Iterable[Any]) -> 
 
 
 def estimate_areas_from_strata(
-    areas: Mapping[int, float] | Mapping[str, float], mapped_classes: Iterable[Any], true_classes: Iterable[Any]
+    areas: Mapping[Any, float], mapped_classes: Iterable[Any], true_classes: Iterable[Any]
 ) -> Table:
     """As `estimate_areas`, with no map at hand.
 

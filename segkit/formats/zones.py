@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy import ndimage
 
 from segkit._support import checks
 from segkit._support.extras import require
@@ -69,7 +68,7 @@ class _Outlined(Zones):
     def patches(self, window: Window) -> Iterator[tuple[int, Patch]]:
         starts, ends = np.maximum(self._boxes[:, :2], window[:2]), np.minimum(self._boxes[:, 2:], window[2:])
         near = defaultdict(list)
-        for index in np.flatnonzero((starts < ends).all(axis=1)):
+        for index in np.flatnonzero((starts < ends).all(axis=1)).tolist():
             near[self._parts[index].name].append(index)
         for name, indices in near.items():
             box = Window(*starts[indices].min(axis=0).tolist(), *ends[indices].max(axis=0).tolist())
@@ -93,6 +92,8 @@ class _Labelled(Zones):
         self._source, self._values, self.names = source, np.array(kept), [names.get(each, str(each)) for each in kept]
 
     def patches(self, window: Window) -> Iterator[tuple[int, Patch]]:
+        from scipy import ndimage
+
         labels, is_labelled, _ = self._source.read(window)
         places = np.searchsorted(self._values, labels).clip(max=len(self._values) - 1)
         numbers = np.where(is_labelled & (self._values[places] == labels), places + 1, 0)
@@ -136,7 +137,7 @@ def _vector_parts(path: Path, raster: Raster, field: str | None) -> list[_Part]:
         names = np.array(_names_of_features(table, len(geometries), field), object)
     is_drawn = ~np.isin(table.get("objectType", [""] * len(names)), _FOUND_BY_QUPATH)
     has_area = shapely.area(shapely.make_valid(geometries)) > 0
-    _say_left_out(path, np.count_nonzero(is_drawn & ~has_area))
+    _say_left_out(path, int((is_drawn & ~has_area).sum()))
     if not (is_kept := is_drawn & has_area).any():
         return []
     geometries, numbers = placed_shapes(path, geometries[is_kept], crs, raster)

@@ -111,8 +111,14 @@ def curves_figure(
             label.set_fontsize(_TYPE_SIZE)
         if len(measures) > 1:
             axes.set_title(f"({ascii_lowercase[index]})", loc="left", fontsize=_TYPE_SIZE, fontweight="bold")
-    where = {"loc": "outside upper center", "ncols": across}
-    figure.legend(axes.lines, list(map(plain, names)), frameon=False, fontsize=_TYPE_SIZE, **where)
+    figure.legend(
+        axes.lines,
+        list(map(plain, names)),
+        loc="outside upper center",
+        ncols=across,
+        frameon=False,
+        fontsize=_TYPE_SIZE,
+    )
     return figure
 
 

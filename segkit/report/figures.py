@@ -60,7 +60,7 @@ def tidy(axes: Any) -> None:
     axes.spines[["top", "right"]].set_visible(False)
 
 
-def figure_bytes(figure: Figure, kind: str, settings: dict[str, Any] | None = None) -> bytes:
+def figure_bytes(figure: Figure, kind: str, settings: Any = None) -> bytes:
     buffer = io.BytesIO()
     # An SVG's identifiers are random without a salt, which only a global setting can give.
     with _settings_lock, rc_context({"svg.hashsalt": "segkit", **(settings or {})}):

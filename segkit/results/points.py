@@ -148,10 +148,8 @@ class Tally:
         """At (n, 2) rows and columns of a map that has been added."""
         ruler = class_map.ruler if len(places) else None
         areas = np.broadcast_to(ruler.at(*places.T).area * self._to_first_unit(class_map) if ruler else 1, len(places))
-        return [
-            Point(image, *place, label, area)
-            for place, label, area in zip(places.tolist(), labels, areas.tolist(), strict=True)
-        ]
+        own = zip(places.tolist(), labels, areas.tolist(), strict=True)
+        return [Point(image, row, column, label, area) for (row, column), label, area in own]
 
     def strata(self) -> list[Stratum]:
         if not self._pixels:

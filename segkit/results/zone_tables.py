@@ -36,7 +36,7 @@ def centroids_of(numbers: LabelMap, class_indices: Read, min_size: int) -> Centr
     sums = np.zeros((4, numbers.n_labels + 1))
     for window in numbers.windows():
         labels, (rows, columns) = numbers.read(window), np.ogrid[window.slices]
-        for total, values in zip(sums, (1, rows, columns, class_indices(window)), strict=True):
+        for total, values in zip(sums, [np.ones(1), rows, columns, class_indices(window)], strict=True):
             np.add.at(total, labels.ravel(), np.broadcast_to(values, labels.shape).ravel().astype(float))
     areas, *totals = sums[:, 1:][:, sums[0, 1:] >= min_size]
     rows, columns, classes = totals / areas
@@ -158,6 +158,8 @@ def write_zone_table(path: PathLike, table: Columns) -> None:
         if column.dtype.kind == "f":
             columns[name] = [float(f"{value:.10g}") for value in columns[name]]
         if name == "objects" or name.startswith(("area", "map_area")):
-            columns[name] = np.where(table["total_area"] > 0, np.array(columns[name], object), None).tolist()
+            columns[name] = [
+                value if seen else None for value, seen in zip(columns[name], table["total_area"], strict=True)
+            ]
     rows = ((*row, _FORMAT_VERSION) for row in zip(*columns.values(), strict=True))
     write_csv(path, [*table, "format_version"], rows)

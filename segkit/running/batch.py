@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import fields, replace
 from pathlib import Path
 from pkgutil import resolve_name
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from segkit import defaults
 from segkit._support import checks
@@ -29,9 +29,11 @@ from segkit.running.gathering import COCO_NAME, COUNTS_NAME, STACKED_KINDS, YOLO
 from segkit.running.inputs import find_inputs
 from segkit.running.job import BatchSettings, Job, Record, lost_job, run_job, tiled_and_on_map
 from segkit.running.planning import check_distinct, plan_outputs
-from segkit.running.points import MOST_POINTS, PointFiles
 from segkit.running.record import RECORD_NAME, BatchRecord, python_call
 from segkit.running.tiles import Tiling
+
+if TYPE_CHECKING:
+    from segkit.running.points import PointFiles
 
 _BATCH_WORKERS = 2  # each spreads over its share of the cores; more would multiply the memory
 _NOT_SETTINGS = ("method", "images", "workers", "scheduler", "on_image", "on_remark", "command", "options")
@@ -127,9 +129,11 @@ def _tables_of_zones(method: Method, zones: PathLike | None, zone_field: str | N
 
 def _point_files(
     method: Method, saved: list[str], n_points: int | None, folder: Path, overwrite: bool
-) -> PointFiles | None:
+) -> "PointFiles | None":
     if n_points is None and POINTS not in saved:
         return None
+    from segkit.running.points import MOST_POINTS, PointFiles
+
     checks.one_of("--save", POINTS, offered_outputs(method.gives))
     count = checks.whole_number("--points", defaults.POINTS if n_points is None else n_points, 1, MOST_POINTS)
     return PointFiles(folder, count, overwrite)
