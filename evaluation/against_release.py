@@ -13,7 +13,7 @@ import numpy as np
 
 import segkit
 
-RELEASE, ROUNDS = "28f8b79", 3
+RELEASE, ROUNDS = "ebc77dc", 3
 ROOT = Path(__file__).parent.parent
 
 
@@ -31,6 +31,8 @@ def jobs_of(data, threads, folder):
     for name in ("luv", "bsds", "local", "c2lm"):
         metric = segkit.load_metric(name)
         jobs[name] = partial(segkit.segment, metric=metric, threshold=2 * metric.scale, threads=threads), photos
+    slide = partial(segkit.run_batch, "segment", threshold=8, min_size=20, labels=folder / "slide.tif", workers=threads)
+    jobs["slide"] = slide, [data / "rasters/CMU-1-Small-Region.svs"]
     for name, ignore in (("cwfid", None), ("camvid", 11)):
         model = segkit.learning.train_classifier(data / name, ignore=ignore)
         images = [each.read_image() for each in segkit.evaluation.load_dataset(data / name, split="val")]
@@ -62,7 +64,9 @@ def compare(data, release, threads):
     with ExitStack() as stack:
         command = [sys.executable, "-W", "ignore", __file__, "serve", data, str(threads)]
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
-        settings = ({**os.environ, "PYTHONPATH": str(tree)} for tree in (release, ROOT))
+        settings = (
+            {**os.environ, "PYTHONPATH": str(tree), "NUMBA_NUM_THREADS": str(threads)} for tree in (release, ROOT)
+        )
         sides = [stack.enter_context(subprocess.Popen(command, env=each, **pipes)) for each in settings]
         counts = [dict(entry.split(":") for entry in side.stdout.readline().split(",")) for side in sides][-1]
         times = {name: np.zeros((1 + ROUNDS, int(count), 2)) for name, count in counts.items()}
@@ -73,13 +77,19 @@ def compare(data, release, threads):
     return {name: {"release_ms": old, "ms": new, "ratio": old / new} for name, (old, new) in means.items()}
 
 
+def export_release(folder):
+    folder.mkdir(exist_ok=True)
+    archive = subprocess.check_output(["git", "archive", RELEASE, "segkit"], cwd=ROOT)
+    subprocess.run(["tar", "-x", "-C", folder], input=archive, check=True)
+    return folder
+
+
 def main():
     from reference import arguments, save
 
     data, results = arguments(__doc__).parse_args().data, {}
     with tempfile.TemporaryDirectory() as release:
-        archive = subprocess.check_output(["git", "archive", RELEASE, "segkit"], cwd=ROOT)
-        subprocess.run(["tar", "-x", "-C", release], input=archive, check=True)
+        export_release(Path(release))
         for threads in (1, 2):
             results[f"{threads} threads"] = table = compare(data, release, threads)
             for name, row in table.items():

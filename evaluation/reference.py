@@ -3,6 +3,7 @@
 import argparse
 import json
 import platform
+import re
 import sys
 from pathlib import Path
 from typing import Any
@@ -40,6 +41,12 @@ def published_metrics(data: Path) -> list[LocalMetric]:
     return [metric]
 
 
+def cpu_name() -> str:
+    described = Path("/proc/cpuinfo")
+    named = described.exists() and re.search(r"model name\s*: (.*)", described.read_text())
+    return named[1] if named else platform.processor()
+
+
 def save(name: str, results: dict[str, Any]) -> None:
-    machine = {"threads": thread_count(), "architecture": platform.machine()}
+    machine = {"threads": thread_count(), "architecture": platform.machine(), "cpu": cpu_name()}
     write_json(RESULTS / f"{name}.json", {"format_version": 1, "versions": versions(), "machine": machine, **results})

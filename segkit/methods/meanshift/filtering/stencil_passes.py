@@ -12,7 +12,7 @@ from segkit._support.wide import LANES
 from segkit.methods.meanshift.filtering import stencil_terms
 from segkit.methods.meanshift.filtering.settings import UNIT, FilterSettings, shares_one_form, term_table
 from segkit.methods.meanshift.filtering.stencil_kernel import Pass, shift_rows
-from segkit.methods.meanshift.filtering.stencil_terms import ABSENT, REGIONS, Measuring
+from segkit.methods.meanshift.filtering.stencil_terms import ABSENT, REGIONS, Measuring, centre_scores
 from segkit.methods.meanshift.filtering.stencils import Stencil, spiral, whole_window
 from segkit.methods.meanshift.filtering.strip import Strip
 from segkit.metrics.forms import EuclideanForm, Form, SmoothForm
@@ -34,7 +34,7 @@ def _measuring(form: Form, callback: DistanceCallback, settings: FilterSettings)
     unused = np.zeros((1, LANES), np.float32)
     if isinstance(form, RegionalForm):
         method = stencil_terms.OWN_OR_GLOBAL if shares_one_form(form) else stencil_terms.TABLE
-        return Measuring(method, callback, stencil_terms.centre_scores(form.centres), term_table(form, settings), unused)
+        return Measuring(method, callback, centre_scores(form.centres), term_table(form, settings), unused)
     if isinstance(form, SmoothForm) and settings.is_sparse:
         return Measuring(stencil_terms.NEAR_FORMS, form.near_callback(), unused, unused, unused)
     return Measuring(stencil_terms.MEASURED, callback, unused, unused, unused)
@@ -81,7 +81,7 @@ def _load(strip: Strip, write_rows: RowWriter, valid: np.ndarray, form: Form, co
         new[0][~valid[rows]] = ABSENT
     if isinstance(form, RegionalForm):
         bands = _bands(strip.own(rows), strip.planes.shape[3], len(form.centres))
-        thread_map(partial(stencil_terms.mark_regions, strip.planes[0], stencil_terms.centre_scores(form.centres)), bands)
+        thread_map(partial(stencil_terms.mark_regions, strip.planes[0], centre_scores(form.centres)), bands)
 
 
 def _unload(strip: Strip, valid: np.ndarray, colours: np.ndarray) -> None:
