@@ -57,6 +57,10 @@ def _means(result: Any, path: Path, saving: Saving) -> None:
     write_png(path, result.mean_colours(), saving.note)
 
 
+def _cutout(result: Any, path: Path, saving: Saving) -> None:
+    write_png(path, result.cutout(background=saving.method.background), saving.note)
+
+
 def _table(result: Any, path: Path, saving: Saving) -> None:
     result.save_table(path, min_size=saving.method.min_size, objects=saving.objects)
 
@@ -100,6 +104,7 @@ OUTPUTS = {
     "confidence": Output("_confidence.png", _calling("save_confidence", "note"), "classes", "tile", is_map=True),
     "table": Output("_table.csv", _table, "classes", "tile"),
     "colours": Output("_colours.png", _colours, "classes", "tile", is_map=True),
+    "cutout": Output("_cutout.png", _cutout, "classes"),
     "masks": Output("_binary.csv", _masks, "classes", "tile"),
     "objects": Output("_objects.tif", _labels, "objects", "tile", brings=("object-overlay", "object-table", "counts")),
     "object-overlay": Output("_objects_overlay.png", _overlay, "objects", "tile"),

@@ -21,6 +21,7 @@ from segkit.formats.zones import Zones
 from segkit.io.label_tiffs import TIFF_SUFFIXES, Layer, smallest_type, write_label_tiff
 from segkit.io.notes import Note, class_note
 from segkit.io.pixel_size import checked_pixel_size
+from segkit.io.resampling import eight_bit
 from segkit.io.windows import Window
 from segkit.io.writing import png_bytes, write_png
 from segkit.regions.components import split_into_components
@@ -219,6 +220,12 @@ class ClassMap(LabelMap):
             numbers, _ = split_objects(classes, depth_from_edges(self._pixels_in(window), classes), UNTRAINED)
         return without_small(numbers, min_size)
 
+    def _checked_background(self, background: int | Sequence[int]) -> list[int]:
+        values = np.ravel(background).tolist()
+        if unknown := sorted(set(values) - set(self.names)):
+            raise SegkitError(f"the background is {unknown[0]}, but the classes are {', '.join(map(str, self.names))}")
+        return values
+
     def objects(
         self,
         *,
@@ -247,9 +254,7 @@ class ClassMap(LabelMap):
         >>> classes.objects()
         <Objects: 2 in 5 x 1 pixels>
         """
-        left_out = classes_without_objects(self.names) if background is None else np.ravel(background).tolist()
-        if unknown := sorted(set(left_out) - set(self.names)):
-            raise SegkitError(f"the background is {unknown[0]}, but the classes are {', '.join(map(str, self.names))}")
+        left_out = classes_without_objects(self.names) if background is None else self._checked_background(background)
         names = {value: name for value, name in self.names.items() if value not in left_out}
         is_kept = np.isin(list(self.names), list(names))
         kept = np.append(0, np.cumsum(is_kept) * is_kept).astype(np.int32)  # from all classes' indices to theirs
@@ -378,6 +383,35 @@ class ClassMap(LabelMap):
         colours = self.colours
         picture = tinted(self._pixels, self._numbered(self.labels, self.valid), colours)
         return with_legend(picture, list(self.names.values()), colours) if legend else picture
+
+    def cutout(self, *, background: int | Sequence[int] | None = None) -> np.ndarray:
+        """The image with its background transparent. Borders are soft, and lose the background's colour.
+
+        Parameters
+        ----------
+        background : a class, or several. The default is the one called so, or else 0, or else the commonest along
+            the image's edge.
+
+        Returns
+        -------
+        (H, W, 4) uint8: red, green, blue and alpha. Transparent pixels are black.
+
+        Examples
+        --------
+        >>> picture = segkit.grow(skimage.data.coffee(), box=(90, 195, 200, 385)).cutout()
+        >>> picture[[150, 20], 290, 3].tolist()
+        [255, 0]
+        """
+        from segkit.regions.matting import cut_out
+
+        whole = Window.whole(self.shape)
+        indices = self.class_indices(whole)
+        left_out = background_of(self.names) if background is None else self._checked_background(background)
+        is_kept = np.append(False, ~np.isin(list(self.names), left_out))
+        if background is None and not left_out:
+            along_edge = np.bincount(np.hstack([*indices[[0, -1]], *indices.T[[0, -1]]]), minlength=len(is_kept))
+            is_kept[1 + along_edge[1:].argmax()] = False
+        return cut_out(eight_bit(self._pixels_in(whole)), is_kept[indices], indices > 0)
 
     def __repr__(self) -> str:
         height, width = self.shape
