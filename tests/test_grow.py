@@ -1,4 +1,5 @@
 import json
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -110,6 +111,35 @@ def test_a_box_supplies_the_background():
     assert (result.labels[40, 116], result.labels[40, 117]) == (1, 9)
 
 
+@pytest.mark.parametrize("marks", [{"box": (10, 5, 70, 70)}, {"box": (0, 0, 80, 80)}, {"points": {1: [(40, 36)]}}])
+def test_a_box_alone_or_a_point_alone_finds_the_disc(marks):
+    image, disc = disc_picture(80)
+    for each in (image, segkit.build_hierarchy(image)):
+        result = segkit.grow(each, **marks)
+        assert result.names == {0: "0", 1: "1"} and (result.labels == disc).all()
+        assert (result.probabilities.argmax(axis=2) == disc).all()
+
+
+def test_a_small_box_in_a_large_image():
+    small, disc = disc_picture(40)
+    image, expected = np.full((1500, 2000, 3), small[0, 0]), np.zeros((1500, 2000), int)
+    image[900:940, 300:340], expected[900:940, 300:340] = small, 2 * disc
+    assert (segkit.grow(image, box=(902, 301, 938, 337), background=1).labels == expected.clip(1)).all()
+
+
+def test_points_alone_may_be_on_several_objects_and_those_of_label_0_on_none():
+    image, disc = disc_picture(80)
+    image, both = np.hstack([image, image]), np.hstack([disc, disc])
+    assert (segkit.grow(image, points={3: [(40, 36), (40, 116)]}).labels == 3 * both).all()
+    assert (segkit.grow(image, points={3: [(40, 36), (40, 116)], 0: [(2, 2)]}).labels == 3 * both).all()
+
+
+def test_a_model_without_its_extra_says_how_to_install_it(monkeypatch):
+    monkeypatch.setitem(sys.modules, "transformers", None)
+    with pytest.raises(segkit.SegkitError, match=r"needs the networks extra: run pip install"):
+        segkit.grow(np.zeros((4, 6), np.uint8), box=(1, 1, 3, 3), model="some/sam")
+
+
 def test_transparent_pixels_have_no_class():
     image, _ = disc_picture(60)
     alpha = np.full((60, 60), 255, np.uint8)
@@ -133,6 +163,11 @@ def test_transparent_pixels_have_no_class():
         ({"seeds": "strokes.png"}, "read_labels"),
         ({"points": {1: [(4, 0)]}}, "outside the image"),
         ({"points": {1: [(1, 1)], 2: [(1, 1)]}}, "both 1 and 2"),
+        ({"points": {1: [(1, 1)], 0: [(1, 1)]}}, "both 1 and 0"),
+        ({"points": {0: [(1, 1)]}}, "only the background"),
+        ({"points": {1: [(4, 0)]}, "model": "sam"}, "outside the image"),
+        ({"points": {1: [(1, 1)]}, "mask": np.eye(4, 6) == 0}, "masked out"),
+        ({"box": (1, 1, 2, 2), "mask": np.eye(4, 6) == 0}, "masked out"),
         ({"points": [(1, 1)]}, "map each label"),
         ({"points": {1: [(1, 1, 1)]}}, "pairs"),
         ({"seeds": np.eye(4, 6), "box": (3, 3, 1, 1)}, "holds no pixel"),

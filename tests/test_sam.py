@@ -8,6 +8,7 @@ from importlib.util import find_spec
 
 import numpy as np
 import pytest
+from PIL import Image
 from skimage.draw import disk
 
 import segkit
@@ -27,7 +28,7 @@ def disc(name, radius):
     return mask
 
 
-RING, HUB, GREEN, BLUE = disc("ring", 150), disc("ring", 50), disc("green", 70), disc("blue", 90)
+RING, HUB, GREEN, BLUE = disc("ring", 150), disc("ring", 50), disc("green", 80), disc("blue", 90)
 
 
 def iou(first, second):
@@ -82,3 +83,54 @@ def test_another_kind_of_model_is_refused(tmp_path):
     (tmp_path / "config.json").write_text('{"model_type": "dinov2"}')
     with pytest.raises(segkit.FeatureError, match="is no SAM 2: its type of model is dinov2"):
         load_click_model(tmp_path)
+
+
+def test_grow_takes_every_kind_of_mark(scene):
+    assert iou(segkit.grow(scene, box=(140, 60, 460, 380), model="sam").labels == 1, RING) > 0.995
+    against = segkit.grow(scene, points={7: [(300, 120)], 0: [CENTRES["ring"]]}, model="sam")
+    assert against.names == {0: "0", 7: "7"} and iou(against.labels == 7, RING & ~HUB) > 0.98
+
+    seeds = np.zeros(SHAPE, int)
+    seeds[295:300, 90:350], seeds[20:580, 450:455] = 1, 2
+    stroked = segkit.grow(scene, seeds, names={2: "background"}, model="sam")
+    assert iou(stroked.labels == 1, RING) > 0.99 and (stroked.labels != 0).all()
+
+
+def test_several_labels_at_once_keep_every_mark(scene, monkeypatch):
+    load_click_model().look(scene)
+    monkeypatch.setattr("transformers.Sam2Model.get_image_embeddings", None)  # so it cannot look a second time
+    result = segkit.grow(scene, points={1: [CENTRES["green"]], 2: [CENTRES["blue"]]}, model="sam")
+    assert iou(result.labels == 1, GREEN) > 0.99 and iou(result.labels == 2, BLUE) > 0.99
+    assert result.objects().counts() == {1: 1, 2: 1}
+    assert (result.probabilities.argmax(axis=2) == result.labels).all()
+    np.testing.assert_allclose(result.probabilities.max(axis=2), result.confidence, atol=1e-5)
+
+    random = np.random.default_rng(0)
+    scattered = {label: random.integers(0, SHAPE, (2, 2)) for label in range(3)}
+    labels = segkit.grow(scene, points=scattered, model="sam").labels
+    assert all((labels[tuple(own.T)] == label).all() for label, own in scattered.items())
+
+
+def test_a_small_object_in_a_large_image_gets_a_closer_look():
+    """Simulated: a comb, whose teeth are narrower than the network's cells are in the whole image."""
+    comb = np.zeros((2400, 3600), bool)
+    comb[1000:1030, 2000:2110] = True
+    comb[1030:1090, 2000:2110] = np.arange(110) % 20 < 10
+    image = np.where(comb[..., None], np.uint8([30, 120, 40]), np.uint8([150, 120, 90]))
+    box = (995, 1995, 1095, 2115)
+    from_afar = load_click_model().look(image).masks(box=box)[0]
+    assert iou(segkit.grow(image, box=box, model="sam").labels == 1, comb) > max(0.97, iou(from_afar, comb))
+
+
+def test_the_command(cli, scene):
+    Image.fromarray(scene).save("scene.png")
+    assert cli("grow", "scene.png", "--point", "1=160,640", "--model", "sam", "-o", "out").status == 0
+    assert iou(segkit.read_labels("out/scene_classes.png") == 1, GREEN) > 0.99
+    for flags, message in [
+        (("--point", "1=160,900", "--model", "sam"), "outside the image"),
+        (("--point", "0=1,1", "--model", "sam"), "only the background"),
+        (("--point", "1=1,1", "--model", "sam", "--device", "abacus"), "cannot use the device"),
+        (("--point", "1=1,1", "--model", "sam", "--features", "dinov2"), "cannot be used with a model"),
+    ]:
+        [error] = cli("grow", "scene.png", *flags).errors
+        assert message in error

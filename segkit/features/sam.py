@@ -27,7 +27,7 @@ from segkit.features.network import (
 from segkit.io.resampling import resampled
 
 _MODEL_TYPES = ("sam2", "sam2_video")
-_REMEMBERED = 4  # embeddings, of 17 MB each
+_REMEMBERED = 6  # embeddings, of 17 MB each
 _LARGEST_LOGIT = 32  # that the decoder takes back
 
 

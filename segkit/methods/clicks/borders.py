@@ -28,9 +28,17 @@ class Outline(NamedTuple):
     window: Window
     logits: np.ndarray
 
+    def moved(self, down: int, across: int) -> "Outline":
+        return Outline(self.window.moved(down, across), self.logits)
+
     def within(self, box: Window) -> "Outline":
         shared = self.window.overlap(box)
-        return Outline(shared, self.logits[shared.inside(self.window)])
+        return Outline(shared, self.logits[shared.inside(self.window)] if shared.size else np.zeros(shared.shape))
+
+    def iou(self, other: "Outline") -> float:
+        shared = self.window.overlap(other.window)
+        both = np.count_nonzero((self.within(shared).logits > 0) & (other.within(shared).logits > 0))
+        return both / max(np.count_nonzero(self.logits > 0) + np.count_nonzero(other.logits > 0) - both, 1)
 
     def mask(self, shape: tuple[int, ...]) -> np.ndarray:
         mask = np.zeros(shape, bool)

@@ -3,12 +3,14 @@
 The network's own favourite is the answer that it can outline best, which is often a shirt and not the person.
 """
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 from scipy import ndimage
 
-from segkit.features.sam import Answer
+from segkit.features.sam import Answer, Prompt
+from segkit.io.windows import Window
 from segkit.methods.clicks.borders import bounds
 
 _CORNERS_TOUCH = np.ones((3, 3))
@@ -22,13 +24,15 @@ class Traits(NamedTuple):
     """What speaks for an answer."""
 
     score: float
-    log_area: float
-    stability: float  # how little its area changes with the threshold
-    centrality: float  # how deep the click lies in it, from 0 at its border to 1
+    sureness: float  # the mean over its cells, from 0 to 1
+    fit: float  # how deep the click lies in it, or how much of the box it spans, from 0 to 1
+    edge: float  # the share of the image's edge that it takes up, as a background does
+    is_whole: float  # whether it is the network's answer for a whole thing, and no smaller than the others
 
 
-# evaluation/click_constants.py fits them, on things in BSDS train.
-WEIGHTS = Traits(score=4.2, log_area=2.3, stability=1.5, centrality=3.0)
+# evaluation/click_constants.py fits them, on things in BSDS train, plants, nuclei, grains and simulated shapes.
+FOR_A_CLICK = Traits(score=2.8, sureness=15.6, fit=6.2, edge=-6.1, is_whole=8.0)
+FOR_A_BOX = Traits(score=4.7, sureness=11.0, fit=7.6, edge=-0.5, is_whole=0.3)
 
 
 def cells_at(places: np.ndarray, logits: np.ndarray) -> tuple[np.ndarray, ...]:
@@ -59,25 +63,48 @@ def tidied(logits: np.ndarray, inside: np.ndarray, outside: np.ndarray, *, is_bo
     return logits
 
 
-def traits_of(answer: Answer, tidy: np.ndarray, clicks: np.ndarray) -> Traits:
-    mask, centrality = tidy > 0, 0.0
-    if mask.any() and len(clicks):
-        depths, around = np.zeros(mask.shape), bounds(mask).slices
-        depths[around] = ndimage.distance_transform_edt(np.pad(mask[around], 1))[1:-1, 1:-1]
-        centrality = depths[cells_at(clicks, tidy)].max() / depths.max()
-    stability = (answer.logits > 1).sum() / max((answer.logits > -1).sum(), 1)
-    return Traits(answer.score, np.log(mask.mean() + 1e-5), stability, centrality)
+def _fit(mask: np.ndarray, prompt: Prompt) -> float:
+    around = bounds(mask)
+    if prompt.corners is not None:
+        box = Window(*np.rint(prompt.corners * mask.shape).astype(int).ravel())
+        shared = around.overlap(box).size
+        return shared / (around.size + box.size - shared)
+    depths = np.zeros(mask.shape)
+    depths[around.slices] = ndimage.distance_transform_edt(np.pad(mask[around.slices], 1))[1:-1, 1:-1]
+    return depths[cells_at(prompt.points, mask)].max() / depths.max()
+
+
+def judged(answers: list[Answer], prompt: Prompt) -> Iterator[tuple[np.ndarray, Traits]]:
+    """The tidy logits and the traits of each answer to one click, or to a box."""
+    is_boxed = prompt.corners is not None
+    tidy = [tidied(answer.logits, prompt.points, prompt.points[:0], is_boxed=is_boxed) for answer in answers]
+    areas = [np.count_nonzero(logits > 0) for logits in tidy]
+    for index, logits in enumerate(tidy):
+        mask = logits > 0
+        if not mask.any():
+            yield logits, Traits(0, 0, 0, 1, False)
+            continue
+        yield (
+            logits,
+            Traits(
+                score=answers[index].score,
+                sureness=np.tanh(logits[mask] / 2).mean(),
+                fit=_fit(mask, prompt),
+                edge=np.hstack([*mask[[0, -1]], *mask.T[[0, -1]]]).mean(),
+                is_whole=index == 0 and areas[0] >= _SAME * max(areas),
+            ),
+        )
 
 
 def _is_same(first: np.ndarray, second: np.ndarray) -> bool:
     return ((first > 0) & (second > 0)).sum() >= _SAME * ((first > 0) | (second > 0)).sum()
 
 
-def ranked(answers: list[Answer], clicks: np.ndarray) -> list[np.ndarray]:
-    """The tidy logits of the answers to one click, or to a box. The best comes first, and repeats are left out."""
-    tidy = [tidied(answer.logits, clicks, clicks[:0], is_boxed=not len(clicks)) for answer in answers]
-    merits = [np.dot(WEIGHTS, traits_of(*pair, clicks)) for pair in zip(answers, tidy, strict=True)]
-    best, *others = (tidy[index] for index in np.argsort(merits)[::-1])
+def ranked(answers: list[Answer], prompt: Prompt) -> list[np.ndarray]:
+    """The answers' tidy logits. The best comes first, and repeats are left out."""
+    weights = FOR_A_CLICK if prompt.corners is None else FOR_A_BOX
+    by_merit = sorted(judged(answers, prompt), key=lambda each: -np.dot(weights, each[1]))
+    best, *others = (logits for logits, _ in by_merit)
     distinct = [best]
     for logits in others:
         if logits.max() > 0 and not any(_is_same(logits, better) for better in distinct):

@@ -17,8 +17,8 @@ from segkit.io.rasters.opening import as_raster
 from segkit.io.resampling import eight_bit
 from segkit.io.windows import Window
 from segkit.methods.clicks.borders import Outline
-from segkit.methods.clicks.view import Clicks, View
-from segkit.methods.strokes.marks import checked_box, pixels_at
+from segkit.methods.clicks.places import checked_box, pixels_at
+from segkit.methods.clicks.view import Clicks, View, closer_window
 from segkit.metrics import Luv
 
 _HIDDEN_GREY = 128  # what the network sees of pixels that are transparent or masked out
@@ -35,7 +35,13 @@ class SeenImage:
         self._whole = View(sam, self._pixels, Window.whole(valid.shape))
 
     def masks(
-        self, inside: Any = (), outside: Any = (), box: Sequence[float] | None = None, *, start: int = 0
+        self,
+        inside: Any = (),
+        outside: Any = (),
+        box: Sequence[float] | None = None,
+        *,
+        start: int = 0,
+        closer: bool = False,
     ) -> list[np.ndarray]:
         """Outline one object. Give all its clicks each time, in the order in which they were made.
 
@@ -44,6 +50,7 @@ class SeenImage:
         inside, outside : (row, column) pairs on the object, and off it.
         box : (top, left, bottom, right) round it, the last two exclusive.
         start : which of the alternatives for the box, or else for the first click inside, the other clicks correct.
+        closer : if the object is small, look again at its surroundings, as `grow` does. That is as slow as `look`.
 
         Returns
         -------
@@ -57,15 +64,20 @@ class SeenImage:
         )
         if not len(clicks.inside) and not clicks.box:
             raise SegkitError("an object needs a point inside it, or a box round it")
-        masks = [outline.mask(shape) for outline in self.outlines(clicks, checks.whole_number("start", start, 0))]
+        outlines = self.outlines(clicks, checks.whole_number("start", start, 0), closer=closer)
+        masks = [outline.mask(shape) for outline in outlines]
         for mask in masks:
             mask[tuple(clicks.inside.T)], mask[tuple(clicks.outside.T)] = True, False
         return masks if self._hidden is None else [mask & ~self._hidden for mask in masks]
 
-    def outlines(self, clicks: Clicks, start: int = 0) -> Iterator[Outline]:
-        """For segkit's own use: each alternative, within any box."""
-        for logits in self._whole.answers(clicks, start):
-            yield self._whole.outline(logits).within(clicks.box or self._whole.window)
+    def outlines(self, clicks: Clicks, start: int = 0, *, closer: bool) -> Iterator[Outline]:
+        """For segkit's own use: each alternative."""
+        for outline in self._whole.outlines(clicks, start):
+            window = closer_window(outline, clicks, self._whole.window.shape) if closer else None
+            if window is None:
+                yield outline
+            else:  # the whole image tells better which thing is meant
+                yield max(View(self._sam, self._pixels, window).outlines(clicks, start), key=outline.iou)
 
 
 class ClickModel:

@@ -1,5 +1,6 @@
 """What the network has seen of an image: all of it, or a window from closer by."""
 
+from collections.abc import Iterator
 from functools import lru_cache, partial
 from typing import Any, NamedTuple
 
@@ -16,6 +17,8 @@ _MOST_POINTS = 12  # of each kind in one prompt. The network was trained on few.
 _APART = 4  # cells. A click that the answer misses by more is on another object.
 _REMEMBERED = 16  # first clicks and boxes
 
+_LEAST_ZOOM, _LEAST_SIDE = 3, 200  # of a closer look that is worth its time; the second in pixels
+
 
 class Clicks(NamedTuple):
     """About one object. Points are (n, 2) rows and columns."""
@@ -25,10 +28,36 @@ class Clicks(NamedTuple):
     box: Window | None
 
 
+def closer_window(outline: Outline, clicks: Clicks, shape: tuple[int, ...]) -> Window | None:
+    """A square at least twice as wide as the object, if that is small.
+
+    Its sizes and places are few, so that further clicks mostly get the same one, which the network remembers.
+    """
+    corners = [clicks.inside, clicks.inside + 1]
+    if clicks.box:
+        corners.append(np.reshape(clicks.box, (2, 2)))
+    elif (outline.logits > 0).any():
+        corners.append(np.reshape(bounds(outline.logits > 0).moved(*outline.window[:2]), (2, 2)))
+    first, last = np.vstack(corners).min(axis=0), np.vstack(corners).max(axis=0)
+    side, least = max(shape) // _LEAST_ZOOM, max(2 * (last - first).max(), _LEAST_SIDE)
+    if side < least:
+        return None
+    while side // 2 >= least:
+        side //= 2
+    top, left = (np.rint((first + last - side) / 2 / (side // 4)) * (side // 4)).astype(int).tolist()
+    top, left = (max(min(start, length - side), 0) for start, length in zip((top, left), shape, strict=True))
+    return Window(top, left, top + side, left + side).overlap(Window.whole(shape))
+
+
 def _alternatives(sam: Sam, embedding: Any, *places: tuple[float, ...]) -> list[np.ndarray]:
     """For the place of one click, or for two corners of a box."""
     points, corners = (np.array(places), None) if len(places) == 1 else (_NO_POINTS, np.array(places))
-    return ranked(sam.decode(embedding, Prompt(points, np.ones(len(points), bool), corners), several=True), points)
+    prompt = Prompt(points, np.ones(len(points), bool), corners)
+    best, *others = ranked(sam.decode(embedding, prompt, several=True), prompt)
+    if corners is not None:  # a box leaves little doubt, so the network's single answer counts as much
+        [single] = sam.decode(embedding, prompt, several=False)
+        best = tidied((best + single.logits) / 2, _NO_POINTS, _NO_POINTS, is_boxed=True)
+    return [best, *others]
 
 
 class View:
@@ -43,7 +72,7 @@ class View:
         places = (points + 0.5 - self.window[:2]) / self.window.shape
         return places[((places > 0) & (places < 1)).all(axis=1)]
 
-    def answers(self, clicks: Clicks, start: int = 0) -> list[np.ndarray]:
+    def _answers(self, clicks: Clicks, start: int) -> list[np.ndarray]:
         """Logits: the alternatives for one click or a box, or else the one at `start` as the other clicks change it."""
         checkpoint()
         inside, outside, corners = self._places(clicks.inside), self._places(clicks.outside), None
@@ -77,13 +106,6 @@ class View:
                 logits = np.maximum(logits, allowed[0]) if allowed else logits
         return logits
 
-    def extent(self, logits: np.ndarray) -> Window | None:
-        """The image's window that holds the object, if there is one."""
-        if logits.max() <= 0:
-            return None
-        corners = np.reshape(bounds(logits > 0), (2, 2)) / logits.shape * self.window.shape + self.window[:2]
-        return Window(*np.floor(corners[0]).astype(int).tolist(), *np.ceil(corners[1]).astype(int).tolist())
-
-    def outline(self, logits: np.ndarray) -> Outline:
-        found = fitted(logits, self._pixels)
-        return found._replace(window=found.window.moved(*self.window[:2]))
+    def outlines(self, clicks: Clicks, start: int) -> Iterator[Outline]:
+        for logits in self._answers(clicks, start):
+            yield fitted(logits, self._pixels).moved(*self.window[:2]).within(clicks.box or self.window)

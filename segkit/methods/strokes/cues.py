@@ -49,7 +49,7 @@ class Cues(NamedTuple):
     feature_votes: np.ndarray | None  # a table: about 1 higher for a node like the label's marks
 
 
-class _Survey(NamedTuple):
+class Survey(NamedTuple):
     """One row for each node."""
 
     areas: np.ndarray
@@ -57,10 +57,10 @@ class _Survey(NamedTuple):
     colours: np.ndarray  # L*a*b*
 
 
-def _survey(nodes: Nodes, pixels: np.ndarray, zoom: float) -> _Survey:
-    counts, sums, _ = region_sums([Block(nodes.labels, pixels)], nodes.n_nodes)
+def survey_of(labels: np.ndarray, count: int, pixels: np.ndarray, zoom: float = 1.0) -> Survey:
+    counts, sums, _ = region_sums([Block(labels, pixels)], count)
     areas, centres, colours = counts.astype(float), sums[:, :2], sums[:, 2:] * (255 / np.iinfo(pixels.dtype).max)
-    return _Survey(areas, centres * zoom / areas[:, None], rgb_to_lab(colours.T / areas).T)
+    return Survey(areas, centres * zoom / areas[:, None], rgb_to_lab(colours.T / areas).T)
 
 
 def _marked_nodes(nodes: Nodes, marks: Marks, areas: np.ndarray) -> MarkedNodes:
@@ -86,8 +86,9 @@ def _unshaded(colours: np.ndarray) -> np.ndarray:
     return np.hstack([lightness, chroma * (50 + 16) / (lightness + 16)])
 
 
-def _colour_votes(colours: np.ndarray, shares: np.ndarray, candidates: np.ndarray) -> np.ndarray:
+def colour_votes(colours: np.ndarray, shares: np.ndarray, candidates: np.ndarray) -> np.ndarray:
     """A table whose rows add up to 1: how common each node's colour is under each candidate's marks."""
+    colours = _unshaded(colours)
     bins = np.rint((colours - colours.mean(axis=0)) / _COLOUR_BIN).astype(np.intp)
     bins -= bins.min(axis=0)
     shape = bins.max(axis=0) + 1
@@ -179,7 +180,7 @@ def find_cues(nodes: Nodes, pixels: np.ndarray, marks: Marks, features: FeatureM
             "were the strokes saved with the photograph under them, or as a JPEG?"
         )
     zoom = (WORKING_PIXELS / nodes.labels.size) ** 0.5
-    survey = _survey(nodes, pixels, zoom)
+    survey = survey_of(nodes.labels, nodes.n_nodes, pixels, zoom)
     marked = _marked_nodes(nodes, marks, survey.areas)
     if not len(marked.nodes):
         raise SegkitError("every stroke and point lies on a pixel that is transparent or masked out")
@@ -205,6 +206,6 @@ def find_cues(nodes: Nodes, pixels: np.ndarray, marks: Marks, features: FeatureM
         scatters=_scatters(survey.centres, marked)[candidates.indices],
         distances=candidates.distances,
         flood_levels=flood_levels(pairs[by_level], graph.levels[by_level], np.ascontiguousarray(is_marked)),
-        colour_votes=_colour_votes(_unshaded(survey.colours), colour_shares, candidates.indices),
+        colour_votes=colour_votes(survey.colours, colour_shares, candidates.indices),
         feature_votes=None if means is None else _probed(means, areas, marked, candidates.indices),
     )

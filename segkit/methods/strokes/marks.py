@@ -9,6 +9,7 @@ from segkit._support import checks
 from segkit.errors import ImageError, SegkitError
 from segkit.io.rasters.named_axes import rows_first
 from segkit.io.windows import Window
+from segkit.methods.clicks.places import checked_box, pixels_at
 
 UNMARKED = 0
 _LARGEST_LABEL = 2**63 - 1
@@ -21,7 +22,10 @@ class Marks(NamedTuple):
     pixels: np.ndarray  # indices into the flattened image
     indices: np.ndarray  # the index of each of those pixels' labels
     outside: np.ndarray | None  # (H, W), true outside the box
-    background: int  # the place of the label that lies outside the box, if there is one
+    background: int  # the place of the label that lies outside the box or round the objects, if there is one
+    box: Window | None
+    points: dict[int, np.ndarray]  # each label's (n, 2) pixels, in the order given. They are among `pixels` too.
+    is_alone: bool  # whether there is only a box, or only one label, so that nothing marks where the object ends
 
 
 def _checked_seeds(seeds: Any, shape: tuple[int, ...]) -> np.ndarray:
@@ -43,53 +47,24 @@ def _checked_seeds(seeds: Any, shape: tuple[int, ...]) -> np.ndarray:
     return seeds.astype(np.int64)
 
 
-def pixels_at(points: Any, which: str, shape: tuple[int, ...]) -> np.ndarray:
-    """The (n, 2) pixels nearest to the points."""
-    try:
-        given = np.array(points, float, ndmin=2) if len(points) else np.empty((0, 2))
-    except (TypeError, ValueError):
-        given = np.empty(0)
-    if given.ndim != 2 or given.shape[1] != 2:
-        raise SegkitError(f"the points {which} must be (row, column) pairs, not {points!r:.60}")
-    nearest = np.floor(given + 0.5)
-    for row, column in given[~((nearest >= 0) & (nearest < shape)).all(axis=1)]:
-        raise SegkitError(
-            f"the point at row {row:g}, column {column:g} is outside the image's {shape[0]} rows and {shape[1]} columns"
-        )
-    return nearest.astype(np.intp)
-
-
-def _with_points(seeds: np.ndarray, points: Any) -> np.ndarray:
+def _checked_points(points: Any, shape: tuple[int, ...]) -> dict[int, np.ndarray]:
     if not isinstance(points, Mapping):
         raise SegkitError("points must map each label to its (row, column) pairs, as in {1: [(20, 30)], 2: [(5, 5)]}")
-    seeds = seeds.astype(np.int64)
+    return {
+        checks.whole_number("a point's label", label, 0, _LARGEST_LABEL): pixels_at(own, f"of label {label}", shape)
+        for label, own in points.items()
+    }
+
+
+def _marked(seeds: np.ndarray, points: dict[int, np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
+    """The marked pixels' indices in the flattened image, and their labels. Only a point can have the label 0."""
+    is_marked, seeds = seeds != UNMARKED, seeds.astype(np.int64) if points else seeds
     for label, own in points.items():
-        checks.whole_number("a point's label", label, 1, _LARGEST_LABEL)
-        for row, column in pixels_at(own, f"of label {label}", seeds.shape):
-            if seeds[row, column] not in (UNMARKED, label):
+        for row, column in own:
+            if is_marked[row, column] and seeds[row, column] != label:
                 raise SegkitError(f"row {row}, column {column} is marked as both {seeds[row, column]} and {label}")
-            seeds[row, column] = label
-    return seeds
-
-
-def checked_box(box: Any, shape: tuple[int, ...]) -> Window:
-    """The part of it that lies in the image."""
-    try:
-        window = Window(*(round(float(side)) for side in box)).overlap(Window.whole(shape))
-    except (TypeError, ValueError, OverflowError):
-        raise SegkitError(f"box must be four numbers (top, left, bottom, right), not {box!r:.60}") from None
-    if not window.size:
-        raise SegkitError(
-            f"the box {tuple(box)} holds no pixel of the image's {shape[0]} rows and {shape[1]} columns: "
-            "its order is top, left, bottom, right"
-        )
-    return window
-
-
-def _outside(box: Any, shape: tuple[int, ...]) -> np.ndarray:
-    outside = np.ones(shape, bool)
-    outside[checked_box(box, shape).slices] = False
-    return outside
+            seeds[row, column], is_marked[row, column] = label, True
+    return np.flatnonzero(is_marked), seeds[is_marked].astype(np.int64)
 
 
 def _commonest(values: np.ndarray) -> int:
@@ -97,30 +72,37 @@ def _commonest(values: np.ndarray) -> int:
     return int(labels[counts.argmax()])
 
 
-def gather_marks(shape: tuple[int, ...], seeds: Any, points: Any, box: Any, background: int | None) -> Marks:
-    seeds = np.zeros(shape, np.uint8) if seeds is None else _checked_seeds(seeds, shape)
-    if points is not None:
-        seeds = _with_points(seeds, points)
-    pixels = np.flatnonzero(seeds != UNMARKED)
-    values = seeds.ravel()[pixels].astype(np.int64)
-    if not len(pixels):
-        raise SegkitError("there are no strokes or points: mark at least two labels, with values other than 0")
-    if box is None and background is not None:
+def gather_marks(
+    shape: tuple[int, ...], seeds: Any, points: Any, box: Any, background: int | None, *, has_model: bool = False
+) -> Marks:
+    strokes = np.zeros(shape, np.uint8) if seeds is None else _checked_seeds(seeds, shape)
+    points = {} if points is None else _checked_points(points, shape)
+    pixels, values = _marked(strokes, points)
+    if not len(pixels) and box is None:
+        raise SegkitError("there are no strokes or points, and no box: mark an object, with a label other than 0")
+    if box is None and background is not None and not has_model:
         raise SegkitError("background is the label outside the box, so it needs a box")
 
-    labels = np.unique(values)
-    outside = None if box is None else _outside(box, shape)
-    if outside is not None and outside.any():
-        if background is None:
-            beyond = values[outside.ravel()[pixels]]
-            background = _commonest(beyond) if len(beyond) and len(labels) > 1 else UNMARKED
-        labels = np.union1d(labels, [checks.whole_number("background", background, -_LARGEST_LABEL, _LARGEST_LABEL)])
-    else:
-        outside = None
-    if len(labels) == 1:
+    labels, outside = np.unique(values), None
+    box = None if box is None else checked_box(box, shape)
+    if box and box.shape != shape:
+        outside = np.ones(shape, bool)
+        outside[box.slices] = False
+        if background is None and len(labels) > 1 and len(beyond := values[outside.ravel()[pixels]]):
+            background = _commonest(beyond)
+    background = checks.whole_number("background", background or UNMARKED, -_LARGEST_LABEL, _LARGEST_LABEL)
+
+    is_box_alone = box is not None and (labels == background).all()
+    is_alone = is_box_alone or (len(labels) == 1 and outside is None)
+    if is_box_alone:
+        labels = np.array([2 if background == 1 else 1])
+    elif (labels == background).all():
+        raise SegkitError(f"only the background ({background}) is marked: mark an object with another label")
+    elif is_alone and strokes.any() and not has_model:
         raise SegkitError(
             f"only one label ({labels[0]}) is marked: mark the background with a second, or give a box round the object"
         )
-    return Marks(
-        labels, pixels, np.searchsorted(labels, values), outside, int(np.searchsorted(labels, background or 0))
-    )
+    if is_alone or has_model or outside is not None:
+        labels = np.union1d(labels, [background])
+    indices, background = np.searchsorted(labels, values), int(np.searchsorted(labels, background))
+    return Marks(labels, pixels, indices, outside, background, box, points, is_alone)

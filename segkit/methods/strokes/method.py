@@ -6,9 +6,11 @@ from typing import Any, ClassVar
 import numpy as np
 
 from segkit import defaults
+from segkit._support import checks
 from segkit.errors import SegkitError, warn
 from segkit.features.loading import given_features
 from segkit.io.rasters.raster import Raster
+from segkit.methods.clicks.model import load_click_model
 from segkit.methods.method import ClassMethod
 from segkit.methods.strokes.api import grow
 from segkit.metrics.loading import load_metric
@@ -39,16 +41,22 @@ class Grow(ClassMethod):
     points: Any = None
     box: Any = None
     names: Any = None
+    model: Any = None
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        self.metric = load_metric(self.metric)
-        self.features = given_features(self.features, self.device)
+        if self.model is None:
+            self.metric = load_metric(self.metric)
+            self.features = given_features(self.features, self.device)
+        else:
+            self.metric = None if self.metric == defaults.METRIC else self.metric
+            checks.refuse("cannot be used with a model", metric=self.metric, detail=self.detail, features=self.features)
+            self.model = load_click_model(self.model, self.device)
 
     def run(self, image: Raster, mask: np.ndarray | None = None, seeds: np.ndarray | None = None) -> ClassMap:
         if seeds is not None:
             _check_background(seeds)
-        marks = {"points": self.points, "box": self.box, "names": self.names}
-        if self.box is not None:  # otherwise it is only the class that has no objects
+        marks = {"points": self.points, "box": self.box, "names": self.names, "model": self.model}
+        if self.box is not None or self.model:  # otherwise it is only the class that has no objects
             marks["background"] = self.background
         return grow(image, seeds, metric=self.metric, detail=self.detail, features=self.features, mask=mask, **marks)
