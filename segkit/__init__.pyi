@@ -12,7 +12,7 @@ from .io.labels import read_labels, write_labels
 from .io.rasters.opening import open_raster
 from .io.rasters.raster import Raster
 from .methods.classes import Classifier, classify, load_classifier
-from .methods.counting.method import count
+from .methods.counting.method import count, count_volume
 from .methods.hierarchy.hierarchy import Hierarchy, RegionGraph, load_hierarchy
 from .methods.hierarchy.merging.loading import load_merge_model
 from .methods.hierarchy.merging.model import MergeModel
@@ -20,6 +20,7 @@ from .methods.segment import build_hierarchy, mean_shift_filter, segment
 from .methods.strokes import grow
 from .methods.superpixels import superpixels
 from .metrics import load_metric
+from .regions.volumes.linking import link_slices
 from .report.benchmark.api import benchmark
 from .report.progress_bars import show_progress
 from .results.class_map import ClassMap
@@ -30,9 +31,9 @@ from .running.batch import BatchResult, run_batch
 __all__ = [
     "BatchResult", "Cancelled", "ClassMap", "Classifier", "DataError", "FeatureError", "FeatureSource", "Hierarchy",
     "ImageError", "MergeModel", "MetricError", "Objects", "Raster", "RegionGraph", "SegkitError", "SegkitWarning",
-    "Segmentation", "SolverError", "__version__", "benchmark", "build_hierarchy", "classify", "count", "evaluation",
-    "explore", "grow", "learning", "load_classifier", "load_features", "load_hierarchy", "load_merge_model",
-    "load_metric", "mean_shift_filter", "measure", "metrics", "monitor", "open_raster", "read_image",
-    "read_labels", "report", "run_batch", "segment", "show_progress", "superpixels", "tiled", "to_colours",
-    "write_labels",
+    "Segmentation", "SolverError", "__version__", "benchmark", "build_hierarchy", "classify", "count", "count_volume",
+    "evaluation", "explore", "grow", "learning", "link_slices", "load_classifier", "load_features", "load_hierarchy",
+    "load_merge_model", "load_metric", "mean_shift_filter", "measure", "metrics", "monitor", "open_raster",
+    "read_image", "read_labels", "report", "run_batch", "segment", "show_progress", "superpixels", "tiled",
+    "to_colours", "write_labels",
 ]  # fmt: skip

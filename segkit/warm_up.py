@@ -67,6 +67,7 @@ def _classes(folder: Path) -> None:
 
 def _superpixels_and_outputs(folder: Path) -> None:
     segkit.count(_PHOTO).table()
+    segkit.link_slices([_MASK, _MASK])
     for image in _images():
         result = segkit.superpixels(image, n_segments=20)
         result.regions()

@@ -1,30 +1,31 @@
 """Measuring anybody's label image."""
 
-from dataclasses import replace
-from pathlib import Path
+from dataclasses import dataclass, replace
+from functools import partial
+from itertools import takewhile
 from typing import Any
 
 import numpy as np
 
 from segkit.composites import Origin
-from segkit.datasets.objects import explained, find_objects
-from segkit.datasets.truths import Source, as_source, is_annotation_file, needs_placing, placed_on, read_truths
+from segkit.datasets.objects import find_objects
+from segkit.datasets.truths import Source, as_source, read_truths
 from segkit.errors import ImageError
 from segkit.formats.aligning import labels_of_array
-from segkit.io.folders import is_image_file
-from segkit.io.labels import read_labels_with
-from segkit.io.pixel_size import checked_pixel_size
 from segkit.io.rasters.opening import as_raster, open_with
 from segkit.io.rasters.raster import Raster
-from segkit.io.readers.registry import count_frames
 from segkit.io.reading import Reading
+from segkit.io.slices import Slices, image_slices, label_slices
 from segkit.io.windows import Window
 from segkit.regions.numbering import by_value
+from segkit.regions.volumes.numbering import numbered_volume
+from segkit.results.cells import checked_distance
 from segkit.results.class_map import ClassMap
 from segkit.results.intensities import STATISTICS
 from segkit.results.objects import Objects
 from segkit.results.region_table import Columns
 from segkit.results.segmentation import Segmentation
+from segkit.results.volumes import Volumes
 
 
 def _identities(values: np.ndarray, names: dict[int, str]) -> Columns:
@@ -38,70 +39,110 @@ def _identities(values: np.ndarray, names: dict[int, str]) -> Columns:
     return {"label": counted} if n_values == 1 else {"label": counted, "value": values}
 
 
-def _table(source: Source, raster: Raster | None, reading: Reading, background: int | None, numbered: bool) -> Columns:
-    if numbered:
-        source = replace(read_truths([source], reading), holds="numbers")
-    (numbers, values), mask = find_objects([source], reading, None, background=background)
-    raster = (raster or as_raster(np.zeros(numbers.shape, np.uint8))).loaded()
-    numbers = labels_of_array(numbers, raster, "the label image").read(Window.whole(raster.shape)).labels
-    numbers, in_sight = by_value(numbers, numbers > 0)
-    found = Segmentation(numbers, len(in_sight), np.empty((0, 0, 3), np.uint8), origin=Origin(raster, None))
-    table = Objects(found, None, checked_pixel_size(reading.pixel_size)).table()
-    del table["label"]
-    table = _identities(values[in_sight - 1], mask.names) | table
+@dataclass
+class Measuring:
+    """The arguments of `measure`."""
+
+    background: int | None = None
+    numbered: bool = False
+    expand: Any = None
+    zones: Any = None
+    zone_field: str | None = None
+
+    def __post_init__(self) -> None:
+        self.expand = checked_distance(self.expand)
+
+    def of_plane(self, source: Source, raster: Raster | None, reading: Reading, has_image: bool) -> Columns:
+        """Without an image, a `raster` only tells the size and the place."""
+        if self.numbered:
+            source = replace(read_truths([source], reading), holds="numbers")
+        (numbers, values), mask = find_objects([source], reading, None, background=self.background)
+        raster = raster or as_raster(np.zeros(numbers.shape, np.uint8))
+        numbers = on_grid_of(raster, numbers)
+        numbers, in_sight = by_value(numbers, numbers > 0)
+        origin = Origin(raster.loaded(), None)
+        found = Segmentation(numbers, len(in_sight), np.empty((0, 0, 3), np.uint8), origin=origin)
+        objects = Objects(found, None, reading.pixel_size).with_cells(self.expand)
+        table = _in_order(objects.table(zones=self.zones, zone_field=self.zone_field), values[in_sight - 1], mask.names)
+        return table if has_image else {name: table[name] for name in table if name.split("_")[-1] not in STATISTICS}
+
+    def of_volume(self, labels: Slices[np.ndarray], first: Raster, images: Slices[Raster] | None) -> Columns:
+        """The `first` slice tells the sizes."""
+        if images and len(images) != len(labels):
+            raise ImageError(f"the labels have {len(labels)} slices, but the image has {len(images)}")
+        numbers, values = numbered_volume(labels.mapped(partial(on_grid_of, first)), self.background, self.numbered)
+        volumes = Volumes(numbers, len(values), first, images).with_cells(self.expand)
+        volumes.zones = volumes.chosen_zones(self.zones, self.zone_field)
+        return _in_order(volumes.table, values, {})
+
+
+def on_grid_of(raster: Raster, labels: np.ndarray) -> np.ndarray:
+    """At its window and pyramid level."""
+    return labels_of_array(labels, raster, "the label image").read(Window.whole(raster.shape)).labels
+
+
+def _in_order(table: Columns, values: np.ndarray, names: dict[int, str]) -> Columns:
+    """With the labels that the objects came with, and sorted by them."""
+    identities, before = _identities(values, names), takewhile("label".__ne__, table)
+    table = dict.fromkeys([*before, *identities]) | table | identities
     order = np.argsort(table["label"], kind="stable")
     return {name: column[order] for name, column in table.items()}
 
 
-def _without_bands(table: Columns) -> Columns:
-    return {name: column for name, column in table.items() if name.rpartition("_")[2] not in STATISTICS}
-
-
 def measure(
-    labels: Any, image: Any = None, *, pixel_size: Any = None, background: int | None = None, numbered: bool = False
+    labels: Any,
+    image: Any = None,
+    *,
+    pixel_size: Any = None,
+    z_spacing: Any = None,
+    background: int | None = None,
+    numbered: bool = False,
+    expand: float | str | None = None,
+    zones: Any = None,
+    zone_field: str | None = None,
 ) -> Columns:
-    """Measure the objects of any label image, as `Objects.table` does.
+    """Measure the objects of any label image or volume, as `Objects.table` does.
 
     Parameters
     ----------
     labels : (H, W) integers, in which each object has its own number. In a mask or a class map, each connected
-        component is an object. Of a `ClassMap`, its `objects()` are measured.
+        component is an object. Of a `ClassMap`, its `objects()` are measured. A (Z, H, W) array is a volume, and is
+        read a slice at a time.
     image : an array or a `Raster`, whose bands are measured as they are stored. `open_raster` also brings a file's
-        pixel size.
-    pixel_size : such as "0.5um", in place of the image's own.
+        pixel size. A volume's array may have an axis of channels, and a raster of one slice stands for its whole stack.
+    pixel_size, z_spacing : such as "0.5um", in place of the image's own.
     background : the value that is no object. By default 0, unless another value surrounds the rest.
     numbered : each value is one object, however far apart its pixels lie, as in scikit-image's `regionprops`.
+    expand : as for `Objects.with_cells`.
+    zones, zone_field : as for `ClassMap.table`.
 
     Returns
     -------
-    One array per column, with a row for each object in ascending order of `label`.
+    One array per column, with a row for each object in ascending order of `label`. A volume has these for shapes:
+
+    - `volume` in voxels, and the centroid's `slice`, `row` and `column`
+    - the box: `front`, `top`, `left`, and the exclusive `back`, `bottom` and `right`; and whether it `touches_edge`
+    - `major_axis` and `minor_axis` of the ellipsoid with the same moments
+    - with both sizes, in the pixel size's unit: `volume_um3`; the centroid's `z_um`, `y_um` and `x_um`; the box's
+      `depth_um`, `height_um` and `width_um`; and the axes
 
     Examples
     --------
     >>> table = segkit.measure([[7, 7, 0, 3]], np.uint16([[100, 300, 0, 4000]]))
     >>> table["label"].tolist(), table["band_1_mean"].tolist()
     ([3, 7], [4000.0, 200.0])
+    >>> segkit.measure(np.array([[[0, 4, 4]], [[0, 4, 0]]]), pixel_size="0.5um", z_spacing="2um")["volume_um3"].tolist()
+    [1.5]
     """
     if isinstance(labels, ClassMap):
         labels, background = labels.objects(background=background), None
+    how = Measuring(background, numbered, expand, zones, zone_field)
+    reading = Reading(pixel_size=pixel_size, z_spacing=z_spacing)
+    if np.ndim(labels) == 3:
+        slices, shape = label_slices(labels)
+        images = None if image is None else image_slices(image, reading, shape)
+        return how.of_volume(slices, images[0] if images else open_with(slices[0], reading), images)
     if np.ndim(labels) != 2 or not np.size(labels):
-        raise ImageError(f"labels are a 2-D array, not one of shape {np.shape(labels)}")
+        raise ImageError(f"labels are a 2-D or 3-D array, not one of shape {np.shape(labels)}")
     raster = None if image is None else as_raster(image)
-    table = _table(as_source(labels, "the labels"), raster, Reading(pixel_size=pixel_size), background, numbered)
-    return _without_bands(table) if image is None else table
-
-
-def measure_files(labels: Path, image: Path | None, background: int | None, numbered: bool, **options: Any) -> Columns:
-    """Labels on a map are brought onto the image's grid. A stack of labels is read at the image's frame."""
-    reading, is_array = Reading(**options), labels.suffix.lower() == ".npy"
-    raster = None if is_array and not image else open_with(image or labels, reading)
-    if reading.frame is not None and is_image_file(labels) and count_frames(labels) > 1:
-        source = as_source(read_labels_with(labels, replace(reading.for_labels(), frame=reading.frame)), str(labels))
-    elif raster and (is_annotation_file(labels) or needs_placing(labels)):
-        [source] = placed_on(lambda: raster, [labels], None, {})
-    else:
-        source = explained(labels, reading)
-    if raster:  # which has the given pixel size already, as it is at its pyramid level
-        reading = replace(reading, pixel_size=None)
-    table = _table(source, raster, reading, background, numbered)
-    return table if image else _without_bands(table)
+    return how.of_plane(as_source(labels, "the labels"), raster, reading, image is not None)

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
-from roifile import ROI_OPTIONS, ROI_TYPE, ImagejRoi
+from roifile import ROI_TYPE, ImagejRoi
 
 from segkit._support.files import PathLike, atomic_file
 from segkit.errors import SegkitError
@@ -28,7 +28,7 @@ def _roi(rings: list[np.ndarray]) -> Any:
     """A polygon, or for holes and parts a composite."""
     corners = np.concatenate(rings)
     (left, top), (right, bottom) = corners.min(axis=0).tolist(), corners.max(axis=0).tolist()
-    roi = ImagejRoi(left=left, top=top, right=right, bottom=bottom, options=ROI_OPTIONS.NONE)
+    roi = ImagejRoi(left=left, top=top, right=right, bottom=bottom)
     if len(rings) > 1 or max(right, bottom) > _LARGEST_WHOLE:
         steps = np.concatenate([_steps(ring) for ring in rings]).astype(np.float32)
         roi.roitype, roi.multi_coordinates, roi.shape_roi_size = ROI_TYPE.RECT, steps, len(steps)
@@ -40,7 +40,7 @@ def _roi(rings: list[np.ndarray]) -> Any:
     return roi
 
 
-def rois_of(shapes: Shapes, raster: Raster) -> Iterator[Any]:
+def rois_of(shapes: Shapes, raster: Raster, of_volume: bool = False) -> Iterator[Any]:
     """Named as in nucleus-7. They lie on the image's whole file, at the frame that the raster was read from."""
     top, left = (raster.reading.window or (0, 0))[:2]
     scale, place = np.array(raster.placement.coarsening[::-1]), raster.place_in_stack
@@ -49,6 +49,8 @@ def rois_of(shapes: Shapes, raster: Raster) -> Iterator[Any]:
         roi = _roi([np.rint(ring).astype(np.int32) for ring in rings])
         # roifile miscounts the characters that take two units of UTF-16.
         roi.name = re.sub("[^ -\ud7ff\ue000-\uffff]", "_", f"{shapes.class_name(label) or 'object'}-{label}")
+        if of_volume:  # an object has a ROI in each of its slices, which ImageJ tells apart by their places
+            roi.name += f"-{place.z + 1:04}-{(roi.top + roi.bottom) // 2:04}-{(roi.left + roi.right) // 2:04}"
         if sum(count > 1 for count in (place.n_channels, place.n_slices, place.n_times)) > 1:  # a hyperstack
             roi.z_position, roi.t_position = place.z + 1, place.t + 1
         elif place.has_other_frames:

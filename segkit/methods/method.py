@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Collection
 from dataclasses import dataclass, fields
 from functools import cached_property
+from pathlib import Path
 from typing import Any, ClassVar
 
 import numpy as np
@@ -15,7 +16,9 @@ from segkit._support.source import source_digest
 from segkit.composites import Composite, composite_under
 from segkit.errors import SegkitError
 from segkit.formats.outputs import CELL_OUTPUTS, OBJECT_OUTPUTS, OUTPUTS
+from segkit.io.rasters.opening import open_with
 from segkit.io.rasters.raster import Raster
+from segkit.io.reading import Reading
 from segkit.metrics.loading import load_metric
 from segkit.results.cells import checked_distance
 from segkit.results.corrections import Corrections
@@ -42,6 +45,10 @@ class Method(ABC):
     gives: ClassVar[tuple[str, ...]] = ("segments",)
     label_images: ClassVar[dict[str, str]] = {"mask": "mask"}  # the arguments of `run`, with their names in messages
     default_tile: ClassVar[int | None] = None  # None if it cannot work in tiles
+
+    def open(self, path: Path, reading: Reading) -> Raster:
+        """What `run` gets of a batch's file."""
+        return open_with(path, reading)
 
     @abstractmethod
     def run(self, image: Raster, mask: np.ndarray | None = None) -> LabelMap:

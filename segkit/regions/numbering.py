@@ -49,32 +49,42 @@ def _without_blends(labels: np.ndarray, components: Numbered) -> np.ndarray | No
     return None
 
 
-def _are_classes(components: Numbered, areas: np.ndarray) -> bool:
-    values, indices = np.unique(components.values, return_inverse=True)
+def are_classes(values: np.ndarray, areas: np.ndarray) -> bool:
+    """Of the components."""
+    values, indices = np.unique(values, return_inverse=True)
     largest = np.zeros(len(values))
     np.maximum.at(largest, indices, areas)
     is_large = areas >= _CRUMB_SHARE * largest[indices]
     return len(values) == 1 or is_large.sum() >= 2 * len(values) or len(areas) >= 10 * len(values)
 
 
-def _join_parts(components: Numbered, areas: np.ndarray) -> Numbered:
-    """Something may hide the middle of an object, so a component takes the smaller ones of its value that lie within
-    twice its length. Those further off are other objects, whose number was used again."""
-    boxes = ndimage.find_objects(components.numbers)
-    starts = np.array([(rows.start, columns.start) for rows, columns in boxes])
-    stops = np.array([(rows.stop, columns.stop) for rows, columns in boxes])
-    order = np.lexsort((-areas, components.values))
-    numbers, values = np.zeros(len(areas) + 1, np.int32), []
-    for waiting in np.split(order, np.flatnonzero(np.diff(components.values[order])) + 1):
+def joined_parts(
+    values: np.ndarray, areas: np.ndarray, starts: np.ndarray, stops: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """From the components, with their boxes' corners: each one's object, from 0, and each object's value.
+
+    Something may hide the middle of an object, so a component takes the smaller ones of its value that lie within
+    twice its length. Those further off are other objects, whose number was used again.
+    """
+    order, objects, leaders = np.lexsort((-areas, values)), np.zeros(len(areas), np.int32), list[int]()
+    for waiting in np.split(order, np.flatnonzero(np.diff(values[order])) + 1):
         while len(waiting):
             largest = waiting[0]
             gaps = np.maximum(starts[waiting] - stops[largest], starts[largest] - stops[waiting]).max(axis=1)
             is_part = gaps <= 2 * (stops[largest] - starts[largest]).max()
             is_part |= areas[waiting] < _CRUMB_SHARE * areas[largest]
-            values.append(components.values[largest])
-            numbers[waiting[is_part] + 1] = len(values)
+            objects[waiting[is_part]] = len(leaders)
+            leaders.append(largest)
             waiting = waiting[~is_part]
-    return Numbered(numbers[components.numbers], np.array(values))
+    return objects, values[leaders]
+
+
+def _join_parts(components: Numbered, areas: np.ndarray) -> Numbered:
+    boxes = ndimage.find_objects(components.numbers)
+    starts = np.array([(rows.start, columns.start) for rows, columns in boxes])
+    stops = np.array([(rows.stop, columns.stop) for rows, columns in boxes])
+    objects, values = joined_parts(components.values, areas, starts, stops)
+    return Numbered(np.append(np.int32(0), objects + 1)[components.numbers], values)
 
 
 def numbered_objects(labels: np.ndarray, counted: np.ndarray, background: int | None) -> Numbered:
@@ -93,4 +103,4 @@ def numbered_objects(labels: np.ndarray, counted: np.ndarray, background: int | 
     if n_values > 1 and (crisp := _without_blends(labels, components)) is not None:
         components = by_component(crisp, inside(crisp))
     areas = np.bincount(components.numbers.ravel())[1:]
-    return components if not len(areas) or _are_classes(components, areas) else _join_parts(components, areas)
+    return components if not len(areas) or are_classes(components.values, areas) else _join_parts(components, areas)

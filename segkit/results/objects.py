@@ -1,6 +1,6 @@
 """Objects, numbered and measured."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -155,7 +155,14 @@ class Objects(LabelMap):
         in_units = unit_columns(self._numbers, shapes, self.ruler) if self.ruler and self.ruler.unit else {}
         return shape_columns(shapes, self.shape, self.ruler), in_units, shapes.last_windows
 
-    def _class_columns(self, classes: Classes) -> Columns:
+    @property
+    def class_names(self) -> dict[int, str]:
+        """For segkit's own use, as is the next."""
+        return self._classes.names if self._classes else {}
+
+    def class_columns(self) -> Columns:
+        if (classes := self._classes) is None:
+            return {}
         indices, confidence = np.zeros(self.n_objects, np.intp), Statistics(self.n_objects)
         for window in self.windows():
             numbers = self.read(window)
@@ -183,7 +190,7 @@ class Objects(LabelMap):
     @cached_property
     def _columns(self) -> Columns:
         classes, (in_pixels, in_units, _) = self._classes, self._geometry
-        table = {"label": np.arange(1, self.n_objects + 1)} | (self._class_columns(classes) if classes else {})
+        table = {"label": np.arange(1, self.n_objects + 1)} | self.class_columns()
         table |= in_pixels
         if classes:
             table["confidence"] = table.pop("confidence")  # it follows the shapes
@@ -265,8 +272,7 @@ class Objects(LabelMap):
 
     def counts(self) -> dict[int, int]:
         """How many objects each class has, by its value."""
-        names = self._classes.names if self._classes else {}
-        return {value: int((self._columns["class"] == value).sum()) for value in names}
+        return {value: int((self._columns["class"] == value).sum()) for value in self.class_names}
 
     def save_table(
         self, path: PathLike, *, image: PathLike | None = None, zones: Any = None, zone_field: str | None = None
@@ -337,14 +343,18 @@ class Objects(LabelMap):
         return png_bytes(self.overlay())
 
 
-def write_object_table(path: PathLike, table: Columns, image: Any) -> None:
-    name = Path(image).name if image else ""
+def table_rows(table: Mapping[str, Any]) -> Iterator[tuple[Any, ...]]:
     # Float32 confidences and sums of many values end in noise. Whole numbers keep every digit.
     columns = (
         [x if x.is_integer() else float(f"{x:.10g}") for x in each.tolist()]
         if each.dtype.kind == "f"
         else each.tolist()
-        for each in table.values()
+        for each in map(np.asarray, table.values())
     )
-    rows = ((name, *row, TABLE_FORMAT_VERSION) for row in zip(*columns, strict=True))
+    return zip(*columns, strict=True)
+
+
+def write_object_table(path: PathLike, table: Columns, image: Any) -> None:
+    name = Path(image).name if image else ""
+    rows = ((name, *row, TABLE_FORMAT_VERSION) for row in table_rows(table))
     write_csv(path, ["image", *table, "format_version"], rows)

@@ -22,7 +22,6 @@ from segkit.io.label_tiffs import TIFF_SUFFIXES
 from segkit.io.labels import PNG_LABEL_LIMIT
 from segkit.io.notes import Note
 from segkit.io.rasters.gdal_files import related_files
-from segkit.io.rasters.opening import open_with
 from segkit.io.rasters.raster import Raster
 from segkit.io.readers.channel_files import open_image
 from segkit.io.readers.frames import files_read
@@ -121,7 +120,7 @@ def tiled_and_on_map(
         try:
             if not (file := open_image(image, reading)).reads_windows:
                 return bool(tile), reading.georeference and file.placement(reading.frame).is_on_map
-            raster = open_with(image, reading)
+            raster = method.open(image, reading)
         except (SegkitError, OSError):
             return False, False
     if tile is not None or method.default_tile is None or raster.window.size <= defaults.TILED_FROM_PIXELS:
@@ -192,7 +191,7 @@ def _label_and_write(job: Job) -> Record:
     if job.settings.skip_existing and (earlier := job.files.finished(key)):
         return {"status": "skipped", f"n_{method.gives[0]}": earlier.n_segments, "outputs": earlier.paths} | provenance
     job.files.check_owners()
-    image = open_with(job.files.image, job.reading)
+    image = method.open(job.files.image, job.reading)
     zones = open_zones(job.zones, image, job.settings.zone_field) if job.zones else None
     with _labelled(job, image) as found:
         corrections = None if job.corrected is None else Corrections(image, job.corrected)

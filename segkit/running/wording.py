@@ -162,8 +162,11 @@ def _steps(settings: Mapping[str, Any], method: Any) -> Iterator[str]:
         yield f"Specks and holes of under {settings['sieve']} pixels were removed."
     if settings.get("split") and not getattr(getattr(method, "model", None), "has_objects", False):
         yield "Objects that touched were parted by a watershed."
+    if settings.get("volume"):
+        yield "Objects were found in each slice, joined in depth by their overlap, and parted where that narrowed."
     if "objects" in method.gives and settings["min_size"] > 1:
-        yield f"Objects of under {settings['min_size']} pixels were not counted."
+        unit = "voxels" if settings.get("volume") else "pixels"
+        yield f"Objects of under {settings['min_size']} {unit} were not counted."
     if settings.get("corrections"):
         yield "Corrections made by hand took the place of the model's results."
     if settings.get("expand"):

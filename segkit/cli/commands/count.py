@@ -21,6 +21,7 @@ def _flags(
     min_size: Annotated[int, Option(metavar="PIXELS", help="Leave out objects of a smaller area.")] = 1,
     zones: Zones = None,
     zone_field: ZoneField = None,
+    volume: Annotated[bool, Option("--volume", help="Join a stack's slices into objects in three dimensions.")] = False,
     expand: Expand = None,
     corrections: Corrections = False,
 ) -> dict[str, Any]:

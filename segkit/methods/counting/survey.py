@@ -69,6 +69,11 @@ def _why_unfamiliar(parts: list[Found], counter: Counter) -> str | None:
     return None
 
 
+def look_at(counter: Counter, read: Read, view: View, part: Window) -> Found:
+    planes, valid = view.planes(read, part)
+    return Found.of(part, counter.graph.estimates(planes), valid, counter.settings)
+
+
 def survey(
     counter: Counter, read: Read, shape: tuple[int, int], lattice: Lattice, diameter: float | None, aspect: float = 1
 ) -> Survey:
@@ -79,11 +84,8 @@ def survey(
         height, width = (
             max(1, round(side * zoom * aspect**power)) for side, power in zip(shape, (0.5, -0.5), strict=True)
         )
-        view, parts = View(shape, (height, width), stretch), []
-        for part in _parts(view, lattice):
-            planes, valid = view.planes(read, part)
-            parts.append(Found.of(part, counter.graph.estimates(planes), valid, settings))
-        return view, parts
+        view = View(shape, (height, width), stretch)
+        return view, [look_at(counter, read, view, part) for part in _parts(view, lattice)]
 
     def is_usual(seen: float) -> bool:
         return settings.least_diameter <= seen <= settings.most_diameter
