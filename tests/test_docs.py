@@ -28,6 +28,7 @@ ROOT = Path(__file__).parent.parent
 PAGES = sorted([ROOT / "README.md", *ROOT.glob("docs/*.md"), *ROOT.glob("[dem]*/*.md")])
 NEEDS_A_NETWORK = ROOT / "docs/features.md"  # test_networks.py runs it
 TUTORIAL = ROOT / "docs/objects.md"
+VOLUMES = ROOT / "docs/volumes.md"  # test_volumes.py runs it
 TRAIN_AND_JUDGE = (ROOT / "README.md", ROOT / "docs/training.md")  # a verdict trains again for each fold
 
 pytestmark = pytest.mark.filterwarnings("ignore::segkit.SegkitWarning")
@@ -39,7 +40,7 @@ def page_name(page):
 
 def pages_with_code():
     for page in sorted(set(PAGES)):
-        if MANUAL_BLOCK.search(page.read_text("utf-8")) and page not in (NEEDS_A_NETWORK, TUTORIAL):
+        if MANUAL_BLOCK.search(page.read_text("utf-8")) and page not in (NEEDS_A_NETWORK, TUTORIAL, VOLUMES):
             yield pytest.param(page, id=page_name(page), marks=[pytest.mark.slow] if page in TRAIN_AND_JUDGE else [])
 
 

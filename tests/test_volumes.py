@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import tifffile
+from helpers import run_manual_page
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays
@@ -277,3 +278,16 @@ def test_what_a_volume_cannot_do_is_refused(cli, flags, cause):
     Image.fromarray(IMAGE[8]).save("flat.png")
     [error] = cli("count", "--volume", *flags.split()).errors
     assert cause in error and not list(Path().glob("*_objects*"))
+
+
+def test_the_manual_and_its_tracks(cli, photo, own_dataset):
+    """Two nuclei pass each other, so that their numbers change places."""
+    pytest.importorskip("laptrack")
+    write_stack("stack.tif", IMAGE[3:12, :32])
+    t, y, x = np.mgrid[:4, :64, :64]
+    movie = (np.hypot(y - 16 - 10 * t, x - 16) < 10) * 900 + (np.hypot(y - 46 + 10 * t, x - 46) < 10) * 700
+    write_stack("movie.tif", movie, "TYX")
+    run_manual_page(Path(__file__).parent.parent / "docs/volumes.md", cli, photo, own_dataset)
+    tracks = read_table("tracks.csv")
+    assert len(tracks) == 8 and len(set(zip(tracks["track_id"], tracks["band_1_median"], strict=True))) == 2
+    assert len(set(tracks["track_id"])) == 2 and len(set(tracks["label"][tracks["track_id"] == 0])) == 2
