@@ -241,6 +241,12 @@ def test_count_gives_a_row_for_each_ball(cli):
     assert read_table("a_objects_measured.csv")["band_2_sum"].tolist() == table["band_2_sum"].tolist()
 
 
+def test_blur_in_depth_adds_little_to_a_volume():
+    ball = balls(1)[:34:2, :32, :32] == 1
+    found = segkit.count_volume(ndimage.gaussian_filter(ball * 1000.0, (2.5, 1, 1)))
+    assert found.max() == 1 and found.sum() < 1.5 * ball.sum()
+
+
 def test_a_mask_and_a_least_size_hold_in_volumes():
     found = segkit.count_volume(IMAGE[:, :32], mask=np.indices((32, 66))[1] < 38, min_size=1000)
     assert f1(found, np.where(BALLS <= 2, BALLS, 0)[:, :32]) == 1 and not found[..., 38:].any()

@@ -19,7 +19,7 @@ from segkit.results.volumes import VolumeClasses, Volumes
 from segkit.tiling.lattice import Lattice
 
 _SLICES_SURVEYED = 4
-_DARKEST = 0.01
+_DARKEST = 0.1  # nearer to the ground, a brightness says nothing of the focus
 
 
 def _read(composite: Composite, mask: Any) -> tuple[np.ndarray, np.ndarray]:

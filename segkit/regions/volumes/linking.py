@@ -14,7 +14,7 @@ from scipy import ndimage
 from segkit._support.jit import lean_kernel, subroutine
 from segkit.errors import ImageError
 from segkit.io.slices import Slices, label_slices
-from segkit.regions.volumes.sections import Overlaps, counted_from, section_numbers
+from segkit.regions.volumes.sections import Overlaps, counted_from, in_order_of_appearance, section_numbers
 
 
 class Rule(NamedTuple):
@@ -24,6 +24,7 @@ class Rule(NamedTuple):
     gap: float = 0.9  # an overlap across a missed section counts only so much
     within: float = 0.7  # a section lies within another if they share this much of it
     crumb_slices: int = 2  # the most that a stray piece of an object spans
+    faded: float = 0.65  # at an object's ends, sections under this share of its greatest brightness are only blur
 
 
 RULE = Rule()
@@ -126,27 +127,44 @@ class Links(NamedTuple):
         return int(self.objects.max(initial=0))
 
 
-def link(sections: Sections, min_size: int = 1, rule: Rule = RULE) -> Links:
-    """`min_size` is the fewest voxels that count as an object."""
+def _are_in_focus(sections: Sections, objects: np.ndarray, rule: Rule) -> np.ndarray:
+    """Whether each section lies from the first of its object's bright ones to the last."""
+    peaks = np.zeros_like(sections.brightness)
+    np.maximum.at(peaks, objects, sections.brightness)
+    is_bright = sections.brightness >= rule.faded * peaks[objects]
+    firsts, lasts = np.full((2, len(objects)), [[np.iinfo(np.int32).max], [0]], np.int32)
+    np.minimum.at(firsts, objects[is_bright], sections.slices[is_bright])
+    np.maximum.at(lasts, objects[is_bright], sections.slices[is_bright])
+    return (firsts[objects] <= sections.slices) & (sections.slices <= lasts[objects])
+
+
+def _roots(sections: Sections, rule: Rule) -> tuple[np.ndarray, np.ndarray]:
+    """For each section, the one that stands for its object. And (n, 2) pairs that were joined across a gap."""
     parents, (earlier, later, pixels) = _wholes(sections, rule), sections.overlaps
     areas = np.bincount(parents, sections.areas, len(parents)).astype(np.int32)
     earlier, later, pixels = Overlaps.counted(parents[earlier], parents[later], pixels)
-    pixels = pixels * np.where(sections.slices[later] - sections.slices[earlier] > 1, np.float32(rule.gap), 1)
+    is_gap = sections.slices[later] - sections.slices[earlier] > 1
+    pixels = np.where(is_gap, rule.gap * pixels, pixels).astype(np.float32)
     order = np.argsort(-pixels * np.minimum(sections.brightness[earlier], sections.brightness[later]), kind="stable")
-    overlaps = Overlaps(earlier[order], later[order], pixels[order])
-    wholes, is_joined = sections._replace(areas=areas, overlaps=overlaps), np.zeros(len(order), bool)
+    wholes = sections._replace(areas=areas, overlaps=Overlaps(earlier[order], later[order], pixels[order]))
     growing = _Growing(parents, sections.slices.copy(), sections.slices.copy(), parents.copy())
+    is_joined = np.zeros(len(order), bool)
     _join(wholes, growing, rule, is_joined)
     _gather_crumbs(wholes, growing, rule)
     while (parents[parents] != parents).any():
         parents = parents[parents]
-    _, beginnings, objects = np.unique(parents, return_index=True, return_inverse=True)
-    kept = np.flatnonzero(np.bincount(objects, sections.areas) >= min_size)
-    numbers = np.zeros(len(beginnings), np.int32)
-    numbers[kept[np.argsort(beginnings[kept])]] = np.arange(1, len(kept) + 1)
-    pairs = np.column_stack([overlaps.earlier[is_joined], overlaps.later[is_joined]])
-    bridges = pairs[np.diff(sections.slices[pairs]).ravel() == 2]
-    return Links(sections.slices, numbers[objects], bridges[np.argsort(bridges[:, 0])])
+    bridges = np.sort(order[is_joined & is_gap[order]])
+    return parents, np.column_stack([earlier[bridges], later[bridges]])
+
+
+def link(sections: Sections, min_size: int = 1, rule: Rule = RULE) -> Links:
+    """`min_size` is the fewest voxels that count as an object."""
+    roots, bridges = _roots(sections, rule)
+    is_kept = _are_in_focus(sections, roots, rule)
+    is_kept &= np.bincount(roots, sections.areas * is_kept)[roots] >= min_size
+    objects = np.zeros(len(roots), np.int32)
+    objects[is_kept] = in_order_of_appearance(roots[is_kept])
+    return Links(sections.slices, objects, bridges[is_kept[bridges].all(axis=1)])
 
 
 def _halfway(one: np.ndarray, other: np.ndarray) -> np.ndarray:

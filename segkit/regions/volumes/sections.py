@@ -41,10 +41,15 @@ def counted_from(first: int, numbers: np.ndarray) -> np.ndarray:
     return np.where(numbers > 0, numbers + np.int32(first - 1), np.int32(-1))
 
 
+def in_order_of_appearance(values: np.ndarray) -> np.ndarray:
+    """Renumbered from 1."""
+    _, firsts, indices = np.unique(values, return_index=True, return_inverse=True)
+    return np.argsort(np.argsort(firsts))[indices] + 1
+
+
 def section_numbers(labels: np.ndarray) -> np.ndarray:
     """One for each positive label, or in a mask for each component. They run in reading order, whatever the labels."""
     components, values = by_component(labels, labels > 0)
-    _, firsts, indices = np.unique(values, return_index=True, return_inverse=True)
-    if len(firsts) in (1, len(values)):
-        return components
-    return np.append(0, np.argsort(np.argsort(firsts))[indices] + 1).astype(np.int32)[components]
+    numbers = in_order_of_appearance(values)
+    is_mask = numbers.max(initial=1) == 1
+    return components if is_mask else np.append(0, numbers).astype(np.int32)[components]
