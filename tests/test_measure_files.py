@@ -122,6 +122,13 @@ def test_slices_that_were_numbered_apart_need_linking(cli, measured):
     assert measured("labels.tif --link", "label", "volume") == [("1", "48"), ("2", "48")]
 
 
+def test_segkits_own_stack_of_slices_is_no_volume(cli):
+    y, x = np.mgrid[:40, :40]
+    write_stack("a.tif", [200 * (np.hypot(y - 20, x - 20) < 11)] * 2, "ZYX")
+    assert cli("count", "a.tif", "--z", "all", "--stack").errors == []
+    assert "slice by slice" in cli("measure", "a_frames_objects.tif").errors[0]
+
+
 def test_zones_hold_in_images_and_volumes(measured):
     write({"labels.png": LABELS, "zones.png": np.uint8(np.indices(LABELS.shape)[1] // 9 + 4)})
     write_stack("labels.tif", [LABELS] * 2, "ZYX")

@@ -138,6 +138,7 @@ def test_sections_stay_whole_whatever_their_numbers(labels, seed):
         (lambda: segkit.link_slices(BALLS / 7), "whole numbers"),
         (lambda: segkit.link_slices(BALLS, out=np.zeros(BALLS.shape)), "array of integers"),
         (lambda: segkit.link_slices(np.arange(300).reshape(1, 1, -1), out=np.zeros((1, 1, 300), "u1")), "too small"),
+        (lambda: segkit.measure(np.dstack(BALLS[7:10])), "seem to be colours"),
         (lambda: segkit.measure(BALLS, IMAGE[1:]), "its labels' shape"),
         (lambda: segkit.measure(BALLS, segkit.open_raster(IMAGE[0])), "whole array"),
         (lambda: segkit.measure(numbered_anew(BALLS)), "slice by slice"),

@@ -84,7 +84,7 @@ def on_grid_of(raster: Raster, labels: np.ndarray) -> np.ndarray:
 def _in_order(table: Columns, values: np.ndarray, names: dict[int, str]) -> Columns:
     """With the labels that the objects came with, and sorted by them."""
     identities, before = _identities(values, names), takewhile("label".__ne__, table)
-    table = dict.fromkeys([*before, *identities]) | table | identities
+    table = {name: table[name] for name in before} | identities | table | identities
     order = np.argsort(table["label"], kind="stable")
     return {name: column[order] for name, column in table.items()}
 

@@ -14,7 +14,9 @@ from segkit.datasets.truths import as_source, is_annotation_file, needs_placing,
 from segkit.errors import ImageError
 from segkit.io.decoded import explaining
 from segkit.io.folders import is_image_file
+from segkit.io.label_stacks import BY_SLICE
 from segkit.io.labels import read_labels_with
+from segkit.io.notes import read_note
 from segkit.io.rasters.opening import open_with
 from segkit.io.rasters.raster import Raster
 from segkit.io.rasters.stacks import ALL, PROJECTION
@@ -58,7 +60,7 @@ class _LabelStack:
             return read_labels_with(self._path, plain.at_frame(reading.frame))
         if self._image and self.lengths != self._own:
             return read_labels_with(self._path, plain.at_frame(chosen_frames(self._image, reading)[0]))
-        place = {axis: raster.position.get(axis, 0) for axis in self._own}
+        place: dict[str, Any] = {axis: raster.position.get(axis, 0) for axis in self._own}
         own_sizes = open_file(self._path).series()
         sizes = own_sizes[min(int(place.get("series", 0)), len(own_sizes) - 1)]
         for axis, unit in {"T": "times", "Z": "slices"}.items():
@@ -112,6 +114,8 @@ def measure_file(path: Path, images: Sequence[Path], how: Measuring, links: bool
     is_volume = bool(array) or ("z" in stack.lengths and "z" not in asked and "frame" not in asked)
     if links and not is_volume:
         raise ImageError(f"--link joins slices in depth, so it needs a stack, and no --z or --frame: {path}")
+    if is_volume and not links and not how.numbered and BY_SLICE in read_note(path):
+        raise ImageError(f"{path} is numbered slice by slice: join them with --link, or measure each with --z all")
     if "frame" not in asked:
         asked = {axis: ALL for axis in stack.lengths if axis != "z"} | asked
     tables = []

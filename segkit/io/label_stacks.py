@@ -13,6 +13,7 @@ from segkit.io.notes import Note, make_note
 from segkit.io.pixel_size import PixelSize
 from segkit.io.rasters.stacks import Sizes
 
+BY_SLICE = "numbered_by_slice"  # in the note of a stack whose numbers start anew in each slice
 _MOST_FOR_IMAGEJ = 2**34  # bytes before compression. It reads no BigTIFF, and labels shrink far more than fourfold.
 
 

@@ -20,7 +20,9 @@ from segkit.io.rasters.opening import open_with
 from segkit.io.rasters.raster import Raster
 from segkit.io.reading import Reading
 
-Slice, Other = TypeVar("Slice"), TypeVar("Other")
+Slice = TypeVar("Slice", covariant=True)
+Other = TypeVar("Other")
+_FEWEST_ROWS = 16  # of a colour picture
 
 
 class Slices(Generic[Slice]):
@@ -87,6 +89,8 @@ def label_slices(labels: Any) -> tuple[Slices[np.ndarray], tuple[int, ...]]:
         raise ImageError(f"the slices differ in shape: {' and '.join(str(each[1:]) for each in sorted(shapes)[:2])}")
     if len(shape := shapes.pop()) != 3 or 0 in shape:
         raise ImageError(f"a volume's labels have the shape (Z, H, W), not {shape}")
+    if shape[2] in (3, 4) and min(shape[:2]) > _FEWEST_ROWS:
+        raise ImageError(f"labels of the shape {shape} seem to be colours, and no volume: read them with read_labels")
     return Slices(shape[0], lambda z: whole_labels(np.asarray(labels[z]))), shape
 
 

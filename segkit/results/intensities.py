@@ -152,7 +152,7 @@ class Intensities:
             self._medians[plane.name].add(part, objects, values)
 
     def columns(self, prefix: str = "") -> Columns:
-        table = {}
+        table: Columns = {}
         for name, own in self._statistics.items():
             found = own.means, np.sqrt(own.variances), own.lowest, own.highest, self._medians[name].values, own.totals
             table |= {f"{prefix}{name}_{kind}": each for kind, each in zip(STATISTICS, found, strict=True)}

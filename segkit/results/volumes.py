@@ -4,6 +4,7 @@ import copy
 import math
 from collections.abc import Iterator
 from functools import cached_property
+from operator import itemgetter
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -82,14 +83,14 @@ class Volumes(LabelMap):
     def with_cells(self, expand: Distance | None) -> "Volumes":
         if expand is None:
             return self
-        valid = self._shown and self._shown.mapped(lambda each: each[1])
+        valid = self._shown.mapped(itemgetter(1)) if self._shown else None
         grown, result = on_disk(cell_slices(self.slices, expand, self._spacing, valid)), copy.copy(self)
         result.cells = Volumes(grown, self._count, self.measured_raster(), self._images)
         return result
 
     @cached_property
     def table(self) -> Columns:
-        raster, cells = self.measured_raster(), self.cells and self.cells.slices
+        raster, cells = self.measured_raster(), self.cells.slices if self.cells else None
         table = {"label": np.arange(1, self._count + 1)} | self._classes.columns
         table |= volume_columns(self.slices, self._count, self._images, self._spacing, cells)
         table |= self._classes.unfamiliar_column(self._count)
@@ -105,7 +106,9 @@ class Volumes(LabelMap):
         assert self._shown
         flat, valid = LabelMap(np.zeros(self.shape, np.uint8), origin=self._origin), self._shown[0][1]
         found = count_table(self.zones, flat, self.table, self._classes.names, lambda window: valid[window.slices])
-        table = {name: found[name] for name in ("zone", "class", "name", "objects", "total_area") if name in found}
+        table: Columns = {
+            name: found[name] for name in ("zone", "class", "name", "objects", "total_area") if name in found
+        }
         table["total_volume"] = voxels = table["total_area"] * len(self.slices)
         table["density"] = table["objects"] / np.where(voxels > 0, voxels, np.nan)
         if (steps := self._spacing.micrometres) is not None:
@@ -139,7 +142,7 @@ class Volumes(LabelMap):
         zoom = np.clip(max(self.shape), *_SIDES_SHOWN) / max(self.shape)
         shape = max(1, round(self.shape[0] * zoom)), max(1, round(self.shape[1] * zoom))
         nearest = np.ix_(*Window.whole(shape).nearest_in(shape, self.shape))
-        labels, cells = self.slices[z][nearest], self.cells and self.cells.slices[z][nearest]
+        labels, cells = self.slices[z][nearest], self.cells.slices[z][nearest] if self.cells else None
         numbers, present = by_value(labels, labels > 0)
         areas, rows, columns = (
             np.bincount(numbers.ravel(), each)[1:] for each in (None, *np.indices(shape).reshape(2, -1))
@@ -148,7 +151,7 @@ class Volumes(LabelMap):
         pixels = resampled(eight_bit(self._shown[z][0]), shape, Resampling.BILINEAR)
         picture = Image.fromarray(super().with_zones(draw_objects(pixels, labels, cells, table)))
         ImageDraw.Draw(picture).text((4, 2), f"z = {z}", "white", font(14), stroke_width=2, stroke_fill="black")
-        return np.pad(picture, ((0, _GUTTER), (0, _GUTTER), (0, 0)), constant_values=255)
+        return np.pad(np.asarray(picture), ((0, _GUTTER), (0, _GUTTER), (0, 0)), constant_values=255)
 
     def overlay(self) -> np.ndarray:
         """Slices from all depths, side by side. An object has one colour and number in all."""

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from segkit.errors import SegkitError
-from segkit.io.label_stacks import write_label_stack
+from segkit.io.label_stacks import BY_SLICE, write_label_stack
 from segkit.io.labels import PNG_LABEL_LIMIT, read_labels_with
 from segkit.io.notes import read_note
 from segkit.io.rasters.opening import open_with
@@ -39,5 +39,6 @@ def gather_labels(path: Path, kind: str, records: Sequence[Record], image: Path,
 
     fits_16_bits = all(labels.min() >= 0 and labels.max() <= PNG_LABEL_LIMIT for labels in planes())
     note = {key: text for key, text in read_note(files[0]).items() if key in _KEPT_IN_NOTE}
+    note |= {BY_SLICE: "yes"} if depth == 1 and "Z" in sizes and kind != "classes" else {}
     dtype = np.uint16 if fits_16_bits else np.int32
     write_label_stack(path, planes(), sizes, dtype, raster.pixel_size, raster.z_spacing, note)

@@ -38,6 +38,8 @@ def measure(
     reading: dict[str, Any],
 ) -> None:
     """Measure each object of anybody's label images, into one table."""
+    import numpy as np
+
     from segkit._support.failures import error_line
     from segkit._support.files import protect_inputs
     from segkit.datasets.mask_pairs import find_masks
@@ -71,7 +73,7 @@ def measure(
                 raise
             line = error_line(error)
             say(f"error: {line if str(mask) in line else f'{mask}: {line}'}")
-            found, n_failed = [{"error": [line]}], n_failed + 1
+            found, n_failed = [{"error": np.array([line])}], n_failed + 1
         names = {"image": image.name} if masks.is_one_file else {"image": str(image), "mask": str(mask)}
         tables += [(names, table) for table in found]
     write_tables(output, tables)

@@ -189,8 +189,9 @@ class Count(ObjectMethod):
         flat = replace(self, volume=False, min_size=1)
         if self._classify:
             composites = images.mapped(lambda image: self.composite(image.loaded()))
-            found = images.mapped(lambda image: (flat.run(image, mask), None))
-            return joined(found, images, composites, mask, self.min_size)
+            return joined(
+                images.mapped(lambda image: (flat.run(image, mask), None)), images, composites, mask, self.min_size
+            )
         composites, typical = in_one_range(images, self.composite, mask)
         seen = survey_of_slices(typical, mask, partial(self._survey, images[0]))
         found = composites.mapped(lambda each: (flat._in_image(each, mask, seen), brightness(each, seen.view)))

@@ -88,7 +88,7 @@ def joined(
 
     def summed(values: Any) -> np.ndarray:
         """Over each object's voxels, from a value for each section."""
-        return np.bincount(links.objects, values * sections.areas, links.count + 1)[1:]
+        return np.bincount(links.objects, values * sections.areas, links.n_objects + 1)[1:]
 
     section_classes, values = np.concatenate(classes), np.array(list(names))
     commonest = values[np.argmax([summed(section_classes == value) for value in values], axis=0)]
@@ -97,11 +97,11 @@ def joined(
         "name": np.array([names[value] for value in commonest.tolist()], str),
         "confidence": summed(np.concatenate(confidences)) / summed(1),
     }
-    is_unfamiliar = None if None in unfamiliar else bool(np.mean(unfamiliar) > 0.5)
+    is_unfamiliar = None if None in unfamiliar else 2 * unfamiliar.count(True) > len(unfamiliar)
     shown = composites.mapped(partial(_read, mask=mask))
     return Volumes(
         on_disk(linked_slices(numbers, links)),
-        links.count,
+        links.n_objects,
         images[0],
         images,
         shown,

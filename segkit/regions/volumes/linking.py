@@ -123,7 +123,7 @@ class Links(NamedTuple):
     bridges: np.ndarray  # (n, 2): the sections on either side of a missed one, in ascending order of the first
 
     @property
-    def count(self) -> int:
+    def n_objects(self) -> int:
         return int(self.objects.max(initial=0))
 
 
@@ -170,7 +170,7 @@ def link(sections: Sections, min_size: int = 1, rule: Rule = RULE) -> Links:
 def _halfway(one: np.ndarray, other: np.ndarray) -> np.ndarray:
     """The shape between two: where the distances to their outlines, negative outside, add up to more than 0."""
     padded, distances = np.pad([one, other], ((0, 0), (1, 1), (1, 1))), ndimage.distance_transform_edt
-    return sum(distances(each) - distances(~each) for each in padded)[1:-1, 1:-1] > 0
+    return np.sum([distances(each) - distances(~each) for each in padded], axis=0)[1:-1, 1:-1] > 0
 
 
 def linked_slices(numbers: Slices[np.ndarray], links: Links) -> Iterator[np.ndarray]:
@@ -227,4 +227,4 @@ def link_slices(labels: Any, *, out: Any = None) -> np.ndarray:
     slices, shape = label_slices(labels)
     numbers = slices.mapped(section_numbers)
     links = link(Sections.of(numbers))
-    return written_to(out, linked_slices(numbers, links), shape, links.count)
+    return written_to(out, linked_slices(numbers, links), shape, links.n_objects)
