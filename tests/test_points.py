@@ -126,6 +126,14 @@ def test_answers_outlive_later_runs(cli, classify):
         assert evaluate_points("out", "named.csv")["high"].tolist() == before["high"].tolist()
 
 
+def test_a_class_that_was_never_predicted_may_be_named(cli, photos):
+    segkit.learning.train_classifier([FIELDS["a"][:2]], quick=True).save("m.npz")
+    cli("classify", "photos/b.png", "--model", "m.npz", "--window", "0,80,60,90", "--points", 50, "-o", "out")
+    rows = [row | {"class": 1 + (row["point"] == "1")} for row in named_rows()]
+    table = evaluate_points("out", write_rows(rows))
+    assert (table["area"].tolist(), table["estimate"].tolist()) == ([600, 0], [588, 12])
+
+
 def test_points_come_back_from_qupath(cli, classify):
     classify("--window", "10,20,60,90", images="photos/b.png")
     features = json.loads(Path("out/points.geojson").read_bytes())["features"]

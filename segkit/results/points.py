@@ -58,12 +58,15 @@ class PointSample(NamedTuple):
 
 
 class SavedClassMap(LabelMap):
-    """A class map's file, read by window. The `image` that it was made from knows the pixel size that a PNG lacks."""
+    """A class map's file, read by window.
 
-    def __init__(self, path: Path, image: Raster | None = None) -> None:
+    The `image` that it was made from knows the pixel size that a PNG lacks, and the model's `names` any absent class.
+    """
+
+    def __init__(self, path: Path, image: Raster | None = None, names: dict[int, str] | None = None) -> None:
         raster = image or open_raster(path)
         self._origin, self._shape = Origin(raster, None), raster.shape
-        self._file, self.names = open_labels(path, raster), read_class_names(path)
+        self._file, self.names = open_labels(path, raster), names or read_class_names(path)
         left_out = [*read_left_out(path), self._file.nodata]
         self._left_out = next((int(value) for value in left_out if value is not None and value == value), None)
 

@@ -262,6 +262,8 @@ def run_batch(
     method = _made(kind, options)
     saved = _saved_kinds(method, save)
     point_files = _point_files(method, saved, n_points, folder, overwrite)
+    if point_files and named and label_suffix(named) == ".npy":
+        raise SegkitError(f"points are drawn from a class map's .png or .tif, and not from {named}")
     outputs = _chosen_outputs(
         method, _with_brought(name for name in saved if name != POINTS), named, output is not None
     )

@@ -7,6 +7,7 @@ sample that was drawn in its folder, so that answers outlive a later run.
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -164,7 +165,8 @@ class PointFiles:
         # So a model that has learned from one sample is checked on another.
         seed = int(digest(maps.values())[:12], 16)
         rasters = (open_with(job.files.image, job.reading) for job, _ in track("Drawing points", images))
-        class_maps = map(SavedClassMap, files, rasters)
+        class_names = getattr(getattr(jobs[0].settings.method, "model", None), "names", None)
+        class_maps = map(partial(SavedClassMap, names=class_names), files, rasters)
         sample, by_number = draw_points(class_maps, self.count, seed), {}
         for index in sorted({point.image for point in sample.points}):
             job, record = images[index]
