@@ -30,6 +30,7 @@ def model(pairs):
 
 def test_a_classifier(model, samples):
     from_files = learning.train_classifier(samples, metric="luv", ignore=4)
+    assert [each["file"] for each in from_files.info.pop("files")] == ["cells0.png", "cells3.png"]
     assert (model.fingerprint(), model.info) == (from_files.fingerprint(), from_files.info)
 
 
