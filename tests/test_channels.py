@@ -35,6 +35,7 @@ def write_named(path, names):
 
 def test_objects_are_found_in_one_channel_and_measured_in_all(cli):
     write_named("a.ome.tif", ["Alexa Fluor 488", "DAPI"])
+    assert "1 is Alexa Fluor 488, 2 is DAPI" in cli("count", "a.ome.tif").errors[0]
     assert cli("count", "a.ome.tif", "--channel", "dapi", "--diameter", 14).status == 0
     rows, labels = rows_of("a.ome_objects.csv"), segkit.read_labels("a.ome_objects.tif")
     assert len(rows) == 3
@@ -185,6 +186,25 @@ def test_an_ome_tiff_in_several_files_is_one_image(name):
     batch = segkit.run_batch("superpixels", "set", "out", save="labels", n_segments=2, frame="all")
     assert [(record["t"], record["z"]) for record in batch.images] == list(np.ndindex(2, 3))
     assert list(batch.passed_over.values()) == [files[1:]]
+
+
+def test_a_volume_in_a_file_for_each_plane_is_counted_once_and_again_when_one_changes():
+    files = write_ome_set(np.broadcast_to(DAPI, (1, 3, 2, *DAPI.shape)), "z{1}c{2}".format)
+
+    def run():
+        batch = segkit.run_batch("count", "set", "out", volume=True, bands="DAPI", diameter=14, skip_existing=True)
+        return [record["status"] for record in batch.images]
+
+    assert (run(), run()) == (["done"], ["skipped"])
+    files[-1].write_bytes(files[-1].read_bytes().replace(DAPI[30].tobytes(), DAPI[0].tobytes()))
+    assert run() == ["done"]
+
+
+def test_measure_takes_an_image_for_each_channel(cli):
+    write(A01_w1=DAPI, A01_w2=GFP, labels=DISCS)
+    assert cli("measure", "labels.tif", "--image", "A01_w1.tif", "--image", "A01_w2.tif").status == 0
+    found = [(float(row["band_1_mean"]), float(row["w2_mean"])) for row in rows_of("labels_measured.csv")]
+    np.testing.assert_allclose(found, [(200, mean) for mean in GFP_MEANS])
 
 
 def test_one_of_an_ome_sets_files_counts_its_own_frames_first():

@@ -46,6 +46,10 @@ class Method(ABC):
     label_images: ClassVar[dict[str, str]] = {"mask": "mask"}  # the arguments of `run`, with their names in messages
     default_tile: ClassVar[int | None] = None  # None if it cannot work in tiles
 
+    @property
+    def takes_all_slices(self) -> bool:
+        return False
+
     def open(self, path: Path, reading: Reading) -> Raster:
         """What `run` gets of a batch's file."""
         return open_with(path, reading)

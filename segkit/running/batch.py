@@ -165,7 +165,8 @@ def _run(jobs: list[Job], workers: int | None, scheduler: str | None) -> Iterato
 def _asked_frames(options: dict[str, Any]) -> dict[str, Any]:
     """Removes them from the options."""
     asked = {name: value for name in CHOICES if (value := options.pop(name, None)) is not None}
-    Reading(**{name: 0 if value == ALL else value for name, value in asked.items() if (name, value) != ("frame", ALL)})
+    one: dict[str, Any] = {name: 0 if value == ALL else value for name, value in asked.items()}
+    Reading(**one | ({"frame": None} if asked.get("frame") == ALL else {}))  # which checks them
     return asked
 
 
@@ -175,7 +176,7 @@ def _look_into(
     """Each file's choices, less those that an earlier file has; and `tiled_and_on_map` for each of its series."""
     choices, approaches, seen = dict[Path, list[Choice]](), {}, set()
     for path in paths:
-        for choice in choices_in(path, settings.reading, asked):
+        for choice in choices_in(path, settings.reading, asked, settings.method.takes_all_slices):
             if choice.identity is None or choice.identity not in seen:
                 seen.add(choice.identity)
                 choices.setdefault(path, []).append(choice)

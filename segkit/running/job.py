@@ -23,6 +23,7 @@ from segkit.io.labels import PNG_LABEL_LIMIT
 from segkit.io.notes import Note
 from segkit.io.rasters.gdal_files import related_files
 from segkit.io.rasters.raster import Raster
+from segkit.io.rasters.stacks import PROJECTION
 from segkit.io.readers.channel_files import open_image
 from segkit.io.readers.frames import files_read
 from segkit.io.readers.registry import open_file
@@ -69,7 +70,8 @@ class Job:
         """Of an image that is kept in several."""
         file = open_image(self.files.image, self.reading)
         with suppress(SegkitError), explaining(self.files.image):  # opening the image tells
-            return files_read(file, self.reading)[1:]
+            every_slice: dict[str, Any] = {"z": PROJECTION} if self.settings.method.takes_all_slices else {}
+            return files_read(file, replace(self.reading, **every_slice))[1:]
         return []
 
     @property
@@ -84,8 +86,9 @@ class Job:
     def other_inputs(self) -> list[Record]:
         """Every file that is read besides the image, with its hash."""
         related = [each for path in (self.files.image, *self.label_files) for each in related_files(path)]
-        paths = [*self.other_image_files, *self.label_files, *related, *self.correction_files]
-        return [{"file": path.name, "sha256": file_digest(path)} for path in paths]
+        hashes = [(path, open_file(path).digest) for path in self.other_image_files]  # which a stack's frames share
+        hashes += [(path, file_digest(path)) for path in (*self.label_files, *related, *self.correction_files)]
+        return [{"file": path.name, "sha256": sha256} for path, sha256 in hashes]
 
     def key(self) -> str:
         """A hash of all that the outputs depend on."""

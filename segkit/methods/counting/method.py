@@ -18,7 +18,7 @@ from segkit.composites import Composite, in_own_range
 from segkit.errors import DataError, ImageError, SegkitError, warn
 from segkit.formats.aligning import labels_of_array
 from segkit.io.arrays import within_mask
-from segkit.io.rasters.bands import Bands
+from segkit.io.rasters.bands import Bands, listed_names
 from segkit.io.rasters.opening import as_raster
 from segkit.io.rasters.ranges import ValueRange
 from segkit.io.rasters.raster import Raster
@@ -110,6 +110,10 @@ class Count(ObjectMethod):
             checks.one_of("with --volume, --save", name, VOLUME_OUTPUTS)
         return super().kinds(outputs)
 
+    @property
+    def takes_all_slices(self) -> bool:
+        return self.volume
+
     def open(self, path: Path, reading: Reading) -> Raster:
         return open_first_slice(path, reading) if self.volume else super().open(path, reading)
 
@@ -125,8 +129,8 @@ class Count(ObjectMethod):
             return self._classify.composite(raster)
         if raster.n_bands != 3:
             raise ImageError(
-                f"the image has {raster.n_bands} bands: say with bands (--bands) which one shows the objects, "
-                "or which three are red, green and blue"
+                f"the image has {raster.n_bands} bands{listed_names(raster.channel_names)}: say with bands (--bands) "
+                "which one shows the objects, or which three are red, green and blue"
             )
         # The network stretches an image anyway, so no bit depth need be guessed, and overlays are not dark.
         return Composite(in_own_range(raster), Luv(), None)
