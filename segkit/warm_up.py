@@ -16,6 +16,7 @@ from skimage import data
 import segkit
 from segkit._support.progress import report
 from segkit._support.threads import thread_count
+from segkit.methods.clicks.borders import fitted
 
 _PHOTO = data.coffee()[::4, ::4].copy()
 _MASK = np.tri(_PHOTO.shape[0], _PHOTO.shape[1], 30, dtype=np.uint8) + 1
@@ -37,6 +38,7 @@ def _hierarchies(folder: Path) -> None:
         tree = segkit.build_hierarchy(image, min_size=20)
         _ = tree.contour_map(), tree.parents
         segkit.grow(tree, points={1: [(50, 70)], 2: [(50, 72)]}).overlay()
+    fitted(_MASK[::2, ::2] - np.float32(1.5), _PHOTO)  # its public call needs a pretrained network
     segkit.segment(_PHOTO, "c2lm", regions=_MASK)
     segkit.grow(_PHOTO, points={1: [(50, 70)], 2: [(9, 9)]}, features=lambda image: image[::8, ::8])
     segkit.learning.train_merge_model(_DATA, views=1, members=1, verdict=False)

@@ -5,6 +5,7 @@ from functools import lru_cache, partial
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy import ndimage
 
 from segkit._support.progress import checkpoint
 from segkit.features.sam import Prompt, Sam
@@ -60,6 +61,15 @@ def _alternatives(sam: Sam, embedding: Any, *places: tuple[float, ...]) -> list[
     return [best, *others]
 
 
+def _with_another(logits: np.ndarray, alternatives: list[np.ndarray], outside: np.ndarray) -> np.ndarray:
+    """Add the likeliest alternative that lies apart. If all touch the object, the click is on a small part of it."""
+    allowed = [each for each in alternatives if (each[cells_at(outside, each)] <= 0).all()]
+    near = ndimage.maximum_filter(logits > 0, 3)
+    apart = [each for each in allowed if (each[near] <= 0).all()]
+    others = apart or sorted(allowed, key=lambda each: np.count_nonzero(each > 0))
+    return np.maximum(logits, others[0]) if others else logits
+
+
 class View:
     def __init__(self, sam: Sam, pixels: np.ndarray, window: Window) -> None:
         self.window, self._sam, self._pixels = window, sam, pixels[window.slices]
@@ -101,9 +111,7 @@ class View:
             checkpoint()
             row, column = map(int, cells_at(place, logits))
             if logits[Window(row, column, row + 1, column + 1).grown(_APART, logits.shape).slices].max() <= 0:
-                own = self._alternatives(tuple(place))
-                allowed = [each for each in own if (each[cells_at(outside, each)] <= 0).all()]
-                logits = np.maximum(logits, allowed[0]) if allowed else logits
+                logits = _with_another(logits, self._alternatives(tuple(place)), outside)
         return logits
 
     def outlines(self, clicks: Clicks, start: int) -> Iterator[Outline]:

@@ -1,4 +1,4 @@
-"""From each label's outline to one class map. Where outlines overlap, the surer one wins."""
+"""From each label's outline to one class map. Where outlines overlap, the surer wins, or else the lower label."""
 
 from functools import partial
 from typing import NamedTuple
@@ -11,7 +11,7 @@ from segkit.methods.clicks.borders import Outline
 from segkit.methods.strokes.marks import UNMARKED, Marks
 from segkit.results.class_map import ClassMap, label_type
 
-_LARGEST_LOGIT = 60  # whose odds still fit a float32
+_SURE = 4  # higher logits count alike. A part is often outlined more surely than the whole that it belongs to.
 
 
 class Picture(NamedTuple):
@@ -22,7 +22,7 @@ class Picture(NamedTuple):
 
 def _odds(outline: Outline) -> np.ndarray:
     """Against the background."""
-    return np.exp(outline.logits.clip(-_LARGEST_LOGIT, _LARGEST_LOGIT))
+    return np.exp(outline.logits.clip(max=_SURE))
 
 
 def _of_all_classes(outlines: dict[int, Outline], marks: Marks, shape: tuple[int, ...]) -> np.ndarray:
