@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import roifile
+import tifffile
 from made_fields import FIELDS
 from made_nuclei import class_map, nuclei
 from PIL import Image
@@ -319,6 +320,22 @@ def test_tiles_give_the_zones_of_the_whole(cli, zones):
         inside, own = masks[row["zone"].lstrip("'")], labels == int(row.get("label") or row["class"])
         assert int(row["area"]) == pytest.approx(own[inside].sum(), abs=1)
         assert int(row["objects"]) == len(centroids_in(inside, label(own)))
+
+
+def test_measuring_counts_empty_masks_frames_and_zones(cli, classes):
+    named = class_map(classes, {0: "background", 1: "odd", 2: "even", 3: "absent"})
+    named.save_noted_labels("masks/a.png", named.note())
+    segkit.write_labels("masks/b.png", 0 * classes)
+    assert cli("measure", "masks", "--zones", write_plots(), "-o", "all.csv").errors == []
+    rows, expected = rows_of("all_counts.csv"), named.objects().count_table(zones="plots.geojson")
+    for name in ("name", "objects", "area"):
+        assert [row[name] for row in rows[:12]] == list(map(str, expected[name][:12]))
+    assert [row["objects"] for row in rows[15:]] == [*"0000", ""]
+
+    tifffile.imwrite("stack.tif", np.uint8([classes == 1, 0 * classes]), imagej=True, metadata={"axes": "TYX"})
+    assert cli("measure", "stack.tif").errors == []
+    counts = [(row["t"], int(row["objects"])) for row in rows_of("stack_measured_counts.csv")]
+    assert counts == [("0", label(classes == 1).max()), ("1", 0)]
 
 
 def test_segments_have_no_zones(cli, slides):

@@ -1,9 +1,10 @@
 """Measuring anybody's label image."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import takewhile
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -12,6 +13,7 @@ from segkit.datasets.objects import find_objects
 from segkit.datasets.truths import Source, as_source, read_truths
 from segkit.errors import ImageError
 from segkit.formats.aligning import labels_of_array
+from segkit.formats.names import is_background
 from segkit.io.rasters.opening import as_raster, open_with
 from segkit.io.rasters.raster import Raster
 from segkit.io.reading import Reading
@@ -20,12 +22,13 @@ from segkit.io.windows import Window
 from segkit.regions.numbering import by_value
 from segkit.regions.volumes.numbering import numbered_volume
 from segkit.results.cells import checked_distance
-from segkit.results.class_map import ClassMap
+from segkit.results.class_map import ClassMap, class_names
 from segkit.results.intensities import STATISTICS
 from segkit.results.objects import Objects
 from segkit.results.region_table import Columns
 from segkit.results.segmentation import Segmentation
 from segkit.results.volumes import Volumes
+from segkit.results.zone_tables import count_table
 
 
 def _identities(values: np.ndarray, names: dict[int, str]) -> Columns:
@@ -37,6 +40,11 @@ def _identities(values: np.ndarray, names: dict[int, str]) -> Columns:
     if n_values == len(values):
         return {"label": values}
     return {"label": counted} if n_values == 1 else {"label": counted, "value": values}
+
+
+class Measured(NamedTuple):
+    table: Columns  # with a row for each object
+    make_counts: Callable[[], Columns]  # with a row for each zone and class
 
 
 @dataclass
@@ -52,7 +60,7 @@ class Measuring:
     def __post_init__(self) -> None:
         self.expand = checked_distance(self.expand)
 
-    def of_plane(self, source: Source, raster: Raster | None, reading: Reading, has_image: bool) -> Columns:
+    def of_plane(self, source: Source, raster: Raster | None, reading: Reading, has_image: bool) -> Measured:
         """Without an image, a `raster` only tells the size and the place."""
         if self.numbered:
             source = replace(read_truths([source], reading), holds="numbers")
@@ -63,17 +71,28 @@ class Measuring:
         origin = Origin(raster.loaded(), None)
         found = Segmentation(numbers, len(in_sight), np.empty((0, 0, 3), np.uint8), origin=origin)
         objects = Objects(found, None, reading.pixel_size).with_cells(self.expand)
-        table = _in_order(objects.table(zones=self.zones, zone_field=self.zone_field), values[in_sight - 1], mask.names)
-        return table if has_image else {name: table[name] for name in table if name.split("_")[-1] not in STATISTICS}
+        objects.zones = objects.chosen_zones(self.zones, self.zone_field)
+        table, values = objects.table(), values[in_sight - 1]
+        if not has_image:
+            table = {name: table[name] for name in table if name.split("_")[-1] not in STATISTICS}
+        return Measured(_in_order(table, values, mask.names), partial(_counts, objects, values, mask.names))
 
-    def of_volume(self, labels: Slices[np.ndarray], first: Raster, images: Slices[Raster] | None) -> Columns:
+    def of_volume(self, labels: Slices[np.ndarray], first: Raster, images: Slices[Raster] | None) -> Measured:
         """The `first` slice tells the sizes."""
         if images and len(images) != len(labels):
             raise ImageError(f"the labels have {len(labels)} slices, but the image has {len(images)}")
         numbers, values = numbered_volume(labels.mapped(partial(on_grid_of, first)), self.background, self.numbered)
         volumes = Volumes(numbers, len(values), first, images).with_cells(self.expand)
         volumes.zones = volumes.chosen_zones(self.zones, self.zone_field)
-        return _in_order(volumes.table, values, {})
+        return Measured(_in_order(volumes.table, values, {}), volumes.count_table)
+
+
+def _counts(objects: Objects, values: np.ndarray, names: dict[int, str]) -> Columns:
+    if not names:
+        return objects.count_table()
+    labels = {*values.tolist(), *(value for value, name in names.items() if not is_background(name))}
+    table = objects.table() | {"class": values}
+    return count_table(objects.zones, objects, table, class_names(sorted(labels), names), None)
 
 
 def on_grid_of(raster: Raster, labels: np.ndarray) -> np.ndarray:
@@ -141,8 +160,8 @@ def measure(
     if np.ndim(labels) == 3:
         slices, shape = label_slices(labels)
         images = None if image is None else image_slices(image, reading, shape)
-        return how.of_volume(slices, images[0] if images else open_with(slices[0], reading), images)
+        return how.of_volume(slices, images[0] if images else open_with(slices[0], reading), images).table
     if np.ndim(labels) != 2 or not np.size(labels):
         raise ImageError(f"labels are a 2-D or 3-D array, not one of shape {np.shape(labels)}")
     raster = None if image is None else as_raster(image)
-    return how.of_plane(as_source(labels, "the labels"), raster, reading, image is not None)
+    return how.of_plane(as_source(labels, "the labels"), raster, reading, image is not None).table

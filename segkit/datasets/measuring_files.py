@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from segkit._support.files import write_csv
-from segkit.datasets.measuring import Measuring
+from segkit.datasets.measuring import Measured, Measuring
 from segkit.datasets.objects import explained
 from segkit.datasets.truths import as_source, is_annotation_file, needs_placing, placed_on
 from segkit.errors import ImageError
@@ -32,6 +32,7 @@ from segkit.regions.volumes.sections import section_numbers
 from segkit.results.channel_columns import with_position
 from segkit.results.objects import TABLE_FORMAT_VERSION, table_rows
 from segkit.results.region_table import Columns
+from segkit.results.zone_tables import as_saved
 
 
 def _lengths(file: ImageFile) -> dict[str, int]:
@@ -71,7 +72,7 @@ class _LabelStack:
         return read_labels_with(self._path, replace(plain, **place))
 
 
-def _plane_table(path: Path, stack: _LabelStack, images: Sequence[Path], how: Measuring, reading: Reading) -> Columns:
+def _plane_table(path: Path, stack: _LabelStack, images: Sequence[Path], how: Measuring, reading: Reading) -> Measured:
     """Labels on a map are brought onto the image's grid."""
     raster = None if path.suffix.lower() == ".npy" and not images else open_with(images or path, reading)
     if raster and stack.lengths:
@@ -86,7 +87,7 @@ def _plane_table(path: Path, stack: _LabelStack, images: Sequence[Path], how: Me
 
 def _volume_table(
     labels: Slices[np.ndarray], first: Raster, images: Slices[Raster] | None, how: Measuring, links: bool
-) -> Columns:
+) -> Measured:
     if links:
         background = volume_background(labels) if how.background is None else how.background
         # The sections' labels must be positive.
@@ -104,9 +105,11 @@ def _array_volume(path: Path) -> Slices[np.ndarray] | None:
         return label_slices(array)[0] if array.ndim == 3 else None
 
 
-def measure_file(path: Path, images: Sequence[Path], how: Measuring, links: bool, **options: Any) -> list[Columns]:
-    """A table for each frame that is asked for. A stack of labels gives all its series and times unasked, and its
-    slices as a volume. The `images` are the files of one image's channels."""
+def measure_file(
+    path: Path, images: Sequence[Path], how: Measuring, links: bool, **options: Any
+) -> list[tuple[Columns, Columns]]:
+    """The tables of objects and of counts, for each frame that is asked for. A stack of labels gives all its series and
+    times unasked, and its slices as a volume. The `images` are the files of one image's channels."""
     asked = {name: value for name in CHOICES if (value := options.pop(name, None)) is not None}
     reading, array = Reading(**options), _array_volume(path)
     file = open_image(images[0] if images else path, reading) if images or is_image_file(path) else None
@@ -122,14 +125,16 @@ def measure_file(path: Path, images: Sequence[Path], how: Measuring, links: bool
     for choice in each_choice(file, asked) if file else [asked]:
         own = replace(reading, **choice)
         if not is_volume:
-            frame = {"frame": choice.get("frame", 0)} if asked == {"frame": ALL} else {}
-            tables.append(with_position(_plane_table(path, stack, images, how, own), frame))
+            table, count = _plane_table(path, stack, images, how, own)
         elif array and not images:
-            tables.append(_volume_table(array, open_first_slice(array[0], own), None, how, links))
+            table, count = _volume_table(array, open_first_slice(array[0], own), None, how, links)
         else:
             rasters = slices_beside(first := open_first_slice(images or path, own))
             labels = array or rasters.mapped(stack.read)
-            tables.append(_volume_table(labels, first, rasters if images else None, how, links))
+            table, count = _volume_table(labels, first, rasters if images else None, how, links)
+        frame = {"frame": choice.get("frame", 0)} if asked == {"frame": ALL} else {}
+        position = frame or {axis: place for axis, place in choice.items() if asked.get(axis) == ALL}
+        tables.append((with_position(table, frame), with_position(as_saved(count()), position)))
     return tables
 
 

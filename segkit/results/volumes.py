@@ -49,7 +49,7 @@ class VolumeClasses(NamedTuple):
         return {} if self.is_unfamiliar is None else {"unfamiliar": np.full(n_rows, self.is_unfamiliar)}
 
 
-_NO_CLASSES = VolumeClasses({}, {}, None)
+_NO_CLASSES = VolumeClasses({1: "object"}, {}, None)
 
 
 class Volumes(LabelMap):
@@ -102,9 +102,12 @@ class Volumes(LabelMap):
         write_object_table(path, self.table, image)
 
     def save_counts(self, path: PathLike) -> None:
+        write_zone_table(path, self.count_table())
+
+    def count_table(self) -> Columns:
         """Zones and masks hold through all the slices, so the objects are counted as if they lay in one."""
-        assert self._shown
-        flat, valid = LabelMap(np.zeros(self.shape, np.uint8), origin=self._origin), self._shown[0][1]
+        flat = LabelMap(np.zeros(self.shape, np.uint8), origin=self._origin)
+        valid = self._shown[0][1] if self._shown else np.ones(self.shape, bool)
         found = count_table(self.zones, flat, self.table, self._classes.names, lambda window: valid[window.slices])
         table: Columns = {
             name: found[name] for name in ("zone", "class", "name", "objects", "total_area") if name in found
@@ -114,7 +117,7 @@ class Volumes(LabelMap):
         if (steps := self._spacing.micrometres) is not None:
             table["total_volume_mm3"] = voxels * (steps / 1000).prod()
             table["density_per_mm3"] = table["density"] / (steps / 1000).prod()
-        write_zone_table(path, table | self._classes.unfamiliar_column(len(voxels)))
+        return table | self._classes.unfamiliar_column(len(voxels))
 
     def save_noted_labels(self, path: PathLike, note: Note, pyramid: bool = False) -> None:
         if pyramid or label_suffix(path) not in TIFF_SUFFIXES:

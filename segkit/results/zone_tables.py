@@ -151,15 +151,17 @@ def count_table(
     return {"class" if name == "label" else name: column for name, column in found.items()}
 
 
-def write_zone_table(path: PathLike, table: Columns) -> None:
+def as_saved(table: Columns) -> Columns:
     """A zone that the image does not show has empty cells, since a count of 0 would lower every mean."""
-    columns = {name: column.tolist() for name, column in table.items()}
+    saved = {}
     for name, column in table.items():
-        if column.dtype.kind == "f":
-            columns[name] = [float(f"{value:.10g}") for value in columns[name]]
+        is_float = column.dtype.kind == "f"
+        saved[name] = np.array([float(f"{x:.10g}") if is_float else x for x in column.tolist()], object)
         if name == "objects" or name.startswith(("area", "map_area")):
-            columns[name] = [
-                value if seen else None for value, seen in zip(columns[name], table["total_area"], strict=True)
-            ]
-    rows = ((*row, _FORMAT_VERSION) for row in zip(*columns.values(), strict=True))
+            saved[name][table["total_area"] == 0] = None
+    return saved
+
+
+def write_zone_table(path: PathLike, table: Columns) -> None:
+    rows = ((*row, _FORMAT_VERSION) for row in zip(*as_saved(table).values(), strict=True))
     write_csv(path, [*table, "format_version"], rows)

@@ -102,7 +102,7 @@ def _described(role: str, model: Any, given: Any) -> Iterator[Model]:
 
 def models_of(method: Method, options: Mapping[str, Any]) -> list[Model]:
     """Each with its `role`, `name`, `hash` and `terms`, and a file with its `sha256`. `options` are as given."""
-    models = []
+    models: list[Model] = []
     for each in fields(method):
         if is_model(model := getattr(method, each.name)):
             models += _described(each.name, model, options.get(each.name) or each.default)

@@ -46,6 +46,7 @@ def measure(
     from segkit.datasets.measuring import Measuring
     from segkit.datasets.measuring_files import measure_file, write_tables
     from segkit.errors import SegkitError
+    from segkit.formats.ownership import check_replaceable, written_by_segkit
     from segkit.formats.zones import zone_files
     from segkit.io.reading import choice_in
 
@@ -56,10 +57,11 @@ def measure(
     output, record_inputs = o.output_of([*labels, *images], output, default, overwrite, choice_in(reading))
     if output.suffix.lower() != ".csv":
         raise SegkitError(f"cannot write {output}: the table's file name must end in .csv")
-    protect_inputs([output], [*labels, *images, zones])
+    counts_file = output.with_stem(f"{output.stem}_counts")
+    protect_inputs([output, counts_file], [*labels, *images, zones])
     for remark in masks.remarks:
         say(remark)
-    tables, n_failed = [], 0
+    tables, counts, n_failed = [], [], 0
     for mask in masks.paths:
         image = mask
         try:
@@ -73,14 +75,22 @@ def measure(
                 raise
             line = error_line(error)
             say(f"error: {line if str(mask) in line else f'{mask}: {line}'}")
-            found, n_failed = [{"error": np.array([line])}], n_failed + 1
+            failure = {"error": np.array([line])}
+            found, n_failed = [(failure, failure)], n_failed + 1
         names = {"image": image.name} if masks.is_one_file else {"image": str(image), "mask": str(mask)}
-        tables += [(names, table) for table in found]
+        tables += [(names, table) for table, _ in found]
+        counts += [(names, table) for _, table in found]
     write_tables(output, tables)
     record_inputs()
+    # A lone count is in the printed line, but an earlier run's must not stay behind.
+    if has_counts := bool(zones) or len(counts) > 1 or written_by_segkit(counts_file):
+        check_replaceable([counts_file], overwrite=overwrite)
+        write_tables(counts_file, counts)
     count = sum(len(table.get("label", ())) for _, table in tables)
     source = labels[0] if masks.is_one_file else f"{len(masks.paths) - n_failed:,} of {len(masks.paths):,} files"
     kind = " in three dimensions" * any("volume" in table for _, table in tables)
-    show(f"{source}: {count:,} object{'s' * (count != 1)}{kind} -> {output}")
+    show(
+        f"{source}: {count:,} object{'s' * (count != 1)}{kind} -> {output}" + (f", {counts_file}" if has_counts else "")
+    )
     if n_failed:
         raise typer.Exit(1)
