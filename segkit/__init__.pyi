@@ -12,6 +12,7 @@ from .io.labels import read_labels, write_labels
 from .io.rasters.opening import open_raster
 from .io.rasters.raster import Raster
 from .methods.classes import Classifier, classify, load_classifier
+from .methods.clicks.model import ClickModel, SeenImage, load_click_model
 from .methods.counting.method import count, count_volume
 from .methods.hierarchy.hierarchy import Hierarchy, RegionGraph, load_hierarchy
 from .methods.hierarchy.merging.loading import load_merge_model
@@ -29,11 +30,11 @@ from .results.segmentation import Segmentation
 from .running.batch import BatchResult, run_batch
 
 __all__ = [
-    "BatchResult", "Cancelled", "ClassMap", "Classifier", "DataError", "FeatureError", "FeatureSource", "Hierarchy",
-    "ImageError", "MergeModel", "MetricError", "Objects", "Raster", "RegionGraph", "SegkitError", "SegkitWarning",
-    "Segmentation", "SolverError", "__version__", "benchmark", "build_hierarchy", "classify", "count", "count_volume",
-    "evaluation", "explore", "grow", "learning", "link_slices", "load_classifier", "load_features", "load_hierarchy",
-    "load_merge_model", "load_metric", "mean_shift_filter", "measure", "metrics", "monitor", "open_raster",
-    "read_image", "read_labels", "report", "run_batch", "segment", "show_progress", "superpixels", "tiled",
-    "to_colours", "write_labels",
+    "BatchResult", "Cancelled", "ClassMap", "Classifier", "ClickModel", "DataError", "FeatureError", "FeatureSource",
+    "Hierarchy", "ImageError", "MergeModel", "MetricError", "Objects", "Raster", "RegionGraph", "SeenImage",
+    "SegkitError", "SegkitWarning", "Segmentation", "SolverError", "__version__", "benchmark", "build_hierarchy",
+    "classify", "count", "count_volume", "evaluation", "explore", "grow", "learning", "link_slices", "load_classifier",
+    "load_click_model", "load_features", "load_hierarchy", "load_merge_model", "load_metric", "mean_shift_filter",
+    "measure", "metrics", "monitor", "open_raster", "read_image", "read_labels", "report", "run_batch", "segment",
+    "show_progress", "superpixels", "tiled", "to_colours", "write_labels",
 ]  # fmt: skip

@@ -12,7 +12,6 @@ from PIL import Image
 from skimage.draw import disk
 
 import segkit
-from segkit.methods.clicks.model import load_click_model
 
 pytestmark = [
     pytest.mark.networks,
@@ -45,7 +44,7 @@ def scene():
 
 @pytest.fixture(scope="module")
 def seen(scene):
-    return load_click_model("sam").look(scene)
+    return segkit.load_click_model("sam").look(scene)
 
 
 def test_one_click_gives_alternatives_with_exact_borders(seen):
@@ -75,14 +74,14 @@ def test_bad_clicks_are_explained(seen, clicks, message):
 
 
 def test_a_worker_gets_the_model_by_its_name():
-    pickled = pickle.dumps(load_click_model())
+    pickled = pickle.dumps(segkit.load_click_model())
     assert len(pickled) < 500 and pickle.loads(pickled).name == "sam"
 
 
 def test_another_kind_of_model_is_refused(tmp_path):
     (tmp_path / "config.json").write_text('{"model_type": "dinov2"}')
     with pytest.raises(segkit.FeatureError, match="is no SAM 2: its type of model is dinov2"):
-        load_click_model(tmp_path)
+        segkit.load_click_model(tmp_path)
 
 
 def test_grow_takes_every_kind_of_mark(scene):
@@ -97,7 +96,7 @@ def test_grow_takes_every_kind_of_mark(scene):
 
 
 def test_several_labels_at_once_keep_every_mark(scene, monkeypatch):
-    load_click_model().look(scene)
+    segkit.load_click_model().look(scene)
     monkeypatch.setattr("transformers.Sam2Model.get_image_embeddings", None)  # so it cannot look a second time
     result = segkit.grow(scene, points={1: [CENTRES["green"]], 2: [CENTRES["blue"]]}, model="sam")
     assert iou(result.labels == 1, GREEN) > 0.99 and iou(result.labels == 2, BLUE) > 0.99
@@ -118,7 +117,7 @@ def test_a_small_object_in_a_large_image_gets_a_closer_look():
     comb[1030:1090, 2000:2110] = np.arange(110) % 20 < 10
     image = np.where(comb[..., None], np.uint8([30, 120, 40]), np.uint8([150, 120, 90]))
     box = (995, 1995, 1095, 2115)
-    from_afar = load_click_model().look(image).masks(box=box)[0]
+    from_afar = segkit.load_click_model().look(image).masks(box=box)[0]
     assert iou(segkit.grow(image, box=box, model="sam").labels == 1, comb) > max(0.97, iou(from_afar, comb))
 
 
