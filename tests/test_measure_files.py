@@ -60,6 +60,7 @@ def test_each_mask_finds_its_image(measured, images, masks, line):
 
 def test_masks_alone_of_several_kinds(cli, measured):
     write({"masks/a.png": LABELS, "masks/b.tif": LABELS == 3, "masks/a_cp_output.png": LABELS})
+    write({"masks/photo.png": NOISE})
     np.save("masks/c.npy", LABELS)
     np.save("masks/a_seg.npy", {"masks": LABELS})
     assert measured("masks", "label", "area") == [("3", "16"), ("1", "16"), ("3", "16")]

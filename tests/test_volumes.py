@@ -248,6 +248,10 @@ def test_blur_in_depth_adds_little_to_a_volume():
     assert found.max() == 1 and found.sum() < 1.5 * ball.sum()
 
 
+def test_a_blank_slice_does_not_set_the_range():
+    assert segkit.count_volume(np.pad(IMAGE[3:12, :32] * 1e-9, ((1, 0), (0, 0), (0, 0)))).max() == 2
+
+
 def test_a_mask_and_a_least_size_hold_in_volumes():
     found = segkit.count_volume(IMAGE[:, :32], mask=np.indices((32, 66))[1] < 38, min_size=1000)
     assert f1(found, np.where(BALLS <= 2, BALLS, 0)[:, :32]) == 1 and not found[..., 38:].any()

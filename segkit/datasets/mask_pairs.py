@@ -2,6 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
+from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -77,6 +79,12 @@ def _finder(images: Sequence[Path], channels: Channels) -> Callable[[Path], Path
     return find
 
 
+def _has_image(find: Callable[[Path], Path], mask: Path) -> bool:
+    with suppress(DataError):
+        return bool(find(mask))
+    return False
+
+
 def find_masks(arguments: Sequence[Path], images: Sequence[Path], channels: Channels) -> Masks:
     """Each of the `images` is a file for all the masks, or a folder. Without any, those among the masks serve."""
     is_one_file = len(arguments) == 1 and not _is_folder(arguments[0])
@@ -94,5 +102,7 @@ def find_masks(arguments: Sequence[Path], images: Sequence[Path], channels: Chan
 
     finders = [finder([image]) if _is_folder(image) else lambda _, own=image: own for image in images]
     if others and not images:
-        finders = [finder(others)]
-    return Masks(masks, is_one_file, finders, Inputs([], {"no masks": others} if others and images else {}).remarks())
+        with suppress(SegkitError):  # they may be no images at all
+            if any(map(partial(_has_image, find := finder(others)), masks)):
+                finders, others = [find], []
+    return Masks(masks, is_one_file, finders, Inputs([], {"no masks": others} if others else {}).remarks())

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from contextlib import suppress
+from numbers import Real
 from typing import Any, NamedTuple
 
 from segkit.errors import ImageError
@@ -81,3 +82,17 @@ def checked_pixel_size(given: Any) -> PixelSize | None:
         f"a pixel size is a number and its unit, as in 0.5um, or WIDTHxHEIGHT as in 0.5x0.6um, not {given!r:.40}. "
         f"It lies between {_LEAST}um and {_MOST}um, and the usual units are nm, um, mm, cm, m, km, in and ft"
     )
+
+
+def pixels_or_length(given: Any, fewest: float, most: float) -> float | PixelSize | None:
+    """A number of pixels within these limits, or a length such as 12um. None if it is neither."""
+    if isinstance(given, PixelSize):
+        return given
+    if isinstance(given, str | Real) and not isinstance(given, bool):
+        with suppress(ValueError):
+            if fewest <= (pixels := float(str(given).removesuffix("px"))) <= most:
+                return pixels
+        with suppress(ImageError):
+            if (length := checked_pixel_size(given)) and length.width == length.height:
+                return length
+    return None

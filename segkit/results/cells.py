@@ -5,14 +5,12 @@ The cell without its nucleus is the *ring*.
 
 import math
 from collections.abc import Callable
-from contextlib import suppress
-from numbers import Real
 from typing import Any
 
 import numpy as np
 
 from segkit.errors import ImageError, SegkitError
-from segkit.io.pixel_size import PixelSize, checked_pixel_size
+from segkit.io.pixel_size import PixelSize, pixels_or_length
 from segkit.io.windows import Window
 from segkit.results.intensities import Intensities, Plane
 from segkit.results.label_map import LabelMap
@@ -24,15 +22,8 @@ _ROUNDING = 1 + 1e-9  # 3 steps of 0.1 um are within 0.3 um
 
 
 def checked_distance(given: Any) -> Distance | None:
-    if given is None or isinstance(given, PixelSize):
-        return given
-    if isinstance(given, str | Real) and not isinstance(given, bool):
-        with suppress(ValueError):
-            if 1 <= (pixels := float(str(given).removesuffix("px"))) <= _MOST_PIXELS:
-                return pixels
-        with suppress(ImageError):
-            if (length := checked_pixel_size(given)) and length.width == length.height:
-                return length
+    if (size := pixels_or_length(given, 1, _MOST_PIXELS)) or given is None:
+        return size
     raise SegkitError(
         f"expand (--expand) is from 1 to {_MOST_PIXELS:,} pixels, or a length such as 3um, not {given!r:.40}"
     )

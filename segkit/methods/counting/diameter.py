@@ -1,11 +1,9 @@
 """The size of a typical object, as a user gives it."""
 
-from contextlib import suppress
-from numbers import Real
 from typing import Any
 
 from segkit.errors import ImageError, SegkitError
-from segkit.io.pixel_size import PixelSize, checked_pixel_size
+from segkit.io.pixel_size import PixelSize, pixels_or_length
 from segkit.io.rasters.raster import Raster
 
 _FEWEST_PIXELS, _MOST_PIXELS = 3, 2000
@@ -14,16 +12,8 @@ _NEARLY_SQUARE = 1.1
 
 def checked_diameter(given: Any) -> float | PixelSize | None:
     """A number of pixels, or a length."""
-    if given is None or isinstance(given, PixelSize):
-        return given
-    if isinstance(given, str | Real) and not isinstance(given, bool):
-        with suppress(ValueError):
-            pixels = float(str(given).removesuffix("px"))
-            if _FEWEST_PIXELS <= pixels <= _MOST_PIXELS:
-                return pixels
-        with suppress(ImageError):
-            if (length := checked_pixel_size(given)) and length.width == length.height:
-                return length
+    if (size := pixels_or_length(given, _FEWEST_PIXELS, _MOST_PIXELS)) or given is None:
+        return size
     raise SegkitError(
         f"a diameter is from {_FEWEST_PIXELS} to {_MOST_PIXELS:,} pixels, or a length such as 12um, not {given!r:.40}"
     )

@@ -37,7 +37,8 @@ def in_one_range(
         ranges.append(composite.raster.value_range)
         grey = Lattice.of(*_read(composite, mask)).colours.mean(axis=1)
         contrasts.append(grey.std() * np.ptp(ranges[-1]) if len(grey) else 0)
-    common = None if len(set(ranges)) == 1 else (float(np.min(ranges)), float(np.max(ranges)))
+    spans = [span for span, contrast in zip(ranges, contrasts, strict=True) if contrast] or ranges  # blanks have none
+    common = None if len(set(ranges)) == 1 else (float(np.min(spans)), float(np.max(spans)))
     composites = images.mapped(lambda image: composite_of(image.loaded().choosing(value_range=common)))
     busy = np.flatnonzero(np.array(contrasts) >= max(contrasts) / 2)
     groups = np.array_split(busy, min(_SLICES_SURVEYED, len(busy)))
@@ -99,11 +100,5 @@ def joined(
     }
     is_unfamiliar = None if None in unfamiliar else 2 * unfamiliar.count(True) > len(unfamiliar)
     shown = composites.mapped(partial(_read, mask=mask))
-    return Volumes(
-        on_disk(linked_slices(numbers, links)),
-        links.n_objects,
-        images[0],
-        images,
-        shown,
-        VolumeClasses(names, columns, is_unfamiliar),
-    )
+    labels = on_disk(linked_slices(numbers, links))
+    return Volumes(labels, links.n_objects, images[0], images, shown, VolumeClasses(names, columns, is_unfamiliar))
