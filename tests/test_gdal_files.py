@@ -198,5 +198,5 @@ def test_rpcs_complex_numbers_and_folders_are_named():
         open_raster("a.tif")
     with pytest.raises(segkit.ImageError, match="complex"):
         read_image(write_geotiff("b.tif", SCENE.astype(np.complex64)))
-    with pytest.raises(segkit.ImageError, match=r"zarr\.open"):
+    with pytest.raises(segkit.ImageError, match="is a folder"):
         open_raster(".")

@@ -166,7 +166,9 @@ def _asked_frames(options: dict[str, Any]) -> dict[str, Any]:
     """Removes them from the options."""
     asked = {name: value for name in CHOICES if (value := options.pop(name, None)) is not None}
     one: dict[str, Any] = {name: 0 if value == ALL else value for name, value in asked.items()}
-    Reading(**one | ({"frame": None} if asked.get("frame") == ALL else {}))  # which checks them
+    if asked.get("frame") == ALL:  # which, unlike one frame, goes with a choice along an axis
+        del one["frame"]
+    Reading(**one)  # checks them
     return asked
 
 
