@@ -124,6 +124,14 @@ def test_a_model_lists_its_files_and_a_batch_says_which_images_they_are(cli, pho
     assert (batch["models"][0]["name"], batch["models"][0]["sha256"]) == ("m.npz", sha256("m.npz"))
 
 
+def test_a_model_of_objects_is_not_called_a_forest(tmp_path):
+    stored = Path(__file__).parent / "formats/v3"
+    record = segkit.run_batch(
+        "count", stored / "nuclei.tif", tmp_path, model=stored / "classifier-of-objects.npz"
+    ).record
+    assert "neural networks in the model classifier-of-objects.npz" in record["methods"] and record["cite"] == []
+
+
 def test_segment_says_which_method_ran(cli, photos):
     segkit.load_metric("local").save("learned.npz")
     [line] = cli("segment", "photos/a.png", "--metric", "learned.npz").out.splitlines()

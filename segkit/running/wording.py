@@ -137,12 +137,17 @@ def _how(method: Any, names: Mapping[str, str]) -> str:
         size = f"a diameter of {_with_unit(method.diameter)}" if method.diameter else "a size estimated for each image"
         return f"Objects were found by {names['model']}, a U-Net (Ronneberger et al. 2015), at {size}."
     if kind in ("Count", "Classify"):
-        found = "Objects were found" if method.model.has_objects else "Pixels were classified"
         count = _training_images(method.model)
         trained = f", trained on {count} labelled image{'s' * (count != 1)}" if count else ""
         network = f", with the features of the network {names['network']}" if "network" in names else ""
-        trees = "extremely randomised trees (Geurts et al. 2006)"
-        return f"{found} by the model {names['model']}, which uses {trees}{trained}{network}."
+        model, trees = (
+            f"the model {names['model']}{trained}{network}",
+            "extremely randomised trees (Geurts et al. 2006)",
+        )
+        if not method.model.has_objects:
+            return f"Pixels were classified by {trees} in {model}."
+        found = f"Objects were found by small neural networks in {model}."
+        return f"{found} They were classified by {trees}." if method.model.needs_votes else found
     return f"The method was {kind}."
 
 
