@@ -98,7 +98,7 @@ def test_what_is_no_random_sample_is_refused(cli, classify):
         ([*rows, rows[0] | {"point": "201"}], "line 202 was moved"),
         ([*rows, rows[0] | {"class": "other"}], "point 1 has another class already"),
         ([rows[0] | {"class": "siol"}], "'siol' is none of soil, -plänt"),
-        ([rows[0] | {"point": ""}], "not all whole numbers"),
+        ([rows[0] | {"point": "#REF!"}, *rows[1:]], "line 2: point is '#REF!'"),
         ([rows[0] | {"class": ""}], "has its class filled in"),
         ([{"x": 1, "y": 2, "class": "soil"}], "no header row with the columns point, row"),
     ):

@@ -119,6 +119,8 @@ def test_a_model_lists_its_files_and_a_batch_says_which_images_they_are(cli, pho
 
     run = cli("classify", "data/images", "--model", tmp_path / "m.npz", "-o", "out")
     assert [line.partition(":")[0] for line in run.out.splitlines() if "learned from" in line] == ["data/images/a.png"]
+    assert "learned from 1 of these images, such as a.png" in cli("evaluate", "out", "data", "--classes").err
+    assert "files                  a.png\n" in cli("describe", "m.npz").out
     [batch] = batches()
     assert [each.get("trained_on") for each in batch["inputs"]] == [True, None, None, None]
     assert (batch["models"][0]["name"], batch["models"][0]["sha256"]) == ("m.npz", sha256("m.npz"))

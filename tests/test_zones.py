@@ -338,6 +338,13 @@ def test_measuring_counts_empty_masks_frames_and_zones(cli, classes):
     assert counts == [("0", label(classes == 1).max()), ("1", 0)]
 
 
+def test_a_mask_of_named_plots_points_to_zones(cli, slides):
+    assert (
+        "the 5 parts of the mask plots.geojson count as one"
+        in cli("count", "slides/a.tif", "--mask", write_plots()).err
+    )
+
+
 def test_segments_have_no_zones(cli, slides):
     with pytest.raises(segkit.SegkitError, match="zones are for classes and objects"):
         segkit.run_batch("segment", "slides", zones=write_plots())

@@ -49,7 +49,7 @@ def _table_rows(path: Path) -> Iterator[tuple[str, dict[str, str]]]:
                 if twice := [name for name in _COLUMNS if names.count(name) > 1]:
                     raise DataError(f"{path} has two columns called {twice[0]}")
                 for line, cells in rows:
-                    if _headings(cells) != names and not cells[0].startswith("#"):
+                    if _headings(cells) != names:
                         yield f"{path}, line {line}", dict.fromkeys(names, "") | dict(zip(names, cells, strict=False))
                 return
     raise DataError(
@@ -63,7 +63,8 @@ def _from_table(path: Path) -> Iterator[_Answer]:
         if number is not None and row is not None and column is not None:
             yield _Answer(where, number, [row, column], cells["class"])
         elif cells["class"]:
-            raise DataError(f"{where} names a class, but its point, row and column are not all whole numbers")
+            name = next(name for name in _COLUMNS[:3] if _whole(cells[name]) is None)
+            raise DataError(f"{where}: {name} is {cells[name][:40]!r}, and no longer the whole number that it was")
 
 
 def _features(path: Path) -> list[dict[str, Any]]:

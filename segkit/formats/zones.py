@@ -3,6 +3,7 @@
 import os
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -12,7 +13,7 @@ import numpy as np
 
 from segkit._support import checks
 from segkit._support.extras import require
-from segkit.errors import ImageError, warn
+from segkit.errors import ImageError, SegkitError, warn
 from segkit.formats.aligning import LabelSource, labels_of_array, open_labels, placed_shapes
 from segkit.formats.annotated import NO_PIXELS, Patch, Shape, box_of, filled
 from segkit.formats.names import is_background
@@ -193,6 +194,16 @@ def _annotation_parts(path: Path, raster: Raster) -> list[_Part]:
                 patch = _as_read(shape.pixels(raster.full_shape), raster)
             parts.append(_Part(name_of(shape), patch.window, partial(_part_of_patch, patch)))
     return parts
+
+
+def pooling_remark(mask: Path) -> str | None:
+    """For a mask whose shapes have names, as if they were meant for zones."""
+    with suppress(SegkitError), explaining(mask):  # the images' own jobs tell
+        if is_vector_file(mask):
+            geometries, table, _ = read_layer(mask, None, is_mask=True)
+            if table and (count := len(set(_names_of_features(table, len(geometries), None)))) > 1:
+                return f"the {count:,} parts of the mask {mask} count as one: for a row for each, give it as --zones"
+    return None
 
 
 def zone_files(zones: Path, images: Sequence[Path]) -> dict[Path, Path]:

@@ -16,7 +16,7 @@ from segkit._support.threads import thread_count
 from segkit.errors import Cancelled, SegkitError, warn
 from segkit.formats.outputs import MAP_KINDS, OUTPUTS, POINTS, TABLES, offered_outputs
 from segkit.formats.places import Place, saved_places
-from segkit.formats.zones import zone_files
+from segkit.formats.zones import pooling_remark, zone_files
 from segkit.io.label_tiffs import TIFF_SUFFIXES
 from segkit.io.labels import label_suffix
 from segkit.io.rasters.stacks import ALL
@@ -320,6 +320,13 @@ def run_batch(
     if on_remark:
         for remark in (inputs.without_own_files() if takes_corrections else inputs).remarks():
             on_remark(remark)
+        if (
+            (mask := label_images.get("mask"))
+            and "objects" in kind.gives
+            and not zones
+            and (line := pooling_remark(mask))
+        ):
+            on_remark(line)
 
     plans = plan_outputs(
         choices,

@@ -4,6 +4,7 @@ import json
 import os
 import platform
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, fields
 from datetime import UTC, datetime
 from importlib.metadata import version
@@ -63,6 +64,15 @@ def _still_standing(batch: dict[str, Any], rewritten: set[str]) -> dict[str, Any
     ]
     inputs = [each for each in inputs if each["outputs"] or each["status"] == "failed"]
     return batch | {"inputs": inputs} if any(each["outputs"] for each in inputs) else None
+
+
+def training_images_in(folder: Path) -> list[str]:
+    """Those with results in this folder that the model had learned from, as far as its record tells."""
+    with suppress(OSError, ValueError, LookupError, TypeError):
+        batches = json.loads((folder / RECORD_NAME).read_bytes())["batches"]
+        inputs = (each for batch in batches for each in batch["inputs"] if "trained_on" in each)
+        return [each["file"] for each in inputs if any((folder / name).is_file() for name in each["outputs"])]
+    return []
 
 
 @dataclass(frozen=True)

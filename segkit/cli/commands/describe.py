@@ -141,10 +141,12 @@ def _print(facts: dict[str, Any], json: bool) -> None:
 
 
 def _text(value: Any) -> str:
+    if isinstance(value, dict) and "file" in value:  # --json has its hashes
+        return str(value["file"])
     if isinstance(value, dict):
         return ", ".join(f"{key} {_text(item)}" for key, item in value.items())
     if isinstance(value, list):
-        items = [f"({_text(item)})" if isinstance(item, dict) else _text(item) for item in value]
+        items = [f"({_text(item)})" if isinstance(item, dict) and "file" not in item else _text(item) for item in value]
         return f"{items[0]} (all {len(items)})" if len(items) > 1 == len(set(items)) else ", ".join(items) or "none"
     if value is None:
         return "none"

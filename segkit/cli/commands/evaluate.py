@@ -7,7 +7,7 @@ import typer
 
 from segkit import defaults
 from segkit.cli import options as o
-from segkit.cli.console import print_json, print_table, show, working
+from segkit.cli.console import print_json, print_table, say, show, working
 from segkit.cli.reading import LabelField, MaxPixels, Upright
 
 if TYPE_CHECKING:
@@ -96,6 +96,7 @@ def evaluate(
     from segkit.errors import SegkitError
     from segkit.evaluation.answers import holds_answers
     from segkit.report.tables import scores_table
+    from segkit.running.record import training_images_in
 
     if output and output.suffix.lower() != ".csv":
         raise SegkitError(f"cannot write {output}: the rows' file name must end in .csv")
@@ -108,6 +109,8 @@ def evaluate(
         protect_inputs([output], [ground_truth])
         _report_areas(evaluation.evaluate_points(results, ground_truth), output, json)
         return
+    if seen := training_images_in(results):
+        say(f"The model learned from {len(seen)} of these images, such as {seen[0]}, so the scores flatter it.")
     if objects:
         with working():
             object_scores = evaluation.evaluate_objects(results, ground_truth, label_field=label_field, **shared)
