@@ -136,3 +136,60 @@ def test_pyramids_of_a_stack_with_strokes_in_another_unit(viewer):
     assert (viewer.layers["a classes"].data == classes).all()
     press(widget, "Measure objects")
     assert viewer.layers["a objects"].features["area_um2"].tolist() == [800, 400]
+
+
+def test_counting_needs_no_strokes(viewer):
+    rows, columns = np.mgrid[:80, :120]
+    discs = np.hypot(rows % 40 - 20, columns % 40 - 20) < 11
+    viewer.add_image(np.uint16(3000 * discs + 200), name="a", scale=(0.5, 0.5), units="um")
+    assert press(widget_of(viewer), "Count objects") == "6 objects, measured in pixels and um."
+    areas = viewer.layers["a objects"].features["area_um2"]
+    np.testing.assert_allclose(areas, discs.sum() / 6 * 0.25, rtol=0.15)
+
+
+class SquaresModel:
+    """Stands in for SAM, which tests/test_sam.py tests: a click is on its square, or else on both."""
+
+    looks = 0
+
+    def look(self, raster):
+        self.looks += 1
+        self.squares = ndimage.label(two_squares()[1] == 2)[0]
+        return self
+
+    def masks(self, inside, outside, start):
+        first = [self.squares == self.squares[inside[0]], self.squares > 0]
+        added, taken = (np.isin(self.squares, [self.squares[click] for click in own]) for own in (inside, outside))
+        return first if len(inside + outside) == 1 else [(first[start] | added) & ~taken]
+
+
+def test_clicks_from_a_points_layer(viewer, monkeypatch):
+    from qtpy.QtWidgets import QApplication
+
+    model, (image, _) = SquaresModel(), two_squares()
+    monkeypatch.setattr(segkit, "load_click_model", lambda name: model)
+    layer = viewer.add_image(image, name="a", scale=(2, 3), translate=(5, 7))
+    strokes, points = viewer.add_labels(np.zeros((40, 60), int), scale=(2, 3), translate=(5, 7)), viewer.add_points()
+    widget = widget_of(viewer)
+
+    def outlined_after(*pixels):
+        for pixel in pixels:
+            points.add(layer.data_to_world(pixel))
+        wait_until(lambda: QApplication.processEvents() or widget.buttons["Segment"].enabled, "the outline")
+        return set(model.squares[viewer.layers["a outline"].data > 0].tolist())
+
+    assert "click an object first" in press(widget, "Add it as an object")
+    assert press(widget, "Outline the clicks") == "Click an object."
+    assert outlined_after((10, 10)) == {1}
+    press(widget, "Next outline")
+    assert outlined_after() == {1, 2}
+    assert outlined_after((30, 45)) == {1}
+    assert press(widget, "Add it as an object").startswith("1 objects") and len(points.data) == 2
+    assert outlined_after((-5, 3), (31, 45)) == {2}
+    press(widget, "Add it as an object")
+    assert viewer.layers["a objects"].features["area"].tolist() == [200, 100]
+
+    assert outlined_after((11, 10), (32, 45)) == {1, 2}  # the second comes while the first is being answered
+    strokes.selected_label = 4
+    press(widget, "Paint it as a stroke")
+    assert (strokes.data == 4 * (model.squares > 0)).all() and model.looks == 1

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from napari import Viewer
-from napari.layers import Image, Labels
+from napari.layers import Image, Labels, Points
 from scipy import ndimage
 
 import segkit
@@ -27,7 +27,7 @@ class PixelShape(NamedTuple):
         return None if is_sheared else f"{self.width:.12g}x{self.height:.12g}{self.unit}"
 
 
-def _unit_factors(layer: Image | Labels, viewer: Viewer) -> np.ndarray:
+def _unit_factors(layer: Image | Labels | Points, viewer: Viewer) -> np.ndarray:
     """From the layer's units to the viewer's. Newer versions of napari show all layers in the same, if they convert."""
     shared = (getattr(viewer.layers, "units", None) or layer.units)[-layer.ndim :]
     return np.array([(1 * own).m_as(unit) for own, unit in zip(layer.units, shared, strict=True)])
@@ -38,6 +38,7 @@ class Plane(NamedTuple):
 
     layer: Image | Labels
     data: Any  # which may be lazy
+    slice_: tuple[int, ...]  # its index on the layer's other axes
 
     @classmethod
     def of(cls, layer: Image | Labels, viewer: Viewer) -> "Plane":
@@ -49,7 +50,7 @@ class Plane(NamedTuple):
         slice_ = tuple(round(index) for index in layer.world_to_data(point)[:-2])
         if not all(0 <= index < length for index, length in zip(slice_, data.shape, strict=False)):
             raise segkit.SegkitError(f"{layer.name} has no slice where the sliders are")
-        return cls(layer, data[slice_])
+        return cls(layer, data[slice_], slice_)
 
     def _steps(self) -> np.ndarray:
         """Its columns are one row down, one column across, and the origin, on all the world's axes."""
@@ -89,6 +90,16 @@ class Plane(NamedTuple):
         is_picture = self.layer.rgb or self.data.dtype == np.uint8
         limits, pixel = None if is_picture else tuple(self.layer.contrast_limits), self.pixel_shape()
         return segkit.open_raster(self.data, value_range=limits, pixel_size=pixel.size if pixel else None)
+
+    def pixels_under(self, points: Points, viewer: Viewer) -> list[tuple[int, int]]:
+        """The row and column of each point that is seen on this plane, in the order in which they were added."""
+        factors = _unit_factors(points, viewer)
+        in_sight = points.world_to_data(viewer.dims.point[-points.ndim :] / factors)[:-2]
+        to_own = np.linalg.inv(self._placement_in(viewer))[:2]
+        shown = (point for point in points.data if (np.abs(point[:-2] - in_sight) <= 0.5).all())
+        places = (to_own @ (*(points.data_to_world(point) * factors)[-2:], 1) for point in shown)
+        pixels, (height, width) = ((round(row), round(column)) for row, column in places), self.data.shape[:2]
+        return [(row, column) for row, column in pixels if 0 <= row < height and 0 <= column < width]
 
     def labels_on(self, image: "Plane", viewer: Viewer) -> np.ndarray:
         """This plane's labels where they are seen on the image's pixels. It is a copy, since the user may paint on."""
