@@ -1,4 +1,7 @@
-"""Runs GIL-free kernels on a thread pool that survives `fork` and concurrent callers."""
+"""Runs GIL-free kernels on a thread pool that survives `fork` and concurrent callers.
+
+numba's own pools can abort in both cases.
+"""
 
 import os
 from collections import deque
