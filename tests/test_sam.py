@@ -8,7 +8,9 @@ from importlib.util import find_spec
 
 import numpy as np
 import pytest
+import skimage.data
 from PIL import Image
+from scipy import ndimage
 from skimage.draw import disk
 
 import segkit
@@ -59,6 +61,14 @@ def test_further_clicks_add_and_take_away(seen):
     assert iou(mask, RING & ~HUB) > 0.98
     [mask] = seen.masks([CENTRES["green"], CENTRES["blue"]])
     assert iou(mask, GREEN | BLUE) > 0.98
+
+
+def test_clicks_on_small_things_do_not_take_the_whole_image():
+    coins = segkit.load_click_model().look(skimage.data.coins())
+    clicks = [(44, 335), (125, 45), (197, 213), (268, 114)]
+    for count in (1, 4):
+        pieces, found = ndimage.label(coins.masks(clicks[:count])[0])
+        assert found == count and all(1000 < area < 3000 for area in np.bincount(pieces.ravel())[1:])
 
 
 def test_a_box_alone(seen):

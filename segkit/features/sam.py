@@ -4,7 +4,7 @@ Its encoder is slow, and turns an image into an *embedding*. Its decoder is quic
 points or a box into *logits*: a square grid that spans the image, and is positive on the object.
 """
 
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -28,6 +28,8 @@ from segkit.io.resampling import resampled
 
 _MODEL_TYPES = ("sam2", "sam2_video")
 _REMEMBERED = 6  # embeddings, of 17 MB each
+# By a network's weights: which of its three answers is the whole thing. Training decides that.
+_WHOLE_ANSWERS = {"4660c18a32346bad77cd": 0}
 _LARGEST_LOGIT = 32  # that the decoder takes back
 
 
@@ -43,6 +45,7 @@ class Prompt(NamedTuple):
 class Answer(NamedTuple):
     logits: np.ndarray
     score: float  # the IoU that the network expects
+    may_be_whole: bool = True  # false for those that the network is known to keep for parts
 
 
 class Sam:
@@ -57,18 +60,15 @@ class Sam:
                 settings, _ = transformers.PreTrainedConfig.get_config_dict(model_folder(location, with_weights=False))
                 if (kind := settings.get("model_type")) not in _MODEL_TYPES:
                     raise FeatureError(f"{name} is no SAM 2: its type of model is {kind or 'not stated'}")
-                self._folder = model_folder(location, with_weights=True)
-                self._model = whole_model(transformers.Sam2Model, name, self._folder).to(self.device)
+                folder = model_folder(location, with_weights=True)
+                self._model = whole_model(transformers.Sam2Model, name, folder).to(self.device)
         except FeatureError:
             raise
         except (OSError, ImportError, SafetensorError, *MISUSES) as error:
             raise FeatureError(f"{name} cannot be used as a SAM 2: {first_sentence(error)}") from None
         self._side = self._model.config.prompt_encoder_config.image_size
         self._remembered = lru_cache(_REMEMBERED)(self._encode)
-
-    @cached_property
-    def weights(self) -> str:
-        return digest(weight_hashes(self._folder))
+        self.weights = digest(weight_hashes(folder))
 
     def embed(self, pixels: np.ndarray) -> Any:
         """Of a uint8 picture. The last few are remembered."""
@@ -102,4 +102,5 @@ class Sam:
         tensors = {name: torch.from_numpy(values)[None, None].to(self.device) for name, values in given.items()}
         with memory_of(self.device, self.name), torch.inference_mode():
             output = self._model(image_embeddings=embedding, multimask_output=several, **tensors)
-        return list(map(Answer, output.pred_masks[0, 0].cpu().numpy(), output.iou_scores[0, 0].tolist()))
+        answers = enumerate(zip(output.pred_masks[0, 0].cpu().numpy(), output.iou_scores[0, 0].tolist(), strict=True))
+        return [Answer(*each, _WHOLE_ANSWERS.get(self.weights, index) == index) for index, each in answers]

@@ -46,7 +46,8 @@ class Clicking:
         self._seen = seen = self._seen or segkit.load_click_model("sam").look(self.plane.raster())
         self._finished &= set(clicks)
         clicks = [click for click in dict.fromkeys(clicks) if click not in self._finished]
-        before, answered = dict(self._answered), []
+        before = dict(self._answered)
+        answered: list[tuple[Click, bool]] = []
         if not clicks or not self._answered or clicks[0] != self._answered[0][0]:
             self._start, before = 0, {}
         for click in clicks:

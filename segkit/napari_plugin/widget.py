@@ -254,7 +254,7 @@ class Widget(widgets.Container):
         clicking, layer = self._outlined(), self.strokes.value
         if layer is None:
             raise segkit.SegkitError("add a labels layer, and choose its label")
-        outline = Plane.of(self._show(clicking.plane, "outline", np.uint8(clicking.mask)), self._viewer)
+        outline = Plane.of(self._show(clicking.plane, "outline", np.asarray(clicking.mask, np.uint8)), self._viewer)
         strokes = Plane.of(layer, self._viewer)
         rows, columns = np.nonzero(outline.labels_on(strokes, self._viewer))
         slices = (np.full_like(rows, index) for index in strokes.slice_)

@@ -37,8 +37,8 @@ class Outline(NamedTuple):
 
     def iou(self, other: "Outline") -> float:
         shared = self.window.overlap(other.window)
-        both = np.count_nonzero((self.within(shared).logits > 0) & (other.within(shared).logits > 0))
-        return both / max(np.count_nonzero(self.logits > 0) + np.count_nonzero(other.logits > 0) - both, 1)
+        both = ((self.within(shared).logits > 0) & (other.within(shared).logits > 0)).sum()
+        return both / max(int((self.logits > 0).sum() + (other.logits > 0).sum() - both), 1)
 
     def mask(self, shape: tuple[int, ...]) -> np.ndarray:
         mask = np.zeros(shape, bool)

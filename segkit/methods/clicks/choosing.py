@@ -27,7 +27,7 @@ class Traits(NamedTuple):
     sureness: float  # the mean over its cells, from 0 to 1
     fit: float  # how deep the click lies in it, or how much of the box it spans, from 0 to 1
     edge: float  # the share of the image's edge that it takes up, as a background does
-    is_whole: float  # whether it is the network's answer for a whole thing, and no smaller than the others
+    is_whole: float  # whether it may be the network's answer for a whole thing, and is no smaller than the others
 
 
 # evaluation/click_constants.py fits them, on things in BSDS train, plants, nuclei, grains and simulated shapes.
@@ -63,6 +63,10 @@ def tidied(logits: np.ndarray, inside: np.ndarray, outside: np.ndarray, *, is_bo
     return logits
 
 
+def edge_share(mask: np.ndarray) -> float:
+    return np.hstack([*mask[[0, -1]], *mask.T[[0, -1]]]).mean()
+
+
 def _fit(mask: np.ndarray, prompt: Prompt) -> float:
     around = bounds(mask)
     if prompt.corners is not None:
@@ -78,7 +82,7 @@ def judged(answers: list[Answer], prompt: Prompt) -> Iterator[tuple[np.ndarray, 
     """The tidy logits and the traits of each answer to one click, or to a box."""
     is_boxed = prompt.corners is not None
     tidy = [tidied(answer.logits, prompt.points, prompt.points[:0], is_boxed=is_boxed) for answer in answers]
-    areas = [np.count_nonzero(logits > 0) for logits in tidy]
+    areas = [int(np.count_nonzero(logits > 0)) for logits in tidy]
     for index, logits in enumerate(tidy):
         mask = logits > 0
         if not mask.any():
@@ -90,8 +94,8 @@ def judged(answers: list[Answer], prompt: Prompt) -> Iterator[tuple[np.ndarray, 
                 score=answers[index].score,
                 sureness=np.tanh(logits[mask] / 2).mean(),
                 fit=_fit(mask, prompt),
-                edge=np.hstack([*mask[[0, -1]], *mask.T[[0, -1]]]).mean(),
-                is_whole=index == 0 and areas[0] >= _SAME * max(areas),
+                edge=edge_share(mask),
+                is_whole=answers[index].may_be_whole and areas[index] >= _SAME * max(areas),
             ),
         )
 

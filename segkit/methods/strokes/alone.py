@@ -125,5 +125,5 @@ def _outline_at_points(tree: Hierarchy, points: np.ndarray) -> Outline:
 
 def outline_by_segments(tree: Hierarchy, marks: Marks) -> Outline:
     """Of marks that are alone."""
-    points = marks.points.get(int(marks.labels[1 - marks.background]), ())
+    points = marks.points.get(int(marks.labels[1 - marks.background]), np.empty((0, 2)))
     return outline_in_box(tree, marks.box) if marks.box and not len(points) else _outline_at_points(tree, points)

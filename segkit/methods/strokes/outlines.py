@@ -36,7 +36,8 @@ def _of_all_classes(outlines: dict[int, Outline], marks: Marks, shape: tuple[int
 
 def class_map_of(outlines: dict[int, Outline], marks: Marks, names: dict[int, str], picture: Picture) -> ClassMap:
     """`outlines` go by the labels' indices."""
-    shape, values = picture.valid.shape, marks.labels.astype(label_type(marks.labels))
+    shape = picture.valid.shape
+    values: np.ndarray = marks.labels.astype(label_type(marks.labels))
     outlines = {index: outline.within(marks.box or Window.whole(shape)) for index, outline in outlines.items()}
     labels = np.full(shape, values[marks.background])
     highest, total = np.ones((2, *shape), np.float32)
