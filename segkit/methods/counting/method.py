@@ -27,7 +27,7 @@ from segkit.io.slices import Slices, image_slices, open_first_slice, slices_besi
 from segkit.io.windows import Read, Window, reader_of
 from segkit.methods.counting.diameter import checked_diameter, in_pixels, pixel_aspect
 from segkit.methods.counting.model import Counter, counter_names, read_counter, shipped_counter
-from segkit.methods.counting.survey import WHOLE_PIXELS, Survey, look_at, survey
+from segkit.methods.counting.survey import MARGIN, WHOLE_PIXELS, Survey, look_at, objects_around, survey
 from segkit.methods.counting.view import View
 from segkit.methods.counting.volume import brightness, in_one_range, joined, survey_of_slices
 from segkit.methods.method import ObjectMethod
@@ -46,7 +46,6 @@ from segkit.tiling.source import Source, TileRun
 from segkit.tiling.stitched import Stitched, label_tiles
 from segkit.tiling.workspace import Workspace
 
-_MARGIN = 112  # in zoomed pixels: as far as the network looks, and then some
 _TILE_LIMITS = (64, 4096)
 
 
@@ -69,9 +68,8 @@ def _loaded(model: Any) -> Any:
 
 
 def _label_tile(counter: Counter, source: Source, view: View, min_size: int, tile: Tile) -> TileLabels:
-    part, window = view.part_around(tile.window, _MARGIN), tile.window.grown(int(_MARGIN / 2 / view.zoom), view.shape)
-    found = look_at(counter, source.read, view, part)
-    numbers, confidence = found.objects(view, window, source.read(window)[1], counter.settings, min_size)
+    window = tile.window.grown(int(MARGIN / 2 / view.zoom), view.shape)
+    numbers, confidence = objects_around(counter, source.read, view, tile.window, window, min_size)
     return TileLabels(numbers, window, planes=confidence_plane(confidence[tile.window.inside(window)]))
 
 

@@ -6,12 +6,14 @@ from typing import NamedTuple
 import numpy as np
 
 from segkit.io.windows import Read, Window
+from segkit.methods.counting.blank import is_blank
 from segkit.methods.counting.finding import Found
 from segkit.methods.counting.model import Counter
 from segkit.methods.counting.view import Stretch, View
 from segkit.tiling.lattice import Lattice
 
 WHOLE_PIXELS = 2_500_000  # the network takes a zoomed image of this size at once
+MARGIN = 112  # in zoomed pixels: as far as the network looks, and then some
 _SIDE, _MOST_PARTS = 512, 4  # of the parts that stand for a larger one
 _UNIT_DIAMETER = 24  # of the network's estimate of size
 _LEAST_ZOOM, _MOST_ZOOM = 1 / 16, 3
@@ -72,6 +74,17 @@ def _why_unfamiliar(parts: list[Found], counter: Counter) -> str | None:
 def look_at(counter: Counter, read: Read, view: View, part: Window) -> Found:
     planes, valid = view.planes(read, part)
     return Found.of(part, counter.graph.estimates(planes), valid, counter.settings)
+
+
+def objects_around(
+    counter: Counter, read: Read, view: View, core: Window, window: Window, min_size: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """The numbers and the confidence in a `window`, which holds the `core` and at most half a margin."""
+    pixels, valid = read(window)
+    if is_blank(view, pixels, valid):
+        return np.zeros(window.shape, np.int32), np.zeros(window.shape, np.float32)
+    found = look_at(counter, read, view, view.part_around(core, MARGIN))
+    return found.objects(view, window, valid, counter.settings, min_size)
 
 
 def survey(

@@ -7,28 +7,24 @@ from segkit.io.rasters.raster import Raster
 from segkit.io.windows import Window
 from segkit.methods.classes.api import classified, surveyed
 from segkit.methods.counting.diameter import in_pixels, pixel_aspect
-from segkit.methods.counting.finding import Found
 from segkit.methods.counting.method import Count
 from segkit.methods.counting.model import Counter
-from segkit.methods.counting.survey import Survey, survey
+from segkit.methods.counting.survey import Survey, objects_around, survey
 from segkit.results.objects import Classes, Objects
 from segkit.results.segmentation import Segmentation
 from segkit.tiling.lattice import Lattice
 from segkit.tiling.source import Source
 
-_MARGIN = 112
-
 
 def _count_in(counter: Counter, source: Source, seen: Survey, window: Window) -> Objects:
-    part, (pixels, valid) = seen.view.part_around(window, _MARGIN), source.read(window)
-    planes, valid_in_part = seen.view.planes(source.read, part)
-    found = Found.of(part, counter.graph.estimates(planes), valid_in_part, counter.settings)
-    numbers, confidence = found.objects(seen.view, window, valid, counter.settings, 1)
+    pixels, valid = source.read(window)
+    numbers, confidence = objects_around(counter, source.read, seen.view, window, window, 1)
     classes = Classes(
         {1: counter.name},
         lambda inner: numbers[inner.slices] > 0,
         lambda inner: confidence[inner.slices],
         bool(seen.why_unfamiliar),
+        lambda inner: valid[inner.slices],
     )
     return Objects(Segmentation(numbers, numbers.max(), pixels), classes, None)
 
