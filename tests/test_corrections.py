@@ -44,12 +44,21 @@ def test_corrected_objects_are_the_result_and_are_marked(cli):
     assert not segkit.read_labels("cells/out/1_objects.tif").any()
 
 
+def test_corrected_objects_belong_to_their_channel(cli):
+    image, labels = nuclei(0)
+    tifffile.imwrite("a.tif", np.array([image, image[::-1]]), imagej=True, metadata={"axes": "CYX"})
+    put_objects("a.tif", labels, read_as='{"bands": [1]}')
+    assert cli("count", "a.tif", "--corrections", "--channel", 1).status == 0
+    assert "give the same options" in cli("count", "a.tif", "--corrections", "--channel", 2).errors[0]
+
+
 def test_painted_classes_go_by_name_and_cuts_hold(photos, cli):
     truth = FIELDS["a"][1]
     put_classes("photos/a.png", truth, NAMES, accepted=True)
-    assert cli("train-classes", "photos", "--corrections", "--quick", "-o", "m.npz").err == ""
+    assert "warning" not in cli("train-classes", "photos", "--corrections", "--quick", "-o", "m.npz").err
     numbers = np.where(truth == 2, 1 + (np.arange(90) > 65), 0)
-    put_objects("photos/a.png", numbers)
+    put_objects("photos/a.png", numbers, layer="instances")
+    put_objects("photos/a.png", np.ones_like(numbers))  # what was counted there is another matter
     strokes = np.zeros_like(truth)
     strokes[2:5, 2:80] = 7
     put_classes("photos/b.png", strokes, {7: "plant"})

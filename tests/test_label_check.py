@@ -37,7 +37,9 @@ def test_areas_are_corrected_point_by_point(photos, new_user):
             wait_until(lambda: user.run("app.folder.checking.isPointShown"), "the point")
             return user.run("app.folder.checking.areas.state.question")
 
-        for _ in range(55):
+        for number in range(55):
+            if number == 20:
+                server.ask("PUT", "class?value=2&name=crop")
             question = next_point()
             assert question.keys() == {"image", "row", "column"}
             name, pixel = question["image"][0], (question["row"], question["column"])
@@ -80,6 +82,19 @@ def test_counts_are_corrected_image_by_image(cli, new_user):
             checked[list(counts).index(user.text("h1"))] = int(objects.max()) - deletes
             user.go("#counted")
         wait_until(lambda: "3 of 5" in user.text("#count-check .doubt"), "the note that they are too few")
+
+        def now():
+            check, results = (json.loads(server.ask("GET", path)[1]) for path in ("check?kind=counts", "results"))
+            return len(check["history"]), "check_of_counts.csv" in results["tables"]
+
+        server.ask("PUT", "settings", b'{"min_size": 400}')
+        assert now() == (0, False)
+        server.ask("PUT", "settings", b'{"min_size": 1}')
+        assert now() == (3, True)
+        last = list(counts)[checked.popitem()[0]]
+        put_objects(f"cells/{last}", nuclei(0)[1])
+        server.ask("GET", "")
+        assert now() == (2, True)
     with pytest.warns(segkit.SegkitWarning, match="too small"):
         expected = estimate_count(list(counts.values()), checked)
     [row] = rows_of("cells/counted/check_of_counts.csv")

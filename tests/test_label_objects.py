@@ -13,6 +13,7 @@ from label_user import Labeller, served
 from made_fields import FIELDS
 from made_nuclei import nuclei
 from page_files import put_classes, put_objects
+from PIL import Image
 from scipy import ndimage
 from skimage.measure import label
 
@@ -132,6 +133,31 @@ def test_objects_of_classes_are_corrected_too_and_settings_belong_to_the_folder(
     assert (segkit.read_labels("photos/classified/b_objects.tif") == shown).all()
 
 
+def test_small_objects_outlive_a_correction_and_none_lies_where_there_is_no_data(cli, enter, in_chromium):
+    Path("cells").mkdir()
+    grey = (nuclei(0)[0] // 16).astype(np.uint8)
+    Image.fromarray(np.dstack([grey] * 3 + [np.uint8(255) * (np.indices(grey.shape)[0] != 47)])).save("cells/0.png")
+    with served("cells", "--count", "nuclei") as server:
+        user = enter(server).predicted()
+        found = user.objects()
+        areas = np.bincount(found.ravel())[1:]
+        user.type("#min-size", str(areas.max()))
+        x, y = middle_of(found, areas.argmax() + 1)
+        user.paint("c", (x, y - 3), (x, y + 3))
+        assert "under the minimum size" in user.text("#message")
+        user.paint("d", (x, y))
+        user.type("#min-size", "1")
+        assert (user.objects() == label(found * (found != found[y, x]))).all()
+        user.paint("o", *square_round(43, 47, 3))
+        shown = user.objects()
+        assert shown.max() == found.max() + 1 and not shown[47].any()
+        user.classify()
+        assert (segkit.read_labels("cells/counted/0_objects.tif") == shown).all()
+        server.ask("PUT", "settings", b'{"count": null}')  # the objects of painted classes are others
+        wait_until(lambda: user.boxes("#classes"), "the page for painting")
+        assert not user.saved().run("app.work.objects[0]")
+
+
 def test_the_page_finds_the_same_objects_as_scikit_image(cells, enter, in_chromium):
     numbers = np.random.default_rng(0).integers(0, 3, nuclei(0)[1].shape) * 300
     put_objects("cells/0.tif", numbers)
@@ -211,6 +237,18 @@ def test_a_damaged_image_is_passed_by(cells, enter, in_chromium):
         assert user.go("#next-image").predicted().text("h1") == "1.tif"
         user.classify()
         assert "0.tif" in user.table()["0.tif"][-1] and int(user.table()["2.tif"][0]) and user.commands()
+
+
+def test_the_background_is_the_commonest_class_of_the_whole_slide(cli):
+    Path("slides").mkdir()
+    is_tissue = np.pad(np.ones((600, 600), bool), (650, 850))
+    image = np.where(is_tissue[..., None], np.uint8([150, 60, 140]), np.uint8(240))
+    tifffile.imwrite("slides/s.tif", image, tile=(256, 256))
+    square = (640, 640, 1280, 1280)
+    put_classes("slides/s.tif", 2 - is_tissue[640:1280, 640:1280], {1: "tissue", 2: "glass"}, square=square)
+    with served("slides") as server:
+        wait_until(lambda: server.state("s.tif@640,640,1280,1280")["background"], "a prediction")
+        assert server.state("s.tif")["background"] == "glass"
 
 
 def test_a_renamed_class_does_not_come_back(photos):

@@ -1,7 +1,8 @@
 """The files that `segkit label` saves beside an image.
 
-A *place* is what its page shows at one time: a whole image, or one square of a slide. Each may have a mask of the
-classes that were painted, and a label image of its objects once those have been corrected or accepted.
+A *place* is what its page shows at one time: a whole image, or one square of a slide. Each may have three *layers*:
+the `classes` that were painted; their `instances`, which divide them into objects; and the `objects` that a model
+counted. The last two are label images, saved once they have been corrected or accepted.
 """
 
 import re
@@ -21,18 +22,20 @@ from segkit.io.rasters.raster import Raster
 from segkit.io.reading import Reading
 from segkit.io.windows import Window
 
-LAYERS = ("classes", "objects")
-_FILE_NAME = re.compile(r"(?P<stem>.+?)(_at_\d+_\d+)?_(classes|objects)\.png")
+LAYERS = ("classes", "instances", "objects")
+_FILE_NAME = re.compile(rf"(?P<stem>.+?)(_at_\d+_\d+)?_({'|'.join(LAYERS)})\.png")
 # The options of `Reading` that leave every pixel where it is.
-_OF_VALUES = (
-    *("bit_depth", "bands", "channel_files", "value_range", "nodata"),
-    *("georeference", "max_pixels", "pixel_size", "z_spacing"),
-)
+_OF_VALUES = ("bit_depth", "value_range", "nodata", "georeference", "max_pixels", "pixel_size", "z_spacing")
+_OF_CHANNELS = ("bands", "channel_files")
 
 
-def read_as(reading: Reading) -> str:
-    """What a place's files record of the options, such as the frame, without which they would lie on other pixels."""
-    changes = {name: value for name, value in reading.changes().items() if name not in _OF_VALUES}
+def read_as(reading: Reading, layer: str) -> str:
+    """What a layer's file records of the options, such as the frame, without which it would lie on other pixels.
+
+    Counted objects are those of one channel, whereas painted classes are of the scene.
+    """
+    harmless = _OF_VALUES if layer == "objects" else _OF_VALUES + _OF_CHANNELS
+    changes = {name: value for name, value in reading.changes().items() if name not in harmless}
     return to_json({name: value for name, value in changes.items() if value or value is False}, None)  # frame 0 is None
 
 
@@ -56,10 +59,10 @@ class Place(NamedTuple):
         return self.square or Window.whole(raster.shape)
 
     def check_reading(self, layer: str, reading: Reading) -> None:
-        earlier = read_note(self.file(layer)).get("read_as")
-        if earlier not in (None, read_as(reading)):
+        earlier, now = read_note(self.file(layer)).get("read_as"), read_as(reading, layer)
+        if earlier not in (None, now):
             raise DataError(
-                f"{self.file(layer)} was made on the image as read with {earlier}, and not {read_as(reading)}: "
+                f"{self.file(layer)} was made on the image as read with {earlier}, and not {now}: "
                 "give the same options, or move it away"
             )
 

@@ -1,6 +1,7 @@
 """The last step: a person checks a random sample, which corrects the results and gives their intervals.
 
-A check keeps its own copy of what the model said when it began. So it stays valid whatever is painted or learned later.
+A check keeps its own copy of what the model said when it began. So it stays valid whatever is painted or learned later,
+for as long as its *scope* is the same: the images, and what is measured in them.
 """
 
 import json
@@ -17,7 +18,7 @@ from segkit.errors import DataError
 from segkit.evaluation.areas import area_table, why_too_small
 from segkit.evaluation.totals import count_table, sample_images, why_too_few
 from segkit.formats.ownership import check_replaceable
-from segkit.formats.places import Place
+from segkit.formats.places import Place, read_as
 from segkit.io.notes import VERSION_KEY
 from segkit.labelling import slides
 from segkit.labelling.folder import Folder
@@ -36,6 +37,7 @@ class Check(ABC):
     """It is saved in the output, as JSON with all the answers, and as a table of the estimates."""
 
     kind: ClassVar[str]
+    scope: dict[str, Any]
     answers: list[Any] = field(default_factory=list)
     history: list[dict[str, Any]] = field(default_factory=list)  # the `intervals` after each answer
 
@@ -56,6 +58,14 @@ class Check(ABC):
 
     @abstractmethod
     def why_too_small(self) -> str | None: ...
+
+    @classmethod
+    def scope_of(cls, folder: Folder) -> dict[str, Any]:
+        return {"images": sorted(folder.images), "read_as": read_as(folder.reading, folder.layer)}
+
+    def drop_stale_answers(self, folder: Folder) -> bool:
+        """Whether there were any."""
+        return False
 
     @classmethod
     def file(cls, output: Path, suffix: str) -> Path:
@@ -84,15 +94,19 @@ class Check(ABC):
             keep_copy(earlier)
         self.save(output)
 
-    def answer(self, value: Any) -> None:
+    def answer(self, value: Any, folder: Folder) -> None:
         self.answers.append(value)
         self.history.append(self.intervals())
 
     def take_back(self) -> None:
         del self.answers[-1:], self.history[-1:]
 
-    def for_page(self) -> dict[str, Any]:
-        return {"history": self.history, "question": self.question(), "doubt": self.why_too_small()}
+    def for_page(self, folder: Folder) -> dict[str, Any]:
+        if self.scope != self.scope_of(folder):
+            doubt = "The images or the settings have changed since this check began. Put them back, or start again."
+            return {"history": [], "question": None, "doubt": doubt}
+        why = self.why_too_small()
+        return {"history": self.history, "question": self.question(), "doubt": why and f"So far, {why}."}
 
 
 @dataclass(kw_only=True)
@@ -110,13 +124,19 @@ class AreaCheck(Check):
     def drawn(cls, folder: Folder, results: Results, seed: int) -> Self:
         images = results.finished()
         maps = (SavedClassMap(results.file(name, "classes"), folder.raster(folder.place(name))) for name in images)
-        return cls(images=images, sample=draw_points(maps, _MOST_POINTS, seed))
+        return cls(scope=cls.scope_of(folder), images=images, sample=draw_points(maps, _MOST_POINTS, seed))
 
     def question(self) -> dict[str, Any] | None:
         if len(self.answers) == len(self.sample.points):
             return None
         point = self.sample.points[len(self.answers)]
         return {"image": self.images[point.image], "row": point.row, "column": point.column}
+
+    def answer(self, value: Any, folder: Folder) -> None:
+        """A class that has been renamed keeps the name that it has in this check."""
+        known = filter(None, [*(stratum.name for stratum in self.sample.strata), *self.answers])
+        names = {folder.value_of(name): name for name in known}
+        super().answer(value and names.get(folder.value_named(value), value), folder)
 
     def table(self) -> list[dict[str, Any]]:
         columns = {name: column.tolist() for name, column in area_table(self.sample, self.answers).items()}
@@ -153,6 +173,12 @@ class CountCheck(Check):
     painted: list[str]
     places: list[str]  # the rest, in random order
     counts: list[int]  # the model's, in those
+    revisions: list[str] = field(default_factory=list)  # of the work that each answer was of
+
+    @classmethod
+    def scope_of(cls, folder: Folder) -> dict[str, Any]:
+        background = None if folder.settings.count else folder.value_of(folder.background or "")
+        return super().scope_of(folder) | {"min_size": folder.settings.min_size, "background": background}
 
     @classmethod
     def drawn(cls, folder: Folder, results: Results, seed: int) -> Self:
@@ -165,6 +191,7 @@ class CountCheck(Check):
             raise DataError("the model has learned from every image, so none is left for a random sample")
         rest = [rest[index] for index in sample_images(len(rest), seed=seed)]
         return cls(
+            scope=cls.scope_of(folder),
             known=[count for place, count in counts.items() if place in worked and worked[place].is_checked],
             painted=[folder.name_of(place) for place in counts if place in worked and not worked[place].is_checked],
             places=list(map(folder.name_of, rest)),
@@ -175,8 +202,20 @@ class CountCheck(Check):
         left = [*self.painted, *self.places][len(self.answers) :]
         return {"place": left[0]} if left else None
 
-    def answer(self, value: Any) -> None:
-        super().answer(checks.whole_number("a count", value, 0))
+    def answer(self, value: Any, folder: Folder) -> None:
+        place = folder.place([*self.painted, *self.places][len(self.answers)])
+        self.revisions[len(self.answers) :] = [folder.revision(place)]
+        super().answer(checks.whole_number("a count", value, 0), folder)
+
+    def drop_stale_answers(self, folder: Folder) -> bool:
+        """The check goes back to the first place that was corrected again after its answer."""
+        if self.scope != self.scope_of(folder):
+            return False
+        for at, name in enumerate([*self.painted, *self.places][: len(self.answers)]):
+            if folder.revision(folder.place(name)) != self.revisions[at]:
+                del self.answers[at:], self.history[at:]
+                return True
+        return False
 
     def table(self) -> list[dict[str, Any]]:
         certain, sampled = [*self.known, *self.answers[: len(self.painted)]], self.answers[len(self.painted) :]

@@ -19,7 +19,7 @@ from segkit.datasets.samples import Sample
 from segkit.errors import DataError, SegkitError, warn
 from segkit.formats.names import SharedNames, is_background
 from segkit.formats.ownership import holds_something, written_by_segkit
-from segkit.formats.places import LAYERS, Place, saved_places, square_named
+from segkit.formats.places import Place, saved_places, square_named
 from segkit.io.notes import read_class_names
 from segkit.io.rasters.opening import open_with
 from segkit.io.rasters.raster import Raster
@@ -118,6 +118,11 @@ class Folder:
         """The one that models learn from."""
         return "objects" if self.settings.count else "classes"
 
+    @property
+    def page_layers(self) -> tuple[str, str]:
+        """Those that a page holds, as its classes and as its objects."""
+        return "classes", "objects" if self.settings.count else "instances"
+
     def places_with(self, layer: str) -> list[Place]:
         return [place for place, saved in self.work.items() if layer in saved]
 
@@ -157,8 +162,13 @@ class Folder:
             self.edits += layer == "classes"
         return copy
 
-    def revisions(self, layers: tuple[str, ...] = LAYERS) -> dict[str, list[str]]:
-        """By image: all that was saved for it."""
+    def revision(self, place: Place) -> str:
+        """Of all that a page holds of it."""
+        saved = self.work.get(place, {})
+        return " ".join(saved[layer].revision for layer in self.page_layers if layer in saved)
+
+    def revisions(self, layers: tuple[str, ...]) -> dict[str, list[str]]:
+        """By image."""
         found: dict[str, list[str]] = {}
         for place, saved in self.work.items():
             for layer in filter(saved.__contains__, layers):
@@ -201,11 +211,14 @@ class Folder:
                     classes = with_class(classes, None if value in (0, *names_of(classes)) else value, name)
         return classes or [Class(*each) for each in _STARTING_NAMES.items()]
 
+    def value_of(self, name: str) -> int | None:
+        """Of the class that has this name, or once had it."""
+        return SharedNames(names_of(self.classes)).value_of(name) or self.settings.former_names.get(name)
+
     def value_named(self, name: str) -> int:
-        """The class is added if the folder has none of this name, and has had none."""
+        """The class is added if there is none."""
         with self._lock:
-            value = SharedNames(names_of(self.classes)).value_of(name) or self.settings.former_names.get(name)
-            if value is None:
+            if (value := self.value_of(name)) is None:
                 self.set_class(None, name, None)
                 return self.classes[-1].value
             return value

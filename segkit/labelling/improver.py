@@ -99,8 +99,8 @@ class Improver(threading.Thread):
         for place in places:
             whole = self._folder.raster(Place(place.image))
             corrected = place.read("objects", whole)
-            true, found = by_component(corrected, corrected > 0).numbers, count(whole, place.square).labels
-            found, _ = without_small(found, self._folder.settings.min_size)  # as the user saw them
+            both = by_component(corrected, corrected > 0).numbers, count(whole, place.square).labels
+            true, found = (without_small(each, self._folder.settings.min_size)[0] for each in both)  # as they are shown
             scores[self._folder.name_of(place)] = match_objects(found, true, np.ones(true.shape, bool))
         return scores
 

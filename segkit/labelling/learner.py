@@ -184,6 +184,7 @@ class Learner(threading.Thread):
             model, summary = None, f"There is no model: {error_line(error)}"
         if type(model) is not type(self._model):
             self.predictions, self.uncertainties = {}, {}
+            self.batch = self.batch if self.batch and self.batch.is_running else None
         self._model, self._summary, self._failures, self._left_to_judge = model, summary, {}, _JUDGED_PER_MODEL
         self._number = number
 
@@ -209,12 +210,19 @@ class Learner(threading.Thread):
         self._judged_by[name] = self._number
         self._left_to_judge -= 1
 
+    def _choose_background(self, shown: ClassMap, place: Place) -> None:
+        slide = self._folder.raster(Place(place.image)) if place.square else None
+        with_model = partial(classify, model=self._model, features=self._features)
+        self._folder.choose_background(predictions.commonest_class(shown, with_model, slide))
+
     def _predict(self, name: str) -> None:
         try:
             result = self._result(name, self._remembering)
             if isinstance(result, Objects):
                 prediction = predictions.of_objects(self._number, result)
             else:
+                if self._folder.background is None:
+                    self._choose_background(result, self._folder.place(name))
                 prediction = predictions.of_classes(self._number, result, self._folder, self._folder.place(name))
             self.predictions = self.predictions | {name: prediction}
         except Exception as error:

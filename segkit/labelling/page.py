@@ -45,7 +45,8 @@ def page_of(folder: Folder, name: str, pixel: tuple[int, int] | None, detail: fl
         else:
             data = _data_of(place.image, place, {**folder.reading.changes(), "detail": detail})
         slide = {"shape": folder.raster(Place(place.image)).shape, "square": place.square} if place.square else None
-        about = {"channels": channels_of(raster), "readAs": read_as(folder.reading), "slide": slide}
+        readings = {layer: read_as(folder.reading, layer) for layer in folder.page_layers}
+        about = {"channels": channels_of(raster), "readAs": readings, "slide": slide}
         data["photo"] = photo(Look().of(raster))
     except (SegkitError, OSError) as error:
         data, about = _data_of(np.zeros((2, 3), np.uint8), place, {}), {"error": error_line(error), "channels": {}}

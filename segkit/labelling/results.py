@@ -66,7 +66,7 @@ class Results:
         return None
 
     def _marks(self, model_key: list[Any]) -> dict[str, str]:
-        folder, revisions = self._folder, self._folder.revisions()
+        folder, revisions = self._folder, self._folder.revisions(self._folder.page_layers)
         settings = asdict(replace(folder.settings, former_names={}))
         shared = digest([model_key, settings, folder.reading.changes()])
         return {name: f"{shared} {time} {revisions.get(name, '')}" for name, time in folder.modified.items()}

@@ -9,6 +9,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from segkit._support import checks
 from segkit._support.archive import digest
 from segkit._support.files import to_json
 from segkit.errors import SegkitError
@@ -17,7 +18,7 @@ from segkit.explorer.contents import photo
 from segkit.formats.places import LAYERS, Place, square_named
 from segkit.labelling import masks, pictures
 from segkit.labelling.access import Access
-from segkit.labelling.checking import CHECKS
+from segkit.labelling.checking import CHECKS, Check
 from segkit.labelling.clicks import Clicks
 from segkit.labelling.folder import Conflict, Folder
 from segkit.labelling.learner import Learner
@@ -45,7 +46,8 @@ def _look(query: Query) -> pictures.Look:
 
 
 def _layer(query: Query) -> str:
-    return "objects" if query.get("layer") == "objects" else "classes"
+    checks.one_of("the layer", layer := query.get("layer", "classes"), LAYERS)
+    return layer
 
 
 class Routes:
@@ -238,7 +240,11 @@ class Routes:
 
     def _tables(self) -> list[str]:
         output, last = self._results.output, self._results.last
-        names = [*(last.tables if last else ()), *(each.file(output, ".csv").name for each in CHECKS.values())]
+        with self._checking:
+            valid = [
+                check for check in map(self._check, CHECKS) if check and check.scope == check.scope_of(self._folder)
+            ]
+        names = [*(last.tables if last else ()), *(check.file(output, ".csv").name for check in valid)]
         return [name for name in names if (output / name).is_file()]
 
     def _download(self, query: Query, _: bytes) -> Answer:
@@ -246,9 +252,16 @@ class Routes:
             raise FileNotFoundError(f"there is no table {query['name']}")
         return Answer((self._results.output / Path(query["name"]).name).read_bytes(), "application/octet-stream")
 
+    def _check(self, kind: str) -> Check | None:
+        check = CHECKS[kind].read(self._results.output)
+        if check and check.drop_stale_answers(self._folder):
+            check.save(self._results.output)
+        return check
+
     def _show_check(self, query: Query, _: bytes) -> Answer:
-        check = CHECKS[query["kind"]].read(self._results.output)
-        return _json(check and check.for_page())
+        with self._checking:
+            check = self._check(query["kind"])
+        return _json(check and check.for_page(self._folder))
 
     def _begin_check(self, query: Query, _: bytes) -> Answer:
         if self._results.outdated(self.learner.model_key()):
@@ -257,17 +270,17 @@ class Routes:
         with self._checking:
             check = CHECKS[query["kind"]].drawn(self._folder, self._results, seed)
             check.begin(self._results.output)
-        return _json(check.for_page())
+        return _json(check.for_page(self._folder))
 
     def _answer_check(self, query: Query, content: bytes) -> Answer:
         """With no content, it takes the last answer back."""
         with self._checking:
-            check = CHECKS[query["kind"]].read(self._results.output)
+            check = self._check(query["kind"])
             if check is None or len(check.answers) != int(query["answered"]):
                 raise Conflict("The check has gone on in another tab.")
             if not content:
                 check.take_back()
-            elif check.question():
-                check.answer(json.loads(content))
+            elif check.for_page(self._folder)["question"]:
+                check.answer(json.loads(content), self._folder)
             check.save(self._results.output)
-        return _json(check.for_page())
+        return _json(check.for_page(self._folder))

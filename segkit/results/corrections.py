@@ -86,12 +86,14 @@ class Corrections:
         result.checked = self._checked("classes")
         return result
 
-    def _objects_in(self, objects: Objects, of_classes: bool, min_size: int, window: Window) -> tuple[np.ndarray, int]:
+    def _objects_in(self, objects: Objects, layer: str, min_size: int, window: Window) -> tuple[np.ndarray, int]:
         numbers, is_corrected = objects.read(window), np.zeros(window.shape, bool)
-        for _, corrected, inside in self._parts("objects", window):
-            is_object = objects.class_indices(window)[inside] > 0 if of_classes else corrected > 0
-            if of_classes:  # the classes say which pixels are in objects, and the numbers only divide them
-                corrected = (corrected + np.int64(1)) * (1 << 16) + objects.class_indices(window)[inside]
+        for _, corrected, inside in self._parts(layer, window):
+            if layer == "instances":  # the classes say which pixels are in objects, and the numbers only divide them
+                classes = objects.class_indices(window)[inside]
+                corrected, is_object = (corrected + np.int64(1)) * (1 << 16) + classes, classes > 0
+            else:
+                is_object = (corrected > 0) & objects.has_data(window)[inside]
             spliced = _spliced(numbers, split_into_components(corrected, is_object, 8)[0], inside)
             numbers = np.where(is_corrected, numbers, spliced)  # a square never undoes its neighbour
             is_corrected[inside] = True
@@ -99,7 +101,7 @@ class Corrections:
 
     def of_objects(self, objects: Objects, min_size: int, *, of_classes: bool) -> Objects:
         """`of_classes` says that they were made from the result of that method, and were not counted directly."""
-        if self._with("objects"):
-            objects = objects.renumbered("corrected-objects", partial(self._objects_in, objects, of_classes, min_size))
+        if self._with(layer := "instances" if of_classes else "objects"):
+            objects = objects.renumbered("corrected-objects", partial(self._objects_in, objects, layer, min_size))
         objects.checked = self._checked("classes" if of_classes else "objects")
         return objects

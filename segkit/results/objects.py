@@ -106,11 +106,14 @@ class Objects(LabelMap):
         return self._numbers.read(window, step)
 
     def class_indices(self, window: Window) -> np.ndarray:
-        """For segkit's own use, as are the next two."""
+        """For segkit's own use, as are the next three."""
         return self._classes.indices(window) if self._classes else self.read(window) > 0
 
     def confidence_in(self, window: Window) -> np.ndarray:
         return self._classes.confidence(window) if self._classes else np.ones(window.shape, np.float32)
+
+    def has_data(self, window: Window) -> np.ndarray:
+        return self._classes.valid(window) if self._classes and self._classes.valid else np.ones(window.shape, bool)
 
     def renumbered(self, stage: str, find: Callable[[Window], tuple[np.ndarray, int]]) -> "Objects":
         return Objects(self._numbers.numbered_by(stage, find), self._classes, self._given_size)

@@ -46,7 +46,7 @@ class Check {
     const ofName = (name) => history.map((intervals) => intervals[name]).filter(Boolean);
     const figures = Object.keys(history.at(-1) ?? {}).map((name) => drawInterval(name, ofName(name), this.format));
     this.box.querySelector(".intervals").replaceChildren(...figures);
-    this.box.querySelector(".doubt").textContent = doubt ? `So far, ${doubt}.` : "";
+    this.box.querySelector(".doubt").textContent = doubt ?? "";
     this.box.querySelector(".back").disabled = !history.length;
     this.onChange(this.state);
   }
@@ -92,7 +92,7 @@ class Checking {
     this.isPointShown = false;
     byId("points-title").textContent = question
       ? `Point ${history.length + 1}: what is at the dot in the ring?`
-      : "All the points are named";
+      : "No point is left to name";
     byId("point").hidden = byId("answers").hidden = !question;
     if (!question) return;
     byId("point").firstChild.src = `point?${new URLSearchParams({ ...question, ...this.folder.viewing.look })}`;

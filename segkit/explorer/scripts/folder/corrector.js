@@ -78,7 +78,9 @@ class Corrector {
   // Makes what is shown the user's own. Returns whether any of it was not.
   accept({ withObjects = true, isImplied = false } = {}) {
     const { work, folder } = this.app;
-    const { runs, count } = this.objects;
+    const { count, tooSmall, withSmall } = this.objects;
+    // Those under the minimum size are kept too, so that it can be lowered again.
+    const runs = count + tooSmall + NO_OBJECT < HIGHEST_NUMBER / 2 ? withSmall : this.objects.runs;
     const takesObjects = withObjects && work.objects[0] === UNCHECKED;
     if (takesObjects && count + NO_OBJECT >= HIGHEST_NUMBER)
       throw new Refusal("There are too many objects to correct: raise the minimum size.");
@@ -154,7 +156,7 @@ class Corrector {
       forEachRun(piece, (start, end) => rest.fill(0, start, end));
       const [kept] = partsOf(runsOf(rest, work.width), work.width, { byCorners: true });
       forEachRun(kept, (start, end) => whole.fill(0, start, end));
-      return { runs: runsOf(whole, work.width), slot: this.objects.slots[object] };
+      return { runs: runsOf(whole, work.width), slot: this.objects.slots[object], kept };
     });
     return pieces.filter(Boolean).sort((a, b) => areaOf(b.runs) - areaOf(a.runs))[0];
   }
@@ -165,6 +167,8 @@ class Corrector {
     const pieces = [path, longer].map((each) => this.largestPiece(each)).filter(Boolean);
     const [piece] = pieces.sort((a, b) => areaOf(b.runs) - areaOf(a.runs));
     if (!piece) throw new Refusal("Draw a line right across an object to cut it.");
+    if (Math.min(areaOf(piece.runs), areaOf(piece.kept)) < this.app.folder.settings.min_size)
+      throw new Refusal("That would leave a piece under the minimum size.");
     this.correct("a cut", [piece]);
   }
 

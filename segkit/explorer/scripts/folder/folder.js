@@ -19,6 +19,7 @@ class Folder {
     this.app = app;
     this.image = app.data.folder.place;
     this.savedSettings = app.data.folder.settings;
+    this.isCounting = Boolean(this.savedSettings.count); // the page loads afresh when that changes
     this.corrector = new Corrector(app);
     this.selection = new Selection(app, this.corrector);
     app.work.folderScheme = schemeOfFolder(app.data.folder.classes);
@@ -31,11 +32,7 @@ class Folder {
     return { ...this.savedSettings, ...this.newSettings };
   }
 
-  get isCounting() {
-    return Boolean(this.settings.count);
-  }
-
-  // Just after a change between counting and painting, the work still holds the other's.
+  // Just after a change between counting and painting, the server may still have the other's.
   get prediction() {
     const { prediction } = this.app.work;
     return prediction && this.isCounting === !prediction.names.length ? prediction : null;
@@ -153,6 +150,10 @@ class Folder {
     this.takeSettings(this.state);
     const refusal = await this.saveAll();
     this.refused = refusal?.changes ?? [];
+    if (Boolean(this.state.settings.count) !== this.isCounting) {
+      location.reload();
+      await pause(10 * IDLE_PAUSE); // so that it is not asked for again
+    }
     if (this.app.data.folder.error) return refusal?.error ?? null;
     await this.file.follow().catch((error) => Promise.reject(refusal?.error ?? error));
     return refusal?.error ?? null;

@@ -1,11 +1,11 @@
 // The masks of a served folder: saving changes to any of them, and keeping this page's work like its own.
 //
 // A file's *revision* is a hash of it, or "" if there is none. The server takes a new file only from a page that knew
-// the last one. A *target* is a place's name as `image`, with its `imageKey`, `width` and `height`, and the `facts` that
-// its files are to record.
+// the last one. A *target* is a place's name as `image`, with its `imageKey`, `width` and `height`, the `layer` that
+// holds its objects (see formats/places.py), and by layer the `facts` that its files are to record.
 "use strict";
 
-const targetName = ({ image, width, height }) => `${width} ${height} ${image}`;
+const targetName = ({ image, width, height, layer }) => `${width} ${height} ${layer} ${image}`;
 
 // A PNG's `marks`, with its `note`.
 async function readMarks({ data, folder }, size, name, bytes) {
@@ -43,9 +43,15 @@ async function readObjects({ width, height }, bytes) {
   return new Uint16Array(await readPngSamples(png)).map((number) => number + NO_OBJECT);
 }
 
-function objectsPng({ width, height, facts }, objects) {
+function objectsPng({ width, height, facts, layer }, objects) {
   const numbers = objects.map((own) => own - NO_OBJECT);
-  const note = { segkit_format_version: NOTE_VERSION, task: "explorer", holds: "objects", accepted: "yes", ...facts };
+  const note = {
+    segkit_format_version: NOTE_VERSION,
+    task: "explorer",
+    holds: "objects",
+    accepted: "yes",
+    ...facts[layer],
+  };
   const pixelOfSlot = Array.from({ length: largest(numbers) + 1 }, (_, number) => asBytes(number, 2));
   const chunks = Object.entries(note).map(textChunk);
   return writePng({ width, height, slots: numbers, colourType: GREY, depth: 16, pixelOfSlot, chunks });
@@ -53,11 +59,12 @@ function objectsPng({ width, height, facts }, objects) {
 
 // The labels that are on the disk, with the `revisions` of their two files.
 async function fetchLabels(app, target) {
-  const [classes, objects] = await Promise.all(["classes", "objects"].map((layer) => fetchFile(target, layer)));
+  const { layer = "instances" } = target; // unsaved work from before there were objects names none
+  const [classes, objects] = await Promise.all(["classes", layer].map((each) => fetchFile(target, each)));
   return {
     ...(await readClasses(app, target, classes.bytes)),
     objects: await readObjects(target, objects.bytes),
-    revisions: { classes: classes.revision, objects: objects.revision },
+    revisions: { classes: classes.revision, [layer]: objects.revision },
   };
 }
 
@@ -75,11 +82,11 @@ async function saveChanges(app, changes, known) {
     const slots = new Uint8Array(labels.marks); // a byte holds the slot alone
     const { strokes } = layersOfMarks(labels.marks);
     const page = { data: { imageKey }, work: { width, height, strokes, scheme: app.work.scheme } };
-    const facts = { ...target.facts, ...(labels.isAccepted && { accepted: "yes" }) };
+    const facts = { ...target.facts?.classes, ...(labels.isAccepted && { accepted: "yes" }) };
     await put("classes", hasAny(slots) ? await classesPng(page, slots, facts) : "");
   }
   if (changes.some((change) => change.objects))
-    await put("objects", labels.objects[0] === UNCHECKED ? "" : await objectsPng(target, labels.objects));
+    await put(target.layer, labels.objects[0] === UNCHECKED ? "" : await objectsPng(target, labels.objects));
   return { ...labels, revisions };
 }
 
@@ -94,9 +101,12 @@ class MaskFile {
     const { data, work } = app;
     Object.assign(this, { app, outbox });
     const { place, readAs, slide } = data.folder;
-    const facts = { read_as: readAs, ...(slide && { square: slide.square.join() }) };
-    this.target = { image: place, imageKey: data.imageKey, width: work.width, height: work.height, facts };
-    this.history = new StoredHistory(`${data.folderKey}-${data.imageKey}`, () => {}); // so that undo outlives the page
+    const layer = app.folder.isCounting ? "objects" : "instances";
+    const factsOf = (own) => ({ read_as: readAs?.[own], ...(slide && { square: slide.square.join() }) });
+    const facts = { classes: factsOf("classes"), [layer]: factsOf(layer) };
+    this.target = { image: place, imageKey: data.imageKey, width: work.width, height: work.height, layer, facts };
+    const key = `${data.folderKey}-${data.imageKey}${app.folder.isCounting ? "-counted" : ""}`;
+    this.history = new StoredHistory(key, () => {}); // so that undo outlives the page
     work.addEventListener("history", () => {
       if (this.isOpening) return;
       this.postChange();
@@ -132,9 +142,8 @@ class MaskFile {
   }
 
   async learn() {
-    const isKnown = ([layer, revision]) => this.known?.revisions[layer] === revision;
-    if (!Object.entries(this.app.folder.state.revisions).every(isKnown))
-      this.known = await fetchLabels(this.app, this.target);
+    const isKnown = (layer) => this.known?.revisions[layer] === this.app.folder.state.revisions[layer];
+    if (!["classes", this.target.layer].every(isKnown)) this.known = await fetchLabels(this.app, this.target);
   }
 
   async save(changes) {

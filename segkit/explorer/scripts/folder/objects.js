@@ -32,11 +32,19 @@ function objectRuns({ app: { work }, prediction, isCounting, background }) {
   return runs.packed();
 }
 
+// Pixels with no data are in no object, whatever is painted there.
+function withData(runs, prediction) {
+  if (!prediction) return runs;
+  const kept = new Runs();
+  forEachOverlap(runs, prediction.runsWithData, (start, end, run) => kept.add(start, end, runs.values[run]));
+  return kept.packed();
+}
+
 class ShownObjects {
   // Objects are numbered from 1 in reading order, as in the tables.
   constructor(folder) {
     const { work } = folder.app;
-    const all = objectRuns(folder);
+    const all = withData(objectRuns(folder), folder.prediction);
     const { partOfRun, count, areas } = findParts(all, work.width, { byCorners: true });
     const [leastArea, numberOfPart] = [folder.settings.min_size, new Uint32Array(count)];
     [this.areas, this.slots] = [[0], [0]];
@@ -45,6 +53,7 @@ class ShownObjects {
     this.runs = keptRuns({ ...all, values: partOfRun.map((part) => numberOfPart[part]) }, Boolean);
     this.at = fillRuns(new Uint32Array(work.paint.length), this.runs);
     this.count = this.areas.length - 1;
+    this.withSmall = { ...all, values: partOfRun.map((part) => part + 1) };
     this.tooSmall = count - this.count;
     this.isKnown = Boolean(folder.prediction) || work.objects[0] !== UNCHECKED;
   }

@@ -15,6 +15,7 @@ class Prediction {
     return Object.assign(new Prediction(), facts, {
       work,
       indices: planes.subarray(0, size),
+      runsWithData: runsOf(planes.subarray(0, size).map(Boolean), work.width),
       doubt: planes.subarray(size, 2 * size),
       numbers: runsOfLengths(runs.subarray(0, runs.length / 2), runs.subarray(runs.length / 2)),
     });
