@@ -70,8 +70,12 @@ class Labeller(User):
 
     def go(self, target):
         """Clicks what leads to another image: a selector, or a place on the screen."""
+        place = self.middle(target) if isinstance(target, str) else target
+        return self.leave_by(lambda: self.tab.mouse(place, "down", "up"))
+
+    def leave_by(self, action):
         before = self.run("performance.timeOrigin")
-        self.tab.mouse(self.middle(target) if isinstance(target, str) else target, "down", "up")
+        action()
 
         def has_left():
             try:

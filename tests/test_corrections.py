@@ -38,6 +38,7 @@ def test_corrected_objects_are_the_result_and_are_marked(cli):
         ("cells/0.tif", "True"),
         ("cells/1.tif", "False"),
     }
+    assert "In 1 of the images, a person's" in Path("cells/out/segkit_record.json").read_text()
     put_objects("cells/1.tif", np.zeros_like(corrected))
     run = cli(*command)
     assert "1 done, 1 skipped" in run.err and "passed over" not in run.err

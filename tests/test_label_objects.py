@@ -143,6 +143,7 @@ def test_small_objects_outlive_a_correction_and_none_lies_where_there_is_no_data
         areas = np.bincount(found.ravel())[1:]
         user.type("#min-size", str(areas.max()))
         x, y = middle_of(found, areas.argmax() + 1)
+        user.predicted()
         user.paint("c", (x, y - 3), (x, y + 3))
         assert "under the minimum size" in user.text("#message")
         user.paint("d", (x, y))
@@ -153,9 +154,8 @@ def test_small_objects_outlive_a_correction_and_none_lies_where_there_is_no_data
         assert shown.max() == found.max() + 1 and not shown[47].any()
         user.classify()
         assert (segkit.read_labels("cells/counted/0_objects.tif") == shown).all()
-        server.ask("PUT", "settings", b'{"count": null}')  # the objects of painted classes are others
-        wait_until(lambda: user.boxes("#classes"), "the page for painting")
-        assert not user.saved().run("app.work.objects[0]")
+        user.leave_by(lambda: server.ask("PUT", "settings", b'{"count": null}'))
+        assert user.boxes("#classes") and not user.saved().run("app.work.objects[0]")  # painted classes have their own
 
 
 def test_the_page_finds_the_same_objects_as_scikit_image(cells, enter, in_chromium):

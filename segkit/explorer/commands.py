@@ -33,8 +33,7 @@ def as_typed(options: dict[str, Any]) -> dict[str, Any]:
     if spacing := typed.get("z_spacing"):
         typed["z_spacing"] = f"{spacing}um"
     if isinstance(size := typed.get("pixel_size"), PixelSize):
-        height = "" if size.height == size.width else f"x{size.height}"
-        typed["pixel_size"] = f"{size.width}{height}{size.unit}"
+        typed["pixel_size"] = size.as_typed()
     if typed.get("max_pixels") == defaults.MAX_PIXELS:
         del typed["max_pixels"]
     return typed

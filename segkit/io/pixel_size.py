@@ -39,6 +39,11 @@ class PixelSize(NamedTuple):
     def area(self) -> float:
         return self.width * self.height
 
+    def as_typed(self) -> str:
+        """As `--pixel-size` takes it."""
+        height = "" if self.height == self.width else f"x{self.height:.12g}"
+        return f"{self.width:.12g}{height}{self.unit}"
+
     def in_micrometres(self) -> "PixelSize":
         return PixelSize(self.width * _MICROMETRES[self.unit], self.height * _MICROMETRES[self.unit], "um")
 

@@ -15,7 +15,7 @@ from segkit._support.files import file_digest
 from segkit.errors import SegkitError
 from segkit.formats.aligning import read_aligned
 from segkit.formats.outputs import OUTPUTS, TABLES, Saving
-from segkit.formats.places import LAYERS, Place
+from segkit.formats.places import Place
 from segkit.formats.zones import open_zones
 from segkit.io.decoded import explaining
 from segkit.io.label_tiffs import TIFF_SUFFIXES
@@ -76,7 +76,8 @@ class Job:
 
     @property
     def correction_files(self) -> list[Path]:
-        return [place.file(layer) for place in self.corrected or () for layer in filter(place.has, LAYERS)]
+        layers = ("classes", "instances") if "classes" in self.settings.method.gives else ("objects",)
+        return [place.file(layer) for place in self.corrected or () for layer in filter(place.has, layers)]
 
     @property
     def label_files(self) -> list[Path]:
@@ -182,6 +183,7 @@ def _provenance(job: Job) -> Record:
         "sha256": own,
         "other_inputs": job.other_inputs,
         "trained_on": own in method.learned_from,
+        "corrected": bool(job.correction_files),
     }
     return {name: value for name, value in facts.items() if value}
 

@@ -18,7 +18,7 @@ from segkit.formats.ownership import holds_something
 from segkit.io.pixel_size import PixelSize
 from segkit.running.job import BatchSettings, Record
 from segkit.running.planning import distinguishing_parts
-from segkit.running.wording import as_text, is_model, methods_text, models_of
+from segkit.running.wording import is_model, methods_text, models_of
 
 RECORD_NAME = "segkit_record.json"
 _FORMAT_VERSION = 1
@@ -33,7 +33,7 @@ def versions() -> dict[str, str]:
 def _plain(value: Any) -> Any:
     """For JSON, and with only the last part of an absolute path."""
     if isinstance(value, PixelSize):
-        return as_text(value)
+        return value.as_typed()
     if isinstance(value, Mapping):
         return {key: _plain(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
@@ -119,12 +119,12 @@ class BatchRecord:
             | {"outputs": [path.name for path in record.get("outputs", {}).values()]}
             for record in records
         ]
-        n_done = sum(record["status"] != "failed" for record in records)
+        done = [record for record in records if record["status"] != "failed"]
         return {
             "versions": versions(),
             "date": datetime.now(UTC).date().isoformat(),
             "command": self.command,
-            **methods_text(method, settings, models, n_done),
+            **methods_text(method, settings, models, done),
             "models": models,
             "settings": settings,
             "inputs": inputs,

@@ -10,6 +10,7 @@ from segkit._support.files import file_digest, without_folders
 from segkit._version import __version__
 from segkit.io.pixel_size import PixelSize
 from segkit.methods.method import Method
+from segkit.running.job import Record
 
 # By the first author and the year, as the paragraph and the models' notes name them.
 _WORKS = {
@@ -45,13 +46,6 @@ _NETWORK_TERMS = {
 }
 
 Model = dict[str, Any]
-
-
-def as_text(value: Any) -> Any:
-    """A setting as its flag takes it."""
-    if not isinstance(value, PixelSize):
-        return value
-    return f"{value.width:.12g}{f'x{value.height:.12g}' * (value.width != value.height)}{value.unit}"
 
 
 def is_model(value: Any) -> bool:
@@ -140,10 +134,8 @@ def _how(method: Any, names: Mapping[str, str]) -> str:
         count = _training_images(method.model)
         trained = f", trained on {count} labelled image{'s' * (count != 1)}" if count else ""
         network = f", with the features of the network {names['network']}" if "network" in names else ""
-        model, trees = (
-            f"the model {names['model']}{trained}{network}",
-            "extremely randomised trees (Geurts et al. 2006)",
-        )
+        model = f"the model {names['model']}{trained}{network}"
+        trees = "extremely randomised trees (Geurts et al. 2006)"
         if not method.model.has_objects:
             return f"Pixels were classified by {trees} in {model}."
         found = f"Objects were found by small neural networks in {model}."
@@ -158,10 +150,10 @@ def _training_images(model: Any) -> Any:
 
 
 def _with_unit(length: Any) -> str:
-    return as_text(length) if isinstance(length, PixelSize) else f"{length:g} pixels"
+    return length.as_typed() if isinstance(length, PixelSize) else f"{length:g} pixels"
 
 
-def _steps(settings: Mapping[str, Any], method: Any) -> Iterator[str]:
+def _steps(settings: Mapping[str, Any], method: Any, n_corrected: int) -> Iterator[str]:
     """What was done to the method's result."""
     if settings.get("sieve", 1) > 1:
         yield f"Specks and holes of under {settings['sieve']} pixels were removed."
@@ -172,8 +164,8 @@ def _steps(settings: Mapping[str, Any], method: Any) -> Iterator[str]:
     if "objects" in method.gives and settings["min_size"] > 1:
         unit = "voxels" if settings.get("volume") else "pixels"
         yield f"Objects of under {settings['min_size']} {unit} were not counted."
-    if settings.get("corrections"):
-        yield "Corrections made by hand took the place of the model's results."
+    if n_corrected:
+        yield f"In {n_corrected:,} of the images, a person's labels took the place of the model's results."
     if settings.get("expand"):
         yield f"Each object was expanded by {_with_unit(method.expand)} to give its cell."
     if settings.get("mask"):
@@ -186,11 +178,14 @@ def _steps(settings: Mapping[str, Any], method: Any) -> Iterator[str]:
         yield "Points were drawn at random, stratified by class, to correct the areas (Olofsson et al. 2014)."
 
 
-def methods_text(method: Method, settings: Mapping[str, Any], models: list[Model], n_images: int) -> dict[str, Any]:
+def methods_text(
+    method: Method, settings: Mapping[str, Any], models: list[Model], done: list[Record]
+) -> dict[str, Any]:
+    n_images, n_corrected = len(done), sum("corrected" in record for record in done)
     names = {model["role"]: model["name"] for model in models}
     opening = f"{n_images:,} {'image was' if n_images == 1 else 'images were'} analysed with segkit {__version__}."
     terms = [f"{model['name']}: {model['terms']}" for model in models if model["terms"]]
-    paragraph = " ".join([opening, _how(method, names), *_steps(settings, method)])
+    paragraph = " ".join([opening, _how(method, names), *_steps(settings, method, n_corrected)])
     said = " ".join([paragraph, *terms])
     cited = [work for mention, work in _WORKS.items() if mention in said]
     return {"methods": paragraph, "cite": cited, "terms": terms}
