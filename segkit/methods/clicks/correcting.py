@@ -21,8 +21,10 @@ _NO_POINTS = np.empty((0, 2))
 _MOST_POINTS = 12  # in one prompt. The network was trained on few.
 _CLEARLY_RIGHT = 4.0  # a logit. A click that the answer obeys by this much corrects nothing.
 _APART = 4  # cells. A click that the answer misses by more is on another object.
+_LEAST_KEPT = 0.8  # of the object. A click that adds to it is not meant to take more away.
 _MOST_GROWTH, _MOST_AT_EDGE = 15, 3  # times the area
-_MUCH_EDGE = 0.25  # of the image's
+_GOOD_SCORE = 0.9
+_MUCH_EDGE = 0.4  # of the image's
 _REMEMBERED = 32  # first clicks and boxes
 
 
@@ -44,9 +46,11 @@ def _area(logits: np.ndarray) -> int:
     return int(np.count_nonzero(logits > 0))
 
 
-def _has_spilled(logits: np.ndarray, clicked: np.ndarray) -> bool:
+def _has_spilled(logits: np.ndarray, clicked: np.ndarray, score: float) -> bool:
     """For clicks on separate objects, the network often answers with all that lies round them."""
-    return _area(logits) > _area(clicked) * (_MOST_AT_EDGE if edge_share(logits > 0) > _MUCH_EDGE else _MOST_GROWTH)
+    growth = _area(logits) / max(_area(clicked), 1)
+    is_background = growth > _MOST_AT_EDGE and edge_share(logits > 0) > _MUCH_EDGE
+    return is_background or (growth > _MOST_GROWTH and score < _GOOD_SCORE)
 
 
 def _alternatives(decode: Decode, *places: tuple[float, ...]) -> list[np.ndarray]:
@@ -84,7 +88,8 @@ class Corrector:
         while doubtful := [click for click in waiting if click.margin(logits) < _CLEARLY_RIGHT]:
             checkpoint()
             known = [click for click in doubtful if (*told, click) in steps]
-            click = min(known or doubtful, key=partial(_Click.margin, logits=logits))
+            next_of_each_kind = {click.is_inside: click for click in reversed(doubtful)}.values()
+            click = min(known or next_of_each_kind, key=partial(_Click.margin, logits=logits))
             waiting.remove(click)
             told = (*told, click)
             logits = steps[told] = steps[told] if known else self._corrected(logits, told, corners)
@@ -96,9 +101,11 @@ class Corrector:
         prompt = Prompt(places[-_MOST_POINTS:], is_inside[-_MOST_POINTS:], corners, earlier)
         [answer] = self._decode(prompt, several=False)
         logits = tidied(answer.logits, places[is_inside], places[~is_inside], is_boxed=corners is not None)
-        if _has_spilled(logits, earlier):
+        if told[-1].is_inside and _area(np.minimum(logits, earlier)) < _LEAST_KEPT * _area(earlier):
+            logits = np.maximum(logits, earlier)
+        if _has_spilled(logits, earlier, answer.score):
             modest = self._with(earlier, told[-1], told) if told[-1].is_inside else np.minimum(earlier, logits)
-            logits = modest if _has_spilled(logits, modest) else logits
+            logits = modest if _has_spilled(logits, modest, answer.score) else logits
         for click in told:
             if click.is_inside and not click.is_near(logits):
                 logits = self._with(logits, click, told)
