@@ -248,6 +248,17 @@ def test_blur_in_depth_adds_little_to_a_volume():
     assert found.max() == 1 and found.sum() < 1.5 * ball.sum()
 
 
+def test_nuclei_that_fill_most_of_the_volume():
+    places = np.moveaxis(np.mgrid[:15:5, :80, :80], 0, -1)
+    centres = np.mgrid[5:6, 10:80:20, 10:80:20].reshape(3, -1).T + np.random.default_rng(0).uniform(-3, 3, (16, 3))
+    distances = np.linalg.norm(places[..., None, :] - centres, axis=-1)
+    nearest, second = np.moveaxis(np.sort(distances)[..., :2], -1, 0)
+    truth = np.where((nearest < 12) & (second - nearest > 1.5), distances.argmin(axis=-1) + 1, 0)
+    assert (truth > 0).mean() > 0.7
+    image = np.random.default_rng(0).normal(ndimage.gaussian_filter((truth > 0) * 1.0, (0, 1, 1)), 0.05)
+    assert f1(segkit.count_volume(image), truth) > 0.9
+
+
 def test_a_blank_slice_does_not_set_the_range():
     assert segkit.count_volume(np.pad(IMAGE[3:12, :32] * 1e-9, ((1, 0), (0, 0), (0, 0)))).max() == 2
 

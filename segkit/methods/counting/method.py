@@ -46,6 +46,8 @@ from segkit.tiling.source import Source, TileRun
 from segkit.tiling.stitched import Stitched, label_tiles
 from segkit.tiling.workspace import Workspace
 
+# In a survey's conviction: what it takes to believe that objects, and not the ground, fill most of a volume.
+_CONVINCING, _CLEAR_GAIN = 0.85, 0.08
 _TILE_LIMITS = (64, 4096)
 
 
@@ -133,8 +135,14 @@ class Count(ObjectMethod):
         # The network stretches an image anyway, so no bit depth need be guessed, and overlays are not dark.
         return Composite(in_own_range(raster), Luv(), None)
 
-    def _survey(self, raster: Raster, read: Read, shape: tuple[int, int], lattice: Lattice) -> Survey:
-        found = survey(self.model, read, shape, lattice, in_pixels(self.diameter, raster), pixel_aspect(raster))
+    def _survey(
+        self, raster: Raster, read: Read, shape: tuple[int, int], lattice: Lattice, may_be_packed: bool = False
+    ) -> Survey:
+        look = partial(survey, self.model, read, shape, lattice, in_pixels(self.diameter, raster), pixel_aspect(raster))
+        found = look()
+        if may_be_packed and found.conviction < 1 - _CLEAR_GAIN:
+            packed = look(is_packed=True)
+            found = packed if packed.conviction > max(found.conviction + _CLEAR_GAIN, _CONVINCING) else found
         if found.why_unfamiliar:
             warn(
                 f"{raster.path or 'the image'} is unlike what the model knows ({found.why_unfamiliar}), so its count "
@@ -195,7 +203,7 @@ class Count(ObjectMethod):
                 images.mapped(lambda image: (flat.run(image, mask), None)), images, composites, mask, self.min_size
             )
         composites, typical = in_one_range(images, self.composite, mask)
-        seen = survey_of_slices(typical, mask, partial(self._survey, images[0]))
+        seen = survey_of_slices(typical, mask, partial(self._survey, images[0], may_be_packed=True))
         found = composites.mapped(lambda each: (flat._in_image(each, mask, seen), brightness(each, seen.view)))
         return joined(found, images, composites, mask, self.min_size)
 

@@ -27,6 +27,7 @@ class Survey(NamedTuple):
     view: View
     why_unfamiliar: str | None
     found: Found | None  # if it has looked at the whole image, which need not be done again
+    conviction: float = 0
 
 
 def _parts(view: View, lattice: Lattice) -> list[Window]:
@@ -88,10 +89,16 @@ def objects_around(
 
 
 def survey(
-    counter: Counter, read: Read, shape: tuple[int, int], lattice: Lattice, diameter: float | None, aspect: float = 1
+    counter: Counter,
+    read: Read,
+    shape: tuple[int, int],
+    lattice: Lattice,
+    diameter: float | None,
+    aspect: float = 1,
+    is_packed: bool = False,
 ) -> Survey:
     """`diameter` is the objects' in pixels, if it is known. `aspect` is a pixel's height over its width."""
-    settings, stretch = counter.settings, Stretch.of(lattice.colours)
+    settings, stretch = counter.settings, Stretch.of(lattice.colours, is_packed)
 
     def look(zoom: float) -> tuple[View, list[Found]]:
         height, width = (
@@ -124,4 +131,4 @@ def survey(
             if _conviction(far_parts, fewest=1 if saw_only_grain else 2) > _conviction(parts):
                 view, parts = far_view, far_parts
     is_whole = parts[0].part == Window.whole(view.zoomed_shape)
-    return Survey(view, _why_unfamiliar(parts, counter), parts[0] if is_whole else None)
+    return Survey(view, _why_unfamiliar(parts, counter), parts[0] if is_whole else None, _conviction(parts))

@@ -24,12 +24,15 @@ class Stretch(NamedTuple):
     peak: float
 
     @classmethod
-    def of(cls, colours: np.ndarray) -> "Stretch":
-        """From (n, 3) colours all over an image. Its negative is stretched to the very same picture."""
+    def of(cls, colours: np.ndarray, is_packed: bool = False) -> "Stretch":
+        """From (n, 3) colours all over an image. Its negative is stretched to the very same picture.
+
+        Most of it is taken for ground, unless it `is_packed` with objects.
+        """
         if not len(colours):
             return cls(0, 255)
         grey = colours.sum(axis=1, dtype=float)
-        sign = 1 if np.median(grey) <= grey.mean() else -1
+        sign = 1 if (np.median(grey) <= grey.mean()) != is_packed else -1
         low, high = np.percentile(sign * colours, _PERCENTILES)
         if high == low:  # a few objects on a ground without noise, or none
             high = max((sign * colours).max(), low + 1)
