@@ -1,5 +1,6 @@
-"""`segkit label` in Chromium: how soon the prediction follows a stroke, and how soon a large folder opens."""
+"""`segkit label` in Chromium: how soon a stroke or a click is answered, and what large folders and slides cost."""
 
+import re
 import shutil
 import sys
 import tempfile
@@ -9,17 +10,27 @@ from pathlib import Path
 import numpy as np
 from classes import timed, train_pixel_forest
 from PIL import Image
+from rasters import write_simulated
 from reference import arguments, save
 
 import segkit
 from segkit.io.labels import write_noted_labels
 
 sys.path.insert(0, str(Path(__file__).parent.parent / "tests"))
-from browsers import LAPTOP, launched
+from browsers import LAPTOP, launched, wait_until
 from explorer import WATCH_FRAMES
 from label_user import Labeller, served
 
-REPEATS = 5
+REPEATS, CLICKS = 5, 20
+TIME_CLICKS = """(() => {
+  const { selection } = app.folder;
+  const select = selection.select.bind(selection);
+  window.clickTimes = [];
+  selection.select = (...given) => {
+    const start = performance.now();
+    return select(...given).finally(() => requestAnimationFrame(() => clickTimes.push(performance.now() - start)));
+  };
+})()"""
 NOTE = {"task": "explorer", "unlabelled": "0", "class_names": '{"1":"soil","2":"plant"}'}
 
 
@@ -47,8 +58,28 @@ def strokes(user):
     return {"seconds": np.median(seconds), "longest": max(seconds), "frame_ms": [np.median(frames), frames.max()]}
 
 
+def clicks(user, shape):
+    """The seconds from each click to its outline, by the page's own clock."""
+    wait_until(lambda: user.run("app.folder.state.takesClicks"), "the network")
+    user.run(TIME_CLICKS)
+    user.press("k")
+    for done, (row, column) in enumerate(np.random.default_rng(0).integers(0, shape, (CLICKS, 2))):
+        user.drag((column, row))
+        wait_until(lambda done=done: user.run("clickTimes.length") > done, "the outline")
+    seconds = np.array(user.run("clickTimes")) / 1000
+    return {"seconds": np.median(seconds), "longest": seconds.max()}
+
+
+def slide_costs(server, user):
+    """Until a square of tissue has its count."""
+    _, seconds = timed(lambda: user.enter(f"{server.address}?image=slide.tif&row=1000&column=1000").predicted())
+    peak = re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{server.process.pid}/status").read_text())[1]
+    return {"seconds": seconds, "peak_gb": int(peak) * 1024 / 1e9}
+
+
 def main():
-    samples, results = segkit.evaluation.load_dataset(arguments(__doc__).parse_args().data / "cwfid"), {}
+    data, results = arguments(__doc__).parse_args().data, {}
+    samples = segkit.evaluation.load_dataset(data / "cwfid")
     cases = {"0.3 megapixels": (1, []), "with dinov2": (1, ["--features", "dinov2"]), "11 megapixels": (6, [])}
     with tempfile.TemporaryDirectory() as temporary, launched("chromium", temporary) as browser:
         for name, (zoom, flags) in cases.items():
@@ -65,6 +96,16 @@ def main():
             with served(folder) as server, browser.profile(LAPTOP, []) as new_tab:
                 Labeller(new_tab()).enter(server.address)
                 results[f"opening {count} images"] = time.perf_counter() - start
+        photograph = segkit.evaluation.load_dataset(data / "BSDS500", split="train", limit=1)[0]
+        (folder := Path(temporary, "clicks")).mkdir()
+        shutil.copy(photograph.image_path, folder)
+        with served(folder, "--clicks", "sam") as server, browser.profile(LAPTOP, []) as new_tab:
+            results["clicks"] = clicks(Labeller(new_tab()).enter(server.address), photograph.read_image().shape[:2])
+        for side in (4096, 16384):
+            (folder := Path(temporary, f"side {side}")).mkdir()
+            write_simulated(folder / "slide.tif", segkit.read_image(data / "rasters/CMU-1-Small-Region.svs"), side)
+            with served(folder, "--count", "nuclei") as server, browser.profile(LAPTOP, []) as new_tab:
+                results[f"a slide of side {side}"] = slide_costs(server, Labeller(new_tab()))
     print(results)
     save("labelling", results)
 

@@ -44,7 +44,7 @@ def test_a_click_paints_a_class_or_adds_an_object(cli, new_user, each_browser):
         user.saved()
         assert (segkit.read_labels("photos/a_classes.png") == refined).all()
 
-        user.choose("#finder", "nuclei").predicted()
+        user.leave_by(lambda: user.choose("#finder", "nuclei")).predicted().press("k")
         select((48, 100), (98, 190))
         added, [boxed, *_] = user.objects() == user.objects()[drink], seen.masks(box=(48, 100, 99, 191))
         assert boxed[added].all() and user.objects()[boxed].astype(bool).mean() > 0.95  # its neighbours stay whole
