@@ -28,6 +28,10 @@ class Outline(NamedTuple):
     window: Window
     logits: np.ndarray
 
+    @property
+    def area(self) -> int:
+        return int(np.count_nonzero(self.logits > 0))
+
     def moved(self, down: int, across: int) -> "Outline":
         return Outline(self.window.moved(down, across), self.logits)
 
@@ -38,7 +42,7 @@ class Outline(NamedTuple):
     def iou(self, other: "Outline") -> float:
         shared = self.window.overlap(other.window)
         both = ((self.within(shared).logits > 0) & (other.within(shared).logits > 0)).sum()
-        return both / max(int((self.logits > 0).sum() + (other.logits > 0).sum() - both), 1)
+        return both / max(self.area + other.area - int(both), 1)
 
     def mask(self, shape: tuple[int, ...]) -> np.ndarray:
         mask = np.zeros(shape, bool)

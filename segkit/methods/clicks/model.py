@@ -21,6 +21,8 @@ from segkit.methods.clicks.places import checked_box, pixels_at
 from segkit.methods.clicks.view import Clicks, View, closer_window
 from segkit.metrics import Luv
 
+_TINY = 0.001  # of the image, which is 8 x 8 of the network's cells
+_MOST_GROWTH = 2  # of the area, at a closer look. More comes from taking in a neighbour.
 _HIDDEN_GREY = 128  # what the network sees of pixels that are transparent or masked out
 
 
@@ -76,8 +78,11 @@ class SeenImage:
             window = closer_window(outline, clicks, self._whole.window.shape) if closer else None
             if window is None:
                 yield outline
-            else:  # the whole image tells better which thing is meant
-                yield max(View(self._sam, self._pixels, window).outlines(clicks, start), key=outline.iou)
+                continue
+            # The whole image tells better which thing is meant, unless that is tiny.
+            nearest = max(View(self._sam, self._pixels, window).outlines(clicks, start), key=outline.iou)
+            area = max(outline.area, _TINY * self._whole.window.size)
+            yield nearest if nearest.area <= _MOST_GROWTH * area else outline
 
 
 class ClickModel:
