@@ -18,7 +18,7 @@ test: warm-up $(VENV)/.labelme
 test-slow: warm-up $(VENV)/.labelme
 	$(IN_TWO_PROCESSES) -m "slow and not networks and not napari"
 
-# These install torch, and download two pretrained networks.
+# These install torch, and download three pretrained networks.
 test-networks: install
 	$(BIN)/pip install --quiet --editable ".[networks]" $(TORCH)
 	$(BIN)/pytest -m networks
