@@ -294,9 +294,10 @@ def test_labelling_a_folder_with_features(photos, cli):
     write_noted_labels("photos/b_classes.png", FIELDS["b"][1], note)
     with served("photos", "--features", "dinov2") as server:
         server.ask("POST", "batch")
-        batch = wait_until(lambda: not (found := server.state("a.png")["batch"])["isRunning"] and found, "the batch")
+        wait_until(lambda: not server.state("a.png")["batch"]["isRunning"], "the batch")
+        commands = server.state("a.png")["results"]["commands"]
     masks = segkit.read_labels("photos/classified/a_classes.png")
     assert (masks == FIELDS["a"][1]).mean() > 0.95
-    assert [cli(*command[1:]).status for command in batch["commands"]] == [0, 0]
+    assert [cli(*command[1:]).status for command in commands] == [0, 0]
     assert segkit.load_classifier("photos/classified/classes.npz").features == "dinov2"
     assert (segkit.read_labels("photos/classified/a_classes.png") == masks).all()

@@ -116,7 +116,8 @@ def test_two_outputs_never_share_a_file(segment, spelling):
 
 def test_two_images_never_share_a_file(segment):
     Path("d2/a.png").rename("d1/a_ucm2.png")
-    assert len(segment("d1", "--save", "ucm2,bsds").errors) == 2
+    run = segment("d1", "--save", "ucm2,bsds")
+    assert "another output" in run.errors[0] and "2 failed" in run.err
 
 
 def test_a_merge_models_level_is_a_setting(segment):

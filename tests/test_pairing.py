@@ -10,9 +10,9 @@ from PIL import Image
 
 import segkit
 from segkit.evaluation import evaluate, evaluate_classes, load_dataset
+from segkit.formats.places import Place
 from segkit.io.pairing import match_truths
 from segkit.io.writing import write_png
-from segkit.labelling.masks import mask_of
 
 
 @pytest.mark.parametrize(
@@ -188,4 +188,4 @@ def test_images_that_differ_only_in_their_spelling_keep_their_own_masks():
 
 def test_the_labelling_page_finds_a_mask_that_is_spelled_otherwise(cli):
     save_mask("gr\u00fcn_classes.png")
-    assert mask_of(Path("gru\u0308n.jpg")).samefile("gr\u00fcn_classes.png")
+    assert Place(Path("gru\u0308n.jpg")).file("classes").samefile("gr\u00fcn_classes.png")

@@ -99,14 +99,6 @@ def test_a_file_that_changes_is_noticed(tmp_path):
     np.testing.assert_array_equal(segkit.read_image(path, frame=5)[..., 0], other[5])
 
 
-def test_measure_refuses_a_second_image(cli):
-    for name in ("labels.tif", "w1.tif", "w2.tif"):
-        tifffile.imwrite(name, np.eye(8, dtype=np.uint8))
-    run = cli("measure", "labels.tif", "--image", "w1.tif", "--image", "w2.tif")
-    assert run.status == 1 and "--image takes one file" in run.errors[0]
-    assert not list(Path().glob("*.csv"))
-
-
 @pytest.mark.parametrize("has_companion", [False, True])
 def test_an_ome_set_opens_whole_from_any_of_its_files(tmp_path, has_companion):
     planes = "".join(

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from enum import IntEnum
 from functools import partial
-from typing import Any
+from typing import Any, cast
 
 from segkit._support.failures import error_line
 from segkit._support.job_warnings import collecting_warnings
@@ -212,7 +212,7 @@ class Learner(threading.Thread):
 
     def _choose_background(self, shown: ClassMap, place: Place) -> None:
         slide = self._folder.raster(Place(place.image)) if place.square else None
-        with_model = partial(classify, model=self._model, features=self._features)
+        with_model = partial(classify, model=cast(Classifier, self._model), features=self._features)
         self._folder.choose_background(predictions.commonest_class(shown, with_model, slide))
 
     def _predict(self, name: str) -> None:
