@@ -116,7 +116,7 @@ def seconds(call, *given, **options):
 
 
 def measure_speed(data):
-    """The network's own time is that of its encoder and decoder within the call."""
+    """The network's own time is that of its encoder and decoder within the call. labelling.py times further clicks."""
     passes = []
 
     def timed(method):
@@ -128,15 +128,12 @@ def measure_speed(data):
         return call
 
     Sam.embed, Sam.decode = timed(Sam.embed), timed(Sam.decode)
-    times = {"a call": [], "a call over the network": [], "a first click": [], "a second click": []}
+    times = {"a call": [], "a call over the network": []}
     for scene in labelled(data / "clicks", "val", 7):
         point, _ = next_click(np.zeros_like(scene.objects[0]), scene.objects[0])
         passes.clear()
         times["a call"].append(seconds(segkit.grow, scene.image, points={1: [point]}, model="sam"))
         times["a call over the network"].append(times["a call"][-1] / sum(passes))
-        seen = segkit.load_click_model().look(scene.image)
-        times["a first click"].append(seconds(seen.masks, [point]))
-        times["a second click"].append(seconds(seen.masks, [point, np.subtract(point, 1).clip(0)]))
     results = {name: {"median": np.median(own[1:]), "most": max(own[1:])} for name, own in times.items()}  # once warm
     for name, own in results.items():
         print(f"{name}: median {own['median']:.2f}, at most {own['most']:.2f}")

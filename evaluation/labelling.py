@@ -63,9 +63,10 @@ def clicks(user, shape):
     wait_until(lambda: user.run("app.folder.state.takesClicks"), "the network")
     user.run(TIME_CLICKS)
     user.press("k")
-    for done, (row, column) in enumerate(np.random.default_rng(0).integers(0, shape, (CLICKS, 2))):
+    for row, column in np.random.default_rng(0).integers(0, shape, (CLICKS, 2)):
         user.drag((column, row))
-        wait_until(lambda done=done: user.run("clickTimes.length") > done, "the outline")
+        time.sleep(1)  # asking the page meanwhile would take a core from the network
+    assert user.run("clickTimes.length") == CLICKS
     seconds = np.array(user.run("clickTimes")) / 1000
     return {"seconds": np.median(seconds), "longest": seconds.max()}
 
