@@ -188,7 +188,7 @@ def test_objects_in_tiles_survive_a_killed_worker(cli, failing_cluster):
     assert cli(*command, "-o", "there", "--scheduler", failing_cluster).status == 0
     assert cli(*command, "-o", "here").status == 0
     here, there = (results_in(Path(name)) for name in ("here", "there"))
-    assert len(here) == 5 and here == there
+    assert len(here) == 7 and here == there
     assert segkit.read_labels("there/a_objects.tif").max() == pytest.approx(9 * numbers.max(), rel=0.2)
 
 

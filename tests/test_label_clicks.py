@@ -2,11 +2,14 @@
 
 from pathlib import Path
 
+import numpy as np
 import pytest
 import skimage
 from browsers import wait_until
 from label_user import Labeller, served
+from page_files import put_objects
 from PIL import Image
+from skimage.measure import label
 
 import segkit
 from segkit.methods.clicks.model import load_click_model
@@ -44,7 +47,8 @@ def test_a_click_paints_a_class_or_adds_an_object(cli, new_user, each_browser):
         user.saved()
         assert (segkit.read_labels("photos/a_classes.png") == refined).all()
 
+        put_objects("photos/a.png", np.zeros(image.shape[:2], int))
         user.leave_by(lambda: user.choose("#finder", "nuclei")).predicted().press("k")
         select((48, 100), (98, 190))
-        added, [boxed, *_] = user.objects() == user.objects()[drink], seen.masks(box=(48, 100, 99, 191))
-        assert boxed[added].all() and user.objects()[boxed].astype(bool).mean() > 0.95  # its neighbours stay whole
+        parts = label(seen.masks(box=(48, 100, 99, 191))[0])
+        assert (user.objects() == (parts == parts[drink])).all() and parts[drink]
