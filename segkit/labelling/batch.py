@@ -51,7 +51,7 @@ def counting(improver: Improver, training: dict[str, Any]) -> Recipe:
 
 def _possible_results(folder: Folder, output: Path, kinds: tuple[str, ...]) -> list[Path]:
     """A picture may be a TIFF instead."""
-    stems, kinds = output_stems(list(folder.images.values())), (*kinds, *OBJECT_OUTPUTS, "counts")
+    stems, kinds = output_stems(list(folder.images.values())), (*kinds, *OBJECT_OUTPUTS)
     paths = [output / output_name(stem, kind) for stem in stems for kind in kinds]
     return [*paths, *(path.with_suffix(".tif") for path in paths if path.suffix == ".png")]
 

@@ -63,6 +63,9 @@ class Check(ABC):
     def scope_of(cls, folder: Folder) -> dict[str, Any]:
         return {"images": sorted(folder.images), "read_as": read_as(folder.reading, folder.layer)}
 
+    def applies_to(self, folder: Folder) -> bool:
+        return self.scope == self.scope_of(folder)
+
     def drop_stale_answers(self, folder: Folder) -> bool:
         """Whether there were any."""
         return False
@@ -102,7 +105,7 @@ class Check(ABC):
         del self.answers[-1:], self.history[-1:]
 
     def for_page(self, folder: Folder) -> dict[str, Any]:
-        if self.scope != self.scope_of(folder):
+        if not self.applies_to(folder):
             doubt = "The images or the settings have changed since this check began. Put them back, or start again."
             return {"history": [], "question": None, "doubt": doubt}
         why = self.why_too_small()
@@ -209,7 +212,7 @@ class CountCheck(Check):
 
     def drop_stale_answers(self, folder: Folder) -> bool:
         """The check goes back to the first place that was corrected again after its answer."""
-        if self.scope != self.scope_of(folder):
+        if not self.applies_to(folder):
             return False
         for at, name in enumerate([*self.painted, *self.places][: len(self.answers)]):
             if folder.revision(folder.place(name)) != self.revisions[at]:

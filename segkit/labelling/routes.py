@@ -241,9 +241,7 @@ class Routes:
     def _tables(self) -> list[str]:
         output, last = self._results.output, self._results.last
         with self._checking:
-            valid = [
-                check for check in map(self._check, CHECKS) if check and check.scope == check.scope_of(self._folder)
-            ]
+            valid = [check for check in map(self._check, CHECKS) if check and check.applies_to(self._folder)]
         names = [*(last.tables if last else ()), *(check.file(output, ".csv").name for check in valid)]
         return [name for name in names if (output / name).is_file()]
 

@@ -29,7 +29,7 @@ from segkit.regions.nearest import filled_from_nearest
 from segkit.regions.sieving import sieved, without_small
 from segkit.regions.splitting import UNTRAINED, depth_from_edges, split_objects
 from segkit.results.class_pictures import class_colours, tinted, with_legend
-from segkit.results.label_map import LabelMap
+from segkit.results.label_map import LabelMap, unfamiliar_column
 from segkit.results.objects import Classes, Objects
 from segkit.results.region_table import with_rim
 from segkit.results.segmentation import Segmentation
@@ -293,8 +293,7 @@ class ClassMap(LabelMap):
         return table | self._flags(len(table["zone"]))
 
     def _flags(self, rows: int) -> dict[str, np.ndarray]:
-        unfamiliar = {} if self.is_unfamiliar is None else {"unfamiliar": np.full(rows, self.is_unfamiliar)}
-        return unfamiliar | self.checked_column(rows)
+        return unfamiliar_column(self.is_unfamiliar, rows) | self.checked_column(rows)
 
     def table(
         self, *, min_size: int = 1, objects: Objects | None = None, zones: Any = None, zone_field: str | None = None

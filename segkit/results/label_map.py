@@ -32,6 +32,11 @@ FIRST_PIXEL = Window(0, 0, 1, 1)
 _WINDOW_PIXELS = 1_000_000
 
 
+def unfamiliar_column(is_unfamiliar: bool | None, rows: int) -> dict[str, np.ndarray]:
+    """A model that cannot tell gives none."""
+    return {} if is_unfamiliar is None else {"unfamiliar": np.full(rows, is_unfamiliar)}
+
+
 class LabelMap(HasPlacement):
     """A label map whose values are classes: any integers, 0 included, each in any number of parts.
 

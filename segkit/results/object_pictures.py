@@ -33,3 +33,9 @@ def draw_objects(
         if area > 1.5 * size**2:
             pen.text((column, row), str(label), "white", letters, "mm", stroke_width=1, stroke_fill="black")
     return np.array(canvas)
+
+
+def side_by_side(pictures: list[np.ndarray], across: int) -> np.ndarray:
+    """Pictures of one size, in rows. White fills up the last."""
+    pictures = pictures + [np.full_like(pictures[0], 255)] * (-len(pictures) % across)
+    return np.vstack([np.hstack(pictures[first : first + across]) for first in range(0, len(pictures), across)])

@@ -17,7 +17,7 @@ from segkit.io.writing import png_bytes
 from segkit.results.cells import CellIntensities, cells_in, checked_distance, reach_and_spacing, size_columns
 from segkit.results.channel_columns import with_channel_names, with_position
 from segkit.results.intensities import Intensities, Statistics, band_planes
-from segkit.results.label_map import LabelMap
+from segkit.results.label_map import LabelMap, unfamiliar_column
 from segkit.results.object_pictures import draw_objects
 from segkit.results.object_table import shape_columns, survey, unit_columns
 from segkit.results.region_table import Columns
@@ -203,8 +203,7 @@ class Objects(LabelMap):
         if self.cells is not None:
             table |= size_columns(table, self.cells._geometry[0] | self.cells._geometry[1])
         table |= self._band_columns()
-        if classes and classes.is_unfamiliar is not None:
-            table["unfamiliar"] = np.full(self.n_objects, classes.is_unfamiliar)
+        table |= unfamiliar_column(self.is_unfamiliar, self.n_objects)
         if self.checked is not None:
             rows, columns = table["row"].round(), table["column"].round()
             table["checked"] = np.zeros(self.n_objects, bool)
@@ -270,8 +269,7 @@ class Objects(LabelMap):
         names, valid = (self._classes.names, self._classes.valid) if self._classes else ({1: "object"}, None)
         table = count_table(self.chosen_zones(zones, zone_field), self, self._columns, names, valid)
         rows = len(table["objects"])
-        unfamiliar = {} if self.is_unfamiliar is None else {"unfamiliar": np.full(rows, self.is_unfamiliar)}
-        return table | unfamiliar | self.checked_column(rows)
+        return table | unfamiliar_column(self.is_unfamiliar, rows) | self.checked_column(rows)
 
     def counts(self) -> dict[int, int]:
         """How many objects each class has, by its value."""

@@ -26,8 +26,8 @@ from segkit.regions.numbering import by_value
 from segkit.results.cells import Distance
 from segkit.results.channel_columns import with_channel_names, with_position
 from segkit.results.class_pictures import font
-from segkit.results.label_map import LabelMap
-from segkit.results.object_pictures import draw_objects
+from segkit.results.label_map import LabelMap, unfamiliar_column
+from segkit.results.object_pictures import draw_objects, side_by_side
 from segkit.results.objects import write_object_table
 from segkit.results.region_table import Columns
 from segkit.results.volume_cells import cell_slices
@@ -44,9 +44,6 @@ class VolumeClasses(NamedTuple):
     names: dict[int, str]
     columns: Columns  # each one's `class`, `name` and `confidence`
     is_unfamiliar: bool | None
-
-    def unfamiliar_column(self, n_rows: int) -> Columns:
-        return {} if self.is_unfamiliar is None else {"unfamiliar": np.full(n_rows, self.is_unfamiliar)}
 
 
 _NO_CLASSES = VolumeClasses({1: "object"}, {}, None)
@@ -93,7 +90,7 @@ class Volumes(LabelMap):
         raster, cells = self.measured_raster(), self.cells.slices if self.cells else None
         table = {"label": np.arange(1, self._count + 1)} | self._classes.columns
         table |= volume_columns(self.slices, self._count, self._images, self._spacing, cells)
-        table |= self._classes.unfamiliar_column(self._count)
+        table |= unfamiliar_column(self._classes.is_unfamiliar, self._count)
         position = {axis: place for axis, place in raster.position.items() if axis != "z"}
         table = with_position(with_channel_names(table, raster), position)
         return (zone_columns(self.zones, self, table) if self.zones else {}) | table
@@ -117,7 +114,7 @@ class Volumes(LabelMap):
         if (steps := self._spacing.micrometres) is not None:
             table["total_volume_mm3"] = voxels * (steps / 1000).prod()
             table["density_per_mm3"] = table["density"] / (steps / 1000).prod()
-        return table | self._classes.unfamiliar_column(len(voxels))
+        return table | unfamiliar_column(self._classes.is_unfamiliar, len(voxels))
 
     def save_noted_labels(self, path: PathLike, note: Note, pyramid: bool = False) -> None:
         if pyramid or label_suffix(path) not in TIFF_SUFFIXES:
@@ -160,10 +157,7 @@ class Volumes(LabelMap):
         """Slices from all depths, side by side. An object has one colour and number in all."""
         count = min(len(self.slices), _SLICES_SHOWN)
         pictures = [self._slice_picture(int((index + 0.5) * len(self.slices) / count)) for index in range(count)]
-        across = math.ceil(math.sqrt(count))
-        pictures += [np.full_like(pictures[0], 255)] * (-count % across)
-        rows = [np.hstack(pictures[start : start + across]) for start in range(0, count, across)]
-        return np.vstack(rows)[:-_GUTTER, :-_GUTTER]
+        return side_by_side(pictures, math.ceil(math.sqrt(count)))[:-_GUTTER, :-_GUTTER]
 
     def with_zones(self, overlay: np.ndarray) -> np.ndarray:
         return overlay  # each slice shows them already

@@ -17,6 +17,10 @@ from segkit.io.reading import AXES, Reading
 POSITION_COLUMNS = ("frame", "series", "series_name", "t", "z")
 
 
+def position_of(record: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: record[name] for name in POSITION_COLUMNS if name in record}
+
+
 class Choice(NamedTuple):
     """One image of a file."""
 

@@ -16,7 +16,7 @@ from segkit.formats.ownership import check_replaceable, written_by_segkit
 from segkit.formats.provenance import Destination, place_hash
 from segkit.formats.yolo import write_yolo_names
 from segkit.io.reading import Reading
-from segkit.running.frames import POSITION_COLUMNS
+from segkit.running.frames import POSITION_COLUMNS, position_of
 from segkit.running.job import Record
 from segkit.running.label_stacks import gather_labels
 from segkit.running.result_files import ResultFiles
@@ -31,10 +31,6 @@ _SOURCE = "segkit_source"  # in COCO: marks by which a later batch knows an imag
 
 def _has_failed(record: Record) -> bool:
     return record["status"] == "failed"
-
-
-def _position(record: Record) -> Record:
-    return {name: record[name] for name in POSITION_COLUMNS if name in record}
 
 
 def _cell(text: str) -> str | float:
@@ -62,7 +58,9 @@ def _gather_tables(path: Path, records: Sequence[Record], kind: str) -> None:
         with record["outputs"][kind].open(encoding="utf-8", newline="") as file:
             yield from ({name: _cell(text) for name, text in row.items()} for row in csv.DictReader(file))
 
-    rows = (row | {"image": str(record["image"])} | _position(record) for record in records for row in rows_of(record))
+    rows = (
+        row | {"image": str(record["image"])} | position_of(record) for record in records for row in rows_of(record)
+    )
     write_csv(path, header, ([row.get(name) for name in header] for row in rows))
 
 
@@ -133,7 +131,7 @@ def _gather_coco(path: Path, results: Sequence[tuple[ResultFiles, Record]], over
         place_of |= dict.fromkeys(marks, place)
     added, superseded, failures = dict[int, Path](), set(), []
     for plan, record in results:
-        frame = _position(record)
+        frame = position_of(record)
         if _has_failed(record):
             failures.append({"file_name": plan.image.name, **frame})
             continue

@@ -65,7 +65,7 @@ class Job:
     def reading(self) -> Reading:
         return replace(self.settings.reading, **self.files.choice.options)
 
-    @property
+    @cached_property
     def other_image_files(self) -> list[Path]:
         """Of an image that is kept in several."""
         file = open_image(self.files.image, self.reading)
@@ -74,7 +74,7 @@ class Job:
             return files_read(file, replace(self.reading, **every_slice))[1:]
         return []
 
-    @property
+    @cached_property
     def correction_files(self) -> list[Path]:
         layers = ("classes", "instances") if "classes" in self.settings.method.gives else ("objects",)
         return [place.file(layer) for place in self.corrected or () for layer in filter(place.has, layers)]

@@ -35,8 +35,9 @@ from segkit.io.resampling import eight_bit
 from segkit.io.windows import Window
 from segkit.io.writing import write_png
 from segkit.results.class_pictures import font
+from segkit.results.object_pictures import side_by_side
 from segkit.results.points import Point, PointSample, SavedClassMap, draw_points
-from segkit.running.frames import POSITION_COLUMNS
+from segkit.running.frames import position_of
 from segkit.running.job import Job, Record
 
 KEY_NAME = "points_key.json"
@@ -81,11 +82,6 @@ def _picture(composite: Composite, point: Point, number: int) -> np.ndarray:
     return np.pad(np.asarray(picture), ((2, 2), (2, 2), (0, 0)), constant_values=255)
 
 
-def _sheet(pictures: list[np.ndarray]) -> np.ndarray:
-    pictures = pictures + [np.full_like(pictures[0], 255)] * (-len(pictures) % _ACROSS)
-    return np.vstack([np.hstack(pictures[first : first + _ACROSS]) for first in range(0, len(pictures), _ACROSS)])
-
-
 class _Shown(NamedTuple):
     """A point, in each of the files."""
 
@@ -102,9 +98,7 @@ def _composite(job: Job) -> Composite:
 def _shown(record: Record, composite: Composite, point: Point, number: int) -> _Shown:
     placement = composite.raster.placement
     [[x, y]] = placement.apply(np.array([[point.column, point.row]]) + 0.5).tolist()
-    row = {"point": number, "image": str(record["image"])} | {
-        name: record[name] for name in POSITION_COLUMNS if name in record
-    }
+    row = {"point": number, "image": str(record["image"])} | position_of(record)
     row |= {"row": point.row, "column": point.column}
     row |= {} if placement.is_plain else {"x": x, "y": y}
     if placement.crs:
@@ -185,7 +179,7 @@ class PointFiles:
             write_csv(table, [*names, "class", "format_version"], rows)
             if geojson in filled_in:
                 write_text(geojson, _geojson(points))
-            write_png(sheet, _sheet([point.picture for point in points]), {"job": "points"})
+            write_png(sheet, side_by_side([point.picture for point in points], _ACROSS), {"job": "points"})
             places = [point.geometry["coordinates"] for point in points]
             drawn = Drawn(sample, places, are_degrees, maps, [file_digest(as_written(path)) for path in filled_in])
             samples = [drawn, *(each for each in self._earlier() if each != drawn)]

@@ -11,9 +11,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import ndimage
 
-from segkit._support.jit import lean_kernel, subroutine
+from segkit._support.jit import lean_kernel
 from segkit.errors import ImageError
 from segkit.io.slices import Slices, label_slices
+from segkit.regions.components import find
 from segkit.regions.volumes.sections import Overlaps, counted_from, in_order_of_appearance, section_numbers
 
 
@@ -77,21 +78,13 @@ class _Growing(NamedTuple):
     widest: np.ndarray  # the section with the most light in it
 
 
-@subroutine
-def _root(parents: np.ndarray, section: int) -> int:
-    while parents[section] != section:
-        parents[section] = parents[parents[section]]
-        section = parents[section]
-    return section
-
-
 @lean_kernel
 def _join(sections: Sections, objects: _Growing, rule: Rule, is_joined: np.ndarray) -> None:
     """The overlaps come in descending order."""
     (earlier, later, pixels), areas, brightness = sections.overlaps, sections.areas, sections.brightness
     parents, firsts, lasts, widest = objects
     for at in range(len(pixels)):
-        one, other = _root(parents, earlier[at]), _root(parents, later[at])
+        one, other = find(parents, earlier[at]), find(parents, later[at])
         if lasts[one] >= firsts[other]:  # they lie side by side, or are one already
             continue
         light_of_one = areas[widest[one]] * brightness[widest[one]]
@@ -108,7 +101,7 @@ def _gather_crumbs(sections: Sections, objects: _Growing, rule: Rule) -> None:
     """A thin piece beside an object joins it, if it lies within that object's next section."""
     (earlier, later, pixels), (parents, firsts, lasts, widest) = sections.overlaps, objects
     for at in range(len(pixels)):
-        one, other = _root(parents, earlier[at]), _root(parents, later[at])
+        one, other = find(parents, earlier[at]), find(parents, later[at])
         if lasts[one] < firsts[other] or sections.slices[later[at]] - sections.slices[earlier[at]] > 1:
             continue
         crumb, whole = (one, other) if lasts[one] - firsts[one] < lasts[other] - firsts[other] else (other, one)
