@@ -239,6 +239,20 @@ def test_a_damaged_image_is_passed_by(cells, enter, in_chromium):
         assert "0.tif" in user.table()["0.tif"][-1] and int(user.table()["2.tif"][0]) and user.commands()
 
 
+def test_the_models_news_moves_no_button(cells, enter, in_chromium):
+    with served("cells", "--count", "nuclei") as server:
+        user = enter(server)
+        before, after = user.run(
+            """(() => {
+              const places = () => [...document.querySelectorAll("aside button")].map((it) => it.offsetTop);
+              const before = places();
+              byId("model").textContent = "Long news. ".repeat(30);
+              return [before, places()];
+            })()"""
+        )
+        assert len(set(before)) > 2 and after == before
+
+
 def test_the_background_is_the_commonest_class_of_the_whole_slide(cli):
     Path("slides").mkdir()
     is_tissue = np.pad(np.ones((600, 600), bool), (650, 850))

@@ -62,10 +62,11 @@ class FolderPanel {
       const status = statuses[image] ?? "";
       if (link.dataset.status !== status) link.dataset.status = link.querySelector(".status").textContent = status;
     }
-    const doubt = isCounting
-      ? " This image is unlike what the model knows, so look closely."
-      : " This image is unlike them: paint some of it.";
-    FolderPanel.write("model", model + (prediction?.isUnfamiliar && !isBusy ? doubt : ""));
+    // In the space for four lines, the doubt matters more than how the model was chosen.
+    const doubted = isCounting
+      ? `This image is unlike what the model knows, so look closely. ${model}`
+      : `${model} This image is unlike them: paint some of it.`;
+    FolderPanel.write("model", prediction?.isUnfamiliar && !isBusy ? doubted : model);
     byId("accept").disabled = !prediction;
     byId("least-certain").disabled = !(this.leastCertain = leastCertain);
     byId("least-certain").title = leastCertain ?? "";
