@@ -6,6 +6,7 @@ import shlex
 import shutil
 from pathlib import Path
 
+import numpy as np
 import pytest
 from made_fields import FIELDS
 from made_nuclei import write_nuclei
@@ -59,6 +60,26 @@ def test_the_recorded_command_repeats_the_run(cli, photos):
     assert cli(*shlex.split(batch["command"])[1:]).status == 0
     assert sha256("out/b_labels.png") == sha256("first/b_labels.png")
     assert "c2lm-v2 (Zantedeschi" in batch["methods"] and len(batch["cite"]) == 3
+
+
+@pytest.mark.parametrize(
+    ("marks", "words"),
+    [
+        (("--point", "1=20,30"), "likeliest segments"),
+        (("--box", "5,5,30,50"), "place, colour and enclosure"),
+        (("--point", "1=20,30", "--point", "2=2,2"), "random walk"),
+        (("--box", "5,5,30,50", "--point", "1=20,30"), "random walk"),
+        (("--box", "5,5,30,50", "--seeds", "stroke.png"), "random walk"),
+    ],
+)
+def test_the_methods_say_how_marks_were_grown(cli, photos, marks, words):
+    stroke = np.zeros(segkit.read_image("photos/a.png").shape[:2], np.uint8)
+    stroke[20, 25:35] = 1
+    segkit.write_labels("stroke.png", stroke)
+    assert cli("grow", "photos/a.png", *marks, "-o", "out").status == 0
+    [batch] = batches()
+    assert words in batch["methods"]
+    assert any("Grady" in work for work in batch["cite"]) == (words == "random walk")
 
 
 @pytest.mark.parametrize(

@@ -107,7 +107,17 @@ def models_of(method: Method, options: Mapping[str, Any]) -> list[Model]:
     return list({model["hash"]: model for model in models}.values())
 
 
-def _how(method: Any, names: Mapping[str, str]) -> str:
+def _how_grown(method: Any, has_strokes: bool, regions: str) -> str:
+    """As `strokes.api.grow` decides it."""
+    labels, background = set(method.points or ()), method.background or 0
+    if not has_strokes and method.box is not None and labels <= {background}:
+        return f"In a box drawn by hand, {regions} were judged by their place, colour and enclosure."
+    if not has_strokes and method.box is None and len(labels) == 1:
+        return f"Points placed by hand chose the likeliest segments in the hierarchy of {regions}."
+    return f"Marks made by hand were grown by a random walk (Grady 2006) over {regions}."
+
+
+def _how(method: Any, settings: Mapping[str, Any], names: Mapping[str, str]) -> str:
     """The method's own sentence. `names` are the models', by role."""
     kind, distance = type(method).__name__, f"the colour distance {names.get('metric')}"
     distance += _DISTANCE_SOURCES.get(getattr(getattr(method, "metric", None), "kind", ""), "")
@@ -124,7 +134,7 @@ def _how(method: Any, names: Mapping[str, str]) -> str:
         return f"Each was divided into {method.n_segments} superpixels under {distance}."
     if kind == "Grow" and "merge_model" in names:
         regions = f"the regions that {names['merge_model']} finds under {distance}"
-        return f"Marks made by hand were grown by a random walk (Grady 2006) over {regions}."
+        return _how_grown(method, bool(settings.get("seeds")), regions)
     if kind == "Grow":
         return f"Marks made by hand were given as prompts to the network {names['network']}."
     if kind == "Count" and not hasattr(method.model, "parts"):
@@ -185,7 +195,7 @@ def methods_text(
     names = {model["role"]: model["name"] for model in models}
     opening = f"{n_images:,} {'image was' if n_images == 1 else 'images were'} analysed with segkit {__version__}."
     terms = [f"{model['name']}: {model['terms']}" for model in models if model["terms"]]
-    paragraph = " ".join([opening, _how(method, names), *_steps(settings, method, n_corrected)])
+    paragraph = " ".join([opening, _how(method, settings, names), *_steps(settings, method, n_corrected)])
     said = " ".join([paragraph, *terms])
     cited = [work for mention, work in _WORKS.items() if mention in said]
     return {"methods": paragraph, "cite": cited, "terms": terms}
