@@ -69,8 +69,8 @@ def thread_map(work: Callable[[Item], Result], items: Iterable[Item]) -> list[Re
     try:
         drain()
     finally:
-        started = [helper for helper in helpers if not helper.cancel()]
-        wait(started)
+        if started := [helper for helper in helpers if not helper.cancel()]:
+            wait(started)
     for helper in started:
         helper.result()
     return results

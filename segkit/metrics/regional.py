@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from numba import carray
 
+from segkit._support import wide
 from segkit._support.jit import inlined
 from segkit._support.simd import (
     LANES,
@@ -13,7 +14,6 @@ from segkit._support.simd import (
     any_lane,
     full_like,
     gather_columns,
-    lane_numbers,
     largest,
     maximum,
     minimum,
@@ -24,7 +24,7 @@ from segkit._support.simd import (
     where,
 )
 from segkit.metrics.forms import CompiledForm
-from segkit.metrics.native import BATCH_ROWS, DISTANCES, load_colours
+from segkit.metrics.native import BATCH_ROWS, DISTANCES
 from segkit.metrics.spaces import RGB
 
 # A symmetric matrix as the coefficients of (rr, gg, bb, rg, rb, gb).
@@ -98,9 +98,9 @@ def _regional_batch(packed: Any, data: Any, width: int, count: int) -> None:
     batch = carray(data, (BATCH_ROWS, width))
     k, table_at, starts, terms = int(packed[0]), int(packed[1]), int(packed[2]), int(packed[3])
     centres, table = carray(packed, (k + 2, 3))[2:], carray(packed, (starts // LANES, LANES))
-    for at in range(0, count, LANES):
-        a0, a1, a2 = load_colours(batch, at, width)
-        b0, b1, b2 = load_colours(batch, at + 3 * width, width)
+    for at in range(0, count, wide.LANES):  # a batch has room for that
+        a0, a1, a2 = wide.load_colours(batch, at, width)
+        b0, b1, b2 = wide.load_colours(batch, at + 3 * width, width)
         pairs = nearest_centres(a0, a1, a2, centres) * k + nearest_centres(b0, b1, b2, centres)
         d0, d1, d2 = a0 - b0, a1 - b1, a2 - b2
         if not terms:
@@ -108,11 +108,11 @@ def _regional_batch(packed: Any, data: Any, width: int, count: int) -> None:
             store(batch, at + DISTANCES * width, sqrt(maximum(squared, 0.0)))
             continue
         # Neighbours mostly share a pair of regions. So each pair that occurs is worked out for all lanes, once.
-        distances, waiting = splat(0.0), where(lane_numbers() < count - at, pairs, -1.0)
-        while any_lane(splat(-1.0) < waiting):
-            pair, lengths = int(largest(waiting)), splat(0.0)
+        distances, waiting = wide.splat(0.0), where(wide.lane_numbers() < count - at, pairs, -1.0)
+        while any_lane(wide.splat(-1.0) < waiting):
+            pair, lengths = int(largest(waiting)), wide.splat(0.0)
             for term in range(terms + 2 * int(packed[starts + pair]), terms + 2 * int(packed[starts + pair + 1]), 2):
-                model = form_at(table, table_at + int(packed[term]))
+                model = table[np.uintp(table_at + int(packed[term]))]
                 lengths += packed[term + 1] * sqrt(maximum(quadratic(model, d0, d1, d2), 0.0))
             is_done = waiting == pair
             distances, waiting = where(is_done, lengths, distances), where(is_done, -1.0, waiting)

@@ -22,7 +22,7 @@ from segkit.metrics.regional import RegionalForm
 # Writes the working colours of some of the image's rows into an array.
 RowWriter = Callable[[slice, np.ndarray], None]
 
-_RUN = 512 // LANES  # positions
+_RUN = 2304 // LANES  # positions, which span a tile and its margins
 _TERMS = 8192  # at a time, which keeps them in the cache, and is enough to call a Python function with
 _SAMPLES_PER_BAND = 1_600_000  # for one thread. More threads share smaller bands, which gives the same result.
 _LEAST_BAND = 16  # rows
@@ -59,6 +59,7 @@ def _run_pass(
         per_area=UNIT / float(settings.spatial_radius) ** 2,
         sharpness=UNIT * settings.inverse_bandwidth**2,
         border=strip.border,
+        to_unread=(stencil.reach[0] + 1) * pitch,
         is_last=number == strip.passes - 1,
     )
     samples = max(len(this.steps), 1)

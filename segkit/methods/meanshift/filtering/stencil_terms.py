@@ -45,10 +45,10 @@ def centre_scores(centres: np.ndarray) -> np.ndarray:
 def _mark(planes: np.ndarray, plane: int, at: int, centres: np.ndarray) -> None:
     """`centres` are as `centre_scores` gives them."""
     c0, c1, c2 = load_colours(planes, at, plane)
-    best, region = splat(np.inf), splat(0.0)
+    best, region, number = splat(np.inf), splat(0.0), splat(0.0)
     for k in range(len(centres)):
         score = c0 * centres[k, 0] + (c1 * centres[k, 1] + (c2 * centres[k, 2] + centres[k, 3]))
-        region, best = where(score < best, k, region), simd.minimum(score, best)
+        region, best, number = where(score < best, number, region), simd.minimum(score, best), number + 1.0
     store(planes, at + REGIONS * plane, region)
 
 
@@ -75,10 +75,15 @@ def _either(takes_first: Vector, a: tuple[Vector, ...], b: tuple[Vector, ...]) -
 
 
 @inlined
+def _differ(a: Vector, b: Vector | float) -> bool:
+    return simd.any_lane(splat(0.0) < simd.absolute(a - b))
+
+
+@inlined
 def _forms(table: np.ndarray, rows: Vector) -> tuple[Vector, ...]:
     """Each lane's row of the table. Mostly all want the same, which needs no gathering."""
     first = simd.lane(rows, 0)
-    if simd.any_lane(splat(0.0) < simd.absolute(rows - first)):
+    if _differ(rows, first):
         return simd.gather_columns(table, 0, rows)
     m = table[np.uintp(first)]
     return splat(m[0]), splat(m[1]), splat(m[2]), splat(m[3]), splat(m[4]), splat(m[5])
@@ -93,11 +98,16 @@ def _look_up(planes: np.ndarray, plane: int, positions: np.ndarray, steps: np.nd
         own, region = load_colours(planes, at, plane), load(planes, at + REGIONS * plane)
         within = _forms(table, region * (count + 1))
         across, last_other = first_mixed, region
+        if measuring.method == TABLE:  # each pixel starts with the first that it will meet: one look-up serves all
+            for step in steps:
+                last_other = where(last_other == region, load(planes, at + step + REGIONS * plane), last_other)
+            if _differ(last_other, region):
+                across = simd.gather_columns(table, 0, region * count + last_other)
         for step in steps:
             other = load(planes, at + step + REGIONS * plane)
             if measuring.method == TABLE:
                 wanted = where(other == region, last_other, other)
-                if simd.any_lane(splat(0.0) < simd.absolute(wanted - last_other)):
+                if _differ(wanted, last_other):
                     across, last_other = simd.gather_columns(table, 0, region * count + wanted), wanted
             c0, c1, c2 = load_colours(planes, at + step, plane)
             term = quadratic(_either(other == region, within, across), c0 - own[0], c1 - own[1], c2 - own[2])

@@ -34,7 +34,8 @@ class Stencil(NamedTuple):
     @property
     def reach(self) -> tuple[int, int]:
         """The longest offsets, down and across."""
-        return int(np.abs(self.down).max(initial=0)), int(np.abs(self.across).max(initial=0))
+        down, across = (int(max(map(abs, each.tolist()), default=0)) for each in (self.down, self.across))
+        return down, across
 
     def within(self, height: int) -> "Stencil":
         """Without the offsets that always miss an image so low, for which it would need a tall border."""

@@ -5,12 +5,21 @@ stays a stencil's reach behind the one before, whose results it needs. So no row
 that of whole passes.
 """
 
+import math
+
 import numpy as np
 
 from segkit._support.wide import padded
 from segkit.methods.meanshift.filtering.stencil_terms import ABSENT, REGIONS
 
-STRIP_PIXELS = 2_000_000
+STRIP_PIXELS = 1_000_000
+_CACHE_LINE = 64  # bytes
+
+
+def _aligned(shape: tuple[int, ...]) -> np.ndarray:
+    """Empty float32 that starts on a cache line, so that a vector does not lie across two."""
+    room = np.empty(4 * math.prod(shape) + _CACHE_LINE, np.uint8)
+    return np.ndarray(shape, np.float32, room, -room.ctypes.data % _CACHE_LINE)
 
 
 class Strip:
@@ -27,7 +36,7 @@ class Strip:
         self.tops = range(0, self._height, self._rows)
         self._top = 0
         size = self._kept + self._rows + self._lag, pitch
-        self.planes, self.offsets = np.empty((2, n_planes, *size), np.float32), np.empty((2, *size), np.float32)
+        self.planes, self.offsets = _aligned((2, n_planes, *size)), _aligned((2, *size))
         self._make_absent(np.s_[:, : self.border])
         self._make_absent(np.s_[:, self.border + self._width :])
 
