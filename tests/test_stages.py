@@ -17,6 +17,7 @@ from segkit.methods.hierarchy.merging.model import EdgeStrengths
 from segkit.methods.meanshift.filtering import FilterSettings
 from segkit.methods.meanshift.first_regions import fine_regions
 from segkit.regions.adjacency import find_adjacency
+from segkit.regions.components import split_into_components
 
 
 def random_regions(seed, shape=(9, 11)):
@@ -34,6 +35,19 @@ def test_adjacency(seed):
     labels = random_regions(seed, (1 + seed % 7, 11))
     pairs, lengths = find_adjacency(labels, int(labels.max()))
     assert list(zip(map(tuple, pairs), lengths, strict=True)) == list(shared_sides(labels).items())
+
+
+@pytest.mark.parametrize("connectivity", [4, 8])
+@pytest.mark.parametrize("values", [np.int32([0, 1, -1]), np.uint8([0, 7, 255]), np.int64([0, 2**32, 2**33])])
+def test_components_are_scikit_images(values, connectivity):
+    for seed in range(30):
+        random = np.random.default_rng(seed)
+        indices = random.integers(0, 3, (1 + seed % 9, 1 + seed % 13)).repeat(1 + seed % 3, axis=1)
+        valid = random.random(indices.shape) > 0.2
+        expected = label((indices + 1) * valid, connectivity=connectivity // 4)
+        found, count = split_into_components(values[indices], valid, connectivity)
+        np.testing.assert_array_equal(found, expected)
+        assert count == expected.max()
 
 
 def test_first_regions_know_their_statistics(regions):

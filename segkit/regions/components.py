@@ -1,5 +1,9 @@
 """Connected components of pixels, and the union-find that merging shares."""
 
+import math
+from collections.abc import Callable
+from functools import partial
+
 import numpy as np
 
 from segkit._support.jit import inlined, lean_kernel
@@ -76,21 +80,50 @@ def _label_roughly(links: np.ndarray, valid: np.ndarray, labels: np.ndarray, par
     return used
 
 
-def label_linked(links: np.ndarray, valid: np.ndarray) -> tuple[np.ndarray, int]:
-    """Components numbered 1..n in reading order, and n. Pixels outside `valid` get 0."""
-    labels, parents = np.empty(links.shape, np.int32), np.empty(links.size + 1, np.int32)
-    count = number_sets(parents[: _label_roughly(links, valid, labels, parents)])
+@lean_kernel
+def _label_runs(values: np.ndarray, valid: np.ndarray, reach: int, labels: np.ndarray, parents: np.ndarray) -> int:
+    """As `_label_roughly`, for runs of one value. A run touches the row above as far as `reach` beyond its ends."""
+    height, width = values.shape
+    parents[0] = 0
+    used = 1
+    for y in range(height):
+        own, own_valid, above, end = values[y], valid[y], labels[y - 1], 0
+        while end < width:
+            start, value, is_valid = end, own[end], own_valid[end]
+            while end < width and own[np.uintp(end)] == value and own_valid[np.uintp(end)] == is_valid:
+                end += 1
+            label = last = 0
+            if is_valid and y > 0:
+                for x in range(max(start - reach, 0), min(end + reach, width)):
+                    other = above[np.uintp(x)]
+                    if other != last and other != 0 and values[y - 1, x] == value:
+                        label = unite(parents, label, other) if label else other
+                    last = other
+            if is_valid and label == 0:
+                label = parents[used] = used
+                used += 1
+            labels[y, start:end] = label
+    return used
+
+
+def _numbered(label: Callable[[np.ndarray, np.ndarray], int], shape: tuple[int, ...]) -> tuple[np.ndarray, int]:
+    labels, parents = np.empty(shape, np.int32), np.empty(math.prod(shape) + 1, np.int32)
+    count = number_sets(parents[: label(labels, parents)])
     renumber_in_bands(labels, parents, labels)
     return labels, count - 1
 
 
+def label_linked(links: np.ndarray, valid: np.ndarray) -> tuple[np.ndarray, int]:
+    """Components numbered 1..n in reading order, and n. Pixels outside `valid` get 0."""
+    return _numbered(partial(_label_roughly, links, valid), links.shape)
+
+
 def split_into_components(labels: np.ndarray, valid: np.ndarray, connectivity: int = 4) -> tuple[np.ndarray, int]:
     """Give each connected component of each label a number of its own."""
-    links = np.zeros(labels.shape, np.uint8)
-    for bit, step in enumerate(NEIGHBOURS[: connectivity // 2]):
-        here, there = neighbour_slices(labels.shape, (0, len(labels)), step)
-        links[here] |= (labels[here] == labels[there]).view(np.uint8) * np.uint8(1 << bit)
-    return label_linked(links, valid)
+    values = np.require(labels, np.int32, ["C", "W"])
+    if not np.can_cast(labels.dtype, np.int32) and (values != labels).any():
+        values = np.unique(labels, return_inverse=True)[1].reshape(labels.shape).astype(np.int32)
+    return _numbered(partial(_label_runs, values, np.require(valid, bool, ["C", "W"]), connectivity // 8), labels.shape)
 
 
 @lean_kernel

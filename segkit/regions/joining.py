@@ -53,11 +53,12 @@ def _contract(pairs: np.ndarray, parents: np.ndarray, has_changed: np.ndarray) -
     kept, n_changed = np.intp(0), 0
     for i in range(len(pairs)):
         a, b, place = pairs[i, 0], pairs[i, 1], kept
-        is_changed = has_changed[a] | has_changed[b]  # after the first sweep, few are
-        if is_changed:
-            a, b = find(parents, a), find(parents, b)
-        kept = _note_pair(pairs, kept, recent, a, b)
-        if is_changed and kept > place:
+        if not has_changed[np.uintp(a)] | has_changed[np.uintp(b)]:  # after the first sweep, nearly all
+            pairs[kept, 0], pairs[kept, 1] = a, b
+            kept += 1
+            continue
+        kept = _note_pair(pairs, kept, recent, find(parents, a), find(parents, b))
+        if kept > place:
             changed[n_changed] = place
             n_changed += 1
     return pairs[:kept], changed[:n_changed]

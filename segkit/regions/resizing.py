@@ -31,9 +31,12 @@ def nearest_resized(labels: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
 def spread_to_neighbours(numbers: np.ndarray) -> np.ndarray:
     """Objects grown by a pixel into the background, to leave room for an outline that is drawn more finely."""
     around = np.pad(numbers, 1)  # SciPy's maximum filter takes five times as long
-    rows = np.maximum(np.maximum(around[:-2], around[1:-1]), around[2:])
-    highest = np.maximum(np.maximum(rows[:, :-2], rows[:, 1:-1]), rows[:, 2:])
-    return np.where(numbers > 0, numbers, highest)
+    rows = np.maximum(around[:-2], around[2:])
+    np.maximum(rows, around[1:-1], out=rows)
+    highest = np.maximum(rows[:, :-2], rows[:, 2:])
+    np.maximum(highest, rows[:, 1:-1], out=highest)
+    np.copyto(highest, numbers, where=numbers > 0)
+    return highest
 
 
 def largest_pieces(numbers: np.ndarray) -> np.ndarray:

@@ -3,10 +3,10 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy import ndimage
+import scipy
 
 from segkit._support.jit import lean_kernel
-from segkit.regions.components import find, split_into_components
+from segkit.regions.components import find, renumber, split_into_components
 
 _SMALL_HOLE = 100  # pixels. Such a hole is a flaw in the mask, and no part of the shape.
 _LEAST_DEPTH = 0.1
@@ -50,13 +50,13 @@ def distances_to_outline(classes: np.ndarray) -> np.ndarray:
     is_outline = outlines(filled) | (outlines(classes) & ~outlines(classes > 0))
     if not is_outline.any():
         return (classes > 0).astype(np.float32)
-    return np.where(filled, ndimage.distance_transform_edt(~is_outline).astype(np.float32) + 1, np.float32(0))
+    return np.where(filled, scipy.ndimage.distance_transform_edt(~is_outline).astype(np.float32) + 1, np.float32(0))
 
 
 def depth_from_edges(pixels: np.ndarray, classes: np.ndarray) -> np.ndarray:
     """It falls to 0 where the image has an edge as strong as those along the outline of the same clump."""
     brightness = pixels[..., 0] + pixels[..., 1].astype(np.float32) + pixels[..., 2]
-    edges = ndimage.gaussian_gradient_magnitude(brightness, 1, truncate=2.5)
+    edges = scipy.ndimage.gaussian_gradient_magnitude(brightness, 1, truncate=2.5)
     clumps, count = split_into_components(classes, classes > 0, 8)
     on_outline = outlines(classes)
     sums, lengths = (np.bincount(clumps[on_outline], each, count + 1) for each in (edges[on_outline], None))
@@ -96,20 +96,22 @@ def _flood(
 
 def basins_of(classes: np.ndarray, relief: np.ndarray, least_drop: float) -> tuple[np.ndarray, int]:
     """A watershed of a float32 relief, within each class: the basins numbered in reading order, and how many."""
-    pixels, relief = np.flatnonzero(classes), np.require(relief, np.float32, ["C", "W"])
+    is_inside = classes > 0
+    pixels, relief = np.flatnonzero(is_inside), np.require(relief, np.float32, ["C", "W"])
     basins, parents = np.zeros(classes.shape, np.int32), np.zeros(len(pixels) + 1, np.int32)
     # A clump at a time, so that the flood stays in the cache. Positive floats sort as their bits do.
-    clumps = split_into_components(classes, classes > 0, 8)[0].ravel()[pixels].astype(np.int64)
+    clumps = split_into_components(classes, is_inside, 8)[0].ravel()[pixels].astype(np.int64)
     order = np.argsort((clumps << 32) - (relief.ravel()[pixels] + _ABOVE_ZERO).view(np.int32), kind="stable")
     _flood(pixels[order], relief, classes, float(least_drop), basins, parents)
-    return split_into_components(parents[basins], classes > 0, 8)
+    renumber(basins, parents, basins)
+    return split_into_components(basins, is_inside, 8)
 
 
 def split_objects(classes: np.ndarray, depth: np.ndarray, splitting: Splitting) -> tuple[np.ndarray, int]:
     """Objects numbered in reading order, and how many. `classes` is int32, and 0 where there is none."""
     pixels = np.flatnonzero(classes)
     heights = [
-        np.log(ndimage.gaussian_filter(plane, 1, truncate=2.5).ravel()[pixels] + np.float32(least))
+        np.log(scipy.ndimage.gaussian_filter(plane, 1, truncate=2.5).ravel()[pixels] + np.float32(least))
         for plane, least in ((depth.astype(np.float32), _LEAST_DEPTH), (distances_to_outline(classes), 1))
     ]
     relief = np.zeros(classes.shape, np.float32)

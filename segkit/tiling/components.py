@@ -29,12 +29,15 @@ def _survey(
 ) -> None:
     """Each component's area and label, and how many components start in each row."""
     for y in range(components.shape[0]):
-        for x in range(components.shape[1]):
-            component = components[y, x]
+        row, end = components[y], 0
+        while end < len(row):  # a run at a time
+            start, component = end, row[end]
+            while end < len(row) and row[np.uintp(end)] == component:
+                end += 1
             if areas[component] == 0 and component != 0:
-                values[component] = labels[y, x]
+                values[component] = labels[y, start]
                 starts[y] += 1
-            areas[component] += 1
+            areas[component] += end - start
 
 
 def _frame(shape: tuple[int, int]) -> tuple[np.ndarray, np.ndarray]:

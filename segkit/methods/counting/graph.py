@@ -39,7 +39,12 @@ def _session(code: bytes, threads: int, process: int) -> Any:
 
 
 def logistic(logits: np.ndarray) -> np.ndarray:
-    return 0.5 + 0.5 * np.tanh(0.5 * logits)  # in a form that cannot overflow
+    """In a form that cannot overflow."""
+    values: np.ndarray = 0.5 * logits
+    np.tanh(values, out=values)
+    values *= 0.5
+    values += 0.5
+    return values
 
 
 class Graph(NamedTuple):

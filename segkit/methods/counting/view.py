@@ -38,9 +38,9 @@ class Stretch(NamedTuple):
             high = max((sign * colours).max(), low + 1)
         return cls(float(sign * low), float(sign * high))
 
-    def applied(self, colours: np.ndarray) -> np.ndarray:
+    def applied(self, colours: np.ndarray, out: np.ndarray | None = None) -> np.ndarray:
         """Of float32 on the 0-255 scale."""
-        stretched = colours - np.float32(self.ground)
+        stretched: np.ndarray = np.subtract(colours, np.float32(self.ground), out=out)
         stretched /= np.float32(self.peak - self.ground)
         return stretched.clip(*_LIMITS, out=stretched)
 
@@ -85,8 +85,11 @@ class View(NamedTuple):
         if is_zoomed:
             planes = (resampled(plane, part.shape, Resampling.BICUBIC, _within(box, window)) for plane in planes)
             rows, columns = part.nearest_in(self.zoomed_shape, self.shape)
-            valid = valid[np.ix_(rows - window.top, columns - window.left)]
-        return np.array([self.stretch.applied(plane) for plane in planes]), valid
+            valid = valid.take(columns - window.left, axis=1).take(rows - window.top, axis=0)
+        stretched = np.empty((3, *part.shape), np.float32)
+        for plane, out in zip(planes, stretched, strict=True):
+            self.stretch.applied(plane, out)
+        return stretched, valid
 
     def unzoomed(self, plane: np.ndarray, part: Window, window: Window) -> np.ndarray:
         """A float32 plane of a part, on the pixels of a window that the part covers."""
@@ -98,4 +101,4 @@ class View(NamedTuple):
     def unzoomed_labels(self, labels: np.ndarray, part: Window, window: Window) -> np.ndarray:
         """Likewise for labels: each pixel takes the one under its centre."""
         rows, columns = window.nearest_in(self.shape, self.zoomed_shape)
-        return labels[np.ix_(rows - part.top, columns - part.left)]
+        return labels.take(rows - part.top, axis=0).take(columns - part.left, axis=1)
