@@ -40,7 +40,7 @@ def _windows(shape: tuple[int, ...]) -> list[Window]:
 
 def _outcome(model: Classifier, read: Read, whole: Cutout, correction: np.ndarray | None) -> _Outcome | None:
     """None if nothing in the windows is valid."""
-    parts, areas, probabilities = model.parts, [], []
+    parts, areas, features = model.parts, [], []
     needs_layout = parts.region_model.needs_layout
     for window in _windows(whole.small_shape):
         cutout = whole._replace(small=window)
@@ -49,10 +49,11 @@ def _outcome(model: Classifier, read: Read, whole: Cutout, correction: np.ndarra
             shown = corrected(filled_from_nearest(np.ascontiguousarray(pixels), valid), correction)
             regions = find_regions(shown, valid.copy(), parts.metric, cutout, needs_layout, parts.settings.filter)
             areas.append(regions.areas)
-            probabilities.append(parts.region_model.probabilities(regions.features))
+            features.append(regions.features)
     if not areas:
         return None
-    weights, votes = np.concatenate(areas) / sum(map(np.sum, areas)), np.concatenate(probabilities)
+    weights = np.concatenate(areas) / sum(map(np.sum, areas))
+    votes = parts.region_model.probabilities(np.concatenate(features))
     return _Outcome(np.bincount(votes.argmax(axis=1), weights, votes.shape[1]), weights @ votes.max(axis=1))
 
 

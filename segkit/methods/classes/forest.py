@@ -9,7 +9,7 @@ from segkit._support.threads import thread_map
 from segkit.errors import DataError
 
 LEAF = -1
-_ROWS_AT_A_TIME = 1024
+_ROWS_AT_A_TIME = (1024, 4096)  # more make better use of each tree, and fewer leave some for other threads
 
 
 class Forest(NamedTuple):
@@ -25,7 +25,8 @@ class Forest(NamedTuple):
         """(rows, classes): the trees' mean vote on each row of features."""
         rows = np.ascontiguousarray(rows, np.float32)
         sums = np.zeros((len(rows), self.votes.shape[1]), np.float32)
-        parts = [slice(start, start + _ROWS_AT_A_TIME) for start in range(0, len(rows), _ROWS_AT_A_TIME)]
+        step = int(np.clip(len(rows) // 4, *_ROWS_AT_A_TIME))
+        parts = [slice(start, start + step) for start in range(0, len(rows), step)]
         thread_map(lambda part: _add_votes(self, rows[part], sums[part]), parts)
         sums /= len(self.roots)
         return sums

@@ -64,7 +64,11 @@ def _label(model: Classifier, source: Source, workspace: Workspace, whole: Cutou
     cutout = whole._replace(small=small._replace(top=small.top // CELL * CELL, left=small.left // CELL * CELL))
     pixels, valid = source.read(cutout.window)
     evidence = evidence_in(model, pixels, valid, cutout, stored_logits)
-    decision, own = decide(model, evidence, pixels), tile.window.inside(cutout.window)
+    own = tile.window.inside(cutout.window)
+    if not model.has_objects:  # then the margin's pixels need no class
+        evidence = evidence._replace(valid=np.zeros_like(valid))
+        evidence.valid[own] = valid[own]
+    decision = decide(model, evidence, pixels)
     indices, confidence = np.where(valid[own], decision.indices[own] + 1, 0), decision.confidence[own]
     facts = {"comparison": np.hstack(evidence.comparison or [[]])}
     if decision.numbers is None:
