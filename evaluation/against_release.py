@@ -1,5 +1,6 @@
 """Times warm calls beside the latest release's and the peers', in turns. It needs git and an idle machine."""
 
+import compileall
 import os
 import subprocess
 import sys
@@ -81,6 +82,8 @@ def export_release(folder):
     folder.mkdir(exist_ok=True)
     archive = subprocess.check_output(["git", "archive", RELEASE, "segkit"], cwd=ROOT)
     subprocess.run(["tar", "-x", "-C", folder], input=archive, check=True)
+    for tree in (folder, ROOT):  # as pip does, or each start could compile the source again
+        compileall.compile_dir(tree / "segkit", quiet=1)
     return folder
 
 

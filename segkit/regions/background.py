@@ -4,7 +4,7 @@ It is usually 0. But painting programs leave it white, some libraries write -1, 
 """
 
 import numpy as np
-from scipy import ndimage
+import scipy
 
 from segkit.regions.components import split_into_components
 from segkit.regions.nearest import filled_from_nearest
@@ -24,7 +24,7 @@ def _surrounds_the_rest(value: int, labels: np.ndarray, counted: np.ndarray) -> 
     components, _ = split_into_components(labels, np.ascontiguousarray(counted), 8)
 
     def neighbours_of(own: int) -> np.ndarray:
-        return np.unique(components[ndimage.binary_dilation(labels == own) & (labels != own) & counted])
+        return np.unique(components[scipy.ndimage.binary_dilation(labels == own) & (labels != own) & counted])
 
     neighbours, others = neighbours_of(value), np.unique(components[(labels != value) & counted])
     encloses_one = not np.isin(neighbours, edge_of(components)).all()
@@ -43,7 +43,7 @@ def _zeros_are_gaps(labels: np.ndarray) -> bool:
 def find_background(labels: np.ndarray, counted: np.ndarray) -> int:
     """0, unless another value surrounds the rest. Only `counted` pixels are looked at."""
     is_negative = labels < 0
-    if is_negative.any() and not ndimage.binary_erosion(is_negative, np.ones((3, 3))).any():
+    if is_negative.any() and not scipy.ndimage.binary_erosion(is_negative, np.ones((3, 3))).any():
         labels = filled_from_nearest(labels, ~is_negative)  # these are outlines, as from OpenCV's watershed
     values, lengths = np.unique(edge_of(labels)[edge_of(counted)], return_counts=True)
     if not len(values) or (commonest := int(values[lengths.argmax()])) == 0:

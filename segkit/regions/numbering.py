@@ -7,7 +7,7 @@ components, as in a mask or a class map, each component is an object. Otherwise 
 from typing import NamedTuple
 
 import numpy as np
-from scipy import ndimage
+import scipy
 
 from segkit.errors import warn
 from segkit.io.smoothed import is_flat, is_smoothed, lies_between, unsmoothed
@@ -80,7 +80,7 @@ def joined_parts(
 
 
 def _join_parts(components: Numbered, areas: np.ndarray) -> Numbered:
-    boxes = ndimage.find_objects(components.numbers)
+    boxes = scipy.ndimage.find_objects(components.numbers)
     starts = np.array([(rows.start, columns.start) for rows, columns in boxes])
     stops = np.array([(rows.stop, columns.stop) for rows, columns in boxes])
     objects, values = joined_parts(components.values, areas, starts, stops)

@@ -1,7 +1,7 @@
 """Removing specks and holes from a class map."""
 
 import numpy as np
-from scipy import ndimage
+import scipy
 
 from segkit.regions.components import split_into_components
 
@@ -19,7 +19,7 @@ def sieved(classes: np.ndarray, least_size: int, goes_on: np.ndarray | None = No
     if goes_on is not None:
         is_small[components[goes_on]] = False
     specks = is_small[components]
-    around = ndimage.binary_dilation(specks) & (classes > 0)
+    around = scipy.ndimage.binary_dilation(specks) & (classes > 0)
     grown = watershed(np.zeros(classes.shape, np.uint8), np.where(around & ~specks, classes, 0), mask=around)
     return np.where(grown > 0, grown, classes).astype(np.int32)
 

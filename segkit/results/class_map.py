@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from scipy import ndimage
+import scipy
 
 from segkit._support import checks
 from segkit._support.files import PathLike, write_csv
@@ -174,7 +174,7 @@ class ClassMap(LabelMap):
         before = self.class_indices(window)
         goes_on = with_rim(lambda part: np.ones(part.shape, bool), window, self.shape)
         goes_on[1:-1, 1:-1] = False
-        after = sieved(before, least_size, ndimage.binary_dilation(goes_on)[1:-1, 1:-1])
+        after = sieved(before, least_size, scipy.ndimage.binary_dilation(goes_on)[1:-1, 1:-1])
         confidence = self.confidence_in(window)
         return after, np.where(after == before, confidence, 1 - confidence)
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 import numpy as np
-from scipy import ndimage
+import scipy
 
 from segkit.errors import ImageError
 from segkit.io.pixel_size import PixelSize
@@ -14,7 +14,7 @@ from segkit.results.cells import Distance, reach_and_spacing
 def _nearest(numbers: np.ndarray, spacing: tuple[float, float]) -> tuple[np.ndarray, np.ndarray]:
     if not numbers.any():
         return numbers, np.full(numbers.shape, np.inf)
-    distances, places = ndimage.distance_transform_edt(numbers == 0, spacing, return_indices=True)
+    distances, places = scipy.ndimage.distance_transform_edt(numbers == 0, spacing, return_indices=True)
     return numbers[*places], distances
 
 

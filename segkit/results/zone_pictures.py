@@ -3,8 +3,8 @@
 import math
 
 import numpy as np
+import scipy
 from PIL import Image, ImageDraw
-from scipy import ndimage
 
 from segkit.formats.zones import Zones
 from segkit.io.windows import Window
@@ -19,7 +19,7 @@ def draw_zones(picture: np.ndarray, zones: Zones, shape: tuple[int, ...]) -> np.
     outlines: dict[int, list[np.ndarray]] = {}
     for part in Window.whole(shape).divided(_SIDE, _SIDE):
         for place, (box, inside) in zones.patches(part.grown(1, shape)):
-            outline = np.argwhere(inside & ~ndimage.binary_erosion(inside)) + box[:2]
+            outline = np.argwhere(inside & ~scipy.ndimage.binary_erosion(inside)) + box[:2]
             is_own = ((outline >= part[:2]) & (outline < part[2:])).all(axis=1)
             outlines.setdefault(place, []).append(outline[is_own] // step)
     joined = {zones.names[place]: np.vstack(parts) for place, parts in outlines.items() if any(map(len, parts))}

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy import ndimage
+import scipy
 
 from segkit._support.jit import lean_kernel
 from segkit.errors import ImageError
@@ -162,7 +162,7 @@ def link(sections: Sections, min_size: int = 1, rule: Rule = RULE) -> Links:
 
 def _halfway(one: np.ndarray, other: np.ndarray) -> np.ndarray:
     """The shape between two: where the distances to their outlines, negative outside, add up to more than 0."""
-    padded, distances = np.pad([one, other], ((0, 0), (1, 1), (1, 1))), ndimage.distance_transform_edt
+    padded, distances = np.pad([one, other], ((0, 0), (1, 1), (1, 1))), scipy.ndimage.distance_transform_edt
     return np.sum([distances(each) - distances(~each) for each in padded], axis=0)[1:-1, 1:-1] > 0
 
 
@@ -175,7 +175,7 @@ def linked_slices(numbers: Slices[np.ndarray], links: Links) -> Iterator[np.ndar
         after = next(following, own)
         labels = np.append(np.int32(0), links.objects[starts[z] : starts[z + 1]])[own]
         if len(bridges := links.bridges[bridge_starts[max(z - 1, 0)] : bridge_starts[z]]):
-            boxes_before, boxes_after = ndimage.find_objects(before), ndimage.find_objects(after)
+            boxes_before, boxes_after = scipy.ndimage.find_objects(before), scipy.ndimage.find_objects(after)
             for section, (one, other) in zip(bridges[:, 0], bridges - starts[[z - 1, z + 1]], strict=True):
                 spans = zip(boxes_before[one], boxes_after[other], strict=True)
                 box = tuple(slice(min(a.start, b.start), max(a.stop, b.stop)) for a, b in spans)
