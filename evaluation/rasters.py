@@ -1,7 +1,6 @@
-"""Tiles: their time and memory up to a gigapixel, their seams, and Orfeo ToolBox beside them.
+"""Tiles: their seams, and Orfeo ToolBox beside them. `slides.py` times large rasters.
 
-The large rasters are simulated, by mirroring the real slide. It needs the `geo` extra, Orfeo ToolBox's programs, an
-idle machine and 2 GB of disk, and is Unix only.
+It needs the `geo` extra, Orfeo ToolBox's programs and an idle machine, and is Unix only.
 """
 
 import os
@@ -20,7 +19,6 @@ from segkit._support.threads import thread_count
 from segkit.evaluation import covering
 
 SETTINGS = {"threshold": 8, "min_size": 20}
-WHOLE_SIDE, TILED_SIDES = 5_000, (10_000, 17_500, 32_000)
 BLOCK = 256
 OTB = ["otbcli_LargeScaleMeanShift", "-spatialr", 7, "-ranger", 20, "-minsize", SETTINGS["min_size"], "-ram", 2048]
 OTB_TILE = 1024
@@ -54,22 +52,6 @@ def measured(*command):
 def segment_command(image, labels, *flags, threshold=SETTINGS["threshold"]):
     options = ["--threshold", threshold, "--min-size", SETTINGS["min_size"], "--labels", labels]
     return [sys.executable, "-m", "segkit", "segment", image, *options, *flags]
-
-
-def sizes(slide, folder):
-    image, labels = folder / "simulated.tif", folder / "labels.tif"
-    write_simulated(image, slide, WHOLE_SIDE)
-    measured(*segment_command(image, labels, "--tile", 2048))  # so that compiling is not timed
-    pixels = segkit.read_image(image)
-    segkit.segment(pixels[:200], **SETTINGS)
-    start = time.perf_counter()
-    segkit.segment(pixels, **SETTINGS)
-    rows = [{"run": "whole, the call alone", "side": WHOLE_SIDE, "seconds": time.perf_counter() - start}]
-    rows.append({"run": "whole", "side": WHOLE_SIDE, **measured(*segment_command(image, labels, "--tile", 0))})
-    for side in TILED_SIDES:
-        write_simulated(image, slide, side)
-        rows.append({"run": "tiles", "side": side, **measured(*segment_command(image, labels))})
-    return [{**row, "seconds_per_megapixel": row["seconds"] / row["side"] ** 2 * 1e6} for row in rows]
 
 
 def nearest_threshold(slide, count):
@@ -135,14 +117,12 @@ def seams(paths):
 
 def main():
     parser = arguments(__doc__)
-    parser.add_argument("part", choices=["sizes", "otb", "seams"])
+    parser.add_argument("part", choices=["otb", "seams"])
     given = parser.parse_args()
     path = given.data / "rasters/CMU-1-Small-Region.svs"
     with tempfile.TemporaryDirectory() as folder:
         if given.part == "seams":
             results = seams([path, given.data / "rasters/landsat-rgb-nodata.tif"])
-        elif given.part == "sizes":
-            results = sizes(segkit.read_image(path), Path(folder))
         else:
             results = beside_otb(path, segkit.read_image(path), Path(folder))
     print(*results, sep="\n")

@@ -119,7 +119,7 @@ PARTS = {part.__name__: part for part in (command, threshold_command, warm_calls
 
 def main() -> None:
     parser = arguments(__doc__)
-    parser.add_argument("--against", default="28f8b79", metavar="COMMIT", help="the earlier commit")
+    parser.add_argument("--against", default="ebc77dc", metavar="COMMIT", help="the earlier commit")
     parser.add_argument("--only", choices=PARTS, help="measure this part, and keep the saved figures of the others")
     given = parser.parse_args()
     samples = segkit.evaluation.load_dataset(given.data / "BSDS500", split="train", limit=8)
