@@ -145,7 +145,7 @@ def test_a_cut_file_gets_one_line_and_the_batch_goes_on(name, cli):
     run = cli("superpixels", ".", "--segments", 4, "-o", "out")
     assert run.status == 1 and Path("out/a_labels.png").exists()
     assert len(run.errors) == len(run.err.splitlines()) - 1 == len(sizes)
-    assert all("truncated" in line and line.count(name) == 1 for line in run.errors)
+    assert all("truncated" in line and line.partition("(")[0].count(name) == 1 for line in run.errors)
 
 
 def test_the_frames_before_a_cut_are_done(cli):
