@@ -24,6 +24,6 @@ def walk(pairs: np.ndarray, crossing: np.ndarray, stopping: np.ndarray) -> np.nd
     system = sparse.csc_array((entries, (np.concatenate([first, second, each]), np.concatenate([second, first, each]))))
     # The system is symmetric and diagonally dominant, so it needs no pivoting.
     # Its columns are short, so narrow panels save a quarter of the time.
-    factors = splu(system, "MMD_AT_PLUS_A", diag_pivot_thresh=0, relax=4, panel_size=1, options={"SymmetricMode": True})
+    factors = splu(system, "MMD_AT_PLUS_A", diag_pivot_thresh=0, relax=1, panel_size=1, options={"SymmetricMode": True})
     firsts = range(0, stopping.shape[1], _LABELS_AT_A_TIME)
     return np.hstack([factors.solve(stopping[:, first : first + _LABELS_AT_A_TIME]) for first in firsts])
