@@ -17,11 +17,11 @@ import time
 from pathlib import Path
 
 import numpy as np
+from against_release import RELEASE, ROOT
 from reference import RESULTS, arguments, save
 
 import segkit
 
-ROOT = Path(__file__).parent.parent
 WARM_RUNS = 9
 WARM_ROUNDS = 9
 
@@ -119,7 +119,7 @@ PARTS = {part.__name__: part for part in (command, threshold_command, warm_calls
 
 def main() -> None:
     parser = arguments(__doc__)
-    parser.add_argument("--against", default="ebc77dc", metavar="COMMIT", help="the earlier commit")
+    parser.add_argument("--against", default=RELEASE, metavar="COMMIT", help="the earlier commit")
     parser.add_argument("--only", choices=PARTS, help="measure this part, and keep the saved figures of the others")
     given = parser.parse_args()
     samples = segkit.evaluation.load_dataset(given.data / "BSDS500", split="train", limit=8)
