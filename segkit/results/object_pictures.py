@@ -35,7 +35,7 @@ def draw_objects(
     return np.array(canvas)
 
 
-def side_by_side(pictures: list[np.ndarray], across: int) -> np.ndarray:
+def picture_sheet(pictures: list[np.ndarray], across: int) -> np.ndarray:
     """Pictures of one size, in rows. White fills up the last."""
     pictures = pictures + [np.full_like(pictures[0], 255)] * (-len(pictures) % across)
     return np.vstack([np.hstack(pictures[first : first + across]) for first in range(0, len(pictures), across)])

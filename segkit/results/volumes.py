@@ -27,7 +27,7 @@ from segkit.results.cells import Distance
 from segkit.results.channel_columns import with_channel_names, with_position
 from segkit.results.class_pictures import font
 from segkit.results.label_map import LabelMap, unfamiliar_column
-from segkit.results.object_pictures import draw_objects, side_by_side
+from segkit.results.object_pictures import draw_objects, picture_sheet
 from segkit.results.objects import write_object_table
 from segkit.results.region_table import Columns
 from segkit.results.volume_cells import cell_slices
@@ -157,7 +157,7 @@ class Volumes(LabelMap):
         """Slices from all depths, side by side. An object has one colour and number in all."""
         count = min(len(self.slices), _SLICES_SHOWN)
         pictures = [self._slice_picture(int((index + 0.5) * len(self.slices) / count)) for index in range(count)]
-        return side_by_side(pictures, math.ceil(math.sqrt(count)))[:-_GUTTER, :-_GUTTER]
+        return picture_sheet(pictures, math.ceil(math.sqrt(count)))[:-_GUTTER, :-_GUTTER]
 
     def with_zones(self, overlay: np.ndarray) -> np.ndarray:
         return overlay  # each slice shows them already

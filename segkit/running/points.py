@@ -35,7 +35,7 @@ from segkit.io.resampling import eight_bit
 from segkit.io.windows import Window
 from segkit.io.writing import write_png
 from segkit.results.class_pictures import font
-from segkit.results.object_pictures import side_by_side
+from segkit.results.object_pictures import picture_sheet
 from segkit.results.points import Point, PointSample, SavedClassMap, draw_points
 from segkit.running.frames import position_of
 from segkit.running.job import Job, Record
@@ -179,7 +179,7 @@ class PointFiles:
             write_csv(table, [*names, "class", "format_version"], rows)
             if geojson in filled_in:
                 write_text(geojson, _geojson(points))
-            write_png(sheet, side_by_side([point.picture for point in points], _ACROSS), {"job": "points"})
+            write_png(sheet, picture_sheet([point.picture for point in points], _ACROSS), {"job": "points"})
             places = [point.geometry["coordinates"] for point in points]
             drawn = Drawn(sample, places, are_degrees, maps, [file_digest(as_written(path)) for path in filled_in])
             samples = [drawn, *(each for each in self._earlier() if each != drawn)]
