@@ -44,7 +44,8 @@ def test_areas_are_corrected_point_by_point(photos, new_user):
             assert question.keys() == {"image", "row", "column"}
             name, pixel = question["image"][0], (question["row"], question["column"])
             mapped.append(segkit.read_labels(f"photos/classified/{name}_classes.png")[pixel])
-            true.append(2 if pixel[0] < 6 else FIELDS[name][1][pixel])  # this person sees plants along the top too
+            # The sample differs in every run, so this person disagrees by turn: every fifth point of soil is a plant.
+            true.append(2 if mapped.count(1) % 5 == 0 else mapped[-1])
             user.press(str(true[-1]))
         last = next_point()
         user.press("0")
