@@ -50,6 +50,8 @@ class Cutout(NamedTuple):
 
     def enlarged(self, values: np.ndarray) -> np.ndarray:
         """From the `small` window of the copy to the `window` of the image: each pixel's value in the copy."""
+        if self.shape == self.small_shape:
+            return values
         for axis, indices in enumerate(self.window.nearest_in(self.shape, self.small_shape)):
             values = values.take(indices - self.small[axis], axis=axis, mode="clip")
         return values

@@ -7,11 +7,11 @@ channels, which exposure only shifts or leaves alone. *Texture* is how the log b
 from functools import reduce
 
 import numpy as np
-from scipy import ndimage
 
 from segkit._support.jit import kernel
-from segkit._support.threads import side_by_side, thread_map
+from segkit._support.threads import row_bands, side_by_side, thread_map
 from segkit.io.arrays import on_colour_scale
+from segkit.methods.classes.blurring import blurred
 from segkit.methods.classes.cutout import Cutout
 from segkit.metrics import Metric
 from segkit.regions.working import band_colours
@@ -23,12 +23,13 @@ N_PLACED_FEATURES = N_LOCAL_FEATURES + 6  # where in the image it lies. Files be
 N_REGION_FEATURES = N_PLACED_FEATURES + 48  # its *layout*: what lies further around, above and below
 N_PIXEL_FEATURES = 12
 
-_COLOUR, _BRIGHTNESS, _TEXTURE = slice(0, 3), 3, slice(6, 11)  # among the planes
+_COLOUR, _TONE, _TEXTURE, _BRIGHTNESS = slice(0, 3), slice(3, 6), slice(6, 11), 3  # among the planes
 _DARK_NOISE, _TEXTURE_NOISE = 8, 0.003  # added before taking logarithms
 _BLUR = 2
 _BLOCK = 4  # surroundings are averaged over blocks of this many pixels a side
 _SURROUNDINGS = (1, 3)  # the spreads of two Gaussian windows, in blocks
 _FAR = 7  # in blocks
+_PIXELS_AT_A_TIME = 40_000  # which keeps the steps between in the cache
 
 
 def _tones(pixels: np.ndarray) -> list[np.ndarray]:
@@ -37,8 +38,8 @@ def _tones(pixels: np.ndarray) -> list[np.ndarray]:
 
 
 def _slopes(plane: np.ndarray) -> list[np.ndarray]:
-    around = np.pad(plane, 1, mode="edge")
-    return [np.abs(around[1:-1, 2:] - around[1:-1, :-2]) / 2, np.abs(around[2:, 1:-1] - around[:-2, 1:-1]) / 2]
+    """Across and down, without the outermost pixels."""
+    return [np.abs(plane[1:-1, 2:] - plane[1:-1, :-2]) / 2, np.abs(plane[2:, 1:-1] - plane[:-2, 1:-1]) / 2]
 
 
 def log_brightness(pixels: np.ndarray) -> np.ndarray:
@@ -47,11 +48,18 @@ def log_brightness(pixels: np.ndarray) -> np.ndarray:
 
 def describe_planes(pixels: np.ndarray, valid: np.ndarray, colours: np.ndarray, reference: float | None) -> np.ndarray:
     """Colour, tone, then texture: the slopes across and down, sharp and blurred, and what blurring removes."""
-    brightness, *ratios = _tones(pixels)
+    planes = np.empty((_TEXTURE.stop, *valid.shape), np.float32)
+    planes[_COLOUR], brightness = colours, planes[_BRIGHTNESS]
+    bands = row_bands(valid.shape, _PIXELS_AT_A_TIME)
+    for top, bottom in bands:
+        np.stack(_tones(pixels[top:bottom]), out=planes[_TONE, top:bottom])
     brightness -= brightness.mean(where=valid, dtype=float) if reference is None else np.float64(reference)
-    blurred = ndimage.gaussian_filter(brightness, _BLUR)
-    texture = [*_slopes(brightness), *_slopes(blurred), np.abs(brightness - blurred)]
-    return np.stack([*colours, brightness, *ratios, *texture])
+    padded = [np.pad(plane, 1, mode="edge") for plane in (brightness, blurred(brightness, _BLUR, _BLUR))]
+    for top, bottom in bands:
+        sharp, soft = (plane[top : bottom + 2] for plane in padded)
+        removed = np.abs(sharp - soft)[1:-1, 1:-1]
+        np.stack([*_slopes(sharp), *_slopes(soft), removed], out=planes[_TEXTURE, top:bottom])
+    return planes
 
 
 @kernel
@@ -89,8 +97,8 @@ def _summary(means: np.ndarray) -> list[np.ndarray]:
 def _wide_surroundings(blocks: np.ndarray, row: np.ndarray, column: np.ndarray) -> list[np.ndarray]:
     """At these blocks: all around, above and below. Blocks of twice the side are fine enough for that."""
     blocks, row, column, far = _block_means(blocks, 2), row // 2, column // 2, _FAR / 2
-    features = _summary(ndimage.gaussian_filter(blocks, (0, far, far), truncate=3)[:, row, column])
-    flattened = ndimage.gaussian_filter(blocks, (0, 1, 2), truncate=3)
+    features = _summary(blurred(blocks, far, far, truncate=3)[:, row, column])
+    flattened = blurred(blocks, 1, 2, truncate=3)
     for step in (-round(far), round(far)):
         features += _summary(flattened[:, (row + step).clip(0, blocks.shape[1] - 1), column])
     return features
@@ -108,7 +116,7 @@ def _directions(brightness: np.ndarray, row: np.ndarray, column: np.ndarray) -> 
     structure_tensor = np.stack([_block_means(plane) for plane in (across**2, down**2, across * down)])
     features = []
     for spread in (*_SURROUNDINGS, _FAR):
-        xx, yy, xy = ndimage.gaussian_filter(structure_tensor, (0, spread, spread), truncate=3)[:, row, column]
+        xx, yy, xy = blurred(structure_tensor, spread, spread, truncate=3)[:, row, column]
         upright, slanted = np.array([xx - yy, 2 * np.abs(xy)]) / (xx + yy + _TEXTURE_NOISE**2)
         features += [upright, slanted, np.hypot(upright, slanted)]
     return features
@@ -124,7 +132,7 @@ def describe_regions(
     blocks = np.stack([_block_means(plane) for plane in planes])
     block_row, block_column = (row // _BLOCK).astype(np.intp), (column // _BLOCK).astype(np.intp)
     features = [*_summary(np.array(means)), *spreads[_COLOUR]]
-    for around in thread_map(lambda spread: ndimage.gaussian_filter(blocks, (0, spread, spread)), _SURROUNDINGS):
+    for around in thread_map(lambda spread: blurred(blocks, spread, spread), _SURROUNDINGS):
         own = around[:, block_row, block_column]
         features += [*_summary(own), means[_BRIGHTNESS] - own[_BRIGHTNESS]]
     features += [np.log(areas), np.log(tallness + 0.5), np.log(wideness + 0.5)]
@@ -141,15 +149,26 @@ def describe_regions(
     return np.stack(features, axis=1, dtype=np.float32)
 
 
+@kernel
+def _own_and_around(pixels: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """(3, n) colours on the 0-255 scale: of these pixels, and the mean of the 3 x 3 around each."""
+    (height, width, _), step = pixels.shape, np.float32(np.iinfo(pixels.dtype).max // 255)
+    own, around = np.empty((3, len(rows)), np.float32), np.empty((3, len(rows)), np.float32)
+    for point, (row, column) in enumerate(zip(rows, columns)):  # noqa: B905 (numba has no strict)
+        for channel in range(3):
+            total = np.float32(0)
+            for y in (max(row - 1, 0), row, min(row + 1, height - 1)):
+                for x in (max(column - 1, 0), column, min(column + 1, width - 1)):
+                    total += np.float32(pixels[y, x, channel]) / step
+            own[channel, point] = np.float32(pixels[row, column, channel]) / step
+            around[channel, point] = total / np.float32(9)
+    return own, around
+
+
 def describe_pixels(pixels: np.ndarray, rows: np.ndarray, columns: np.ndarray, metric: Metric) -> np.ndarray:
     """(n, N_PIXEL_FEATURES): the colour and tone of these pixels, and of the mean of the 3 x 3 around each."""
-    height, width = pixels.shape[:2]
-    flat, sums = pixels.reshape(-1, 3), np.zeros((len(rows), 3), np.float32)
-    for down in (-1, 0, 1):
-        starts = (rows + down).clip(0, height - 1) * width
-        for across in (-1, 0, 1):
-            sums += on_colour_scale(flat.take(starts + (columns + across).clip(0, width - 1), axis=0))
-    features = []
-    for colours in (on_colour_scale(pixels[rows, columns]), sums / 9):
-        features += [*band_colours(colours[None], metric.form.space)[:, 0], *_tones(colours)]
-    return np.stack(features, axis=1, dtype=np.float32)
+    pixels, features = np.ascontiguousarray(pixels).view(), []
+    pixels.flags.writeable = False  # as some are already: the kernel is compiled for one kind
+    for colours in _own_and_around(pixels, rows, columns):
+        features += [*band_colours(colours.T[None], metric.form.space)[:, 0], *_tones(colours.T)]
+    return np.array(features, np.float32).T

@@ -9,7 +9,7 @@ from segkit._support.threads import thread_map
 from segkit.errors import DataError
 
 LEAF = -1
-_ROWS_AT_A_TIME = (1024, 4096)  # more make better use of each tree, and fewer leave some for other threads
+_ROWS_AT_A_TIME = (1024, 32768)  # more make better use of each tree, and fewer leave some for other threads
 
 
 class Forest(NamedTuple):
@@ -23,42 +23,48 @@ class Forest(NamedTuple):
 
     def probabilities(self, rows: np.ndarray) -> np.ndarray:
         """(rows, classes): the trees' mean vote on each row of features."""
-        rows = np.ascontiguousarray(rows, np.float32)
         sums = np.zeros((len(rows), self.votes.shape[1]), np.float32)
         step = int(np.clip(len(rows) // 4, *_ROWS_AT_A_TIME))
         parts = [slice(start, start + step) for start in range(0, len(rows), step)]
-        thread_map(lambda part: _add_votes(self, rows[part], sums[part]), parts)
+        thread_map(lambda part: _add_votes(self, np.array(rows[part].T, np.float32, order="C"), sums[part]), parts)
         sums /= len(self.roots)
         return sums
 
 
 @inlined
-def _descend(forest: Forest, rows: np.ndarray, nodes: np.ndarray, waiting: np.ndarray) -> None:
-    """Take each row from its node to a leaf. All go down one level at a time, which needs no guess at a branch."""
-    count = len(rows)
-    for row in range(count):
-        waiting[row] = row
-    while count:
-        kept = np.uintp(0)
-        for row in waiting[:count]:
-            node = nodes[row]
-            goes_second = rows[row, np.uint32(forest.features[node])] > forest.thresholds[node]
-            nodes[row], waiting[kept] = forest.children[node, np.uintp(goes_second)], row
-            kept += np.uintp(forest.features[nodes[row]] != LEAF)
-        count = int(np.intp(kept))
+def _partition(rows: np.ndarray, values: np.ndarray, threshold: float, spare: np.ndarray) -> int:
+    """Move the rows whose values are up to the threshold to the front, and count them."""
+    n_first = n_second = np.uintp(0)
+    for row in rows:  # it is written to both sides, and counted on one, which needs no guess at a branch
+        rows[n_first] = spare[n_second] = row
+        is_second = values[row] > threshold
+        n_first += np.uintp(not is_second)
+        n_second += np.uintp(is_second)
+    for index in range(n_second):
+        rows[n_first + np.uintp(index)] = spare[index]
+    return int(np.intp(n_first))
 
 
 @kernel
-def _add_votes(forest: Forest, rows: np.ndarray, sums: np.ndarray) -> None:
-    nodes, waiting = np.empty(len(rows), np.uint32), np.empty(len(rows), np.uint32)
-    for root in forest.roots:  # a tree at a time, so that it stays in the cache
-        nodes[:] = root
-        if forest.features[root] != LEAF:
-            _descend(forest, rows, nodes, waiting)
-        for row in range(len(rows)):
-            leaf = np.uint32(forest.children[nodes[row], 0])
-            for index in range(sums.shape[1]):
-                sums[row, index] += forest.votes[leaf, index]
+def _add_votes(forest: Forest, columns: np.ndarray, sums: np.ndarray) -> None:
+    """All rows go down a tree together, and each node divides those that reach it. `columns` is (features, rows)."""
+    spare = np.empty(len(sums), np.uint32)
+    for root in forest.roots:
+        order, waiting = np.arange(len(sums), dtype=np.uint32), [(root, 0, len(sums))]
+        while waiting:
+            node, start, end = waiting.pop()
+            first, second = forest.children[node, 0], forest.children[node, 1]
+            if forest.features[node] == LEAF:
+                for row in order[start:end]:
+                    for index in range(sums.shape[1]):
+                        sums[row, index] += forest.votes[np.uint32(first), index]
+                continue
+            values = columns[forest.features[node]]
+            middle = start + _partition(order[start:end], values, forest.thresholds[node], spare)
+            if middle < end:
+                waiting.append((second, middle, end))
+            if start < middle:
+                waiting.append((first, start, middle))
 
 
 def _within(values: np.ndarray, low: np.ndarray | int, end: int) -> bool:
