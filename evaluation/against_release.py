@@ -78,9 +78,9 @@ def compare(data, release, threads):
     return {name: {"release_ms": old, "ms": new, "ratio": old / new} for name, (old, new) in means.items()}
 
 
-def export_release(folder):
+def export_release(folder, commit=RELEASE):
     folder.mkdir(exist_ok=True)
-    archive = subprocess.check_output(["git", "archive", RELEASE, "segkit"], cwd=ROOT)
+    archive = subprocess.check_output(["git", "archive", commit, "segkit"], cwd=ROOT)
     subprocess.run(["tar", "-x", "-C", folder], input=archive, check=True)
     for tree in (folder, ROOT):  # as pip does, or each start could compile the source again
         compileall.compile_dir(tree / "segkit", quiet=1)

@@ -5,19 +5,17 @@ pip would install them. It needs git and an idle machine.
 """
 
 import compileall
-import io
 import json
 import os
 import shutil
 import subprocess
 import sys
-import tarfile
 import tempfile
 import time
 from pathlib import Path
 
 import numpy as np
-from against_release import RELEASE, ROOT
+from against_release import RELEASE, ROOT, export_release
 from reference import RESULTS, arguments, save
 
 import segkit
@@ -58,12 +56,10 @@ class Installation:
     def __init__(self, folder, commit=None):
         self.folder = folder
         if commit:
-            archive = subprocess.check_output(["git", "-C", ROOT, "archive", commit, "segkit"])
-            with tarfile.open(fileobj=io.BytesIO(archive)) as files:
-                files.extractall(folder, filter="data")
+            export_release(folder, commit)
         else:
             shutil.copytree(ROOT / "segkit", folder / "segkit", ignore=shutil.ignore_patterns("__pycache__"))
-        compileall.compile_dir(folder, quiet=1)
+            compileall.compile_dir(folder, quiet=1)
 
     def python(self, *words, **pipes):
         settings = {"NUMBA_CACHE_DIR": str(self.folder / "cache"), "PYTHONPATH": str(self.folder), "SEGKIT_QUIET": "1"}

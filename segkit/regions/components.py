@@ -14,15 +14,6 @@ NEIGHBOURS = ((0, -1), (-1, 0), (-1, -1), (-1, 1))
 _LEFT_AND_UP = 0b11
 
 
-def neighbour_slices(
-    shape: tuple[int, ...], band: tuple[int, int], step: tuple[int, int]
-) -> tuple[tuple[slice, slice], tuple[slice, slice]]:
-    """The pixels in a band of rows that have a neighbour at `step`, and those neighbours."""
-    down, right = step
-    top, left, end = max(band[0], -down), max(0, -right), shape[1] - max(0, right)
-    return np.s_[top : band[1], left:end], np.s_[top + down : band[1] + down, left + right : end + right]
-
-
 @inlined
 def find(parents: np.ndarray, node: int) -> int:
     while parents[node] != node:

@@ -8,7 +8,7 @@ import numpy as np
 from segkit._support.jit import inlined, kernel
 from segkit._support.threads import row_bands, thread_map
 from segkit.metrics.native import DistanceCallback, measure_planes
-from segkit.regions.components import NEIGHBOURS, label_linked, neighbour_slices
+from segkit.regions.components import NEIGHBOURS, label_linked
 
 AREA, ROW, COLUMN = 3, 4, 5  # the columns of a cluster's row, after its mean colour
 NONE = -1
@@ -31,13 +31,22 @@ class Clusters(NamedTuple):
     borders: Borders
 
 
+def _neighbour_slices(
+    shape: tuple[int, ...], band: tuple[int, int], step: tuple[int, int]
+) -> tuple[tuple[slice, slice], tuple[slice, slice]]:
+    """The pixels in a band of rows that have a neighbour at `step`, and those neighbours."""
+    down, right = step
+    top, left, end = max(band[0], -down), max(0, -right), shape[1] - max(0, right)
+    return np.s_[top : band[1], left:end], np.s_[top + down : band[1] + down, left + right : end + right]
+
+
 def _pixel_steps(colours: np.ndarray, valid: np.ndarray, callback: DistanceCallback) -> np.ndarray:
     """(2, H + 1, W + 1): each pixel's distance from the ones to its left and above, or infinity if there is none."""
     steps = np.full((2, valid.shape[0] + 1, valid.shape[1] + 1), np.inf, np.float32)
 
     def measure_band(band: tuple[int, int]) -> None:
         for side in (_LEFT, _UP):
-            here, there = neighbour_slices(valid.shape, band, NEIGHBOURS[side])
+            here, there = _neighbour_slices(valid.shape, band, NEIGHBOURS[side])
             distances = measure_planes(callback, colours[:, *here], colours[:, *there])
             np.copyto(steps[side][here], distances, where=valid[here] & valid[there])
 
@@ -52,7 +61,7 @@ def _links(steps: np.ndarray, tile: int, slack: float) -> np.ndarray:
     reach = nearest + np.float32(slack)
     links = np.zeros(nearest.shape, np.uint8)
     for side, step in ((_LEFT, left), (_UP, up)):
-        here, there = neighbour_slices(links.shape, (0, len(links)), NEIGHBOURS[side])
+        here, there = _neighbour_slices(links.shape, (0, len(links)), NEIGHBOURS[side])
         links[here] |= (step[here] <= np.maximum(reach[here], reach[there])).view(np.uint8) << side
     links[:, ::tile] &= ~np.uint8(1 << _LEFT)
     links[::tile] &= ~np.uint8(1 << _UP)
