@@ -2,7 +2,7 @@
 
 import json
 import tempfile
-import time
+import timeit
 import tracemalloc
 import warnings
 from functools import partial
@@ -52,11 +52,9 @@ def drawing_a_legend(width, _):
     return segkit.grow(np.zeros((3, width), np.uint8), points={1: [(0, 0)], 2: [(2, width - 1)]}).overlay
 
 
-def cost(call):
+def cost(call, runs=1):
     call()
-    start = time.perf_counter()
-    call()
-    seconds = time.perf_counter() - start
+    seconds = min(timeit.repeat(call, number=1, repeat=runs))
     tracemalloc.start()
     call()
     peak = tracemalloc.get_traced_memory()[1]

@@ -112,8 +112,8 @@ def costs_of(labels, image, folder):
     np.save(folder / "slices.npy", labels)
     slices, out = np.load(folder / "slices.npy", "r"), np.memmap(folder / "linked", np.int32, "w+", shape=labels.shape)
     return {
-        "link_slices": cost(lambda: segkit.link_slices(slices, out=out)),
-        "measure": cost(lambda: segkit.measure(out, folder / "a.tif")),
+        "link_slices": cost(lambda: segkit.link_slices(slices, out=out), runs=5),
+        "measure": cost(lambda: segkit.measure(out, folder / "a.tif"), runs=5),
         "count --volume": cost(
             lambda: segkit.run_batch("count", folder / "a.tif", folder, volume=True, overwrite=True)
         ),
