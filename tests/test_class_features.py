@@ -1,11 +1,12 @@
-"""What a classifier's forests read, against SciPy and plain NumPy."""
+"""What a classifier reads, and its logistic regression, against SciPy and plain NumPy."""
 
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from scipy import ndimage
+from scipy import ndimage, optimize, stats
 
+from segkit.learning.classes.logistic import fit_logistic
 from segkit.methods.classes.blurring import blurred
 from segkit.methods.classes.features import describe_pixels, describe_planes
 from segkit.metrics import RGB
@@ -41,3 +42,16 @@ def test_a_pixel_is_described_with_the_mean_around_it(dtype, step):
     around = ndimage.uniform_filter(pixels / step, (3, 3, 1), mode="nearest")
     np.testing.assert_allclose(features[:, :3], (pixels / step).reshape(-1, 3), rtol=1e-6)
     np.testing.assert_allclose(features[:, 6:9], around.reshape(-1, 3), rtol=1e-6)
+
+
+@pytest.mark.parametrize("C", [0.01, 3])
+def test_logistic_regression_has_the_penalty_that_was_asked_for(C):
+    random = np.random.default_rng(0)
+    rows, weights = stats.zscore(random.normal(size=(60, 3))), random.uniform(0.5, 2, 60)
+    signs = np.sign(rows[:, 0] + random.normal(size=60))
+
+    def loss(line):
+        return C * weights @ np.logaddexp(0, -signs * (rows @ line[:3] + line[3])) + line[:3] @ line[:3] / 2
+
+    found = fit_logistic(rows, (signs > 0).astype(int), 2, C, weights)
+    np.testing.assert_allclose(found[:, 1], optimize.minimize(loss, np.zeros(4)).x, atol=0.02)

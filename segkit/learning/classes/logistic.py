@@ -20,8 +20,10 @@ def fit_logistic(
     if len(seen) > 1:
         mean, spread = features.mean(axis=0), features.std(axis=0)
         gain = 1 / np.maximum(spread, 1e-3 * spread.max() + 1e-12)
+        # Heavier rows weaken the penalty just as its own argument does, which scikit-learn 1.10 renames.
+        weights = C * (np.ones(len(indices)) if weights is None else weights)
         with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):  # near enough will do
-            fitted = LogisticRegression(C=C, tol=1e-3).fit((features - mean) * gain, indices, weights)
+            fitted = LogisticRegression(tol=1e-3).fit((features - mean) * gain, indices, weights)
         slopes, columns = fitted.coef_ * gain, seen[-len(fitted.coef_) :]  # of two classes, only the second has any
         coefficients[:, columns] = np.vstack([slopes.T, fitted.intercept_ - slopes @ mean])
     return coefficients
