@@ -60,8 +60,8 @@ def _filters(folder: Path) -> None:
 
 
 def _classes(folder: Path) -> None:
-    model = segkit.learning.train_classifier(_DATA, metric="luv")
-    for image in (_PHOTO, _PHOTO * np.uint16(257)):
+    for image in (_PHOTO * np.uint16(257), _PHOTO):
+        model = segkit.learning.train_classifier([(image, _MASK), (image[::-1], _MASK[::-1])], metric="luv")
         classes = segkit.classify(image, model)
         _ = classes.table(), classes.sieve(9).objects(split=True).table()
     segkit.tiled.classify(_PHOTO, folder / "classes.tif", model, tile=64)
