@@ -8,6 +8,7 @@ from functools import reduce
 
 import numpy as np
 
+from segkit._support.arrays import read_only
 from segkit._support.jit import kernel
 from segkit._support.threads import row_bands, side_by_side, thread_map
 from segkit.io.arrays import on_colour_scale
@@ -49,10 +50,11 @@ def log_brightness(pixels: np.ndarray) -> np.ndarray:
 def describe_planes(pixels: np.ndarray, valid: np.ndarray, colours: np.ndarray, reference: float | None) -> np.ndarray:
     """Colour, tone, then texture: the slopes across and down, sharp and blurred, and what blurring removes."""
     planes = np.empty((_TEXTURE.stop, *valid.shape), np.float32)
-    planes[_COLOUR], brightness = colours, planes[_BRIGHTNESS]
+    planes[_COLOUR] = colours
     bands = row_bands(valid.shape, _PIXELS_AT_A_TIME)
     for top, bottom in bands:
         np.stack(_tones(pixels[top:bottom]), out=planes[_TONE, top:bottom])
+    brightness = planes[_BRIGHTNESS]
     brightness -= brightness.mean(where=valid, dtype=float) if reference is None else np.float64(reference)
     padded = [np.pad(plane, 1, mode="edge") for plane in (brightness, blurred(brightness, _BLUR, _BLUR))]
     for top, bottom in bands:
@@ -167,8 +169,8 @@ def _own_and_around(pixels: np.ndarray, rows: np.ndarray, columns: np.ndarray) -
 
 def describe_pixels(pixels: np.ndarray, rows: np.ndarray, columns: np.ndarray, metric: Metric) -> np.ndarray:
     """(n, N_PIXEL_FEATURES): the colour and tone of these pixels, and of the mean of the 3 x 3 around each."""
-    pixels, features = np.ascontiguousarray(pixels).view(), []
-    pixels.flags.writeable = False  # as some are already: the kernel is compiled for one kind
+    pixels = read_only(np.ascontiguousarray(pixels))  # as some are already: the kernel is compiled for one kind
+    features = []
     for colours in _own_and_around(pixels, rows, columns):
         features += [*band_colours(colours.T[None], metric.form.space)[:, 0], *_tones(colours.T)]
     return np.array(features, np.float32).T

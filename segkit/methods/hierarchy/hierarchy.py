@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from segkit._support import checks
+from segkit._support.arrays import read_only
 from segkit._support.files import PathLike, atomic_file
 from segkit.composites import Origin
 from segkit.errors import SegkitError, warn
@@ -38,13 +39,6 @@ class RegionGraph(NamedTuple):
     lengths: np.ndarray
     strengths: np.ndarray
     levels: np.ndarray
-
-
-def _read_only(array: np.ndarray) -> np.ndarray:
-    """Kernels index by these arrays without checks, so callers may not change them."""
-    view = array.view()
-    view.flags.writeable = False
-    return view
 
 
 def check_cut(level: float | None, n_segments: int | None) -> None:
@@ -91,12 +85,12 @@ class Hierarchy:
     @property
     def image(self) -> np.ndarray:
         """(H, W, 3) uint8 or uint16: the pixels that were segmented. Read-only."""
-        return _read_only(self._pixels)
+        return read_only(self._pixels)
 
     @property
     def labels(self) -> np.ndarray:
         """(H, W) int32: the finest regions, 1 to `n_regions` in reading order, and 0 where masked out. Read-only."""
-        return _read_only(self._tree.labels)
+        return read_only(self._tree.labels)
 
     @property
     def levels(self) -> np.ndarray:
